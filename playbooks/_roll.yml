@@ -1,0 +1,46 @@
+---
+# migrate and rollback differ only in _refit_command.
+- name: Assess, plan and stage
+  hosts: all
+  gather_facts: false
+  become: true
+  tasks:
+    - name: Assess and prepare
+      ansible.builtin.import_role:
+        name: refit.k8s.rollout
+        tasks_from: prepare
+
+    # --limit would skip a play on localhost, but its facts can still be set and read.
+    - name: Hand the batches to the next play
+      ansible.builtin.set_fact:
+        _refit_order: "{{ {'hosts': ['!all'], 'serial': [1]} if _refit_has_failed | bool else _refit_plan.order }}"
+      run_once: true
+      delegate_to: localhost
+      delegate_facts: true
+
+- name: Roll
+  hosts: "{{ hostvars['localhost']['_refit_order']['hosts'] | default('!all') }}"
+  serial: "{{ hostvars['localhost']['_refit_order']['serial'] | default(1) }}"
+  order: inventory
+  gather_facts: false
+  become: true
+  tasks:
+    - name: Take the batch through its steps
+      ansible.builtin.import_role:
+        name: refit.k8s.rollout
+        tasks_from: batch
+
+    # A real failure here would skip the last play, and with it the report and the unlock.
+    - name: Start no further batch
+      ansible.builtin.meta: end_play
+      when: _refit_has_failed | bool or not _refit_may_go | bool
+
+- name: Report
+  hosts: all
+  gather_facts: false
+  become: true
+  tasks:
+    - name: Unlock and report
+      ansible.builtin.import_role:
+        name: refit.k8s.rollout
+        tasks_from: finish

@@ -1,0 +1,40 @@
+from ..module_utils.errors import RefitError
+from ..plugin_utils import assessment
+from ..plugin_utils.ansible_side.roll import RollAction, read_json
+from ..plugin_utils.api import lock
+from ..plugin_utils.nested import Json, dig
+from ..plugin_utils.report import model, outcome
+
+
+class ActionModule(RollAction):
+    def perform(self, options: Json) -> Json:
+        run = self._outcome()
+        if self.state("_locked"):
+            try:
+                with self.api(patience=30) as api:
+                    lock.release(api, self.holder)
+            except RefitError as error:
+                run["messages"].append(f"The lock could not be released ({error}). The next run needs -e refit_take_over={self.holder}")
+        if not self.state("_plan")["is_online"]:
+            run["messages"].append("The API was down, so no node was drained, verified from the cluster's side, uncordoned or given its old kube-proxy.")
+        snapshot = self.take_snapshot()
+        request = assessment.Request("migrate", {**self.settings, "approved_plan": None}, run["id"], int(self.variables["ansible_forks"]))
+        closing = model.build(self.state("")["command"], snapshot, assessment.assess(snapshot, request), self.settings)
+        self.publish(model.after_run(read_json(self.opening_report), closing, run), snapshot)
+        return {"outcome": run["outcome"], "messages": run["messages"]}
+
+    def _outcome(self) -> Json:
+        plan = self.state("_plan")
+        hosts = {host: {"work": work, "finished": self.state("_finished", host), "failure": self.state("_failure", host)} for host, work in plan["work"].items()}
+        closed = [gate for gate in (self.state("_gate", host) for host in self.hosts) if gate and not gate.get("go") and not gate.get("skipped")]
+        stop_reason = next((gate["stop_reason"] for gate in closed if "stop_reason" in gate), None)
+        error = next((f"The run could not go on: {gate.get('msg')}" for gate in closed if "stop_reason" not in gate), None)
+        path = plan["snapshot_host"] and dig(self.state("_etcd_snapshot", plan["snapshot_host"]), "path")
+        run = outcome.of_run(self.state("")["command"], hosts, error, stop_reason)
+        return {
+            **run,
+            "id": self.state("")["run"],
+            "holder": self.holder,
+            "check_mode": self.check_mode,
+            "etcd_snapshot": {"host": plan["snapshot_host"], "path": path} if path else None,
+        }

@@ -1,0 +1,25 @@
+from ..plugin_utils.ansible_side.roll import RollAction, read_json
+from ..plugin_utils.api import gate, lock
+from ..plugin_utils.nested import Json
+
+
+class ActionModule(RollAction):
+    def perform(self, options: Json) -> Json:
+        settings, plan = self.settings, self.state("_plan")
+        work = [plan["work"][host] for host in self.variables["ansible_play_batch"] if host in plan["work"]]
+        if not work or not plan["is_online"]:
+            return {"go": True}
+        batches = read_json(self.opening_report)["plan"]["batches"]
+        index = next(index for index, batch in enumerate(batches) if work[0]["node"] in batch)
+        with self.api(patience=settings["verify_timeout"]) as api:
+            lock.extend(api, self.holder, 3 * settings["verify_timeout"])
+            if not (reason := gate.reason_to_stop(api, settings, index + 1)):
+                # An interrupted node may be what is out of service, and finishing it is the cure.
+                takes_nodes_out = any(job["drain"] and job["phase"] == "drain" for job in work)
+                earlier = [node for batch in batches[:index] for node in batch]
+                gate.wait_until_open(api, batches[index], earlier, plan["size"] if takes_nodes_out else None, settings)
+                reason = gate.reason_to_stop(api, settings, index + 1)
+        if reason:
+            return {"go": False, "stop_reason": reason}
+        self.say(f"Batch {index + 1} of {len(batches)}: {', '.join(batches[index])}")
+        return {"go": True}

@@ -1,0 +1,36 @@
+from ..module_utils.waiting import wait_until_clear
+from ..plugin_utils.ansible_side.roll import RollAction
+from ..plugin_utils.api import client, lock, progress, workloads
+from ..plugin_utils.nested import Json
+
+# For hooks, and for steps that have no timeout of their own.
+_SLACK_SECONDS = 300
+
+
+class ActionModule(RollAction):
+    OPTIONS = {
+        "phase": {"type": "str", "choices": ["begin", "apply", "verify", "restore", "settle", "done"], "required": True},
+        "wait": {"type": "bool", "default": False},
+    }
+
+    def perform(self, options: Json) -> Json:
+        settings, work, phase = self.settings, self.state("_work"), options["phase"]
+        if not self.state("_plan")["is_online"]:
+            return {}
+        verifying = 2 * settings["verify_timeout"] + settings["soak_time"]
+        restarting = 2 * settings["reboot_timeout"]
+        seconds = {"begin": settings["drain_timeout"] + settings["verify_timeout"], "apply": restarting, "restore": restarting + verifying}.get(phase, verifying)
+        try:
+            with self.api(patience=10 if phase == "restore" else settings["verify_timeout"]) as api:
+                lock.extend(api, self.holder, seconds + _SLACK_SECONDS)
+                if phase == "begin":
+                    return {"changed": True, "record": progress.begin(api, work)}
+                if options["wait"]:
+                    baseline = self.state("_begun")["record"]["workloads"]
+                    wait_until_clear(lambda: workloads.not_recovered(api, baseline), settings["verify_timeout"], interval=2)
+                progress.advance(api, work["node"], phase)
+        except client.ApiUnreachable:
+            # An outage is not a lost lock, and the node that needs restoring may be its cause.
+            if phase != "restore":
+                raise
+        return {"changed": phase == "settle"}

@@ -1,0 +1,48 @@
+import getpass
+import re
+import socket
+
+from ..module_utils.errors import RefitError
+from ..plugin_utils import settings
+from ..plugin_utils.ansible_side.action import ApiAction, new_run_id, plain
+from ..plugin_utils.nested import Json
+
+
+class ActionModule(ApiAction):
+    OPTIONS = {
+        "command": {"type": "str", "choices": ["assess", "stage", "migrate", "rollback", "finalize"], "required": True},
+        "given_batch": {"type": "bool", "default": False},
+        "only": {"type": "str"},
+    }
+
+    def perform(self, options: Json) -> Json:
+        if (strategy := self._task.get_play().strategy) not in ("linear", "ansible.builtin.linear"):
+            raise RefitError(f"refit needs the linear strategy, so that a batch moves together; this play uses {strategy}")
+        self._refuse_differences()
+        parsed = settings.parse({name: plain(self._templar.template(self.variables[name])) for name in self.variables if name.startswith(settings.PREFIX)})
+        if options["only"]:
+            parsed["migrations"] = [options["only"]]
+        run = new_run_id()
+        return {"settings": parsed, "run": run, "holder": self._holder(run), "command": options["command"], "given_batch": options["given_batch"]}
+
+    def _refuse_differences(self) -> None:
+        """One plan covers all hosts, so a value for only some of them would be ignored or spread to the rest."""
+        first: tuple[str, Json] | None = None
+        for host in self.variables["ansible_play_hosts_all"]:
+            variables = self.variables["hostvars"][host]
+            own = {name: plain(variables[name]) for name in variables if name.startswith(settings.PREFIX)}
+            first = first or (host, own)
+            for name in sorted({*own, *first[1]}):
+                if own.get(name) != first[1].get(name):
+                    raise RefitError(f"{name} differs between {first[0]} and {host}. Set it for all hosts, or run each group with --limit")
+
+    def _holder(self, run: str) -> str:
+        if "awx_job_id" in self.variables:
+            who = f"{self.variables.get('awx_user_name', 'awx')}@awx-job-{self.variables['awx_job_id']}"
+        else:
+            try:
+                who = f"{getpass.getuser()}@{socket.gethostname()}"
+            except (KeyError, OSError):
+                who = socket.gethostname()
+        # It has to survive being pasted into a command line.
+        return re.sub(r"[^\w@.-]", "_", f"{who}-{run}")

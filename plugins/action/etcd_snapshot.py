@@ -1,0 +1,5 @@
+from ..plugin_utils.ansible_side.action import NodeModuleAction
+
+
+class ActionModule(NodeModuleAction):
+    MODULE = "etcd_snapshot"

@@ -1,0 +1,70 @@
+"""Applies a migration's planned changes through the journal."""
+
+import base64
+import hashlib
+import io
+from typing import Any, Dict, List, Optional, Tuple
+
+from . import grub, journal, path_state
+from .errors import RefitError
+from .host import Host
+from .path_state import State
+
+# path, and optionally: content (base64) or source (a file on the node, with its sha256), mode, gid, replaces.
+# With neither content nor source it is a folder. `replaces` is the hash that the edit started from, or "absent".
+Change = Dict[str, Any]
+
+
+def apply(
+    host: Host, run: str, migration: str, changes: List[Change], check_mode: bool, origin: Optional[str] = None, update_grub: bool = False
+) -> Dict[str, Any]:
+    """`origin` is what the node ran before, which a rollback has to arrive at."""
+    journal.Journal(host)  # An unreadable journal fails a preview too.
+    pending = [(change, *planned) for change, planned in ((change, _plan(host, change)) for change in changes) if planned]
+    regenerate = update_grub and host.is_live
+    if not check_mode and (pending or regenerate):
+        with journal.writing(host) as log:
+            if origin:
+                log.record(run, migration, "origin", origin=origin)
+            if update_grub:
+                # Recorded first, so that a restore, which goes backwards, runs it last.
+                log.record(run, migration, "update-grub")
+            for change, path, state in pending:
+                _write(log, run, migration, change, path, state)
+            if regenerate:
+                grub.regenerate_for_v2(host)
+    return {"changed": bool(pending or regenerate), "paths": [change["path"] for change, _path, _state in pending]}
+
+
+def file_change(path: str, content: bytes) -> Change:
+    return {"path": path, "content": base64.b64encode(content).decode()}
+
+
+def _plan(host: Host, change: Change) -> Optional[Tuple[str, State]]:
+    # A linked configuration file is edited where it lies. A linked program may belong to a package, so the link is replaced.
+    path = host.resolve(change["path"], follow=not change.get("source"))
+    current = path_state.capture(host.locate(path, follow=False))
+    if change.get("source"):
+        wanted: State = {"type": "file", "mode": 0o755, "sha256": change["sha256"]}
+    elif change.get("content") is not None:
+        wanted = {"type": "file", "mode": 0o644, "sha256": hashlib.sha256(base64.b64decode(change["content"])).hexdigest()}
+    else:
+        wanted = {"type": "folder", "mode": 0o755}
+    if current["type"] == wanted["type"]:
+        wanted.update({key: current[key] for key in ("mode", "uid", "gid", "label")})
+    elif current["type"] not in ("absent", "symlink"):
+        raise RefitError(f"{path} is a {current['type']}, where refit has to put a {wanted['type']}")
+    wanted.update({key: change[key] for key in ("mode", "gid") if change.get(key) is not None})
+    if wanted == current:
+        return None
+    if change.get("replaces") not in (None, current.get("sha256", "absent")):
+        raise RefitError(f"{path} changed while refit was editing it. Nothing was written; run again")
+    return path, wanted
+
+
+def _write(log: journal.Journal, run: str, migration: str, change: Change, path: str, state: State) -> None:
+    if change.get("source"):
+        with open(log.host.locate(change["source"]), "rb") as source:
+            log.write(run, migration, path, state, source)
+    else:
+        log.write(run, migration, path, state, io.BytesIO(base64.b64decode(change["content"])) if state["type"] == "file" else None)

@@ -1,0 +1,174 @@
+"""etcd through its JSON gateway, with the certificates of the member on this node. A node need not have etcdctl."""
+
+import base64
+import contextlib
+import hashlib
+import json
+import os
+import time
+from typing import Any, Dict, Iterator, Optional
+
+from . import journal, path_state
+from .errors import RefitError
+from .host import Host
+from .units import flag
+from .waiting import wait_until_clear
+
+SNAPSHOTS = journal.FOLDER + "/etcd"
+CONNECTION_OPTIONS = {"endpoint": {"type": "str"}, "ca_cert": {"type": "path"}, "client_cert": {"type": "path"}, "client_key": {"type": "path", "no_log": False}}
+_CHECKSUM_BYTES = 32
+# Members are asked one after another, so a healthy one can seem a little behind.
+_MAX_LAG = 1000
+
+
+class Etcd:
+    def __init__(self, endpoint: str, ca_cert: Optional[str], client_cert: Optional[str], client_key: Optional[str]) -> None:
+        self.endpoint = endpoint
+        self._certificates = (ca_cert, client_cert, client_key)
+
+    @classmethod
+    def on_this_node(cls, host: Host) -> Optional["Etcd"]:
+        """From the running process, whether it is a static Pod or a systemd unit."""
+        for process in (f"/proc/{name}" for name in os.listdir("/proc") if name.isdigit()):
+            with contextlib.suppress(OSError), open(f"{process}/comm") as comm:
+                if comm.read() == "etcd\n" and not _is_workload(process):
+                    return cls._from_process(host, process)
+        return None
+
+    @classmethod
+    def _from_process(cls, host: Host, process: str) -> "Etcd":
+        command = host.text(f"{process}/cmdline").split("\0")
+        environment = dict(word.partition("=")[::2] for word in host.text(f"{process}/environ").split("\0"))
+
+        def setting(name: str) -> Optional[str]:
+            return flag(command, "--" + name) or environment.get("ETCD_" + name.upper().replace("-", "_"))
+
+        files = [setting(name) for name in ("trusted-ca-file", "cert-file", "key-file")]
+        endpoint = (setting("advertise-client-urls") or "http://127.0.0.1:2379").split(",")[0]
+        return cls(endpoint, *[path and f"{process}/root{path}" for path in files])
+
+    def health(self) -> Dict[str, Any]:
+        own = self._call(self.endpoint, "maintenance/status")
+        voters = [member for member in self._call(self.endpoint, "cluster/member/list")["members"] if not member.get("isLearner")]
+        others = [member for member in voters if member["ID"] != own["header"]["member_id"]]
+        return {
+            "voters": len(voters),
+            "other_voters": len(others),
+            "is_leader": own.get("leader") == own["header"]["member_id"],
+            "unhealthy": sorted(member.get("name", member["ID"]) for member in others if not self._is_caught_up(member, own)),
+            "errors": own.get("errors", []),
+        }
+
+    def snapshot(self, path: str) -> int:
+        """Returns the size. The stream ends with a SHA-256 of all before it, which is checked on what reached the disk."""
+        partial = path + ".partial"
+        try:
+            with open(os.open(partial, os.O_RDWR | os.O_CREAT | os.O_TRUNC, 0o600), "w+b") as stored:
+                for message in self._stream(self.endpoint, "maintenance/snapshot", timeout=120):
+                    stored.write(base64.b64decode(message.get("result", {}).get("blob", "")))
+                stored.flush()
+                os.fsync(stored.fileno())
+            if not is_whole_snapshot(partial):
+                raise RefitError(f"the snapshot from {self.endpoint} does not match its checksum")
+            os.rename(partial, path)
+        finally:
+            path_state.put(partial, path_state.ABSENT)
+        return os.path.getsize(path)
+
+    def _is_caught_up(self, member: Dict[str, Any], own: Dict[str, Any]) -> bool:
+        for url in member.get("clientURLs", []):
+            with contextlib.suppress(RefitError):
+                status = self._call(url, "maintenance/status")
+                return bool(status.get("leader")) and int(status.get("raftAppliedIndex", 0)) >= int(own.get("raftAppliedIndex", 0)) - _MAX_LAG
+        return False
+
+    def _call(self, endpoint: str, method: str) -> Dict[str, Any]:
+        return list(self._stream(endpoint, method, timeout=10))[0]
+
+    def _stream(self, endpoint: str, method: str, timeout: int) -> Iterator[Dict[str, Any]]:
+        # Only etcd members need these, and every module run pays for an import.
+        import http.client
+        import ssl
+
+        scheme, _separator, address = endpoint.rstrip("/").partition("://")
+        ca_cert, client_cert, client_key = self._certificates
+        try:
+            connection = http.client.HTTPConnection(address, timeout=timeout)
+            if scheme == "https":
+                context = ssl.create_default_context(cafile=ca_cert)
+                if client_cert:
+                    context.load_cert_chain(client_cert, client_key)
+                connection = http.client.HTTPSConnection(address, timeout=timeout, context=context)
+            with contextlib.closing(connection):
+                connection.request("POST", f"/v3/{method}", "{}")
+                answer = connection.getresponse()
+                if answer.status != 200:
+                    raise RefitError(f"etcd at {endpoint} answered {method} with HTTP {answer.status}")
+                for line in answer:
+                    yield json.loads(line.decode())
+        except (OSError, ValueError, http.client.HTTPException) as error:
+            raise RefitError(f"etcd at {endpoint} gave no answer to {method}: {error}") from None
+
+
+def connect(host: Host, options: Dict[str, Any]) -> Etcd:
+    if options.get("endpoint"):
+        return Etcd(options["endpoint"], options["ca_cert"], options["client_cert"], options["client_key"])
+    member = Etcd.on_this_node(host)
+    if not member:
+        raise RefitError("no etcd member runs on this node")
+    return member
+
+
+def take_snapshot(host: Host, options: Dict[str, Any], check_mode: bool) -> Dict[str, Any]:
+    path = options["path"] or f"{SNAPSHOTS}/{time.strftime('%Y%m%dT%H%M%SZ', time.gmtime())}.db"
+    if os.path.exists(path):
+        if not is_whole_snapshot(path):
+            raise RefitError(f"{path} exists, and is no whole etcd snapshot")
+        return {"changed": False, "path": path, "size": os.path.getsize(path)}
+    member = connect(host, options)
+    result = {"changed": True, "path": path, "diff": {"prepared": f"+++ {path} (etcd snapshot)\n"}}
+    if not check_mode:
+        os.makedirs(os.path.dirname(path), 0o700, exist_ok=True)
+        result["size"] = member.snapshot(path)
+    return result
+
+
+def wait_until_healthy(host: Host, options: Dict[str, Any]) -> Dict[str, Any]:
+    """With `spare`, also until the others keep quorum without this member."""
+
+    def obstacle() -> Optional[str]:
+        try:
+            health = connect(host, options).health()
+        except RefitError as error:
+            return str(error)
+        return quorum_risk(health) if options["spare"] or health["errors"] else None
+
+    wait_until_clear(obstacle, options["timeout"], interval=2)
+    return {"changed": False}
+
+
+def quorum_risk(health: Dict[str, Any]) -> Optional[str]:
+    """Why this member cannot be spared, if it cannot."""
+    if health.get("errors"):
+        return "etcd reports: " + "; ".join(health["errors"])
+    remaining, quorum = health["other_voters"] - len(health["unhealthy"]), health["voters"] // 2 + 1
+    if remaining >= quorum:
+        return None
+    down = f" ({', '.join(health['unhealthy'])} down or behind)" if health["unhealthy"] else ""
+    return f"etcd needs {quorum} of {health['voters']} members, and has {remaining} without this one{down}"
+
+
+def is_whole_snapshot(path: str) -> bool:
+    digest = hashlib.sha256()
+    remaining = os.path.getsize(path) - _CHECKSUM_BYTES
+    with open(path, "rb") as stored:
+        while remaining > 0:
+            block = stored.read(min(remaining, 1 << 20))
+            digest.update(block)
+            remaining -= len(block)
+        return stored.read() == digest.digest()
+
+
+def _is_workload(process: str) -> bool:
+    """An application's own etcd is in a Pod's network; the cluster's is in the node's."""
+    return os.readlink(f"{process}/ns/net") != os.readlink("/proc/self/ns/net")

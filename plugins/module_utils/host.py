@@ -1,0 +1,94 @@
+"""The files and commands of a node, or the files of a mounted node image."""
+
+import os
+import posixpath
+import subprocess
+from typing import List, Optional
+
+from .errors import RefitError
+
+# The kubelet's own limit for a manifest; no configuration file comes near it.
+MAX_FILE_BYTES = 10 << 20
+_MAX_SYMLINKS = 40
+_SEARCH_PATH = "/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin"
+
+
+class Host:
+    def __init__(self, root: str = "/") -> None:
+        if not os.path.isdir(root):
+            raise RefitError(f"root {root} is not a folder")
+        self.root = os.path.realpath(root)
+        self.is_live = self.root == "/"
+
+    def resolve(self, path: str, follow: bool = True) -> str:
+        """The path without symlinks, as the node sees it. Neither a link nor `..` leads out of the root."""
+        remaining = path.split("/")
+        resolved = "/"
+        links = 0
+        while remaining:
+            candidate = posixpath.normpath(posixpath.join(resolved, remaining.pop(0)))
+            if os.path.islink(self._outside(candidate)) and (follow or remaining):
+                links += 1
+                if links > _MAX_SYMLINKS:
+                    raise RefitError(f"{path} is a symlink loop")
+                target = os.readlink(self._outside(candidate))
+                remaining = target.split("/") + remaining
+                resolved = "/" if target.startswith("/") else resolved
+            else:
+                resolved = candidate
+        return resolved
+
+    def locate(self, path: str, follow: bool = True) -> str:
+        """Where this process finds the node's path."""
+        return self._outside(self.resolve(path, follow))
+
+    def exists(self, path: str) -> bool:
+        return os.path.exists(self.locate(path))
+
+    def is_folder(self, path: str) -> bool:
+        return os.path.isdir(self.locate(path))
+
+    def read(self, path: str) -> Optional[bytes]:
+        """None where there is no such file."""
+        located = self.locate(path)
+        if not os.path.isfile(located):
+            return None
+        if os.path.getsize(located) > MAX_FILE_BYTES:
+            raise RefitError(f"{path} is larger than {MAX_FILE_BYTES >> 20} MiB, the most that refit reads")
+        with open(located, "rb") as stream:
+            return stream.read()
+
+    def text(self, path: str) -> str:
+        return (self.read(path) or b"").decode("utf-8-sig", "replace")
+
+    def listing(self, folder: str, suffix: str = "") -> List[str]:
+        """Sorted paths of a folder's files, without those whose name starts with a dot."""
+        if not self.is_folder(folder):
+            return []
+        names = sorted(name for name in os.listdir(self.locate(folder)) if name.endswith(suffix) and not name.startswith("."))
+        return [posixpath.join(folder, name) for name in names if os.path.isfile(self.locate(posixpath.join(folder, name)))]
+
+    def run(self, *command: str, timeout: int = 600) -> str:
+        shown = " ".join(command)
+        if not self.is_live:
+            raise RefitError(f"`{shown}` cannot be run in a mounted image")
+        environment = dict(os.environ, LC_ALL="C", PATH=_SEARCH_PATH)
+        try:
+            done = subprocess.run(
+                command, stdin=subprocess.DEVNULL, stdout=subprocess.PIPE, stderr=subprocess.PIPE, env=environment, timeout=timeout, check=False
+            )
+        except (OSError, subprocess.TimeoutExpired) as error:
+            raise RefitError(f"`{shown}` failed: {error}") from None
+        if done.returncode:
+            raise RefitError(f"`{shown}` exited with {done.returncode}: {done.stderr.decode('utf-8', 'replace').strip()[-500:]}")
+        return done.stdout.decode("utf-8", "replace")
+
+    def output(self, *command: str) -> str:
+        """For probes: empty where the command is missing, fails or may not be run."""
+        try:
+            return self.run(*command, timeout=60)
+        except RefitError:
+            return ""
+
+    def _outside(self, resolved: str) -> str:
+        return os.path.join(self.root, resolved.lstrip("/"))

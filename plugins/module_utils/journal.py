@@ -1,0 +1,98 @@
+"""The node's journal. Every write is recorded durably before it is made; docs/state.md has the format."""
+
+import contextlib
+import fcntl
+import io
+import json
+import os
+import posixpath
+from typing import Any, BinaryIO, Dict, Iterator, List, Optional
+
+from . import path_state
+from .errors import RefitError
+from .host import Host
+from .path_state import State
+
+FORMAT = 1
+FOLDER = "/var/lib/refit"
+_FILE = FOLDER + "/journal.json"
+_BACKUPS = FOLDER + "/backups"
+_PRIVATE_FILE: State = {"type": "file", "mode": 0o600}
+
+Entry = Dict[str, Any]
+
+
+class Journal:
+    def __init__(self, host: Host) -> None:
+        self.host = host
+        content = host.read(_FILE)
+        try:
+            stored = {"format": FORMAT, "node": None, "entries": []} if content is None else json.loads(content.decode())
+            if stored["format"] != FORMAT:
+                raise RefitError(f"{_FILE} has format {stored['format']}, and this release reads format {FORMAT}. Use a newer refit.k8s")
+            self.node: Optional[Dict[str, str]] = stored["node"]
+            self.entries: List[Entry] = stored["entries"]
+        except (ValueError, KeyError, TypeError):
+            raise RefitError(f"{_FILE} is damaged. The original files are in {_BACKUPS}") from None
+
+    def summary(self) -> Dict[str, Any]:
+        """Names each migration that can be rolled back, with what the node ran before it."""
+        origins: Dict[str, Optional[str]] = {}
+        for entry in self.entries:
+            origins[entry["migration"]] = origins.get(entry["migration"]) or entry.get("origin")
+        return {"format": FORMAT, "node": self.node, "origins": origins}
+
+    def record(self, run: str, migration: str, kind: str, **details: Any) -> None:
+        entry = dict(details, run=run, migration=migration, kind=kind)
+        # A repeated file write keeps its place in the order; a repeated note adds nothing.
+        if kind == "path" or entry not in self.entries:
+            self.entries.append(entry)
+            self.save()
+
+    def write(self, run: str, migration: str, path: str, state: State, content: Optional[BinaryIO] = None) -> None:
+        """Puts the state at a resolved path, after any missing parent folders."""
+        parent = posixpath.dirname(path)
+        if not self.host.exists(parent):
+            self.write(run, migration, parent, {"type": "folder", "mode": 0o755})
+        located = self.host.locate(path, follow=False)
+        before = path_state.capture(located)
+        if before["type"] == "file":
+            with open(located, "rb") as original:
+                self.keep_backup(before, original)
+        self.record(run, migration, "path", path=path, before=before, after=state)
+        path_state.put(located, state, content)
+
+    def forget(self, entry: Entry) -> None:
+        self.entries = [other for other in self.entries if other is not entry]
+        self.save()
+
+    def backup(self, state: State) -> str:
+        return self.host.locate(f"{_BACKUPS}/{state['sha256']}")
+
+    def keep_backup(self, state: State, content: BinaryIO) -> None:
+        path_state.put(self.backup(state), _PRIVATE_FILE, content)
+
+    def read_backup(self, state: State) -> bytes:
+        with open(self.backup(state), "rb") as backup:
+            return backup.read()
+
+    def drop_unused_backups(self) -> None:
+        used = {entry["before"].get("sha256") for entry in self.entries if entry["kind"] == "path"}
+        for path in self.host.listing(_BACKUPS):
+            if posixpath.basename(path) not in used:
+                os.unlink(self.host.locate(path))
+
+    def save(self) -> None:
+        text = json.dumps({"format": FORMAT, "node": self.node, "entries": self.entries}, indent=1, sort_keys=True)
+        path_state.put(self.host.locate(_FILE), _PRIVATE_FILE, io.BytesIO(text.encode()))
+
+
+@contextlib.contextmanager
+def writing(host: Host) -> Iterator[Journal]:
+    """Waits for other writers: a module may outlive the controller that started it."""
+    for folder in (FOLDER, _BACKUPS):
+        os.makedirs(host.locate(folder), 0o700, exist_ok=True)
+    os.chmod(host.locate(FOLDER), 0o700)
+    with open(host.locate(FOLDER + "/lock"), "w") as lock:
+        fcntl.flock(lock, fcntl.LOCK_EX)
+        yield Journal(host)

@@ -1,0 +1,51 @@
+"""How the kubelet is started, and which files it reads."""
+
+import re
+import shlex
+from typing import Any, Dict, List
+
+from .. import versions
+from ..host import Host
+from ..units import Service, flag, read_environment_file
+
+_USUAL_CONFIG = "/var/lib/kubelet/config.yaml"
+_USUAL_FLAG_FILES = ("/var/lib/kubelet/kubeadm-flags.env", "/etc/default/kubelet", "/etc/sysconfig/kubelet")
+# Only these leave the node, since others can hold credentials.
+_FLAGS = (
+    "cgroup-driver container-runtime-endpoint pod-manifest-path manifest-url fail-swap-on fail-cgroupv1 "
+    "cpu-manager-policy memory-manager-policy kube-reserved-cgroup system-reserved-cgroup"
+).split()
+
+
+def probe(host: Host) -> Dict[str, Any]:
+    """Reads the unit, not the process: what counts is how the kubelet starts next."""
+    command = Service(host, "kubelet").command()
+    has_unit = bool(command)
+    command = command or _usual_command(host)
+    main, folder = flag(command, "--config"), flag(command, "--config-dir")
+    flags = {name: flag(command, "--" + name) for name in _FLAGS}
+    return {
+        "has_unit": has_unit,
+        "config_files": ([main] if main else []) + (host.listing(folder, ".conf") if folder else []),
+        "flags": {name: value for name, value in flags.items() if value is not None},
+    }
+
+
+def version(host: Host) -> str:
+    programs = Service(host, "kubelet").command()[:1]
+    return versions.plain("".join(host.output(program, "--version") for program in programs if program.endswith("kubelet")))
+
+
+def likely_manifest_paths(host: Host, kubelet: Dict[str, Any]) -> List[str]:
+    """A guess that saves a second visit. The controller parses the YAML, and asks again if the guess was wrong."""
+    texts = "\n".join(host.text(path) for path in kubelet["config_files"])
+    paths = re.findall(r"staticPodPath[\"']?\s*:\s*[\"']?(/[^\s\"',}]*)", texts)
+    return paths + [path for path in [kubelet["flags"].get("pod-manifest-path")] if path]
+
+
+def _usual_command(host: Host) -> List[str]:
+    command = ["--config", _USUAL_CONFIG] if host.exists(_USUAL_CONFIG) else []
+    for path in _USUAL_FLAG_FILES:
+        for value in read_environment_file(host, path).values():
+            command += shlex.split(value)
+    return command

@@ -1,0 +1,36 @@
+"""One visit to a node: its facts, and the files that the controller parses."""
+
+import base64
+from typing import Any, Dict, List, Optional
+
+from ..host import Host
+from ..journal import Journal
+from . import containerd, etcd, kubelet, proxy, system
+
+SUBJECTS = ("system", "kubelet", "containerd", "manifests", "proxy", "etcd")
+
+
+def read(host: Host, subjects: List[str], paths: List[str]) -> Dict[str, Any]:
+    """`files` maps a path to its content in base64, or None. They hold secrets. `listings` maps a requested path to its files."""
+    probes = {"system": system.probe, "kubelet": kubelet.probe, "containerd": containerd.probe, "proxy": proxy.probe, "etcd": etcd.probe}
+    facts: Dict[str, Any] = {subject: probes[subject](host) for subject in subjects if subject in probes}
+    facts["journal"] = Journal(host).summary()
+    facts["selinux"] = host.exists("/sys/fs/selinux/enforce")
+    if "kubelet" in facts and "cgroup" in facts["journal"]["origins"]:
+        # Only a rollback without the API needs it, and it is slow to ask.
+        facts["kubelet"]["version"] = kubelet.version(host)
+    if "manifests" in subjects:
+        paths = paths + kubelet.likely_manifest_paths(host, facts["kubelet"])
+    listings = {path: host.listing(path) if host.is_folder(path) else [path] for path in paths}
+    wanted = [path for listing in listings.values() for path in listing]
+    if "system" in facts:
+        wanted += facts["system"]["grub_sources"]
+    if "kubelet" in facts:
+        wanted += facts["kubelet"]["config_files"]
+    if "containerd" in facts:
+        wanted.append(facts["containerd"]["config_path"])
+    return {"facts": facts, "listings": listings, "files": {path: _encode(host.read(path)) for path in wanted}, "is_live": host.is_live}
+
+
+def _encode(content: Optional[bytes]) -> Optional[str]:
+    return None if content is None else base64.b64encode(content).decode()

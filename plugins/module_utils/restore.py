@@ -1,0 +1,132 @@
+"""Puts back what the journal holds, newest write first."""
+
+import hashlib
+import io
+import os
+from typing import Any, Callable, Dict, List, Optional, Tuple
+
+from . import containerd_release, journal, merge, path_state
+from .errors import Refusal
+from .host import Host
+from .journal import Entry, Journal
+from .path_state import State
+
+_Chooser = Callable[[Entry], bool]
+
+
+def restore(host: Host, migrations: Optional[List[str]], run: Optional[str], check_mode: bool) -> Dict[str, Any]:
+    def is_chosen(entry: Entry) -> bool:
+        return (migrations is None or entry["migration"] in migrations) and run in (None, entry["run"])
+
+    log = Journal(host)
+    chosen = [entry for entry in log.entries if is_chosen(entry)]
+    if check_mode:
+        _prepare(log, is_chosen)
+    elif chosen:
+        with journal.writing(host) as log:
+            for content in _prepare(log, is_chosen).values():
+                log.keep_backup(_state_of(content), io.BytesIO(content))
+            log.save()
+            for entry in [entry for entry in reversed(log.entries) if is_chosen(entry)]:
+                _undo(log, entry)
+                log.forget(entry)
+            log.drop_unused_backups()
+        if any(entry["migration"] == "containerd" for entry in chosen):
+            containerd_release.remove_staged(host)
+    update_grub = any(entry["kind"] == "update-grub" for entry in chosen)
+    paths = sorted({entry["path"] for entry in chosen if entry["kind"] == "path"})
+    return {
+        "changed": bool(chosen),
+        # A backup may hold a password, so only the names are shown.
+        "diff": {"prepared": "".join(f"restore {path}\n" for path in paths)},
+        "migrations": sorted({entry["migration"] for entry in chosen}),
+        "paths": paths,
+        "restart_required": any(entry["migration"] in ("cgroup", "containerd") for entry in chosen),
+        "reboot_required": update_grub,
+        "commands": ["update-grub"] if update_grub and not host.is_live else [],
+    }
+
+
+def prune(host: Host, check_mode: bool) -> Dict[str, Any]:
+    """Gives up the way back: forgets every write and deletes the backups."""
+    changed = bool(Journal(host).entries) or host.exists(containerd_release.STAGING)
+    if changed and not check_mode:
+        with journal.writing(host) as log:
+            log.entries = []
+            log.save()
+            log.drop_unused_backups()
+        containerd_release.remove_staged(host)
+    return {"changed": changed}
+
+
+def _prepare(log: Journal, is_chosen: _Chooser) -> Dict[str, bytes]:
+    """Refuses, or rewrites the entries in memory so that the chosen ones can simply be undone. Returns the new backups, by hash."""
+    contents: Dict[str, bytes] = {}
+    for path in sorted({entry["path"] for entry in log.entries if entry["kind"] == "path" and is_chosen(entry)}):
+        writes = [entry for entry in log.entries if entry.get("path") == path]
+        writes = writes[next(index for index, entry in enumerate(writes) if is_chosen(entry)) :]
+        made = _writes_made(log, path, writes)
+        if not all(is_chosen(entry) for entry in writes) and any(entry["after"]["type"] == "file" for entry in writes):
+            _move_chosen_last(log, path, writes, made, is_chosen, contents)
+    return contents
+
+
+def _writes_made(log: Journal, path: str, writes: List[Entry]) -> List[Entry]:
+    """Leaves out those that were recorded and never made, or are undone already."""
+    made: List[Entry] = []
+    current = path_state.capture(log.host.locate(path, follow=False))
+    for entry in reversed(writes):
+        before = entry["before"]
+        if path_state.same_content(current, entry["after"]):
+            made.insert(0, entry)
+        elif not path_state.same_content(current, before):
+            raise Refusal("rollback.file_edited", f"{path} has changed since refit wrote it, and restoring it would lose that change")
+        if before["type"] == "file" and not path_state.same_content(path_state.capture(log.backup(before)), before):
+            raise Refusal("rollback.backup_damaged", f"the backup of {path}, {log.backup(before)}, is missing or altered")
+        current = before
+    return made
+
+
+def _move_chosen_last(log: Journal, path: str, writes: List[Entry], made: List[Entry], is_chosen: _Chooser, contents: Dict[str, bytes]) -> None:
+    """Replays the edits that stay on the original, and leaves one chosen entry that leads from there to today's file."""
+    chosen = next(entry for entry in writes if is_chosen(entry))
+    today = path_state.capture(log.host.locate(path))
+    state, replayed = writes[0]["before"], []
+    for entry in made:
+        if not is_chosen(entry):
+            texts = _texts(log, path, contents, (state, entry["before"], entry["after"]))
+            merged = texts and merge.without_first_edit(*texts)
+            if not merged:
+                raise Refusal("rollback.shared_file", f"the {entry['migration']} migration's edit of {path} builds on that of {chosen['migration']}")
+            after = dict(entry["after"], **_state_of(merged))
+            contents[after["sha256"]] = merged
+            replayed.append((entry, dict(entry, before=state, after=after)))
+            state = after
+    kept = {id(old): new for old, new in replayed}
+    log.entries = [kept.get(id(entry), entry) for entry in log.entries if id(entry) in kept or not any(entry is write for write in writes)]
+    log.entries.append(dict(chosen, before=state, after=today))
+
+
+def _texts(log: Journal, path: str, contents: Dict[str, bytes], states: Tuple[State, ...]) -> Optional[List[bytes]]:
+    if any(state["type"] != "file" for state in states):
+        return None
+    today = log.host.read(path) or b""
+    known = dict(contents, **{_state_of(today)["sha256"]: today})
+    return [known[state["sha256"]] if state["sha256"] in known else log.read_backup(state) for state in states]
+
+
+def _state_of(content: bytes) -> State:
+    return {"type": "file", "sha256": hashlib.sha256(content).hexdigest()}
+
+
+def _undo(log: Journal, entry: Entry) -> None:
+    if entry["kind"] == "update-grub" and log.host.is_live:
+        log.host.run("update-grub")
+        os.sync()
+    elif entry["kind"] == "path":
+        located = log.host.locate(entry["path"], follow=False)
+        if entry["before"]["type"] == "file":
+            with open(log.backup(entry["before"]), "rb") as original:
+                path_state.put(located, entry["before"], original)
+        else:
+            path_state.put(located, entry["before"])

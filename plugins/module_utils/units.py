@@ -1,0 +1,82 @@
+"""How systemd starts a service, read from its files: this also works when it is stopped, and in an image."""
+
+import posixpath
+import re
+import shlex
+from typing import Dict, List, Optional, Tuple
+
+from .errors import RefitError
+from .host import Host
+
+_UNIT_FOLDERS = ("/etc/systemd/system", "/run/systemd/system", "/usr/local/lib/systemd/system", "/usr/lib/systemd/system", "/lib/systemd/system")
+
+
+class Service:
+    def __init__(self, host: Host, name: str) -> None:
+        self.host = host
+        self.name = name
+        self.drop_ins = self._find_drop_ins()
+        units = [f"{folder}/{name}.service" for folder in _UNIT_FOLDERS if host.exists(f"{folder}/{name}.service")]
+        self._settings = [setting for path in units[:1] + self.drop_ins for setting in _assignments(host.text(path))]
+
+    def exec_start(self) -> str:
+        """As written, with its variables. Empty where there is no such service."""
+        return "".join(self._values("ExecStart")[-1:])
+
+    def environment(self) -> Dict[str, str]:
+        variables: Dict[str, str] = {}
+        for value in self._values("Environment"):
+            variables.update(word.split("=", 1) for word in self._words(value) if "=" in word)
+        for path in self._values("EnvironmentFile"):
+            variables.update(read_environment_file(self.host, path.lstrip("-")))
+        return variables
+
+    def command(self) -> List[str]:
+        variables = self.environment()
+        command: List[str] = []
+        for word in self._words(self.exec_start().lstrip("-+!")):
+            if re.fullmatch(r"\$\w+", word):
+                command += self._words(variables.get(word[1:], ""))
+            else:
+                command.append(re.sub(r"\$\{(\w+)\}", lambda match: variables.get(match.group(1), ""), word))
+        return command
+
+    def _find_drop_ins(self) -> List[str]:
+        by_name: Dict[str, str] = {}
+        for folder in _UNIT_FOLDERS:
+            for path in self.host.listing(f"{folder}/{self.name}.service.d", ".conf"):
+                by_name.setdefault(posixpath.basename(path), path)
+        return [by_name[name] for name in sorted(by_name)]
+
+    def _values(self, key: str) -> List[str]:
+        values: List[str] = []
+        for name, value in self._settings:
+            if name == key:
+                values = values + [value] if value else []
+        return values
+
+    def _words(self, text: str) -> List[str]:
+        try:
+            return shlex.split(text)
+        except ValueError:
+            raise RefitError(f"{self.name}.service has a command or a variable with an unclosed quote") from None
+
+
+def read_environment_file(host: Host, path: str) -> Dict[str, str]:
+    return {name: re.sub(r"^([\"'])(.*)\1$", r"\2", value) for name, value in _assignments(host.text(path))}
+
+
+def flag(command: List[str], *names: str) -> Optional[str]:
+    """The last value of `--name=value` or `--name value`."""
+    value = None
+    for word, following in zip(command, command[1:] + [""]):
+        name, equals, attached = word.partition("=")
+        if name.replace("_", "-") in names:
+            value = attached if equals else following
+    return value
+
+
+def _assignments(text: str) -> List[Tuple[str, str]]:
+    lines = "\n".join(line.strip() for line in text.splitlines() if not line.lstrip().startswith(("#", ";")))
+    pairs = (line.partition("=") for line in lines.replace("\\\n", " ").splitlines())
+    return [(name.strip(), value.strip()) for name, equals, value in pairs if equals]

@@ -1,0 +1,60 @@
+#!/usr/bin/python
+# GNU General Public License v3.0+ (see LICENSE or https://www.gnu.org/licenses/gpl-3.0.txt)
+
+DOCUMENTATION = r"""
+module: _node_services
+short_description: Stop the kubelet and all Pods, or start containerd and the kubelet
+version_added: 0.1.0
+author: refit.k8s maintainers (!UNKNOWN)
+description:
+  - Private to the collection's roles and action plugins. It may change in any release.
+options:
+  state:
+    description: What to do.
+    type: str
+    choices: [stopped, started]
+    required: true
+  node:
+    description: When stopping, the Node that this host is.
+    type: dict
+  cgroup_mode:
+    description: When starting, the hierarchy that is wanted. If another is mounted, a reboot is asked for instead.
+    type: str
+  timeout:
+    description: How long to wait for CRI, in seconds.
+    type: int
+    default: 120
+"""
+
+EXAMPLES = r"""
+- name: Stop the kubelet and all Pods, or start containerd and the kubelet
+  refit.k8s._node_services:
+    state: started
+"""
+
+RETURN = r""" # """
+
+from ansible.module_utils.basic import AnsibleModule
+
+from ..module_utils import services
+from ..module_utils.entry import run_module
+from ..module_utils.host import Host
+
+
+def main() -> None:
+    module = AnsibleModule(
+        argument_spec={
+            "state": {"type": "str", "choices": ["stopped", "started"], "required": True},
+            "node": {"type": "dict"},
+            "cgroup_mode": {"type": "str"},
+            "timeout": {"type": "int", "default": 120},
+        }
+    )
+    if module.params["state"] == "stopped":
+        run_module(module, lambda options: services.stop(Host(), options["node"]))
+    else:
+        run_module(module, lambda options: services.start(Host(), options["cgroup_mode"], options["timeout"]))
+
+
+if __name__ == "__main__":
+    main()

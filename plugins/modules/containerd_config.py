@@ -1,0 +1,48 @@
+#!/usr/bin/python
+# GNU General Public License v3.0+ (see LICENSE or https://www.gnu.org/licenses/gpl-3.0.txt)
+
+DOCUMENTATION = r"""
+module: containerd_config
+short_description: Edit containerd's config so that it keeps its meaning on 2.x
+version_added: 0.1.0
+author: refit.k8s maintainers (!UNKNOWN)
+description:
+  - Makes the smallest edit, keeps comments and line endings, and leaves a file that needs nothing untouched. The file stays readable by 1.x.
+  - On a live node it pins the pause image and the CNI folder where the running daemon takes them from a default that may move.
+  - Refuses, naming the key, a file with imports, with no version, or with a setting that 2.x drops.
+extends_documentation_fragment:
+  - refit.k8s.common
+  - refit.k8s.common.root
+  - refit.k8s.common.journal
+options:
+  path:
+    description: The config file. The default is the one that C(containerd.service) uses. It need not exist.
+    type: path
+  target_version:
+    description:
+      - The containerd version that will read the file, such as V(2.3.4).
+      - With this option the journal files the edit under the C(containerd) migration, and without it under C(cgroup).
+    type: str
+  cgroup_driver:
+    description: The driver for every runc-based handler. By default they stay as they are.
+    type: str
+    choices: [systemd, cgroupfs]
+"""
+
+EXAMPLES = r"""
+- name: Prepare the config for containerd 2.3
+  refit.k8s.containerd_config:
+    target_version: 2.3.4
+    cgroup_driver: systemd
+"""
+
+RETURN = r"""
+paths:
+  description: The paths that were written, or would be.
+  returned: success
+  type: list
+restart_required:
+  description: Whether the file was changed.
+  returned: success
+  type: bool
+"""

@@ -1,0 +1,44 @@
+#!/usr/bin/python
+# GNU General Public License v3.0+ (see LICENSE or https://www.gnu.org/licenses/gpl-3.0.txt)
+
+DOCUMENTATION = r"""
+module: node_drain
+short_description: Cordon a node and evict its Pods
+version_added: 0.1.0
+author: refit.k8s maintainers (!UNKNOWN)
+description:
+  - Evicts all Pods at once, retries while a PodDisruptionBudget refuses, lists them again, and waits until volumes are detached.
+  - DaemonSet, static and finished Pods stay. On a Node that is not Ready it does not wait for evicted Pods to end.
+  - A timeout fails the task, names the Pod and the budget, and leaves the node cordoned. The module runs on the controller.
+extends_documentation_fragment:
+  - refit.k8s.common
+  - refit.k8s.common.api
+options:
+  node:
+    description: The Node's name.
+    type: str
+    required: true
+  timeout:
+    description: How long to wait, in seconds. An outage of the API is waited out for as long.
+    type: int
+    default: 600
+  waivers:
+    description: Reasons by finding ID, as in C(refit_waivers). C(drain.bare_pod), C(drain.empty_dir) and C(drain.awx) need one.
+    type: dict
+    default: {}
+"""
+
+EXAMPLES = r"""
+- name: Drain the node
+  refit.k8s.node_drain:
+    node: worker-1
+    waivers:
+      drain.empty_dir: only caches live there
+"""
+
+RETURN = r"""
+evicted:
+  description: The Pods that were evicted, or would be.
+  returned: success
+  type: list
+"""

@@ -1,0 +1,60 @@
+#!/usr/bin/python
+# GNU General Public License v3.0+ (see LICENSE or https://www.gnu.org/licenses/gpl-3.0.txt)
+
+DOCUMENTATION = r"""
+module: node_health
+short_description: Wait until a node really works
+version_added: 0.1.0
+author: refit.k8s maintainers (!UNKNOWN)
+description:
+  - Waits for a Ready Node whose kubelet renews its Lease, and for whatever else the options ask. The module runs on the controller.
+extends_documentation_fragment:
+  - refit.k8s.common.read_only
+  - refit.k8s.common.api
+options:
+  node:
+    description: The Node's name.
+    type: str
+    required: true
+  timeout:
+    description: How long to wait, in seconds. An outage of the API is waited out for as long.
+    type: int
+    default: 600
+  boot_id:
+    description: The boot ID that the Node has to report.
+    type: str
+  runtime_version:
+    description: The runtime version that the Node has to report, such as V(2.3.4).
+    type: str
+  pods:
+    description: Pods that have to be ready if they are on the node, each as C(DaemonSet/NAMESPACE/NAME) or C(static/NAMESPACE/POD).
+    type: list
+    elements: str
+    default: []
+  new_pods:
+    description: Pods, named in the same way, that have to be there and be ready.
+    type: list
+    elements: str
+    default: []
+  resources:
+    description: Extended resources, such as GPUs, that the Node has to offer, with their amounts.
+    type: dict
+    default: {}
+  probe_image:
+    description: A pause image. A Pod of it has to start on the node, and is deleted again. Check mode leaves this out.
+    type: str
+  soak:
+    description: For how many seconds all this has to hold, with no container of those Pods restarting.
+    type: int
+    default: 0
+"""
+
+EXAMPLES = r"""
+- name: Wait for the node
+  refit.k8s.node_health:
+    node: worker-1
+    probe_image: registry.k8s.io/pause:3.10
+    soak: 60
+"""
+
+RETURN = r""" # """

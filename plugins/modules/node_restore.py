@@ -1,0 +1,76 @@
+#!/usr/bin/python
+# GNU General Public License v3.0+ (see LICENSE or https://www.gnu.org/licenses/gpl-3.0.txt)
+
+DOCUMENTATION = r"""
+module: node_restore
+short_description: Put back what a node's journal holds
+version_added: 0.1.0
+author: refit.k8s maintainers (!UNKNOWN)
+description:
+  - Restores files byte for byte, with their mode, owner and SELinux label, and generates GRUB's config again. It needs no download and no API.
+  - Keeps other migrations' edits of a shared file. Refuses, before any write, a file that someone has changed since.
+  - It never drains, restarts or reboots, and does not touch kube-proxy's label.
+extends_documentation_fragment:
+  - refit.k8s.common
+  - refit.k8s.common.root
+options:
+  migrations:
+    description: The migrations to undo. The default is all.
+    type: list
+    elements: str
+    choices: [cgroup, containerd, static_pods, kube_proxy]
+  run:
+    description: Undo only what the run of this name wrote.
+    type: str
+"""
+
+EXAMPLES = r"""
+- name: Put containerd 1.x back
+  refit.k8s.node_restore:
+    migrations: [containerd]
+"""
+
+RETURN = r"""
+paths:
+  description: The paths that were written, or would be.
+  returned: success
+  type: list
+migrations:
+  description: The migrations that had something to undo.
+  returned: success
+  type: list
+restart_required:
+  description: Whether containerd and the kubelet have to be restarted.
+  returned: success
+  type: bool
+reboot_required:
+  description: Whether the boot arguments were changed.
+  returned: success
+  type: bool
+commands:
+  description: Commands that are still owed inside an image.
+  returned: success
+  type: list
+"""
+
+from ansible.module_utils.basic import AnsibleModule
+
+from ..module_utils.entry import run_module
+from ..module_utils.host import Host
+from ..module_utils.restore import restore
+
+
+def main() -> None:
+    module = AnsibleModule(
+        argument_spec={
+            "migrations": {"type": "list", "elements": "str", "choices": ["cgroup", "containerd", "static_pods", "kube_proxy"]},
+            "run": {"type": "str"},
+            "root": {"type": "path", "default": "/"},
+        },
+        supports_check_mode=True,
+    )
+    run_module(module, lambda options: restore(Host(options["root"]), options["migrations"], options["run"], module.check_mode))
+
+
+if __name__ == "__main__":
+    main()

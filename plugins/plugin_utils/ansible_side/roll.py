@@ -1,0 +1,70 @@
+"""The base of the roles' private actions, which read the run's state from the roles' own variables."""
+
+import contextlib
+import json
+from pathlib import Path
+from typing import Any
+
+from ansible.utils.display import Display
+
+from .. import assessment
+from ..api import client, facts
+from ..nested import Json, dig
+from ..report import files, terminal
+from .action import ApiAction, plain
+
+
+class RollAction(ApiAction):
+    def state(self, name: str, host: str | None = None) -> Any:
+        """A registered result or a fact, by its name without `_refit`."""
+        variables = self.variables if host is None else self.variables["hostvars"][host]
+        return plain(variables.get(f"_refit{name}"))
+
+    @property
+    def settings(self) -> Json:
+        return dict(self.state("")["settings"])
+
+    @property
+    def holder(self) -> str:
+        return str(self.state("")["holder"])
+
+    @property
+    def hosts(self) -> list[str]:
+        """A role in the user's own play sees one batch at a time."""
+        return list(plain(self.variables["ansible_play_batch" if self.state("")["given_batch"] else "ansible_play_hosts_all"]))
+
+    @property
+    def opening_report(self) -> Path:
+        """Kept out of the variables, which Ansible copies into every task."""
+        return Path(self.scratch, f"refit-{self.state('')['run']}.json")
+
+    def api(self, patience: float = 60) -> contextlib.AbstractContextManager[client.Api]:
+        return client.connect(self.settings["kubeconfig"], self.settings["context"], patience, self.scratch)
+
+    def take_snapshot(self) -> Json:
+        results = {host: self.state("_node", host) for host in self.hosts}
+        hosts = {host: dig(result, "node") or {"error": dig(result, "msg", default="it was not inspected")} for host, result in results.items()}
+        sources = [source for node in hosts.values() for pod in node.get("static_pods", []) for source in pod["sources"]]
+        wanted = [f"{source['kind']}/{source['namespace']}/{source['name']}" for source in sources if "static_pods" in self.settings["migrations"]]
+        try:
+            with self.api(patience=10) as api:
+                cluster = {**facts.collect(api), "sources": facts.source_keys(api, wanted)}
+        except client.ApiUnreachable as error:
+            cluster = {"error": str(error)}
+        return {"format": assessment.SNAPSHOT_FORMAT, "controller_boot_id": _controller_boot_id(), "hosts": hosts, "cluster": cluster}
+
+    def publish(self, report: Json, snapshot: Json) -> None:
+        files.write(self.settings["report_dir"], report, snapshot)
+        self.say(terminal.render(report, self.settings["report_dir"]))
+
+    def say(self, text: str) -> None:
+        Display().display(text)
+
+
+def read_json(path: Path) -> Json:
+    return dict(json.loads(path.read_text(encoding="utf-8")))
+
+
+def _controller_boot_id() -> str | None:
+    path = Path("/proc/sys/kernel/random/boot_id")
+    return path.read_text(encoding="ascii").strip() if path.exists() else None

@@ -1,0 +1,96 @@
+"""The Lease that names who is rolling. Nothing renews it in the background, so each step extends it."""
+
+from datetime import datetime, timedelta, timezone
+
+from ...module_utils.errors import RefitError
+from ..nested import Json, dig
+from .client import Api, ApiError
+
+_LEASES = "/apis/coordination.k8s.io/v1/namespaces/kube-system/leases"
+_NAME = "refit"
+_PATH = f"{_LEASES}/{_NAME}"
+STOP_ANNOTATION = "refit.k8s/stop"
+
+
+class LockLost(RefitError):
+    """Another run is in charge of the nodes now, so this one must not even restore them."""
+
+
+def status(api: Api) -> Json:
+    lease = api.find(_PATH)
+    return {"holder": lease and _live_holder(api, lease), "stop_request": dig(lease, "metadata", "annotations", STOP_ANNOTATION)}
+
+
+def refuse_if_held(api: Api, holder: str, take_over: str | None) -> None:
+    if lease := api.find(_PATH):
+        _refuse_other(api, lease, holder, take_over)
+
+
+def acquire(api: Api, holder: str, seconds: int, take_over: str | None = None) -> bool:
+    """False where this holder had it already."""
+    refuse_if_held(api, holder, take_over)
+    if api.create(_LEASES, {"metadata": {"name": _NAME, "annotations": {"refit.k8s/format": "1"}}, "spec": _spec(api, holder, seconds)}):
+        return True
+    previous = []
+
+    def take(lease: Json) -> Json:
+        _refuse_other(api, lease, holder, take_over)
+        previous.append(lease["spec"].get("holderIdentity"))
+        # A request to stop was meant for the earlier run.
+        cleared = {} if previous[-1] == holder else {STOP_ANNOTATION: None}
+        return {"metadata": {"annotations": cleared}, "spec": _spec(api, holder, seconds)}
+
+    api.modify(_PATH, take)
+    return previous[-1] != holder
+
+
+def extend(api: Api, holder: str, seconds: int) -> None:
+    def renew(lease: Json) -> Json:
+        if (current := lease["spec"].get("holderIdentity")) != holder:
+            raise LockLost(f"{current} has taken over the lock")
+        return {"spec": _spec(api, holder, seconds)}
+
+    try:
+        api.modify(_PATH, renew)
+    except ApiError as error:
+        if error.code != 404:
+            raise
+        raise LockLost("the lock has been removed") from None
+
+
+def release(api: Api, holder: str) -> bool:
+    lease = api.find(_PATH)
+    if not lease or lease["spec"].get("holderIdentity") != holder:
+        return False
+    return api.delete(_PATH, preconditions={"resourceVersion": lease["metadata"]["resourceVersion"]})
+
+
+def request_stop(api: Api, reason: str) -> None:
+    api.modify(_PATH, lambda _lease: {"metadata": {"annotations": {STOP_ANNOTATION: reason}}})
+
+
+def held_by(holder: str) -> str:
+    return f"{holder} holds the lock (Lease kube-system/{_NAME}). If that run is dead, take over with -e refit_take_over={holder}"
+
+
+def _refuse_other(api: Api, lease: Json, holder: str, take_over: str | None) -> None:
+    if (current := _live_holder(api, lease)) not in (None, holder, take_over):
+        raise RefitError(held_by(str(current)))
+
+
+def _live_holder(api: Api, lease: Json) -> str | None:
+    holder = lease["spec"].get("holderIdentity")
+    return holder if holder and _expiry(lease) > _now(api) else None
+
+
+def _expiry(lease: Json) -> datetime:
+    return datetime.fromisoformat(lease["spec"]["renewTime"].replace("Z", "+00:00")) + timedelta(seconds=lease["spec"]["leaseDurationSeconds"])
+
+
+def _spec(api: Api, holder: str, seconds: int) -> Json:
+    return {"holderIdentity": holder, "leaseDurationSeconds": seconds, "renewTime": f"{_now(api):%Y-%m-%dT%H:%M:%S.%f}Z"}
+
+
+def _now(api: Api) -> datetime:
+    """By the API server's clock, which two controllers agree on."""
+    return api.server_time or datetime.now(timezone.utc)

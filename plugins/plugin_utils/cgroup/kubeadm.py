@@ -1,0 +1,24 @@
+"""kubeadm's copy of the kubelet's config, which a join or an upgrade writes over a node's own."""
+
+from ..api.client import Api
+from ..edits import Edit
+from ..nested import dig
+from ..yaml_text import Document
+
+_PATH = "/api/v1/namespaces/kube-system/configmaps/kubelet-config"
+
+
+def update(api: Api, check_mode: bool) -> str:
+    """Returns the diff."""
+    config_map = api.find(_PATH)
+    if not config_map or not (before := dig(config_map, "data", "kubelet")):
+        return ""
+    document = Document("ConfigMap kube-system/kubelet-config", before)
+    document.set(("cgroupDriver",), "systemd")
+    if document.data.get("failCgroupV1") is False:
+        document.remove(("failCgroupV1",))
+    if (after := document.result()) == before:
+        return ""
+    if not check_mode:
+        api.request("PATCH", _PATH, {"metadata": {"resourceVersion": config_map["metadata"]["resourceVersion"]}, "data": {"kubelet": after}})
+    return Edit(document.name, before.encode(), after.encode()).diff()

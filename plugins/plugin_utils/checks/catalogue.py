@@ -1,0 +1,41 @@
+"""Findings, as data/findings.yml defines them, and waivers."""
+
+from collections.abc import Iterable
+from pathlib import Path
+
+import yaml
+
+from ..nested import Json
+
+_LOADER = getattr(yaml, "CSafeLoader", yaml.SafeLoader)
+CATALOGUE: dict[str, Json] = yaml.load((Path(__file__).parents[3] / "data" / "findings.yml").read_text(encoding="utf-8"), _LOADER)
+_ORDER = ("blocker", "warning", "info")
+
+
+def finding(finding_id: str, subject: str, evidence: str) -> Json:
+    entry = CATALOGUE[finding_id]
+    return {"id": finding_id, "severity": entry["severity"], "subject": subject, "evidence": evidence, "fix": entry["fix"]}
+
+
+def waiver_for(finding_id: str, subject: str, waivers: dict[str, str]) -> str | None:
+    return waivers.get(f"{finding_id}:{subject}") or waivers.get(finding_id)
+
+
+def apply_waivers(findings: Iterable[Json], waivers: dict[str, str]) -> list[Json]:
+    """A waived blocker becomes a warning that carries the reason."""
+    result = []
+    for item in findings:
+        if reason := waiver_for(item["id"], item["subject"], waivers):
+            item = {**item, "waiver": reason, "severity": "warning" if item["severity"] == "blocker" else item["severity"]}
+        result.append(item)
+    return result
+
+
+def blockers(findings: Iterable[Json]) -> list[Json]:
+    return [item for item in findings if item["severity"] == "blocker"]
+
+
+def in_order(findings: Iterable[Json]) -> list[Json]:
+    """The gravest first, and each once."""
+    unique = {(_ORDER.index(item["severity"]), item["id"], item["subject"], item["evidence"]): item for item in findings}
+    return [unique[key] for key in sorted(unique)]

@@ -1,0 +1,74 @@
+"""Back to one DaemonSet and one ConfigMap, under their own names. It can be interrupted and run again."""
+
+import re
+
+from ...module_utils.errors import Refusal
+from ...module_utils.waiting import wait_until_clear
+from ..api import facts, objects
+from ..api.client import Api, ApiError
+from ..api.objects import PROXY_LABEL
+from ..nested import Json, dig
+from . import daemon_sets, switch
+from .daemon_sets import CONFIG_MAPS, DAEMON_SETS, ORIGINAL
+
+_PODS = "/api/v1/namespaces/kube-system/pods"
+
+
+def merge(api: Api, timeout: int, check_mode: bool) -> bool:
+    installation = daemon_sets.load(api)
+    if not installation or not (record := installation.split):
+        return False
+    name = daemon_sets.second_name(record["mode"])
+    labels = {node: described["labels"].get(PROXY_LABEL) for node, described in facts.nodes(api).items()}
+    if installation.mode != record["mode"]:
+        unswitched = {pod["spec"].get("nodeName") or "a new node" for pod in _original_pods(api)}
+        if unswitched := unswitched | {node for node, label in labels.items() if label == switch.NO_PROXY}:
+            raise Refusal("finalize.node_not_done", f"{', '.join(sorted(unswitched))} not on kube-proxy's {record['mode']} mode yet")
+    if check_mode:
+        return True
+    if installation.mode != record["mode"]:
+        text = api.get(f"{CONFIG_MAPS}/{name}")["data"][installation.config_key]
+        api.modify(f"{CONFIG_MAPS}/{installation.config_map['metadata']['name']}", lambda _current: {"data": {installation.config_key: text}})
+    api.modify(f"{DAEMON_SETS}/{ORIGINAL}", lambda current: _unrestriction(current, record))
+    # Both DaemonSets run in the same mode for a moment, so that no node is ever without a proxy that has synced.
+    synced: set[str] = set()
+    wait_until_clear(lambda: _not_synced(api, synced), timeout, interval=2)
+    api.delete(f"{DAEMON_SETS}/{name}", propagationPolicy="Foreground")
+    wait_until_clear(lambda: f"DaemonSet {name} is still there" if api.find(f"{DAEMON_SETS}/{name}") else None, timeout)
+    api.delete(f"{CONFIG_MAPS}/{name}")
+    for node in [node for node, label in labels.items() if label]:
+        switch.set_label(api, node, None)
+    api.modify(f"{DAEMON_SETS}/{ORIGINAL}", lambda _current: {"metadata": {"annotations": {daemon_sets.SPLIT_ANNOTATION: None}}})
+    return True
+
+
+def _unrestriction(daemon_set: Json, record: Json) -> Json | None:
+    if not daemon_sets.is_restricted(daemon_set):
+        return None
+    # A merge patch keeps what it does not name, so what the split added is named as None.
+    affinity = record["affinity"]
+    if affinity is not None:
+        nodes = affinity.get("nodeAffinity")
+        affinity = {**affinity, "nodeAffinity": None if nodes is None else {daemon_sets.REQUIRED: None, **nodes}}
+    return {"spec": {"updateStrategy": record["updateStrategy"], "template": {"spec": {"affinity": affinity}}}}
+
+
+def _original_pods(api: Api) -> list[Json]:
+    return [pod for pod in api.items(_PODS) if objects.resident_id(pod) == f"DaemonSet/kube-system/{ORIGINAL}"]
+
+
+def _not_synced(api: Api, synced: set[str]) -> str | None:
+    """A Pod is Ready long before it has synced, and its ports still answer for the other Pod, so only its log tells."""
+    daemon_set = api.get(f"{DAEMON_SETS}/{ORIGINAL}")
+    status, pods = daemon_set["status"], _original_pods(api)
+    if status.get("observedGeneration") != daemon_set["metadata"]["generation"] or len(pods) < status["desiredNumberScheduled"]:
+        return f"DaemonSet {ORIGINAL} has not made all its Pods"
+    for pod in [pod for pod in pods if pod["metadata"]["uid"] not in synced]:
+        try:
+            log = api.text("GET", f"{_PODS}/{pod['metadata']['name']}/log", query={"limitBytes": 1 << 20}) if objects.is_ready(pod) else ""
+        except ApiError as error:
+            return str(error)
+        if not all(re.search(f"Caches are synced.*{kind} config", log) for kind in ("service", "endpoint slice")):
+            return f"Pod {objects.full_name(pod)} on {dig(pod, 'spec', 'nodeName')} has not synced"
+        synced.add(pod["metadata"]["uid"])
+    return None

@@ -1,0 +1,31 @@
+"""A rollback while the API is down, planned from the nodes' journals alone."""
+
+from ..checks import cgroup
+from ..checks.target import Target
+from ..nested import Json, dig
+
+
+def rollback_work(hosts: dict[str, Json], settings: Json, run: str) -> tuple[dict[str, Json], list[Json]]:
+    """kube-proxy's mode is chosen in the API, so it has to wait."""
+    jobs, findings = {}, []
+    for host, facts in sorted(hosts.items()):
+        origins = dig(facts, "journal", "origins", default={})
+        if not (migrations := [name for name in settings["migrations"] if name in origins and name != "kube_proxy"]):
+            continue
+        identity = facts["journal"]["node"]
+        jobs[host] = {
+            "node": dig(identity, "name", default=host),
+            "identity": identity,
+            "action": "rollback",
+            "run": run,
+            "phase": "apply",
+            "migrations": migrations,
+            "goal": {name: origins[name] for name in migrations},
+            "restart": migrations != ["static_pods"],
+            "etcd": False,
+            "command_line": " ".join(facts["system"]["command_line"]),
+        }
+        if "cgroup" in migrations:
+            node = {"kubelet": dig(facts, "kubelet", "version")}
+            findings += cgroup.rollback_findings(Target(host, jobs[host]["node"], facts, node, {}, settings), origins["cgroup"])
+    return jobs, findings

@@ -1,0 +1,21 @@
+"""Writes a run's reports on the controller."""
+
+import json
+import os
+from pathlib import Path
+
+from ...module_utils.errors import RefitError
+from ..nested import Json
+from . import markdown
+
+
+def write(folder: str, report: Json, snapshot: Json) -> None:
+    texts = {"report.json": json.dumps(report, indent=1), "report.md": markdown.render(report), "snapshot.json": json.dumps(snapshot)}
+    try:
+        os.makedirs(folder, exist_ok=True)
+        for name, text in texts.items():
+            partial = Path(folder, f".{name}.{os.getpid()}")
+            partial.write_text(text.rstrip("\n") + "\n", encoding="utf-8", errors="replace")
+            partial.rename(Path(folder, name))
+    except OSError as error:
+        raise RefitError(f"the report cannot be written to refit_report_dir: {error}") from None

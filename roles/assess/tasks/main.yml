@@ -1,0 +1,21 @@
+---
+- name: Check the settings
+  refit.k8s._settings:
+    command: "{{ _refit_command | default('assess') }}"
+    given_batch: "{{ _refit_given_batch | default(false) }}"
+    only: "{{ _refit_only | default(omit) }}"
+  run_once: true
+  register: _refit
+
+- name: Inspect the node
+  ansible.builtin.import_tasks: inspect.yml
+
+- name: Assess, plan and report
+  refit.k8s._assess:
+  run_once: true
+  register: _refit_plan
+
+- name: Run the after_report hook
+  ansible.builtin.include_tasks: "{{ _refit.settings.hooks.after_report }}"
+  run_once: true
+  when: _refit.command == 'assess' and 'after_report' in _refit.settings.hooks

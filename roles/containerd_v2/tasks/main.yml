@@ -1,0 +1,6 @@
+---
+- name: Roll out this one migration
+  ansible.builtin.include_role:
+    name: refit.k8s.rollout
+  vars:
+    _refit_only: containerd

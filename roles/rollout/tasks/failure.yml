@@ -1,0 +1,7 @@
+---
+- name: Record the failure
+  ansible.builtin.set_fact:
+    _refit_failure:
+      step: "{{ ansible_failed_task.name }}"
+      cause: "{{ ansible_failed_result.msg | default('see the output above') | string }}"
+      state: "{{ 'lock_lost' if ansible_failed_result.lock_lost | default(false) else _refit_state }}"

@@ -1,0 +1,22 @@
+---
+- name: See what became of a failed node
+  ansible.builtin.include_role:
+    name: refit.k8s.assess
+    tasks_from: inspect
+  when: _refit_failure.state | default('') in ['kept', 'restore_failed', 'lock_lost']
+
+- name: Release the lock and write the report
+  refit.k8s._finish:
+  run_once: true
+  register: _refit_result
+
+- name: Run the after_report hook
+  ansible.builtin.include_tasks: "{{ _refit.settings.hooks.after_report }}"
+  run_once: true
+  when: "'after_report' in _refit.settings.hooks"
+
+- name: Fail the run
+  ansible.builtin.fail:
+    msg: "{{ _refit_result.messages | join(' ') }}"
+  run_once: true
+  when: _refit_result.outcome == 'failed'

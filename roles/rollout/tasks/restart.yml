@@ -1,0 +1,49 @@
+---
+# Nothing here needs the API, which may be running on this very node.
+- name: Edit the stopped node
+  # SSH can wait for hours on a machine that has lost power.
+  timeout: "{{ _refit.settings.reboot_timeout }}"
+  block:
+    - name: Stop the kubelet and remove all Pods
+      refit.k8s._node_services:
+        state: stopped
+        node: "{{ _refit_work.identity }}"
+
+    # IP forwarding has to be on from the next boot.
+    - name: Change the host for kube-proxy
+      ansible.builtin.include_role:
+        name: refit.k8s.kube_proxy
+        tasks_from: host
+      when: "'kube_proxy' in _refit_work.migrations and _refit_direction == 'apply'"
+
+    - name: Change containerd
+      ansible.builtin.include_role:
+        name: refit.k8s.containerd_v2
+        tasks_from: "{{ _refit_direction }}"
+      when: "'containerd' in _refit_work.migrations"
+
+    - name: Change the cgroup driver and the boot entry
+      ansible.builtin.include_role:
+        name: refit.k8s.cgroup_v2
+        tasks_from: "{{ _refit_direction }}"
+      when: "'cgroup' in _refit_work.migrations"
+
+    - name: Start containerd and the kubelet, unless a reboot is due
+      refit.k8s._node_services:
+        state: started
+        cgroup_mode: "{{ _refit_goal.cgroup if 'cgroup' in _refit_work.migrations else omit }}"
+        timeout: "{{ _refit.settings.verify_timeout }}"
+      register: _refit_start
+
+- name: Reboot
+  ansible.builtin.reboot:
+    msg: Rebooting for refit.k8s
+    reboot_timeout: "{{ _refit.settings.reboot_timeout }}"
+  ignore_unreachable: true
+  register: _refit_reboot
+  when: _refit_start.reboot_required
+
+- name: Check that the node was reached for its reboot
+  ansible.builtin.fail:
+    msg: "{{ _refit_reboot.msg }}"
+  when: _refit_reboot is unreachable

@@ -1,0 +1,97 @@
+"""A real control plane as plain processes. On loopback it needs no root."""
+
+import json
+import socket
+
+import yaml
+
+from . import process
+from .binaries import binary
+from .layout import GATEWAY, KUBERNETES_VERSION, POD_RANGE, SERVICE_RANGE
+
+
+def kubectl(folder, *arguments, stdin=""):
+    return process.run(binary("kubectl"), "--kubeconfig", folder / "super-admin.conf", "--cache-dir", folder / "kubectl", *arguments, stdin=stdin)
+
+
+def get(folder, *arguments):
+    return json.loads(kubectl(folder, "get", "-o", "json", *arguments))
+
+
+def start(folder, address):
+    """Leaves a cluster with kubeadm's objects and a kube-proxy DaemonSet in IPVS mode. Returns the API's host and port."""
+    api_port, etcd_port, peer_port = _free_ports(3)
+    config = folder / "kubeadm.yaml"
+    config.write_text(yaml.safe_dump_all(_kubeadm_config(folder, address, api_port)))
+
+    def kubeadm(*phase):
+        process.run(binary("kubeadm"), "init", "phase", *phase, "--config", config)
+
+    kubeadm("certs", "all")
+    kubeadm("kubeconfig", "super-admin", "--kubeconfig-dir", folder)
+    kubeconfig = f"--kubeconfig={folder}/super-admin.conf"
+    pki = folder / "pki"
+    etcd, peer = f"http://127.0.0.1:{etcd_port}", f"http://127.0.0.1:{peer_port}"
+    process.start(
+        folder, "etcd", binary("etcd"), f"--data-dir={folder}/etcd", f"--listen-client-urls={etcd}", f"--advertise-client-urls={etcd}",
+        f"--listen-peer-urls={peer}", f"--initial-advertise-peer-urls={peer}", f"--initial-cluster=default={peer}", "--unsafe-no-fsync",
+    )  # fmt: skip
+    process.start(
+        folder, "kube-apiserver", binary("kube-apiserver"), f"--etcd-servers={etcd}", f"--bind-address={address}",
+        f"--advertise-address={GATEWAY}", f"--secure-port={api_port}", f"--service-cluster-ip-range={SERVICE_RANGE}",
+        "--authorization-mode=Node,RBAC", "--enable-admission-plugins=NodeRestriction", "--enable-bootstrap-token-auth", "--allow-privileged",
+        f"--client-ca-file={pki}/ca.crt", f"--tls-cert-file={pki}/apiserver.crt", f"--tls-private-key-file={pki}/apiserver.key",
+        f"--kubelet-client-certificate={pki}/apiserver-kubelet-client.crt", f"--kubelet-client-key={pki}/apiserver-kubelet-client.key",
+        "--kubelet-preferred-address-types=InternalIP", "--service-account-issuer=https://kubernetes.default.svc",
+        f"--service-account-key-file={pki}/sa.pub", f"--service-account-signing-key-file={pki}/sa.key",
+    )  # fmt: skip
+    process.wait_until("the API server", lambda: kubectl(folder, "get", "--raw=/readyz"), 180)
+    process.start(
+        folder, "kube-controller-manager", binary("kube-controller-manager"), kubeconfig, "--secure-port=0", "--leader-elect=false",
+        "--controllers=*,bootstrapsigner,tokencleaner", f"--root-ca-file={pki}/ca.crt", f"--service-account-private-key-file={pki}/sa.key",
+        f"--cluster-signing-cert-file={pki}/ca.crt", f"--cluster-signing-key-file={pki}/ca.key", f"--flex-volume-plugin-dir={folder}/flex",
+        # Without real kubelets, nothing renews a Node's Lease.
+        *(["--node-monitor-grace-period=24h", "--node-startup-grace-period=24h"] if address != GATEWAY else []),
+    )  # fmt: skip
+    process.start(folder, "kube-scheduler", binary("kube-scheduler"), kubeconfig, "--secure-port=0", "--leader-elect=false")
+    for phase in (["upload-config", "all"], ["bootstrap-token"], ["addon", "kube-proxy"]):
+        kubeadm(*phase, kubeconfig)
+    kubectl(folder, "create", "clusterrolebinding", "kubelet-api", "--clusterrole=system:kubelet-api-admin", "--user=kube-apiserver-kubelet-client")
+    process.wait_until("the controller manager", lambda: get(folder, "serviceaccount", "default"), 180)
+    return f"{address}:{api_port}"
+
+
+def _free_ports(count):
+    listeners = [socket.create_server(("127.0.0.1", 0)) for _index in range(count)]
+    ports = [listener.getsockname()[1] for listener in listeners]
+    for listener in listeners:
+        listener.close()
+    return ports
+
+
+def _kubeadm_config(folder, address, port):
+    return [
+        {
+            "apiVersion": "kubeadm.k8s.io/v1beta4",
+            "kind": "InitConfiguration",
+            "localAPIEndpoint": {"advertiseAddress": GATEWAY, "bindPort": port},
+            "nodeRegistration": {"name": "control-plane", "criSocket": f"unix://{folder}/no-runtime.sock"},
+        },
+        {
+            "apiVersion": "kubeadm.k8s.io/v1beta4",
+            "kind": "ClusterConfiguration",
+            "kubernetesVersion": f"v{KUBERNETES_VERSION}",
+            "controlPlaneEndpoint": f"{address}:{port}",
+            "certificatesDir": str(folder / "pki"),
+            "encryptionAlgorithm": "ECDSA-P256",
+            "networking": {"podSubnet": POD_RANGE, "serviceSubnet": SERVICE_RANGE},
+        },
+        {
+            "apiVersion": "kubelet.config.k8s.io/v1beta1",
+            "kind": "KubeletConfiguration",
+            "cgroupDriver": "cgroupfs",
+            "resolvConf": "/etc/resolv.conf",
+            "authentication": {"x509": {"clientCAFile": "/etc/kubernetes/pki/ca.crt"}},
+        },
+        {"apiVersion": "kubeproxy.config.k8s.io/v1alpha1", "kind": "KubeProxyConfiguration", "mode": "ipvs"},
+    ]

@@ -1,0 +1,63 @@
+"""Commands, background processes and waiting."""
+
+import contextlib
+import os
+import signal
+import subprocess
+import sys
+import time
+
+_STARTED = time.monotonic()
+
+
+class LabError(Exception):
+    pass
+
+
+def progress(message):
+    print(f"lab [{time.monotonic() - _STARTED:4.0f}s] {message}", file=sys.stderr, flush=True)
+
+
+def run(*command, stdin="", **options):
+    words = [str(word) for word in command]
+    done = subprocess.run(words, input=stdin, capture_output=True, text=True, check=False, **options)
+    if done.returncode:
+        raise LabError(f"`{' '.join(words)}` exited with {done.returncode}:\n{(done.stdout + done.stderr)[-4000:]}")
+    return done.stdout
+
+
+def wait_until(what, condition, timeout=600):
+    """Returns the condition's first true value. A failing command counts as 'not yet'."""
+    deadline = time.monotonic() + timeout
+    while True:
+        try:
+            value = last = condition()
+            if value:
+                return value
+        except (LabError, OSError) as error:
+            last = error
+        if time.monotonic() > deadline:
+            raise LabError(f"waited {timeout} s for {what}; last answer: {last!r}")
+        time.sleep(0.5)
+
+
+def start(folder, name, *command):
+    """Starts a background process, with its log and process ID in the folder."""
+    with open(folder / f"{name}.log", "ab") as log:
+        child = subprocess.Popen([str(word) for word in command], stdin=subprocess.DEVNULL, stdout=log, stderr=log)
+    (folder / f"{name}.pid").write_text(str(child.pid))
+
+
+def stop(folder, pattern="*"):
+    for pid_file in folder.glob(f"{pattern}.pid"):
+        pid = int(pid_file.read_text())
+        with contextlib.suppress(ProcessLookupError):
+            os.kill(pid, signal.SIGKILL)
+        wait_until(f"{pid_file.stem} to end", lambda pid=pid: _has_ended(pid), 60)
+        pid_file.unlink()
+
+
+def _has_ended(pid):
+    with contextlib.suppress(ChildProcessError):
+        os.waitpid(pid, os.WNOHANG)
+    return not os.path.exists(f"/proc/{pid}")

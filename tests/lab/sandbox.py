@@ -1,0 +1,79 @@
+"""Runs a command in namespaces of its own, where a lab can live.
+
+The network has no uplink, and the kernel ends every process in it when the command ends, however that happens.
+"""
+
+import os
+import platform
+import shutil
+import subprocess
+import sys
+import tempfile
+
+from . import cluster, image
+from .binaries import binary
+from .layout import CACHE
+from .process import LabError, progress, run
+
+_PACKAGE_OF = {
+    "qemu-system-x86_64": "qemu-system-x86",
+    "qemu-img": "qemu-utils",
+    "mmdebstrap": "mmdebstrap",
+    "mke2fs": "e2fsprogs",
+    "sfdisk": "fdisk",
+    "ip": "iproute2",
+    "ssh": "openssh-client",
+    "/usr/share/keyrings/debian-archive-keyring.gpg": "debian-archive-keyring",
+}
+_NAMESPACES = ["unshare", "--net", "--pid", "--fork", "--kill-child", "--mount-proc"]
+
+
+def check_host():
+    """Says why the lab cannot run here, before anything slow begins."""
+    if (platform.system(), platform.machine()) != ("Linux", "x86_64"):
+        reason = "it needs Linux on x86_64"
+    elif os.geteuid():
+        reason = "it needs root, to make a network namespace and a disk image"
+    elif not os.path.exists("/dev/net/tun"):
+        reason = "/dev/net/tun is missing"
+    elif subprocess.run([*_NAMESPACES, "true"], check=False).returncode:
+        reason = "namespaces cannot be made here (an unprivileged container?)"
+    elif _missing_packages() and not shutil.which("apt-get"):
+        reason = f"it needs {', '.join(_missing_packages())}, and there is no apt-get to install them"
+    else:
+        return
+    raise LabError(f"the VM lab cannot run: {reason}. `make check` runs everything that needs no lab.")
+
+
+def enter(command):
+    check_host()
+    if missing := _missing_packages():
+        progress(f"installing {', '.join(missing)}")
+        run("apt-get", "update")
+        run("apt-get", "install", "--yes", "--no-install-recommends", *missing, env={**os.environ, "DEBIAN_FRONTEND": "noninteractive"})
+    tools = binary("kubectl").parent
+    image.build()
+    with tempfile.TemporaryDirectory(prefix="lab-", dir=CACHE) as folder:
+        environment = {
+            **os.environ,
+            "REFIT_LAB": folder,
+            "KUBECONFIG": f"{folder}/super-admin.conf",
+            "PATH": f"{os.environ['PATH']}:{tools}",
+            # Two labs have the same addresses, and must not share SSH connections.
+            "ANSIBLE_SSH_CONTROL_PATH_DIR": f"{folder}/ssh",
+        }
+        return subprocess.run([*_NAMESPACES, sys.executable, "-m", __package__, "init", *command], env=environment, check=False).returncode
+
+
+def init(command):
+    """Process 1 of the sandbox: it has to reap the orphans that `lab up` leaves to it."""
+    cluster.create_network()
+    child = os.posix_spawnp(command[0], command, os.environ)
+    while True:
+        pid, status = os.wait()
+        if pid == child:
+            return os.waitstatus_to_exitcode(status)
+
+
+def _missing_packages():
+    return [package for path, package in _PACKAGE_OF.items() if not (shutil.which(path) or os.path.isabs(path) and os.path.exists(path))]
