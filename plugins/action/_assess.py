@@ -34,9 +34,11 @@ class ActionModule(RollAction):
         is_online = "error" not in snapshot["cluster"]
         host_of = {work["node"]: host for host, work in result.work.items()}
         hosts = [host_of[node] for batch in result.batches for node in batch]
+        # A preview takes nothing out of service, so it needs no batches.
+        sizes = [len(hosts)] * bool(hosts) if self.check_mode else [len(batch) for batch in result.batches]
         return {
             "work": result.work,
-            "order": {"hosts": hosts or ["!all"], "serial": [len(batch) for batch in result.batches] or [1]},
+            "order": {"hosts": hosts or ["!all"], "serial": sizes or [1]},
             "is_online": is_online,
             "needs_lock": request.needs_lock and is_online and (bool(hosts) or command == "finalize"),
             "node_hosts": result.hosts,

@@ -16,7 +16,9 @@ class ActionModule(RollAction):
             except RefitError as error:
                 run["messages"].append(f"The lock could not be released ({error}). The next run needs -e refit_take_over={self.holder}")
         if not self.state("_plan")["is_online"]:
-            run["messages"].append("The API was down, so no node was drained, verified from the cluster's side, uncordoned or given its old kube-proxy.")
+            run["messages"].append(
+                "The API was down, so no node was drained, verified from the cluster's side, uncordoned or given its old kube-proxy."
+            )
         snapshot = self.take_snapshot()
         request = assessment.Request("migrate", {**self.settings, "approved_plan": None}, run["id"], int(self.variables["ansible_forks"]))
         closing = model.build(self.state("")["command"], snapshot, assessment.assess(snapshot, request), self.settings)
@@ -25,8 +27,13 @@ class ActionModule(RollAction):
 
     def _outcome(self) -> Json:
         plan = self.state("_plan")
-        hosts = {host: {"work": work, "finished": self.state("_finished", host), "failure": self.state("_failure", host)} for host, work in plan["work"].items()}
-        closed = [gate for gate in (self.state("_gate", host) for host in self.hosts) if gate and not gate.get("go") and not gate.get("skipped")]
+        hosts = {
+            host: {"work": work, "finished": self.state("_finished", host), "failure": self.state("_failure", host)}
+            for host, work in plan["work"].items()
+        }
+        closed = [
+            gate for gate in (self.state("_gate", host) for host in self.hosts) if gate and not gate.get("go") and not gate.get("skipped")
+        ]
         stop_reason = next((gate["stop_reason"] for gate in closed if "stop_reason" in gate), None)
         error = next((f"The run could not go on: {gate.get('msg')}" for gate in closed if "stop_reason" not in gate), None)
         path = plan["snapshot_host"] and dig(self.state("_etcd_snapshot", plan["snapshot_host"]), "path")

@@ -19,7 +19,11 @@ class ActionModule(RollAction):
             return {}
         verifying = 2 * settings["verify_timeout"] + settings["soak_time"]
         restarting = 2 * settings["reboot_timeout"]
-        seconds = {"begin": settings["drain_timeout"] + settings["verify_timeout"], "apply": restarting, "restore": restarting + verifying}.get(phase, verifying)
+        seconds = {
+            "begin": settings["drain_timeout"] + settings["verify_timeout"],
+            "apply": restarting,
+            "restore": restarting + verifying,
+        }.get(phase, verifying)
         try:
             with self.api(patience=10 if phase == "restore" else settings["verify_timeout"]) as api:
                 lock.extend(api, self.holder, seconds + _SLACK_SECONDS)

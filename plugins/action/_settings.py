@@ -19,11 +19,19 @@ class ActionModule(ApiAction):
         if (strategy := self._task.get_play().strategy) not in ("linear", "ansible.builtin.linear"):
             raise RefitError(f"refit needs the linear strategy, so that a batch moves together; this play uses {strategy}")
         self._refuse_differences()
-        parsed = settings.parse({name: plain(self._templar.template(self.variables[name])) for name in self.variables if name.startswith(settings.PREFIX)})
+        parsed = settings.parse(
+            {name: plain(self._templar.template(self.variables[name])) for name in self.variables if name.startswith(settings.PREFIX)}
+        )
         if options["only"]:
             parsed["migrations"] = [options["only"]]
         run = new_run_id()
-        return {"settings": parsed, "run": run, "holder": self._holder(run), "command": options["command"], "given_batch": options["given_batch"]}
+        return {
+            "settings": parsed,
+            "run": run,
+            "holder": self._holder(run),
+            "command": options["command"],
+            "given_batch": options["given_batch"],
+        }
 
     def _refuse_differences(self) -> None:
         """One plan covers all hosts, so a value for only some of them would be ignored or spread to the rest."""

@@ -21,11 +21,17 @@ class ActionModule(ApiAction):
             before = lock.status(api)
             if options["state"] == "held":
                 lock.refuse_if_held(api, holder, options["take_over"])
-                changed = before["holder"] != holder if self.check_mode else lock.acquire(api, holder, options["duration"], options["take_over"])
+                changed = (
+                    before["holder"] != holder if self.check_mode else lock.acquire(api, holder, options["duration"], options["take_over"])
+                )
             elif options["state"] == "released":
                 changed = before["holder"] == holder if self.check_mode else lock.release(api, holder)
             else:
                 changed = bool(before["holder"]) and before["stop_request"] is None
                 if changed and not self.check_mode:
                     lock.request_stop(api, f"by {holder}")
-        return {"changed": changed, "previous_holder": before["holder"], "diff": {"prepared": f"lock: {options['state']} ({holder})\n" * changed}}
+        return {
+            "changed": changed,
+            "previous_holder": before["holder"],
+            "diff": {"prepared": f"lock: {options['state']} ({holder})\n" * changed},
+        }

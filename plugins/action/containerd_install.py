@@ -30,9 +30,17 @@ class ActionModule(RefitAction):
                 result = self.on_node("_containerd_release", **arguments, archive=self._send(tarball), sha256=checksum)
         paths, drop_in = result.get("paths", []), result.get("drop_in", {})
         diffs = [
-            Edit(path, after=drop_in["text"].encode()).diff() if path == drop_in["path"] else f"+++ {path} (containerd {options['version']})\n" for path in paths
+            Edit(path, after=drop_in["text"].encode()).diff()
+            if path == drop_in["path"]
+            else f"+++ {path} (containerd {options['version']})\n"
+            for path in paths
         ]
-        return {"changed": result["changed"], "paths": paths, "restart_required": result["restart_required"], "diff": {"prepared": "".join(diffs)}}
+        return {
+            "changed": result["changed"],
+            "paths": paths,
+            "restart_required": result["restart_required"],
+            "diff": {"prepared": "".join(diffs)},
+        }
 
     def _tarball(self, name: str) -> Path:
         if self.options["artifact_dir"]:

@@ -30,10 +30,18 @@ class ActionModule(RefitAction):
             raise Refusal("static_pods.selinux", f"SELinux is on, and {pending[0].path} needs host files")
         objects = self._objects({source.object_id for pod in pending for source in pod.sources()})
         edits = list(dict.fromkeys(edit for pod in pending for edit in pod.edits(objects)))
-        return {**self.write_node("static_pods", edits), "converted": [pod.path for pod in pending], "skipped_files": skipped, "restart_required": False}
+        return {
+            **self.write_node("static_pods", edits),
+            "converted": [pod.path for pod in pending],
+            "skipped_files": skipped,
+            "restart_required": False,
+        }
 
     def _objects(self, wanted: set[str]) -> dict[str, Json | None]:
         if (given := self.options["objects"]) is not None or not wanted:
-            return {f"{item.get('kind')}/{dig(item, 'metadata', 'namespace', default='default')}/{dig(item, 'metadata', 'name')}": item for item in given or []}
+            return {
+                f"{item.get('kind')}/{dig(item, 'metadata', 'namespace', default='default')}/{dig(item, 'metadata', 'name')}": item
+                for item in given or []
+            }
         with self.api() as api:
             return {object_id: facts.source_object(api, object_id) for object_id in wanted}

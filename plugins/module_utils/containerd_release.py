@@ -69,12 +69,19 @@ def ensure(host: Host, options: Dict[str, Any], check_mode: bool) -> Dict[str, A
     if options["archive"]:
         stage(host, version, options["archive"], options["sha256"])
     hashes = staged_hashes(host, version)
-    result = {"changed": bool(options["archive"]) or not hashes, "needs_archive": not hashes, "restart_required": installing and running != version}
+    result = {
+        "changed": bool(options["archive"]) or not hashes,
+        "needs_archive": not hashes,
+        "restart_required": installing and running != version,
+    }
     if not hashes:
         result.update(architecture=os.uname().machine, glibc=system.glibc_version())
     if installing:
         # A package's own programs stay in /usr/bin, so its updates cannot mix versions.
-        planned = [{"path": f"{_INSTALL_FOLDER}/{name}", "source": f"{_folder(version)}/{name}", "sha256": (hashes or {}).get(name)} for name in _PROGRAMS]
+        planned = [
+            {"path": f"{_INSTALL_FOLDER}/{name}", "source": f"{_folder(version)}/{name}", "sha256": (hashes or {}).get(name)}
+            for name in _PROGRAMS
+        ]
         planned += [changes.file_change(_DROP_IN, drop_in.encode())] if drop_in else []
         applied = changes.apply(host, options["run"], "containerd", planned, check_mode or not hashes, origin=running)
         result.update(applied, changed=result["changed"] or applied["changed"], drop_in={"path": _DROP_IN, "text": drop_in})
@@ -87,7 +94,9 @@ def unit_drop_in(host: Host) -> str:
     if not re.fullmatch(r"(/\S*/)?containerd", program):
         raise Refusal("containerd.unit_unsupported", f"containerd.service starts {program or 'nothing'}, not containerd itself")
     search_path = service.environment().get("PATH", _INSTALL_FOLDER).split(":")
-    first_with_shim = next((folder for folder in search_path if folder == _INSTALL_FOLDER or host.exists(f"{folder}/{_SHIM}")), _INSTALL_FOLDER)
+    first_with_shim = next(
+        (folder for folder in search_path if folder == _INSTALL_FOLDER or host.exists(f"{folder}/{_SHIM}")), _INSTALL_FOLDER
+    )
     if first_with_shim != _INSTALL_FOLDER:
         raise Refusal("containerd.unit_unsupported", f"the PATH of containerd.service finds the old shim in {first_with_shim} first")
     if program == _DAEMON:

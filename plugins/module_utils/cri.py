@@ -32,7 +32,9 @@ def configuration() -> Dict[str, Any]:
 
 def remove_all_sandboxes() -> int:
     sandboxes = [item.text(1) for item in _call("ListPodSandbox").messages(1)]
-    on_host_network = [sandbox for sandbox in sandboxes if _call("PodSandboxStatus", sandbox).message(1, 6, 1, 2).number(1) == _NODE_NAMESPACE]
+    on_host_network = [
+        sandbox for sandbox in sandboxes if _call("PodSandboxStatus", sandbox).message(1, 6, 1, 2).number(1) == _NODE_NAMESPACE
+    ]
     # Releasing a Pod's address may need the CNI's agent and kube-proxy, so these go last.
     _remove([sandbox for sandbox in sandboxes if sandbox not in on_host_network])
     _remove(on_host_network)

@@ -15,7 +15,12 @@ from .units import flag
 from .waiting import wait_until_clear
 
 SNAPSHOTS = journal.FOLDER + "/etcd"
-CONNECTION_OPTIONS = {"endpoint": {"type": "str"}, "ca_cert": {"type": "path"}, "client_cert": {"type": "path"}, "client_key": {"type": "path", "no_log": False}}
+CONNECTION_OPTIONS = {
+    "endpoint": {"type": "str"},
+    "ca_cert": {"type": "path"},
+    "client_cert": {"type": "path"},
+    "client_key": {"type": "path", "no_log": False},
+}
 _CHECKSUM_BYTES = 32
 # Members are asked one after another, so a healthy one can seem a little behind.
 _MAX_LAG = 1000
@@ -79,11 +84,14 @@ class Etcd:
         for url in member.get("clientURLs", []):
             with contextlib.suppress(RefitError):
                 status = self._call(url, "maintenance/status")
-                return bool(status.get("leader")) and int(status.get("raftAppliedIndex", 0)) >= int(own.get("raftAppliedIndex", 0)) - _MAX_LAG
+                return (
+                    bool(status.get("leader")) and int(status.get("raftAppliedIndex", 0)) >= int(own.get("raftAppliedIndex", 0)) - _MAX_LAG
+                )
         return False
 
     def _call(self, endpoint: str, method: str) -> Dict[str, Any]:
-        return list(self._stream(endpoint, method, timeout=10))[0]
+        (answer,) = self._stream(endpoint, method, timeout=10)
+        return answer
 
     def _stream(self, endpoint: str, method: str, timeout: int) -> Iterator[Dict[str, Any]]:
         # Only etcd members need these, and every module run pays for an import.

@@ -54,8 +54,17 @@ def encode(*values: Union[int, str]) -> bytes:
 
 
 def call(socket_path: str, method: str, request: bytes, timeout: float) -> Message:
-    headers = {":method": "POST", ":scheme": "http", ":path": method, ":authority": "localhost", "content-type": "application/grpc", "te": "trailers"}
-    literal_headers = b"".join(bytes([0, len(name)]) + name.encode() + bytes([len(value)]) + value.encode() for name, value in headers.items())
+    headers = {
+        ":method": "POST",
+        ":scheme": "http",
+        ":path": method,
+        ":authority": "localhost",
+        "content-type": "application/grpc",
+        "te": "trailers",
+    }
+    literal_headers = b"".join(
+        bytes([0, len(name)]) + name.encode() + bytes([len(value)]) + value.encode() for name, value in headers.items()
+    )
     try:
         with socket.socket(socket.AF_UNIX) as connection, connection.makefile("rb") as answers:
             connection.settimeout(timeout)

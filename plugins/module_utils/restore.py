@@ -87,7 +87,9 @@ def _writes_made(log: Journal, path: str, writes: List[Entry]) -> List[Entry]:
     return made
 
 
-def _move_chosen_last(log: Journal, path: str, writes: List[Entry], made: List[Entry], is_chosen: _Chooser, contents: Dict[str, bytes]) -> None:
+def _move_chosen_last(
+    log: Journal, path: str, writes: List[Entry], made: List[Entry], is_chosen: _Chooser, contents: Dict[str, bytes]
+) -> None:
     """Replays the edits that stay on the original, and leaves one chosen entry that leads from there to today's file."""
     chosen = next(entry for entry in writes if is_chosen(entry))
     today = path_state.capture(log.host.locate(path))
@@ -97,7 +99,9 @@ def _move_chosen_last(log: Journal, path: str, writes: List[Entry], made: List[E
             texts = _texts(log, path, contents, (state, entry["before"], entry["after"]))
             merged = texts and merge.without_first_edit(*texts)
             if not merged:
-                raise Refusal("rollback.shared_file", f"the {entry['migration']} migration's edit of {path} builds on that of {chosen['migration']}")
+                raise Refusal(
+                    "rollback.shared_file", f"the {entry['migration']} migration's edit of {path} builds on that of {chosen['migration']}"
+                )
             after = dict(entry["after"], **_state_of(merged))
             contents[after["sha256"]] = merged
             replayed.append((entry, dict(entry, before=state, after=after)))

@@ -18,7 +18,7 @@ options:
     description: When stopping, the Node that this host is.
     type: dict
   cgroup_mode:
-    description: When starting, the hierarchy that is wanted. If another is mounted, a reboot is asked for instead.
+    description: When stopping, the hierarchy that is wanted. If another is mounted, the result asks for a reboot.
     type: str
   timeout:
     description: How long to wait for CRI, in seconds.
@@ -51,9 +51,9 @@ def main() -> None:
         }
     )
     if module.params["state"] == "stopped":
-        run_module(module, lambda options: services.stop(Host(), options["node"]))
+        run_module(module, lambda options: services.stop(Host(), options["node"], options["cgroup_mode"]))
     else:
-        run_module(module, lambda options: services.start(Host(), options["cgroup_mode"], options["timeout"]))
+        run_module(module, lambda options: services.start(Host(), options["timeout"]))
 
 
 if __name__ == "__main__":

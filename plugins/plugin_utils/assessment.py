@@ -68,11 +68,19 @@ def assess(snapshot: Json, request: Request) -> Assessment:
 def _assess_node(target: Target, request: Request, controller_boot_id: str | None) -> tuple[dict[str, str], Json | None, list[Json]]:
     settings, record = request.settings, work.unfinished(target)
     states = {name: _CHECKS[name].state(target) for name in settings["migrations"]}
-    wanted = work.origins(target, include_interrupted=False) if request.action == "rollback" else [name for name in states if states[name] == "pending"]
+    wanted = (
+        work.origins(target, include_interrupted=False)
+        if request.action == "rollback"
+        else [name for name in states if states[name] == "pending"]
+    )
     job = work.describe(target, request.action, [name for name in states if name in wanted], request.run)
     shared = list(disruption.findings(target, job, controller_boot_id)) if job and request.action != "finalize" else []
     if record:
-        shared.append(target.finding("node.interrupted", f"a {record['action']} of {', '.join(record['migrations'])} stopped in the phase {record['phase']}"))
+        shared.append(
+            target.finding(
+                "node.interrupted", f"a {record['action']} of {', '.join(record['migrations'])} stopped in the phase {record['phase']}"
+            )
+        )
         if missing := [name for name in record["migrations"] if name not in states]:
             shared.append(target.finding("node.interrupted_otherwise", f"the interrupted run also changed {', '.join(missing)}"))
     findings = list(shared)

@@ -47,7 +47,9 @@ def systemd_driver_edits(reading: Reading) -> list[Edit]:
     edits = []
     for document in [document for document in documents if "cgroupDriver" in document.data] or documents[:1]:
         document.set(("cgroupDriver",), "systemd")
-        edits += text_edit(document.name, reading.files[document.name], document.result(), tuple(strings(document.data.get("staticPodURLHeader"))))
+        edits += text_edit(
+            document.name, reading.files[document.name], document.result(), tuple(strings(document.data.get("staticPodURLHeader")))
+        )
     return edits
 
 

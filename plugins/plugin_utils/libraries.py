@@ -11,4 +11,6 @@ def require(name: str) -> Any:
     try:
         return importlib.import_module(name)
     except ImportError:
-        raise RefitError(f"the controller lacks the Python library {name.split('.')[0]}. Run: {sys.executable} -m pip install kubernetes tomlkit") from None
+        raise RefitError(
+            f"the controller lacks the Python library {name.split('.')[0]}. Run: {sys.executable} -m pip install kubernetes tomlkit"
+        ) from None

@@ -129,7 +129,9 @@ def _url(value: Any) -> str:
 def _deadline(value: Any) -> str:
     text = str(value).strip()
     if match := re.fullmatch(r"(?:([0-9]+)h)? ?(?:([0-9]+)m)?", text):
-        return (datetime.now(timezone.utc) + timedelta(hours=int(match.group(1) or 0), minutes=int(match.group(2) or 0))).isoformat(timespec="seconds")
+        return (datetime.now(timezone.utc) + timedelta(hours=int(match.group(1) or 0), minutes=int(match.group(2) or 0))).isoformat(
+            timespec="seconds"
+        )
     try:
         moment = datetime.fromisoformat(text.replace("Z", "+00:00"))
     except ValueError:

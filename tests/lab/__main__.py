@@ -3,17 +3,18 @@
 check          say whether the lab can run on this machine
 run COMMAND    build what is missing, then run the command in a sandbox that ends with it
 up, down       inside the sandbox: start or stop the cluster
-status         inside the sandbox: print what each node runs
+up-kubeadm     inside the sandbox: start a cluster of one control-plane guest instead
+demo           inside the sandbox: start the cluster, migrate it, and print before and after
 """
 
 import sys
 
-from . import cluster, sandbox, status
+from . import cluster, demo, sandbox
 from .process import LabError
 
 
 def main(arguments):
-    plain = {"check": sandbox.check_host, "up": cluster.up, "down": cluster.down, "status": status.show}
+    plain = {"check": sandbox.check_host, "up": cluster.up, "up-kubeadm": cluster.up_with_kubeadm, "down": cluster.down, "demo": demo.run}
     match arguments:
         case ["run", *command] if command:
             return sandbox.enter(command)

@@ -2,7 +2,6 @@
 
 import json
 import shlex
-import shutil
 import urllib.request
 from concurrent.futures import ThreadPoolExecutor
 
@@ -12,8 +11,6 @@ from . import control_plane, image, process
 from .binaries import binary
 from .layout import GATEWAY, MACHINES, SOURCE, WEB_NODE_PORT, state_dir
 from .process import progress, run, wait_until
-
-_SSH_OPTIONS = ["-oStrictHostKeyChecking=no", "-oUserKnownHostsFile=/dev/null", "-oLogLevel=ERROR", "-oIdentitiesOnly=yes", "-oBatchMode=yes"]
 
 
 def kubectl(*arguments, stdin=""):
@@ -26,8 +23,14 @@ def get(*arguments):
 
 def ssh(machine, script, stdin=""):
     """Runs a shell script as root on a guest."""
-    key = image.folder() / "ssh-key"
-    return run("ssh", *_SSH_OPTIONS, "-oConnectTimeout=10", "-i", key, f"lab@{machine.address}", "sudo", "sh", "-ec", shlex.quote(script), stdin=stdin)
+    return run("ssh", "-F", state_dir() / "ssh_config", machine.host, "sudo", "sh", "-ec", shlex.quote(script), stdin=stdin)
+
+
+def answers(machine):
+    try:
+        return ssh(machine, "echo up") == "up\n"
+    except process.LabError:
+        return False
 
 
 def call_web(machine, timeout=10):
@@ -55,65 +58,95 @@ def up():
     folder = state_dir()
     progress("starting the guests and the control plane")
     for machine in MACHINES:
-        run("qemu-img", "create", "-f", "qcow2", "-F", "raw", "-b", image.folder() / "disk.raw", folder / f"{machine.host}.qcow2")
         power_on(machine)
     control_plane.start(folder, GATEWAY)
     join_command = run(binary("kubeadm"), "token", "create", "--print-join-command", "--kubeconfig", folder / "super-admin.conf").strip()
     with ThreadPoolExecutor() as pool:
         list(pool.map(lambda machine: _join(machine, join_command), MACHINES))
     progress("starting the web Service")
-    kubectl("apply", "-f", SOURCE / "workloads.yaml")
+    kubectl("apply", "-f", SOURCE / "agent.yaml", "-f", SOURCE / "web.yaml")
     wait_until("two web Pods", lambda: get("deployment", "web")["status"].get("readyReplicas") == 2)
     for machine in MACHINES:
         wait_until(f"the NodePort of {machine.node}", lambda machine=machine: call_web(machine))
-    _write_inventory(folder)
+    progress("the lab is up")
+
+
+def up_with_kubeadm():
+    """Another shape of cluster: one guest that runs the control plane as static Pods."""
+    machine = MACHINES[0]
+    progress("starting one guest, and kubeadm init in it")
+    power_on(machine, cpus=2)
+    _prepare(machine)
+    config = control_plane.kubeadm_config_for_guest(machine)
+    ssh(machine, "cat >/root/kubeadm.yaml; kubeadm init --config /root/kubeadm.yaml --skip-phases preflight,addon/coredns", stdin=config)
+    (state_dir() / "super-admin.conf").write_text(ssh(machine, "cat /etc/kubernetes/super-admin.conf"))
+    kubectl("apply", "-f", SOURCE / "agent.yaml")
+    wait_until("kube-proxy", lambda: ssh(machine, "ipvsadm -Ln | grep Masq"))
+    wait_until("the control plane", lambda: [is_ready(pod) for pod in get("pods", "--all-namespaces")["items"]] == [True] * 5)
     progress("the lab is up")
 
 
 def down():
-    folder = state_dir()
-    process.stop(folder)
-    for path in folder.iterdir():
-        shutil.rmtree(path) if path.is_dir() else path.unlink()
+    process.stop(state_dir())
 
 
-def power_on(machine):
+def power_off(machine):
+    process.stop(state_dir(), machine.host)
+
+
+def power_on(machine, cpus=1):
     folder = state_dir()
+    disk = folder / f"{machine.host}.qcow2"
+    if not disk.exists():
+        run("qemu-img", "create", "-f", "qcow2", "-F", "raw", "-b", image.folder() / "disk.raw", disk)
     process.start(
-        folder, machine.host, *image.qemu(folder / f"{machine.host}.qcow2", "qcow2"), "-serial", f"file:{folder}/{machine.host}-console.log",
+        folder, machine.host, *image.qemu(disk, "qcow2", cpus), "-serial", f"file:{folder}/{machine.host}-console.log",
         "-netdev", f"tap,id=net,ifname={machine.host},script=no,downscript=no", "-device", f"virtio-net-pci,netdev=net,mac={machine.mac},romfile=",
     )  # fmt: skip
 
 
-def _join(machine, join_command):
-    wait_until(f"SSH on {machine.host}", lambda: ssh(machine, "echo up"))
+def _prepare(machine):
+    wait_until(f"SSH on {machine.host}", lambda: answers(machine))
     network = {
         "cniVersion": "0.4.0",
         "name": "lab",
-        "plugins": [{"type": "bridge", "isDefaultGateway": True, "hairpinMode": True, "ipam": {"type": "host-local", "subnet": machine.pod_range}}],
+        "plugins": [
+            {"type": "bridge", "isDefaultGateway": True, "hairpinMode": True, "ipam": {"type": "host-local", "subnet": machine.pod_range}}
+        ],
     }
     ssh(
         machine,
         f"echo 127.0.1.1 {machine.node} >>/etc/hosts; echo {machine.node} >/etc/hostname; hostname {machine.node}\n"
-        f"mkdir -p /etc/cni/net.d; cat >/etc/cni/net.d/10-lab.conflist\n{join_command} --skip-phases preflight",
+        "mkdir -p /etc/cni/net.d; cat >/etc/cni/net.d/10-lab.conflist",
         stdin=json.dumps(network),
     )
+
+
+def _join(machine, join_command):
+    _prepare(machine)
+    ssh(machine, f"{join_command} --skip-phases preflight")
     wait_until(f"{machine.node} to be Ready", lambda: is_ready(get("node", machine.node)))
     progress(f"{machine.node} has joined")
 
 
-def _write_inventory(folder):
+def write_inventory():
+    folder = state_dir()
+    (folder / "ssh_config").write_text(
+        "".join(f"Host {machine.host}\n  HostName {machine.address}\n" for machine in MACHINES)
+        + f'Host *\n  User lab\n  IdentityFile "{image.folder()}/ssh-key"\n  IdentitiesOnly yes\n  BatchMode yes\n  LogLevel ERROR\n'
+        "  StrictHostKeyChecking no\n  UserKnownHostsFile /dev/null\n  ConnectTimeout 20\n  ServerAliveInterval 10\n  ServerAliveCountMax 6\n"
+    )
     variables = {
-        "ansible_user": "lab",
-        "ansible_ssh_private_key_file": str(image.folder() / "ssh-key"),
-        "ansible_ssh_common_args": " ".join(_SSH_OPTIONS),
+        "ansible_ssh_common_args": f"-F {folder}/ssh_config",
         "ansible_python_interpreter": "/usr/bin/python3",
         "ansible_pipelining": True,
         "ansible_ssh_timeout": 30,
         "refit_kubeconfig": str(folder / "super-admin.conf"),
+        "refit_report_dir": str(folder / "report"),
+        "refit_soak_time": 5,
         "refit_artifact_dir": str(image.folder() / "artifacts"),
         "refit_containerd_version": image.containerd_version(),
         "refit_waivers": {"containerd.unsupported_upgrade": "Debian has no other 2.x release to test with"},
     }
-    hosts = {machine.host: {"ansible_host": machine.address} for machine in MACHINES}
+    hosts = {machine.host: {} for machine in MACHINES}
     (folder / "inventory.yml").write_text(yaml.safe_dump({"all": {"hosts": hosts, "vars": variables}}))

@@ -25,7 +25,9 @@ def write_archives(root, etcd, folder):
     links = {f"/usr/sbin/{name}": "xtables-nft-multi" for name in _XTABLES_LINKS}
     for name in ("kube-proxy", "kube-apiserver", "kube-controller-manager", "kube-scheduler", "etcd"):
         program, tag = (etcd, ETCD_TAG) if name == "etcd" else (binary(name), f"v{KUBERNETES_VERSION}")
-        _archive(folder / f"{name}.tar", f"registry.k8s.io/{name}:{tag}", _layer({**tools, f"/usr/local/bin/{name}": program}, links), [name])
+        _archive(
+            folder / f"{name}.tar", f"registry.k8s.io/{name}:{tag}", _layer({**tools, f"/usr/local/bin/{name}": program}, links), [name]
+        )
 
 
 def _proxy_tools(root):

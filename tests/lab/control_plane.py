@@ -2,16 +2,19 @@
 
 import json
 import socket
+from pathlib import Path
 
 import yaml
 
 from . import process
 from .binaries import binary
-from .layout import GATEWAY, KUBERNETES_VERSION, POD_RANGE, SERVICE_RANGE
+from .layout import ETCD_TAG, GATEWAY, KUBERNETES_VERSION, POD_RANGE, SERVICE_RANGE
 
 
 def kubectl(folder, *arguments, stdin=""):
-    return process.run(binary("kubectl"), "--kubeconfig", folder / "super-admin.conf", "--cache-dir", folder / "kubectl", *arguments, stdin=stdin)
+    return process.run(
+        binary("kubectl"), "--kubeconfig", folder / "super-admin.conf", "--cache-dir", folder / "kubectl", *arguments, stdin=stdin
+    )
 
 
 def get(folder, *arguments):
@@ -20,7 +23,7 @@ def get(folder, *arguments):
 
 def start(folder, address):
     """Leaves a cluster with kubeadm's objects and a kube-proxy DaemonSet in IPVS mode. Returns the API's host and port."""
-    api_port, etcd_port, peer_port = _free_ports(3)
+    api_port, etcd_port, peer_port = free_ports(3)
     config = folder / "kubeadm.yaml"
     config.write_text(yaml.safe_dump_all(_kubeadm_config(folder, address, api_port)))
 
@@ -36,7 +39,7 @@ def start(folder, address):
         folder, "etcd", binary("etcd"), f"--data-dir={folder}/etcd", f"--listen-client-urls={etcd}", f"--advertise-client-urls={etcd}",
         f"--listen-peer-urls={peer}", f"--initial-advertise-peer-urls={peer}", f"--initial-cluster=default={peer}", "--unsafe-no-fsync",
     )  # fmt: skip
-    process.start(
+    process.define(
         folder, "kube-apiserver", binary("kube-apiserver"), f"--etcd-servers={etcd}", f"--bind-address={address}",
         f"--advertise-address={GATEWAY}", f"--secure-port={api_port}", f"--service-cluster-ip-range={SERVICE_RANGE}",
         "--authorization-mode=Node,RBAC", "--enable-admission-plugins=NodeRestriction", "--enable-bootstrap-token-auth", "--allow-privileged",
@@ -45,7 +48,7 @@ def start(folder, address):
         "--kubelet-preferred-address-types=InternalIP", "--service-account-issuer=https://kubernetes.default.svc",
         f"--service-account-key-file={pki}/sa.pub", f"--service-account-signing-key-file={pki}/sa.key",
     )  # fmt: skip
-    process.wait_until("the API server", lambda: kubectl(folder, "get", "--raw=/readyz"), 180)
+    start_api_server(folder)
     process.start(
         folder, "kube-controller-manager", binary("kube-controller-manager"), kubeconfig, "--secure-port=0", "--leader-elect=false",
         "--controllers=*,bootstrapsigner,tokencleaner", f"--root-ca-file={pki}/ca.crt", f"--service-account-private-key-file={pki}/sa.key",
@@ -56,12 +59,39 @@ def start(folder, address):
     process.start(folder, "kube-scheduler", binary("kube-scheduler"), kubeconfig, "--secure-port=0", "--leader-elect=false")
     for phase in (["upload-config", "all"], ["bootstrap-token"], ["addon", "kube-proxy"]):
         kubeadm(*phase, kubeconfig)
-    kubectl(folder, "create", "clusterrolebinding", "kubelet-api", "--clusterrole=system:kubelet-api-admin", "--user=kube-apiserver-kubelet-client")
+    kubectl(
+        folder,
+        "create",
+        "clusterrolebinding",
+        "kubelet-api",
+        "--clusterrole=system:kubelet-api-admin",
+        "--user=kube-apiserver-kubelet-client",
+    )
     process.wait_until("the controller manager", lambda: get(folder, "serviceaccount", "default"), 180)
     return f"{address}:{api_port}"
 
 
-def _free_ports(count):
+def start_api_server(folder):
+    process.launch(folder, "kube-apiserver")
+    process.wait_until("the API server", lambda: kubectl(folder, "get", "--raw=/readyz"), 180)
+
+
+def stop_api_server(folder):
+    process.stop(folder, "kube-apiserver")
+
+
+def kubeadm_config_for_guest(machine):
+    init, cluster, *components = _kubeadm_config(Path("/etc/kubernetes"), machine.address, 6443)
+    init["localAPIEndpoint"]["advertiseAddress"] = machine.address
+    init["nodeRegistration"] = {"name": machine.node}
+    init["timeouts"] = {"controlPlaneComponentHealthCheck": "10m", "kubernetesAPICall": "5m"}
+    cluster["etcd"] = {"local": {"imageTag": ETCD_TAG}}
+    # An emulated CPU is too slow to keep renewing a leader's Lease.
+    cluster["controllerManager"] = cluster["scheduler"] = {"extraArgs": [{"name": "leader-elect", "value": "false"}]}
+    return "\n---\n".join(json.dumps(document) for document in (init, cluster, *components))
+
+
+def free_ports(count):
     listeners = [socket.create_server(("127.0.0.1", 0)) for _index in range(count)]
     ports = [listener.getsockname()[1] for listener in listeners]
     for listener in listeners:

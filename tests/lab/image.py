@@ -126,7 +126,7 @@ def _make_disk(root, disk):
     run("mke2fs", "-q", "-t", "ext4", "-E", "offset=1048576", "-d", root, disk, "8000M")
     console = run(
         *qemu(disk, "raw"), "-no-reboot", "-serial", "stdio", "-kernel", next(root.glob("boot/vmlinuz-*")), "-initrd", next(root.glob("boot/initrd.img-*")),
-        "-append", "root=/dev/vda1 rw console=ttyS0 quiet panic=-1 mitigations=off init=/bin/sh -- /lab/install-grub.sh", timeout=900,
+        "-append", "root=/dev/vda1 rw console=ttyS0 quiet panic=-1 mitigations=off norandmaps init=/bin/sh -- /lab/install-grub.sh", timeout=900,
     )  # fmt: skip
     if "GRUB is installed" not in console:
         raise LabError(f"GRUB could not be installed:\n{console[-4000:]}")

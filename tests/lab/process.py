@@ -42,9 +42,18 @@ def wait_until(what, condition, timeout=600):
 
 
 def start(folder, name, *command):
-    """Starts a background process, with its log and process ID in the folder."""
+    """Starts a background process, with its command, log and process ID in the folder."""
+    define(folder, name, *command)
+    launch(folder, name)
+
+
+def define(folder, name, *command):
+    (folder / f"{name}.command").write_text("\n".join(map(str, command)))
+
+
+def launch(folder, name):
     with open(folder / f"{name}.log", "ab") as log:
-        child = subprocess.Popen([str(word) for word in command], stdin=subprocess.DEVNULL, stdout=log, stderr=log)
+        child = subprocess.Popen((folder / f"{name}.command").read_text().split("\n"), stdin=subprocess.DEVNULL, stdout=log, stderr=log)
     (folder / f"{name}.pid").write_text(str(child.pid))
 
 

@@ -57,6 +57,8 @@ def enter(command):
         environment = {
             **os.environ,
             "REFIT_LAB": folder,
+            "ANSIBLE_INVENTORY": f"{folder}/inventory.yml",
+            "ANSIBLE_DISPLAY_SKIPPED_HOSTS": "false",
             "KUBECONFIG": f"{folder}/super-admin.conf",
             "PATH": f"{os.environ['PATH']}:{tools}",
             # Two labs have the same addresses, and must not share SSH connections.
@@ -68,6 +70,7 @@ def enter(command):
 def init(command):
     """Process 1 of the sandbox: it has to reap the orphans that `lab up` leaves to it."""
     cluster.create_network()
+    cluster.write_inventory()
     child = os.posix_spawnp(command[0], command, os.environ)
     while True:
         pid, status = os.wait()
@@ -76,4 +79,4 @@ def init(command):
 
 
 def _missing_packages():
-    return [package for path, package in _PACKAGE_OF.items() if not (shutil.which(path) or os.path.isabs(path) and os.path.exists(path))]
+    return [package for path, package in _PACKAGE_OF.items() if not (shutil.which(path) or (os.path.isabs(path) and os.path.exists(path)))]

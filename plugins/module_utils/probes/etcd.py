@@ -14,5 +14,7 @@ def probe(host: Host) -> Optional[Dict[str, Any]]:
             return member.health()
         except RefitError as error:
             return {"errors": [str(error)]}
-    configured = host.exists("/etc/kubernetes/manifests/etcd.yaml") or host.exists("/etc/systemd/system/multi-user.target.wants/etcd.service")
+    configured = host.exists("/etc/kubernetes/manifests/etcd.yaml") or host.exists(
+        "/etc/systemd/system/multi-user.target.wants/etcd.service"
+    )
     return {"errors": ["the member on this node is not running"]} if configured else None

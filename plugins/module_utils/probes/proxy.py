@@ -22,7 +22,9 @@ def probe(host: Host) -> Dict[str, Any]:
         "mode": _fetch(_USUAL_METRICS_PORT, "/proxyMode") if host.is_live else None,
         "ipvs_interface": has_interface,
         # What remains is a NodePort, or is not kube-proxy's.
-        "other_virtual_servers": [server for server in virtual_servers(host.text("/proc/self/net/ip_vs")) if server["address"] not in addresses],
+        "other_virtual_servers": [
+            server for server in virtual_servers(host.text("/proc/self/net/ip_vs")) if server["address"] not in addresses
+        ],
         "nft": nft.group(1) if nft else None,
         "routes": _routes(host.text("/proc/self/net/route")),
         "forwarding_persisted": _forwarding_persisted(host),
@@ -30,7 +32,9 @@ def probe(host: Host) -> Dict[str, Any]:
 
 
 def wait_until_serving(host: Host, mode: str, proxy: Dict[str, Any], timeout: int) -> Dict[str, Any]:
-    wait_until_clear(lambda: _not_serving(host, mode, int(proxy["metrics_port"]), proxy["address"], int(proxy["port"])), timeout, interval=2)
+    wait_until_clear(
+        lambda: _not_serving(host, mode, int(proxy["metrics_port"]), proxy["address"], int(proxy["port"])), timeout, interval=2
+    )
     return {"changed": False}
 
 
@@ -52,10 +56,14 @@ def _not_serving(host: Host, mode: str, metrics_port: int, service_address: str,
 
 
 def virtual_servers(table: str) -> List[Dict[str, Any]]:
-    servers: List[Dict[str, Any]] = [{"address": f"fwmark {int(mark, 16)}", "port": 0} for mark in re.findall(r"^FWM\s+(\w+)", table, re.MULTILINE)]
+    servers: List[Dict[str, Any]] = [
+        {"address": f"fwmark {int(mark, 16)}", "port": 0} for mark in re.findall(r"^FWM\s+(\w+)", table, re.MULTILINE)
+    ]
     for address, port in re.findall(r"^(?:TCP|UDP|SCTP)\s+\[?([0-9A-Fa-f:]+)\]?:([0-9A-F]{4})\s", table, re.MULTILINE):
         packed = bytes.fromhex(address.replace(":", ""))
-        servers.append({"address": socket.inet_ntop(socket.AF_INET if len(packed) == 4 else socket.AF_INET6, packed), "port": int(port, 16)})
+        servers.append(
+            {"address": socket.inet_ntop(socket.AF_INET if len(packed) == 4 else socket.AF_INET6, packed), "port": int(port, 16)}
+        )
     return servers
 
 

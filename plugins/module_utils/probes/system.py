@@ -19,7 +19,9 @@ def probe(host: Host) -> Dict[str, Any]:
         "architecture": os.uname().machine if host.is_live else None,
         "glibc": glibc_version() if host.is_live else None,
         "systemd": int(systemd.group(1)) if systemd else None,
-        "swap_in_fstab": [fields[0] for fields in _table(host, "/etc/fstab") if fields[2] == "swap" and "noauto" not in "".join(fields[3:4])],
+        "swap_in_fstab": [
+            fields[0] for fields in _table(host, "/etc/fstab") if fields[2] == "swap" and "noauto" not in "".join(fields[3:4])
+        ],
         "cgroup_mode": cgroup_mode(host),
         "cgroup_controllers": host.text("/sys/fs/cgroup/cgroup.controllers").split(),
         "command_line": host.text("/proc/cmdline").split(),

@@ -46,7 +46,7 @@ class RefitAction(ActionBase):
             result = {"failed": True, "msg": str(error), "lock_lost": isinstance(error, LockLost)}
         except AnsibleConnectionFailure as error:
             # Ansible would drop an unreachable host from the play, with no rescue and no report.
-            result = {"failed": True, "msg": f"the host cannot be reached: {' '.join(str(error).split())[-300:]}"}
+            result = {"failed": True, "msg": unreachable(error)}
         if not self._task.diff:
             result.pop("diff", None)
         return {"changed": False, **self._passed_on, **result}
@@ -71,7 +71,13 @@ class RefitAction(ActionBase):
             if result.get("finding"):
                 raise Refusal(result["finding"], result["msg"])
             raise RefitError(" ".join(f"{result.get('msg')} {result.get('module_stderr', '')[-400:]}".split()))
-        return plain({key: value for key, value in result.items() if key not in ("invocation", "ansible_facts", "warnings", "deprecations") and key[0] != "_"})
+        return plain(
+            {
+                key: value
+                for key, value in result.items()
+                if key not in ("invocation", "ansible_facts", "warnings", "deprecations") and key[0] != "_"
+            }
+        )
 
     def read_node(self, subjects: list[str], paths: list[str] | None = None) -> Reading:
         with self._hidden_from_the_log():
@@ -84,7 +90,13 @@ class RefitAction(ActionBase):
         changes = [edit.change() for edit in edits]
         with self._hidden_from_the_log():
             result = self.on_node(
-                "_node_write", root=self.options.get("root", "/"), run=self.run_id, migration=migration, changes=changes, origin=origin, update_grub=update_grub
+                "_node_write",
+                root=self.options.get("root", "/"),
+                run=self.run_id,
+                migration=migration,
+                changes=changes,
+                origin=origin,
+                update_grub=update_grub,
             )
         return {**result, "diff": {"prepared": "".join(edit.diff() for edit in edits if edit.path in result["paths"])}}
 
@@ -117,6 +129,10 @@ class ApiAction(RefitAction):
     """Runs on the controller alone, whichever host the task is for."""
 
     _requires_connection = False
+
+
+def unreachable(error: Exception) -> str:
+    return f"the host cannot be reached: {' '.join(str(error).split())[-300:]}"
 
 
 def plain(value: Any) -> Any:

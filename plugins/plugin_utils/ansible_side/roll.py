@@ -43,9 +43,13 @@ class RollAction(ApiAction):
 
     def take_snapshot(self) -> Json:
         results = {host: self.state("_node", host) for host in self.hosts}
-        hosts = {host: dig(result, "node") or {"error": dig(result, "msg", default="it was not inspected")} for host, result in results.items()}
+        hosts = {
+            host: dig(result, "node") or {"error": dig(result, "msg", default="it was not inspected")} for host, result in results.items()
+        }
         sources = [source for node in hosts.values() for pod in node.get("static_pods", []) for source in pod["sources"]]
-        wanted = [f"{source['kind']}/{source['namespace']}/{source['name']}" for source in sources if "static_pods" in self.settings["migrations"]]
+        wanted = [
+            f"{source['kind']}/{source['namespace']}/{source['name']}" for source in sources if "static_pods" in self.settings["migrations"]
+        ]
         try:
             with self.api(patience=10) as api:
                 cluster = {**facts.collect(api), "sources": facts.source_keys(api, wanted)}

@@ -112,7 +112,12 @@ class Api:
         errors = self._urllib3.exceptions
         try:
             answer = self._pool.request(
-                method, host + path, body=json.dumps(body) if body else None, headers=headers, retries=False, timeout=self._urllib3.Timeout(5, read=60)
+                method,
+                host + path,
+                body=json.dumps(body) if body else None,
+                headers=headers,
+                retries=False,
+                timeout=self._urllib3.Timeout(5, read=60),
             )
         except errors.HTTPError as error:
             if isinstance(error, errors.SSLError) and "CERTIFICATE" in str(error):
@@ -168,7 +173,9 @@ def _configuration(kubeconfig: str | None, context: str | None, folder: str, env
         raise RefitError(f"there is no kubeconfig at {path}. Set refit_kubeconfig, KUBECONFIG or the K8S_AUTH_* variables")
     loader = require("kubernetes.config")
     try:
-        loader.load_kube_config(path, context or environment.get("K8S_AUTH_CONTEXT"), configuration, persist_config=False, temp_file_path=folder)
+        loader.load_kube_config(
+            path, context or environment.get("K8S_AUTH_CONTEXT"), configuration, persist_config=False, temp_file_path=folder
+        )
     except loader.ConfigException as error:
         raise RefitError(f"the kubeconfig {path} cannot be used: {error}") from None
     except Exception as error:

@@ -42,7 +42,9 @@ def is_cordoned(api: Api, node: str) -> bool:
 
 def set_cordon(api: Api, node: str, wanted: bool) -> bool:
     patch = {"spec": {"unschedulable": wanted or None}}
-    return bool(api.modify(f"/api/v1/nodes/{node}", lambda current: None if bool(dig(current, "spec", "unschedulable")) == wanted else patch))
+    return bool(
+        api.modify(f"/api/v1/nodes/{node}", lambda current: None if bool(dig(current, "spec", "unschedulable")) == wanted else patch)
+    )
 
 
 def _evict(api: Api, pod: Json, evicted: dict[str, str]) -> str:
@@ -75,7 +77,13 @@ def _attached_volumes(api: Api, node: str, pods: list[Json]) -> str | None:
     volumes = {dig(item, "spec", "source", "persistentVolumeName") for item in attachments} - {None}
     for pod in [pod for pod in pods if volumes and objects.resident_id(pod)]:
         for volume in pod["spec"].get("volumes") or []:
-            claim = f"{pod['metadata']['name']}-{volume['name']}" if "ephemeral" in volume else dig(volume, "persistentVolumeClaim", "claimName")
+            claim = (
+                f"{pod['metadata']['name']}-{volume['name']}"
+                if "ephemeral" in volume
+                else dig(volume, "persistentVolumeClaim", "claimName")
+            )
             if claim:
-                volumes.discard(dig(api.find(f"/api/v1/namespaces/{pod['metadata']['namespace']}/persistentvolumeclaims/{claim}"), "spec", "volumeName"))
+                volumes.discard(
+                    dig(api.find(f"/api/v1/namespaces/{pod['metadata']['namespace']}/persistentvolumeclaims/{claim}"), "spec", "volumeName")
+                )
     return f"the volumes {', '.join(sorted(volumes))} are still attached" if volumes else None

@@ -38,7 +38,9 @@ class _Node:
         if self._options["boot_id"] not in (None, info.get("bootID")):
             return "the kubelet has not reported since the reboot; see `journalctl -u kubelet`"
         if not objects.is_ready(node):
-            return "the Node is not Ready: " + "".join(entry.get("message", "") for entry in node["status"].get("conditions", []) if entry["type"] == "Ready")
+            return "the Node is not Ready: " + "".join(
+                entry.get("message", "") for entry in node["status"].get("conditions", []) if entry["type"] == "Ready"
+            )
         if (version := self._options["runtime_version"]) and versions.plain(info.get("containerRuntimeVersion", "")) != version:
             return f"the Node reports {info.get('containerRuntimeVersion')}, not {version}"
         have = objects.extended_resources(node)
@@ -52,10 +54,14 @@ class _Node:
 
     def unhealthy(self) -> str | None:
         wanted = {*self._options["pods"], *self._options["new_pods"]}
-        self._watched = [pod for pod in workloads.pods_on(self._api, self._name) if objects.resident_id(pod) in wanted and not objects.is_leaving(pod)]
+        self._watched = [
+            pod for pod in workloads.pods_on(self._api, self._name) if objects.resident_id(pod) in wanted and not objects.is_leaving(pod)
+        ]
         if missing := sorted(set(self._options["new_pods"]) - {objects.resident_id(pod) for pod in self._watched}):
             return f"{missing[0]} has not appeared; see `journalctl -u kubelet`"
-        return next((f"Pod {objects.full_name(pod)} is not ready{_reason(pod)}" for pod in self._watched if not objects.is_ready(pod)), None)
+        return next(
+            (f"Pod {objects.full_name(pod)} is not ready{_reason(pod)}" for pod in self._watched if not objects.is_ready(pod)), None
+        )
 
     def soak(self, seconds: int, timeout: float) -> None:
         """One restart may be a Pod settling in, and starts the soak again. A second one is a loop."""
@@ -80,7 +86,9 @@ class _Node:
         return Counter({f"container {status['name']} of Pod {objects.full_name(pod)}": status["restartCount"] for pod, status in statuses})
 
     def _renewal(self) -> str | None:
-        renewal: str | None = dig(self._api.find(f"/apis/coordination.k8s.io/v1/namespaces/kube-node-lease/leases/{self._name}"), "spec", "renewTime")
+        renewal: str | None = dig(
+            self._api.find(f"/apis/coordination.k8s.io/v1/namespaces/kube-node-lease/leases/{self._name}"), "spec", "renewTime"
+        )
         return renewal
 
 

@@ -84,7 +84,9 @@ def _live_holder(api: Api, lease: Json) -> str | None:
 
 
 def _expiry(lease: Json) -> datetime:
-    return datetime.fromisoformat(lease["spec"]["renewTime"].replace("Z", "+00:00")) + timedelta(seconds=lease["spec"]["leaseDurationSeconds"])
+    return datetime.fromisoformat(lease["spec"]["renewTime"].replace("Z", "+00:00")) + timedelta(
+        seconds=lease["spec"]["leaseDurationSeconds"]
+    )
 
 
 def _spec(api: Api, holder: str, seconds: int) -> Json:

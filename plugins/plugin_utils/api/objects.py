@@ -23,7 +23,9 @@ def full_name(item: Json) -> str:
 
 
 def is_ready(item: Json) -> bool:
-    return any(condition["type"] == "Ready" and condition["status"] == "True" for condition in dig(item, "status", "conditions", default=[]))
+    return any(
+        condition["type"] == "Ready" and condition["status"] == "True" for condition in dig(item, "status", "conditions", default=[])
+    )
 
 
 def is_leaving(item: Json) -> bool:
@@ -77,8 +79,13 @@ def summarize_pods(pods: Iterable[Json], budgets: list[Json]) -> dict[str, list[
                 "resident": resident_id(pod),
                 "managed": bool(controller_of(pod)) or PROBE_LABEL in labels,
                 "empty_dirs": [volume["name"] for volume in pod["spec"].get("volumes") or [] if "emptyDir" in volume],
-                "budgets": [full_name(budget) for budget in budgets_in[pod["metadata"]["namespace"]] if selects(budget["spec"].get("selector"), labels)],
-                "awx": "ansible-awx" in labels or bool(re.fullmatch(r"(awx|automationcontroller)-operator", labels.get("app.kubernetes.io/managed-by", ""))),
+                "budgets": [
+                    full_name(budget)
+                    for budget in budgets_in[pod["metadata"]["namespace"]]
+                    if selects(budget["spec"].get("selector"), labels)
+                ],
+                "awx": "ansible-awx" in labels
+                or bool(re.fullmatch(r"(awx|automationcontroller)-operator", labels.get("app.kubernetes.io/managed-by", ""))),
                 **{name: sum(quantity(request.get(name, 0)) for request in requests) for name in ("cpu", "memory")},
             }
         )

@@ -56,7 +56,9 @@ def begin(api: Api, work: Json) -> Json:
         patch: Json = {"metadata": {"labels": {}, "annotations": {}}}
         if work["drain"] and work["phase"] != "settle":
             record["cordoned"] = record["cordoned"] or not dig(node, "spec", "unschedulable")
-            record["marks"] = record["marks"] or {kind: {key: dig(node, "metadata", kind, key) for key in marks} for kind, marks in _MARKS.items()}
+            record["marks"] = record["marks"] or {
+                kind: {key: dig(node, "metadata", kind, key) for key in marks} for kind, marks in _MARKS.items()
+            }
             patch = {"metadata": {kind: dict(marks) for kind, marks in _MARKS.items()}, "spec": {"unschedulable": True}}
         patch["metadata"]["annotations"][ANNOTATION] = json.dumps(record)
         return patch

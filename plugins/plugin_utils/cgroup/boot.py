@@ -33,7 +33,9 @@ def edits(reading: Reading) -> list[Edit]:
             continue
         if path != grub.DEFAULTS and path > DROP_IN and re.search(r"^[^#\n]*GRUB_CMDLINE_LINUX=", text, re.MULTILINE):
             raise Refusal("cgroup.argument_elsewhere", f"{path} sets GRUB_CMDLINE_LINUX after {DROP_IN} would")
-        edited = "".join(line if line.lstrip().startswith("#") else _WORD_AND_SPACE.sub("", line) for line in text.splitlines(keepends=True))
+        edited = "".join(
+            line if line.lstrip().startswith("#") else _WORD_AND_SPACE.sub("", line) for line in text.splitlines(keepends=True)
+        )
         if re.search(rf"^[^#\n]*{grub.HIERARCHY_ARGUMENT}", edited, re.MULTILINE):
             raise Refusal("cgroup.argument_elsewhere", f"{path} builds a cgroup argument from shell variables or quotes")
         planned += text_edit(path, reading.files[path], edited)

@@ -20,5 +20,7 @@ def update(api: Api, check_mode: bool) -> str:
     if (after := document.result()) == before:
         return ""
     if not check_mode:
-        api.request("PATCH", _PATH, {"metadata": {"resourceVersion": config_map["metadata"]["resourceVersion"]}, "data": {"kubelet": after}})
+        api.request(
+            "PATCH", _PATH, {"metadata": {"resourceVersion": config_map["metadata"]["resourceVersion"]}, "data": {"kubelet": after}}
+        )
     return Edit(document.name, before.encode(), after.encode()).diff()

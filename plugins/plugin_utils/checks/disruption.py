@@ -24,4 +24,6 @@ def findings(target: Target, work: Json, controller_boot_id: str | None) -> Iter
     if target.facts["etcd"] and work["restart"] and (risk := etcd.quorum_risk(target.facts["etcd"])):
         yield target.finding("etcd.quorum_at_risk", risk)
     if target.node["control_plane"] and not target.facts["etcd"]:
-        yield target.finding("etcd.not_snapshotted", "this control-plane node runs no etcd member, so refit cannot take a snapshot or check the quorum")
+        yield target.finding(
+            "etcd.not_snapshotted", "this control-plane node runs no etcd member, so refit cannot take a snapshot or check the quorum"
+        )

@@ -38,4 +38,8 @@ def check_room(batches: list[list[str]], cluster: Json) -> Iterator[Json]:
             room = max(total - sum(free.get(name, 0) for name in batch), 0)
             if evicted > room:
                 unit, scale = ("cores", 1) if resource == "cpu" else ("GiB", 1 << 30)
-                yield finding("drain.no_room", ",".join(batch), f"its Pods request {evicted / scale:.1f} {unit}, and the other nodes have {room / scale:.1f} free")
+                yield finding(
+                    "drain.no_room",
+                    ",".join(batch),
+                    f"its Pods request {evicted / scale:.1f} {unit}, and the other nodes have {room / scale:.1f} free",
+                )

@@ -34,6 +34,10 @@ def match(snapshot: Json, settings: Json) -> tuple[list[Target], list[Json]]:
         else:
             targets.append(Target(hosts[0], name, snapshot["hosts"][hosts[0]], cluster["nodes"][name], cluster, settings))
     if not hosts_of and any(item["id"] == "host.not_a_node" for item in findings):
-        findings.append(finding("cluster.no_host_matches", "cluster", f"none of the hosts is one of this cluster's {len(cluster['nodes'])} Nodes"))
-    findings += [finding("node.not_inspected", name, "no host of this run is this Node") for name in cluster["nodes"] if name not in hosts_of]
+        findings.append(
+            finding("cluster.no_host_matches", "cluster", f"none of the hosts is one of this cluster's {len(cluster['nodes'])} Nodes")
+        )
+    findings += [
+        finding("node.not_inspected", name, "no host of this run is this Node") for name in cluster["nodes"] if name not in hosts_of
+    ]
     return targets, findings

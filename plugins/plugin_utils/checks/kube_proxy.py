@@ -34,9 +34,15 @@ def findings(target: Target, is_pending: bool) -> Iterator[Json]:
         elif current is None:
             yield finding("kube_proxy.installation_unsupported", "cluster", proxy["unsupported"])
     elif not proxy or proxy["unsupported"]:
-        yield finding("kube_proxy.installation_unsupported", "cluster", dig(proxy, "unsupported", default="kube-proxy runs, but not as a DaemonSet"))
+        yield finding(
+            "kube_proxy.installation_unsupported", "cluster", dig(proxy, "unsupported", default="kube-proxy runs, but not as a DaemonSet")
+        )
     elif proxy["mode"] != "ipvs" or wanted not in ("auto", "nftables"):
-        yield finding("kube_proxy.mode_unsupported", "cluster", f"the DaemonSet's mode is {proxy['mode']}, {target.name} runs {current}, and {wanted} is wanted")
+        yield finding(
+            "kube_proxy.mode_unsupported",
+            "cluster",
+            f"the DaemonSet's mode is {proxy['mode']}, {target.name} runs {current}, and {wanted} is wanted",
+        )
     else:
         yield from _on_the_node(target)
         yield from _in_the_cluster(target.cluster, proxy)
@@ -47,7 +53,9 @@ def cluster_findings(cluster: Json, settings: Json, is_pending: bool) -> Iterato
     if proxy.get("split"):
         yield finding("kube_proxy.split", "cluster", "kube-proxy runs as two DaemonSets")
     if proxy.get("split_overwritten"):
-        yield finding("kube_proxy.split_overwritten", "cluster", "the kube-proxy DaemonSet has lost the affinity that keeps it off switched nodes")
+        yield finding(
+            "kube_proxy.split_overwritten", "cluster", "the kube-proxy DaemonSet has lost the affinity that keeps it off switched nodes"
+        )
     if is_pending and settings["kube_proxy_mode"] == "auto":
         # `auto` means one mode for the whole cluster, so Nodes outside this run count too.
         for name, node in cluster["nodes"].items():
@@ -67,7 +75,10 @@ def _on_the_node(target: Target) -> Iterator[Json]:
     if not versions.parse(NFTABLES["nft"]) <= versions.parse(seen["nft"]) < versions.parse(NFTABLES["nft_too_new"]):
         yield target.finding("kube_proxy.host_nft", f"the host's nft is {seen['nft'] or 'missing'}")
     if foreign := [server for server in seen["other_virtual_servers"] if server["port"] not in target.cluster["node_ports"]]:
-        yield target.finding("kube_proxy.foreign_virtual_server", "no Service owns " + ", ".join(f"{server['address']}:{server['port']}" for server in foreign))
+        yield target.finding(
+            "kube_proxy.foreign_virtual_server",
+            "no Service owns " + ", ".join(f"{server['address']}:{server['port']}" for server in foreign),
+        )
     address = ipaddress.ip_address(target.cluster["api_service"]["address"])
     if address.version == 4 and not any(address in ipaddress.ip_network(route, strict=False) for route in seen["routes"]):
         yield target.finding("kube_proxy.no_route", f"the node has no route to {address}")

@@ -35,11 +35,15 @@ def findings(target: Target, is_pending: bool) -> Iterator[Json]:
         if target.facts["selinux"]:
             yield target.finding("static_pods.selinux", f"SELinux is on, and {pod['path']} needs host files")
         if resident_id(target, pod) not in in_the_api:
-            yield target.finding("static_pods.will_start", f"{pod['path']} has no mirror Pod, and may not be running; converting it starts it")
+            yield target.finding(
+                "static_pods.will_start", f"{pod['path']} has no mirror Pod, and may not be running; converting it starts it"
+            )
         for source in (Source(**described) for described in pod["sources"]):
             keys = target.cluster["sources"][source.object_id]
             if keys == "forbidden":
-                yield target.finding("static_pods.source_forbidden", f"{pod['path']} needs {source.object_id}, which these credentials may not read")
+                yield target.finding(
+                    "static_pods.source_forbidden", f"{pod['path']} needs {source.object_id}, which these credentials may not read"
+                )
                 continue
             try:
                 source.select(keys)

@@ -18,7 +18,9 @@ def check_target(version: str) -> None:
     if not re.fullmatch(r"2\.\d+\.\d+", version):
         raise RefitError(f"the containerd version must be a full 2.x version such as {CONTAINERD['default_version']}, not {version!r}")
     if versions.line(version) not in CONTAINERD["target_lines"]:
-        raise Refusal("containerd.target_unsupported", f"{version} is not in a line that this release knows: {', '.join(CONTAINERD['target_lines'])}")
+        raise Refusal(
+            "containerd.target_unsupported", f"{version} is not in a line that this release knows: {', '.join(CONTAINERD['target_lines'])}"
+        )
 
 
 def tarball_name(version: str, machine: str, glibc: str) -> str:

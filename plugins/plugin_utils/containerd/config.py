@@ -67,7 +67,9 @@ class Config:
         if losses := list(self._losses()):
             raise Refusal("containerd.setting_removed", f"{self.path} uses what containerd 2 drops or misreads: {', '.join(losses)}")
         self._is_edited = self._is_edited or (self._content or b"").startswith(b"\xef\xbb\xbf")
-        if not self._get("containerd", "runtimes") and any(self._get("containerd", key) is not None for key in CONTAINERD["lost_without_runtimes"]):
+        if not self._get("containerd", "runtimes") and any(
+            self._get("containerd", key) is not None for key in CONTAINERD["lost_without_runtimes"]
+        ):
             self._set((*self._runtimes, "runc"), "runtime_type", _RUNC)
         # Built-in defaults differ between versions, and between Debian's build and upstream's.
         if (image := dig(running, "sandbox_image")) and not self._get("sandbox_image"):

@@ -1,27 +1,36 @@
 """kube-proxy's config file, from ipvs mode to nftables mode. Pure."""
 
-import copy
-
-import yaml
+from typing import Any
 
 from ..nested import Json, dig
+from ..yaml_text import Document
 
-_UNSET = (None, "", "0s", [], False)
 
-
-def to_nftables(config: Json, liberal_tcp: bool) -> str:
+def to_nftables(text: str, liberal_tcp: bool) -> str:
     """Carries over what ipvs mode read from other sections, or did by default."""
-    converted = {**copy.deepcopy(config), "mode": "nftables"}
-    carried = {key: dig(config, "iptables", key) for key in ("masqueradeAll", "masqueradeBit")}
-    carried |= {key: dig(config, "ipvs", key) for key in ("syncPeriod", "minSyncPeriod")}
-    # Bit 0 is a value, although it equals False.
-    carried = {key: value for key, value in carried.items() if value not in _UNSET or (key == "masqueradeBit" and value is not None)}
-    converted["nftables"] = {**dig(converted, "nftables", default={}), **carried}
-    # Left unset, NodePorts would answer only on the node's primary address.
-    converted["nodePortAddresses"] = config.get("nodePortAddresses") or ["0.0.0.0/0", "::/0"]
+    document = Document("kube-proxy's config", text)
+    config = document.data
+    document.set(("mode",), "nftables")
+    if dig(config, "iptables", "masqueradeAll"):
+        _set_in(document, "nftables", "masqueradeAll", True)
+    if (bit := dig(config, "iptables", "masqueradeBit")) is not None:
+        _set_in(document, "nftables", "masqueradeBit", bit)
+    for key in ("syncPeriod", "minSyncPeriod"):
+        if (period := dig(config, "ipvs", key)) not in (None, "", "0s"):
+            _set_in(document, "nftables", key, period)
+    if not config.get("nodePortAddresses"):
+        # Left unset, NodePorts would answer only on the node's primary address.
+        document.set(("nodePortAddresses",), ["0.0.0.0/0", "::/0"])
     if liberal_tcp:
-        converted["conntrack"] = {**dig(converted, "conntrack", default={}), "tcpBeLiberal": True}
-    return yaml.safe_dump(converted, sort_keys=False)
+        _set_in(document, "conntrack", "tcpBeLiberal", True)
+    return document.result()
+
+
+def _set_in(document: Document, section: str, key: str, value: Any) -> None:
+    if isinstance(document.data.get(section), dict):
+        document.set((section, key), value)
+    else:
+        document.set((section,), {key: value})
 
 
 def metrics_port(config: Json) -> int:

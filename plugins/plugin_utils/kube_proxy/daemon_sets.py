@@ -21,7 +21,13 @@ CONFIG_MAPS = "/api/v1/namespaces/kube-system/configmaps"
 ORIGINAL = "kube-proxy"
 SPLIT_ANNOTATION = "refit.k8s/split"
 FORMAT = 1
-_OWNER_PREFIXES = ("addonmanager.kubernetes.io/", "eks.amazonaws.com/", "meta.helm.sh/", "argocd.argoproj.io/", "kustomize.toolkit.fluxcd.io/")
+_OWNER_PREFIXES = (
+    "addonmanager.kubernetes.io/",
+    "eks.amazonaws.com/",
+    "meta.helm.sh/",
+    "argocd.argoproj.io/",
+    "kustomize.toolkit.fluxcd.io/",
+)
 REQUIRED = "requiredDuringSchedulingIgnoredDuringExecution"
 
 
@@ -31,6 +37,10 @@ class Installation:
     config_map: Json
     config_key: str
     config: Json
+
+    @property
+    def config_text(self) -> str:
+        return str(self.config_map["data"][self.config_key])
 
     @property
     def mode(self) -> str:
@@ -77,10 +87,12 @@ def describe(api: Api) -> Json | None:
         return None
     daemon_set = installation.daemon_set
     return {
-        "unsupported": "bindAddressHardFail is set, so two Pods cannot overlap in finalize" if installation.config.get("bindAddressHardFail") else None,
+        "unsupported": _obstacle(installation),
         "mode": installation.mode,
         "split": dig(installation.split, "mode"),
-        "split_overwritten": bool(installation.split) and not is_restricted(daemon_set) and installation.mode != dig(installation.split, "mode"),
+        "split_overwritten": bool(installation.split)
+        and not is_restricted(daemon_set)
+        and installation.mode != dig(installation.split, "mode"),
         "owner": _owner(daemon_set) or _owner(installation.config_map),
         "version": versions.plain(daemon_set["spec"]["template"]["spec"]["containers"][0]["image"].partition("@")[0].rpartition(":")[2]),
         "scheduler": dig(installation.config, "ipvs", "scheduler") or "rr",
@@ -105,8 +117,13 @@ def restricted(affinity: Json | None, requirement: Json) -> Json:
 def second_daemon_set(installation: Installation, affinity: Json | None, mode: str) -> Json:
     original = installation.daemon_set["spec"]
     template = copy.deepcopy(original["template"])
-    selected = {*dig(original, "selector", "matchLabels", default={}), *(term["key"] for term in dig(original, "selector", "matchExpressions", default=[]))}
-    template["metadata"]["labels"] = {key: value for key, value in template["metadata"]["labels"].items() if key not in selected} | {PROXY_LABEL: mode}
+    selected = {
+        *dig(original, "selector", "matchLabels", default={}),
+        *(term["key"] for term in dig(original, "selector", "matchExpressions", default=[])),
+    }
+    template["metadata"]["labels"] = {key: value for key, value in template["metadata"]["labels"].items() if key not in selected} | {
+        PROXY_LABEL: mode
+    }
     template["spec"]["affinity"] = restricted(affinity, {"operator": "In", "values": [mode]})
     for volume in template["spec"]["volumes"]:
         if dig(volume, "configMap", "name") == installation.config_map["metadata"]["name"]:
@@ -115,9 +132,21 @@ def second_daemon_set(installation: Installation, affinity: Json | None, mode: s
     return {"metadata": {"name": second_name(mode), "labels": {PROXY_LABEL: mode}}, "spec": spec}
 
 
+def _obstacle(installation: Installation) -> str | None:
+    if installation.config.get("bindAddressHardFail"):
+        return "bindAddressHardFail is set, so two Pods cannot overlap in finalize"
+    try:
+        config.to_nftables(installation.config_text, liberal_tcp=True)
+    except Refusal as refusal:
+        return refusal.evidence
+    return None
+
+
 def _owner(item: Json) -> str | None:
     metadata = item["metadata"]
     signs = [f"{owner['kind']} {owner['name']}" for owner in metadata.get("ownerReferences") or []]
-    signs += [key for key in (*dig(metadata, "labels", default={}), *dig(metadata, "annotations", default={})) if key.startswith(_OWNER_PREFIXES)]
+    signs += [
+        key for key in (*dig(metadata, "labels", default={}), *dig(metadata, "annotations", default={})) if key.startswith(_OWNER_PREFIXES)
+    ]
     signs += filter(None, [dig(metadata, "labels", "app.kubernetes.io/managed-by")])
     return signs[0] if signs else None

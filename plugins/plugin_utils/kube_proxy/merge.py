@@ -28,7 +28,9 @@ def merge(api: Api, timeout: int, check_mode: bool) -> bool:
         return True
     if installation.mode != record["mode"]:
         text = api.get(f"{CONFIG_MAPS}/{name}")["data"][installation.config_key]
-        api.modify(f"{CONFIG_MAPS}/{installation.config_map['metadata']['name']}", lambda _current: {"data": {installation.config_key: text}})
+        api.modify(
+            f"{CONFIG_MAPS}/{installation.config_map['metadata']['name']}", lambda _current: {"data": {installation.config_key: text}}
+        )
     api.modify(f"{DAEMON_SETS}/{ORIGINAL}", lambda current: _unrestriction(current, record))
     # Both DaemonSets run in the same mode for a moment, so that no node is ever without a proxy that has synced.
     synced: set[str] = set()

@@ -51,7 +51,7 @@ def _split(api: Api, installation: Installation, mode: str, check_mode: bool) ->
     if installation.split and daemon_sets.is_restricted(installation.daemon_set) and api.find(f"{DAEMON_SETS}/{name}"):
         return ""
     old_kernels = any(versions.older(node["kernel"], NFTABLES["kernel_with_liberal_tcp"]) for node in facts.nodes(api).values())
-    before, after = installation.config_map["data"][installation.config_key], config.to_nftables(installation.config, old_kernels)
+    before, after = installation.config_text, config.to_nftables(installation.config_text, old_kernels)
     if not check_mode:
         api.modify(f"{DAEMON_SETS}/{ORIGINAL}", lambda daemon_set: _restriction(daemon_set, mode))
         data = {**installation.config_map["data"], installation.config_key: after}
@@ -59,7 +59,10 @@ def _split(api: Api, installation: Installation, mode: str, check_mode: bool) ->
         is_restricted = daemon_sets.is_restricted(installation.daemon_set)
         affinity = dig(installation.split, "affinity") if is_restricted else dig(original, "template", "spec", "affinity")
         api.create(DAEMON_SETS, daemon_sets.second_daemon_set(installation, affinity, mode))
-    return f"DaemonSet kube-system/{name} joins {ORIGINAL}, with its own config:\n" + Edit(installation.config_key, before.encode(), after.encode()).diff()
+    return (
+        f"DaemonSet kube-system/{name} joins {ORIGINAL}, with its own config:\n"
+        + Edit(installation.config_key, before.encode(), after.encode()).diff()
+    )
 
 
 def _restriction(daemon_set: Json, mode: str) -> Json | None:
@@ -80,4 +83,6 @@ def _restriction(daemon_set: Json, mode: str) -> Json | None:
 
 def _proxy_still_on(api: Api, node: str) -> str | None:
     owners = {f"DaemonSet/kube-system/{name}" for name in (ORIGINAL, daemon_sets.second_name("nftables"))}
-    return next((f"Pod {objects.full_name(pod)} is still there" for pod in workloads.pods_on(api, node) if objects.resident_id(pod) in owners), None)
+    return next(
+        (f"Pod {objects.full_name(pod)} is still there" for pod in workloads.pods_on(api, node) if objects.resident_id(pod) in owners), None
+    )

@@ -57,7 +57,9 @@ def unavailable(nodes: Mapping[str, Json]) -> frozenset[str]:
 def plan(candidates: list[Candidate], limits: Limits) -> list[Batch]:
     ordered = sorted(candidates, key=lambda node: (node.zone, node.name not in limits.unavailable, node.name))
     interrupted = [node for node in ordered if node.is_interrupted]
-    control_plane = sorted((node for node in ordered if node.is_control_plane and not node.is_interrupted), key=lambda node: node.is_etcd_leader)
+    control_plane = sorted(
+        (node for node in ordered if node.is_control_plane and not node.is_interrupted), key=lambda node: node.is_etcd_leader
+    )
     workers = [node for node in ordered if not node.is_interrupted and not node.is_control_plane]
     canaries: dict[str, Candidate] = {}
     for node in sorted(workers, key=lambda node: node.name not in limits.unavailable):

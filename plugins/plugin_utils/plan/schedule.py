@@ -10,7 +10,9 @@ from . import batches
 from .batches import Batch, Candidate, Limits
 
 
-def schedule(jobs: list[tuple[Target, Json]], cluster: Json, settings: Json, forks: int, given_batch: bool) -> tuple[list[Batch], Limits, list[Json]]:
+def schedule(
+    jobs: list[tuple[Target, Json]], cluster: Json, settings: Json, forks: int, given_batch: bool
+) -> tuple[list[Batch], Limits, list[Json]]:
     """With `given_batch`, the user's own play has chosen the nodes, and they are only checked."""
     size = batches.size_for(settings["batch_size"], len(cluster["nodes"]))
     limits = Limits(size, forks, settings["batch_limits"], cluster["budgets"], batches.unavailable(cluster["nodes"]))
@@ -24,7 +26,9 @@ def schedule(jobs: list[tuple[Target, Json]], cluster: Json, settings: Json, for
         planned = batches.plan(candidates, limits)
     out_of_service = limits.unavailable - {node.name for node in candidates if node.is_interrupted}
     if len(out_of_service) >= size and any(node.drains and node.name not in limits.unavailable for node in candidates):
-        findings.append(finding("plan.budget_used", "cluster", f"{', '.join(sorted(out_of_service))} down or cordoned, and refit_batch_size is {size}"))
+        findings.append(
+            finding("plan.budget_used", "cluster", f"{', '.join(sorted(out_of_service))} down or cordoned, and refit_batch_size is {size}")
+        )
     if forks < min(size, len(candidates)):
         findings.append(finding("plan.batch_capped", "cluster", f"refit_batch_size is {size}, and Ansible has {forks} forks"))
     drained = {node.name for node in candidates if node.drains}
@@ -34,7 +38,12 @@ def schedule(jobs: list[tuple[Target, Json]], cluster: Json, settings: Json, for
 
 def _candidate(target: Target, work: Json) -> Candidate:
     system, pods = target.facts["system"], target.cluster["pods"].get(target.name, [])
-    traits = [system["os"], f"kernel {system['kernel']}", system["architecture"], f"runtime config {dig(target.facts, 'containerd', 'config', 'digest')}"]
+    traits = [
+        system["os"],
+        f"kernel {system['kernel']}",
+        system["architecture"],
+        f"runtime config {dig(target.facts, 'containerd', 'config', 'digest')}",
+    ]
     return Candidate(
         name=target.name,
         kind=", ".join(map(str, traits + sorted(target.node["extended_resources"]))),

@@ -17,7 +17,9 @@ def unfinished(target: Target) -> Json:
 
 
 def observed(target: Target) -> Json:
-    proxy_mode = "ipvs" if dig(target.cluster, "kube_proxy", "mode") == "ipvs" and kube_proxy.mode(target) == "none" else kube_proxy.mode(target)
+    proxy_mode = (
+        "ipvs" if dig(target.cluster, "kube_proxy", "mode") == "ipvs" and kube_proxy.mode(target) == "none" else kube_proxy.mode(target)
+    )
     return {"cgroup": target.facts["system"]["cgroup_mode"], "containerd": containerd.version(target), "kube_proxy": proxy_mode}
 
 
@@ -59,15 +61,21 @@ def describe(target: Target, action: str, pending: list[str], run: str) -> Json 
         "needs_eviction": drain and (phase == "drain" or (phase != "settle" and not target.node["cordoned"])),
         "restart": restart,
         "needs_quorum": bool(facts["etcd"]) and restart and not waiver_for("etcd.quorum_at_risk", target.name, target.settings["waivers"]),
-        "edits": {name: _digest(target, name) for name in pending if action == "migrate" and not (continues and name in record["migrations"])},
+        "edits": {
+            name: _digest(target, name) for name in pending if action == "migrate" and not (continues and name in record["migrations"])
+        },
         "is_ready": target.node["ready"],
         "etcd": bool(facts["etcd"]),
         "command_line": " ".join(facts["system"]["command_line"]),
-        "probe_image": dig(facts, "containerd", "running", "sandbox_image") or dig(facts, "containerd", "config", "sandbox_image") or target.node["pause_image"],
+        "probe_image": dig(facts, "containerd", "running", "sandbox_image")
+        or dig(facts, "containerd", "config", "sandbox_image")
+        or target.node["pause_image"],
         "kubelet_driver": dig(facts, "kubelet", "cgroup_driver"),
         "edit_containerd_config": bool(facts["diffs"]["containerd"]),
         "manifests": dig(facts, "kubelet", "static_pod_path"),
-        "new_pods": [static_pods.resident_id(target, pod) for pod in facts["static_pods"] if pod["sources"] or (continues and pod["converted"])],
+        "new_pods": [
+            static_pods.resident_id(target, pod) for pod in facts["static_pods"] if pod["sources"] or (continues and pod["converted"])
+        ],
         "persist_forwarding": not facts["proxy"]["forwarding_persisted"],
         "proxy": {"metrics_port": dig(target.cluster, "kube_proxy", "metrics_port"), **(target.cluster["api_service"] or {})},
     }

@@ -11,17 +11,31 @@ from .terminal import printable
 def render(report: Json) -> str:
     parts = [f"# refit {report['command']}", f"Kubernetes {_text(report['cluster']['version'] or 'not reached')}, {report['generated']}."]
     if run := report["run"]:
-        parts += [f"The run by {_text(run['holder'])} has **{run['outcome']}**.", *map(_text, run["messages"])]
+        parts += [f"**{model.outcome(report)}.** It was run by {_text(run['holder'])}.", *map(_text, run["messages"])]
         if run["etcd_snapshot"]:
-            parts.append(_text(f"The etcd snapshot, which holds every Secret, is {run['etcd_snapshot']['path']} on {run['etcd_snapshot']['host']}."))
+            parts.append(
+                _text(f"The etcd snapshot, which holds every Secret, is {run['etcd_snapshot']['path']} on {run['etcd_snapshot']['host']}.")
+            )
     parts += [f"Next: {model.next_step(report)}", "## Nodes"]
-    parts.append(_table(["Nodes", *report["targets"]["migrations"]], ([", ".join(names), *cells] for names, cells in model.alike_nodes(report))))
+    parts.append(
+        _table(["Nodes", *report["targets"]["migrations"]], ([", ".join(names), *cells] for names, cells in model.alike_nodes(report)))
+    )
     if report["findings"]:
-        rows = ([item[key] for key in ("severity", "id", "subject", "evidence", "fix")] + [item.get("waiver", "")] for item in report["findings"])
+        rows = (
+            [item[key] for key in ("severity", "id", "subject", "evidence", "fix")] + [item.get("waiver", "")]
+            for item in report["findings"]
+        )
         parts += ["## Findings", _table(["Severity", "ID", "Subject", "Evidence", "Fix", "Waived because"], rows)]
     if (plan := report["plan"])["batches"]:
-        rows = ([str(number), ", ".join(nodes), reason] for number, (nodes, reason) in enumerate(zip(plan["batches"], plan["reasons"], strict=True), 1))
-        parts += ["## Plan", *[f"Fingerprint: `{plan['fingerprint']}`"] * bool(plan["fingerprint"]), _table(["Batch", "Nodes", "Why it ends here"], rows)]
+        rows = (
+            [str(number), ", ".join(nodes), reason]
+            for number, (nodes, reason) in enumerate(zip(plan["batches"], plan["reasons"], strict=True), 1)
+        )
+        parts += [
+            "## Plan",
+            *[f"Fingerprint: `{plan['fingerprint']}`"] * bool(plan["fingerprint"]),
+            _table(["Batch", "Nodes", "Why it ends here"], rows),
+        ]
         parts += _edits(plan["diffs"])
     return "\n\n".join(parts) + "\n"
 

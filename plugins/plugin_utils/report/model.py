@@ -17,7 +17,12 @@ def build(command: str, snapshot: Json, assessment: Assessment, settings: Json) 
         "targets": {key: settings[key] for key in ("migrations", "containerd_version", "kube_proxy_mode")},
         "nodes": assessment.nodes,
         "findings": assessment.findings,
-        "plan": {"fingerprint": assessment.fingerprint, "batches": assessment.batches, "reasons": assessment.reasons, "diffs": assessment.diffs},
+        "plan": {
+            "fingerprint": assessment.fingerprint,
+            "batches": assessment.batches,
+            "reasons": assessment.reasons,
+            "diffs": assessment.diffs,
+        },
         "run": None,
     }
 
@@ -33,8 +38,14 @@ def alike_nodes(report: Json) -> list[tuple[list[str], list[str]]]:
     groups: dict[tuple[str, ...], list[str]] = {}
     for name, states in report["nodes"].items():
         before = dig(report, "run", "before", name, default=states)
-        groups.setdefault(tuple(state if before[key] == state else f"{before[key]} -> {state}" for key, state in states.items()), []).append(name)
+        groups.setdefault(
+            tuple(state if before[key] == state else f"{before[key]} -> {state}" for key, state in states.items()), []
+        ).append(name)
     return [(names, list(cells)) for cells, names in groups.items()]
+
+
+def outcome(report: Json) -> str:
+    return f"The {report['command']} {'preview' if report['run']['check_mode'] else 'run'} has {report['run']['outcome']}"
 
 
 def next_step(report: Json) -> str:
@@ -44,10 +55,14 @@ def next_step(report: Json) -> str:
         return f"ansible-playbook refit.k8s.{report['command']} again resumes the roll."
     if any(item["severity"] == "blocker" for item in report["findings"]):
         return "Settle the blockers, then run ansible-playbook refit.k8s.assess again."
-    if report["command"] == "rollback":
-        return "The rollback follows." if not report["run"] else "ansible-playbook refit.k8s.migrate would migrate these nodes again."
+    if not report["run"] and report["command"] != "assess":
+        return f"The {report['command']} run goes on."
+    if report["run"] and report["run"]["check_mode"]:
+        return f"ansible-playbook refit.k8s.{report['command']}, without --check, makes these changes."
     if "ready" in states:
-        return "The roll follows." if report["command"] == "migrate" and not report["run"] else "ansible-playbook refit.k8s.migrate --check --diff previews the roll."
+        return "ansible-playbook refit.k8s.migrate migrates the nodes that are ready. With --check --diff it only shows the edits."
     if "unknown" in states:
         return "Assess the nodes that are unknown."
-    return "ansible-playbook refit.k8s.finalize" if "kube_proxy.split" in ids or report["command"] == "migrate" else "Nothing is left to do."
+    return (
+        "ansible-playbook refit.k8s.finalize" if "kube_proxy.split" in ids or report["command"] == "migrate" else "Nothing is left to do."
+    )

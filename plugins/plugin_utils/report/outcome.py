@@ -23,7 +23,11 @@ def of_run(command: str, hosts: dict[str, Json], cluster_error: str | None, stop
         nodes[record["work"]["node"]] = result
     failures = [result["message"] for result in nodes.values() if "message" in result] + [cluster_error] * bool(cluster_error)
     outcome = "failed" if failures else "stopped" if stop_reason else "completed"
-    return {"outcome": outcome, "messages": failures or [f"Stopped before the next batch: {stop_reason}."] * bool(stop_reason), "nodes": nodes}
+    return {
+        "outcome": outcome,
+        "messages": failures or [f"Stopped before the next batch: {stop_reason}."] * bool(stop_reason),
+        "nodes": nodes,
+    }
 
 
 def _message(command: str, host: str, work: Json, failure: Json) -> str:
@@ -34,4 +38,6 @@ def _message(command: str, host: str, work: Json, failure: Json) -> str:
         if "cgroup" in work["migrations"]:
             text += f" If it does not boot, its kernel command line was: {work['command_line']}."
         return f"{text} Next: ansible-playbook refit.k8s.rollback --limit {host} to go back, or refit.k8s.migrate to go on."
-    return text if failure["state"] == "lock_lost" else f"{text} Next: remove the cause, and run ansible-playbook refit.k8s.{command} again."
+    return (
+        text if failure["state"] == "lock_lost" else f"{text} Next: remove the cause, and run ansible-playbook refit.k8s.{command} again."
+    )

@@ -15,7 +15,7 @@ def render(report: Json, folder: str) -> str:
     lines = ["  ".join(cell.ljust(width) for cell, width in zip(row, widths, strict=True)).rstrip() for row in rows]
     lines += ["", *_capped(_findings(report))]
     if report["run"]:
-        lines += [f"The {report['command']} run has {report['run']['outcome']}.", *report["run"]["messages"]]
+        lines += [f"{model.outcome(report)}.", *report["run"]["messages"]]
         if snapshot := report["run"]["etcd_snapshot"]:
             lines.append(f"etcd snapshot, which holds every Secret: {snapshot['path']} on {snapshot['host']}")
     elif report["plan"]["batches"]:
@@ -42,7 +42,9 @@ def _findings(report: Json) -> list[str]:
             groups.setdefault(("waived" if "waiver" in item else item["severity"], item["id"]), []).append(item)
     lines = []
     for (severity, finding_id), items in groups.items():
-        lines.append(f"{severity.upper()} {finding_id} on {some(list(dict.fromkeys(item['subject'] for item in items)))}: {items[0]['evidence']}")
+        lines.append(
+            f"{severity.upper()} {finding_id} on {some(list(dict.fromkeys(item['subject'] for item in items)))}: {items[0]['evidence']}"
+        )
         lines += [f"  Fix: {items[0]['fix']}"] * (severity == "blocker")
     return lines
 

@@ -64,7 +64,9 @@ class Manifest:
             if volume.get("name") in names:
                 kind = "secret" if volume.get("secret") is not None else "configMap"
                 # DirectoryOrCreate would hide missing files.
-                document.replace(("spec", "volumes", index, kind), "hostPath", {"path": f"{self._folder}/{volume['name']}", "type": "Directory"})
+                document.replace(
+                    ("spec", "volumes", index, kind), "hostPath", {"path": f"{self._folder}/{volume['name']}", "type": "Directory"}
+                )
         for key, index, container in self._containers():
             for mount_index, mount in enumerate(container.get("volumeMounts") or []):
                 if mount["name"] in names:
@@ -79,7 +81,9 @@ class Manifest:
         # The folders that Pods mount keep the kubelet's modes; this one keeps other host users out.
         edits = [Edit(FOLDER, mode=0o700), Edit(self._folder, mode=0o700)]
         for source in sources:
-            edits += source.edits(f"{self._folder}/{source.volume}", objects.get(source.object_id), dig(self._spec, "securityContext", "fsGroup"))
+            edits += source.edits(
+                f"{self._folder}/{source.volume}", objects.get(source.object_id), dig(self._spec, "securityContext", "fsGroup")
+            )
         for source in sources:
             record = json.dumps({"format": SOURCES_FORMAT, "manifest": self.path, **source.as_json()}, indent=1)
             edits.append(Edit(f"{self._folder}/_{source.volume}.json", after=record.encode(), mode=0o600, is_secret=True))
@@ -93,7 +97,9 @@ class Manifest:
         """What may be a secret, if it shares a line with an edit, as in one-line JSON. Masking every `sh` and `-c` would garble the diff."""
         values = strings(dig(self._document.data, "metadata", "annotations"))
         for _key, _index, container in self._containers():
-            values += strings([dig(variable, "value") for variable in container.get("env") or []] + [container.get("command"), container.get("args")])
+            values += strings(
+                [dig(variable, "value") for variable in container.get("env") or []] + [container.get("command"), container.get("args")]
+            )
         return tuple(value for value in values if len(value) > 4)
 
     def _refuse_what_files_cannot_keep(self, names: set[str]) -> None:

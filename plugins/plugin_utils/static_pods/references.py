@@ -39,7 +39,11 @@ def find(spec: Json) -> list[Reference]:
 
 def _in_environment(container: Json) -> Iterator[Reference]:
     for source in container.get("envFrom") or []:
-        yield from (Reference(f"container {container.get('name')}", f"envFrom {key}") for key in ("secretRef", "configMapRef") if dig(source, key, "name"))
+        yield from (
+            Reference(f"container {container.get('name')}", f"envFrom {key}")
+            for key in ("secretRef", "configMapRef")
+            if dig(source, key, "name")
+        )
     for variable in container.get("env") or []:
         keys = (key for key in ("secretKeyRef", "configMapKeyRef") if dig(variable, "valueFrom", key, "name"))
         yield from (Reference(f"variable {variable.get('name')}", f"env {key}") for key in keys)
@@ -50,7 +54,12 @@ def _in_volume(volume: Json) -> Iterator[Reference]:
         if kind == "name" or source is None or kind in _ACCEPTED_VOLUMES:
             continue
         if kind == "projected":
-            parts = (part for entry in source.get("sources") or [] for part, value in entry.items() if part != "downwardAPI" and value is not None)
+            parts = (
+                part
+                for entry in source.get("sources") or []
+                for part, value in entry.items()
+                if part != "downwardAPI" and value is not None
+            )
             yield from (Reference(str(volume.get("name")), f"projected {part}") for part in parts)
         elif kind not in _ACCEPTED_WITHOUT_SECRET or dig(source, "secretRef", "name"):
             yield Reference(str(volume.get("name")), f"{kind} volume")

@@ -29,8 +29,13 @@ class Source:
         for key, kind, name_key in (("secret", "Secret", "secretName"), ("configMap", "ConfigMap", "name")):
             if (spec := volume.get(key)) is not None:
                 default_mode = _mode(spec.get("defaultMode"), _DEFAULT_MODE)
-                items = [{"key": str(item["key"]), "path": _inside(item["path"]), "mode": _mode(item.get("mode"), default_mode)} for item in spec.get("items") or []]
-                return cls(volume["name"], kind, namespace, str(spec.get(name_key) or ""), spec.get("optional") is True, default_mode, items)
+                items = [
+                    {"key": str(item["key"]), "path": _inside(item["path"]), "mode": _mode(item.get("mode"), default_mode)}
+                    for item in spec.get("items") or []
+                ]
+                return cls(
+                    volume["name"], kind, namespace, str(spec.get(name_key) or ""), spec.get("optional") is True, default_mode, items
+                )
         return None
 
     @property
@@ -66,11 +71,15 @@ class Source:
 def payload(api_object: Json) -> dict[str, bytes]:
     encoded, plain = ("data", "stringData") if api_object["kind"] == "Secret" else ("binaryData", "data")
     try:
-        data = {key: base64.b64decode("".join((value or "").split()), validate=True) for key, value in (api_object.get(encoded) or {}).items()}
+        data = {
+            key: base64.b64decode("".join((value or "").split()), validate=True) for key, value in (api_object.get(encoded) or {}).items()
+        }
         return data | {key: (value or "").encode() for key, value in (api_object.get(plain) or {}).items()}
     except (ValueError, AttributeError):
         name = api_object["metadata"]["name"]
-        raise Refusal("static_pods.source_missing", f"{api_object['kind']} {name} has a value that is no string, or no base64 under {encoded}") from None
+        raise Refusal(
+            "static_pods.source_missing", f"{api_object['kind']} {name} has a value that is no string, or no base64 under {encoded}"
+        ) from None
 
 
 def _mode(value: Any, default: int) -> int:

@@ -8,6 +8,8 @@
       refit.k8s._node_services:
         state: stopped
         node: "{{ _refit_work.identity }}"
+        cgroup_mode: "{{ _refit_goal.cgroup if 'cgroup' in _refit_work.migrations else omit }}"
+      register: _refit_stop
 
     # IP forwarding has to be on from the next boot.
     - name: Change the host for kube-proxy
@@ -28,22 +30,16 @@
         tasks_from: "{{ _refit_direction }}"
       when: "'cgroup' in _refit_work.migrations"
 
-    - name: Start containerd and the kubelet, unless a reboot is due
+- name: Bring the node up again
+  timeout: "{{ _refit.settings.verify_timeout + _refit.settings.reboot_timeout }}"
+  block:
+    - name: Reboot
+      refit.k8s._node_reboot:
+        timeout: "{{ _refit.settings.reboot_timeout }}"
+      when: _refit_stop.reboot_required
+
+    - name: Start containerd and the kubelet
       refit.k8s._node_services:
         state: started
-        cgroup_mode: "{{ _refit_goal.cgroup if 'cgroup' in _refit_work.migrations else omit }}"
         timeout: "{{ _refit.settings.verify_timeout }}"
-      register: _refit_start
-
-- name: Reboot
-  ansible.builtin.reboot:
-    msg: Rebooting for refit.k8s
-    reboot_timeout: "{{ _refit.settings.reboot_timeout }}"
-  ignore_unreachable: true
-  register: _refit_reboot
-  when: _refit_start.reboot_required
-
-- name: Check that the node was reached for its reboot
-  ansible.builtin.fail:
-    msg: "{{ _refit_reboot.msg }}"
-  when: _refit_reboot is unreachable
+      when: not _refit_stop.reboot_required

@@ -3,11 +3,11 @@
   timeout: "{{ _refit.settings.verify_timeout + _refit.settings.reboot_timeout }}"
   block:
     # First, because a broken static Pod may be what keeps the API down.
-    - name: Change the static Pods
+    - name: Restore the static Pods
       ansible.builtin.include_role:
         name: refit.k8s.static_pods
-        tasks_from: "{{ _refit_direction }}"
-      when: "'static_pods' in _refit_work.migrations"
+        tasks_from: revert
+      when: "'static_pods' in _refit_work.migrations and _refit_direction == 'revert'"
 
     # Before the wait for Ready, because most CNIs reach the API through it.
     - name: Change kube-proxy
@@ -15,6 +15,12 @@
         name: refit.k8s.kube_proxy
         tasks_from: "{{ _refit_direction }}"
       when: "'kube_proxy' in _refit_work.migrations"
+
+    - name: Convert the static Pods
+      ansible.builtin.include_role:
+        name: refit.k8s.static_pods
+        tasks_from: apply
+      when: "'static_pods' in _refit_work.migrations and _refit_direction == 'apply'"
 
     - name: Verify kube-proxy
       ansible.builtin.include_role:

@@ -1,17 +1,4 @@
 ---
-apiVersion: v1
-kind: Secret
-metadata: {name: agent, namespace: kube-system}
-data:
-  # "lab-marker-7c1e", a NUL, 0xff and a newline
-  token: bGFiLW1hcmtlci03YzFlAP8K
----
-apiVersion: v1
-kind: ConfigMap
-metadata: {name: agent, namespace: kube-system}
-data:
-  agent.conf: interval=30
----
 apiVersion: apps/v1
 kind: Deployment
 metadata: {name: web, namespace: default}

@@ -1,0 +1,70 @@
+# Everything that is built or downloaded goes to the cache, so the checkout stays clean.
+export REFIT_CACHE ?= $(HOME)/.cache/refit-k8s
+PYTHON ?= python3
+NAME ?= default
+
+VENV := $(REFIT_CACHE)/venv-$(shell cat requirements.txt requirements-dev.txt | cksum | cut -d' ' -f1)
+WORK ?= $(REFIT_CACHE)/work-$(shell pwd | cksum | cut -d' ' -f1)
+# Ansible's tools want the collection at a path of this shape.
+COLLECTION := $(WORK)/ansible_collections/refit/k8s
+
+export PATH := $(VENV)/bin:$(PATH):/usr/sbin:/sbin
+export ANSIBLE_COLLECTIONS_PATH := $(WORK)
+export PYTHONPATH := $(COLLECTION)
+export PYTHONPYCACHEPREFIX := $(REFIT_CACHE)/pycache
+export LC_ALL := C.UTF-8
+IN_COPY := cd $(COLLECTION) &&
+LAB := $(IN_COPY) python -m tests.lab
+MOLECULE := molecule --base-config molecule/shared/config.yml test --scenario-name
+
+.NOTPARALLEL:
+.PHONY: test test-all scenario demo lab lab-can-run check lint sanity unit integration collection
+
+ifeq ($(shell id -u),0)
+test: lab-can-run check scenario
+
+test-all: test
+	$(LAB) run $(MOLECULE) faults
+	$(LAB) run $(MOLECULE) control_plane
+	$(LAB) run python -m tests.lab demo
+
+scenario: collection
+	$(LAB) run $(MOLECULE) $(NAME)
+
+demo: collection
+	$(LAB) run python -m tests.lab demo
+
+# A shell beside a running cluster, with the inventory and kubectl set up. Leaving it ends the lab.
+lab: collection
+	$(LAB) run sh -c 'python -m tests.lab up && exec bash'
+
+lab-can-run: collection
+	$(LAB) check
+else
+test test-all scenario demo lab:
+	@sudo -v || { echo 'The VM lab cannot run: it needs root, and sudo does not give it. "make check" runs everything that needs no lab.' >&2; exit 1; }
+	sudo -H $(MAKE) $@ NAME=$(NAME)
+endif
+
+check: lint sanity unit integration
+
+lint: collection
+	$(IN_COPY) ruff check . && ruff format --check . && mypy --cache-dir $(WORK)/mypy plugins && ansible-lint --offline </dev/null
+
+sanity: collection
+	$(IN_COPY) ansible-test sanity --local --python $$(python -c 'import sys; print("%d.%d" % sys.version_info[:2])') </dev/null
+
+unit integration: collection
+	$(IN_COPY) pytest tests/$@
+
+collection: $(VENV)/ready
+	@rm -rf $(COLLECTION) && mkdir -p $(COLLECTION)
+	@tar -c --exclude=.git --exclude=__pycache__ --exclude='.*_cache' --exclude=.ansible --exclude=refit-report . | tar -x --no-same-owner -C $(COLLECTION)
+
+$(VENV)/ready:
+	@$(PYTHON) -c 'import ensurepip' 2>/dev/null && command -v git >/dev/null || \
+		$(if $(filter 0,$(shell id -u)),,sudo) sh -c 'apt-get update && DEBIAN_FRONTEND=noninteractive apt-get install --yes python3-venv git'
+	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11) and "The tests need Python 3.11 or later. Name one with PYTHON=...")'
+	$(PYTHON) -m venv --clear $(VENV)
+	$(VENV)/bin/pip install --quiet --requirement requirements-dev.txt
+	@touch $@

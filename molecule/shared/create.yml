@@ -1,0 +1,9 @@
+---
+- name: Start the lab
+  hosts: localhost
+  gather_facts: false
+  tasks:
+    - name: Start the lab
+      ansible.builtin.command:
+        argv: ["{{ ansible_playbook_python }}", -m, tests.lab, "{{ lab_start | default('up') }}"]
+      changed_when: true

@@ -1,0 +1,9 @@
+---
+- name: Stop the lab
+  hosts: localhost
+  gather_facts: false
+  tasks:
+    - name: Stop the lab
+      ansible.builtin.command:
+        argv: ["{{ ansible_playbook_python }}", -m, tests.lab, "down"]
+      changed_when: true

@@ -1,0 +1,109 @@
+---
+argument_specs:
+  main:
+    short_description: Migrate the play's current batch of nodes
+    description:
+      - Assesses the batch, takes the lock, drains, changes, verifies and uncordons its nodes, and writes the reports.
+      - The play needs C(become), and a C(serial) that the planner would allow. The playbook C(refit.k8s.migrate) plans the batches itself.
+    # Each also takes the string that a survey sends, so the role's first task checks and converts them.
+    options:
+      refit_kubeconfig:
+        type: raw
+        description: >-
+          A kubeconfig on the controller. Without it and the context, the C(K8S_AUTH_*) variables are used, then C(KUBECONFIG), then
+          C(~/.kube/config).
+      refit_context:
+        type: raw
+        description: >-
+          The kubeconfig's context.
+      refit_migrations:
+        type: raw
+        default: ["cgroup", "containerd", "static_pods", "kube_proxy"]
+        description: >-
+          The migrations to assess, make or roll back, as a list or separated by commas.
+      refit_containerd_version:
+        type: raw
+        default: "2.3.4"
+        description: >-
+          The version for nodes on 1.x. A node on 2.x stays as it is.
+      refit_artifact_dir:
+        type: raw
+        description: >-
+          A controller folder with containerd's tarballs and their C(.sha256sum) files, under upstream's names. Nothing is then downloaded.
+      refit_containerd_url:
+        type: raw
+        description: >-
+          A mirror's folder with the same files. C({version}) is filled in. The default is upstream's release.
+      refit_kube_proxy_mode:
+        type: raw
+        default: "auto"
+        description: >-
+          C(auto) moves nodes in ipvs mode to nftables, and leaves other modes. C(nftables) also refuses those.
+      refit_batch_size:
+        type: raw
+        default: 1
+        description: >-
+          How many Nodes may be out of service at once, for any reason. A number, or a percentage of the cluster's Nodes.
+      refit_batch_limits:
+        type: raw
+        description: >-
+          The most nodes in a batch by node label. C(key=value) counts the nodes with that label, and C(key) those that share any one value.
+      refit_waivers:
+        type: raw
+        description: >-
+          Reasons by finding ID, or by C(ID:subject). A waived blocker becomes a warning, and its reason goes in the report.
+      refit_approved_plan:
+        type: raw
+        description: >-
+          A fingerprint from C(assess). C(migrate) refuses a plan with another.
+      refit_max_batches:
+        type: raw
+        description: >-
+          Stop cleanly after this many batches.
+      refit_deadline:
+        type: raw
+        description: >-
+          No batch starts after this. A duration such as C(3h30m), or a time with its zone such as C(2027-01-09T05:00+01:00).
+      refit_on_failure:
+        type: raw
+        default: "restore"
+        description: >-
+          C(restore) undoes this run on a node that fails. C(keep) leaves it cordoned as it is.
+      refit_take_over:
+        type: raw
+        description: >-
+          The lock's holder, to replace a dead run before its lock runs out.
+      refit_hooks_dir:
+        type: raw
+        description: >-
+          A controller folder with any of C(before_drain.yml), C(after_verify.yml), C(after_uncordon.yml) and C(after_report.yml).
+      refit_report_dir:
+        type: raw
+        default: "./refit-report"
+        description: >-
+          The controller folder for C(report.md), C(report.json) and C(snapshot.json).
+      refit_drain_timeout:
+        type: raw
+        default: 600
+        description: >-
+          Seconds for a node's Pods to leave.
+      refit_reboot_timeout:
+        type: raw
+        default: 900
+        description: >-
+          Seconds for a node to answer again, and for each step on a stopped node.
+      refit_verify_timeout:
+        type: raw
+        default: 600
+        description: >-
+          Seconds for each wait on health, of the node, its workloads, etcd or the API.
+      refit_soak_time:
+        type: raw
+        default: 60
+        description: >-
+          Seconds for which a changed node has to stay healthy before it is uncordoned.
+      refit_prune_backups:
+        type: raw
+        default: false
+        description: >-
+          Whether C(finalize) deletes the nodes' backups. There is no rollback after that.

@@ -1,0 +1,65 @@
+"""What the scenarios observe on the lab, without refit's help."""
+
+import json
+
+import testinfra
+
+from .lab import cluster, image
+from .lab.layout import state_dir
+
+SECRET = b"lab-marker-7c1e\x00\xff\n"
+ORIGINAL = {"cgroup": "v1", "containerd": "1.6.20", "static Pod": "absent", "kube-proxy": "ipvs"}
+_WATCHED = "/etc /usr/local /boot/grub/grub.cfg /usr/bin/containerd* /usr/bin/ctr /var/lib/kubelet/config.yaml /var/lib/refit-static-pods"
+
+
+def migrated():
+    return {"cgroup": "v2", "containerd": image.containerd_version(), "static Pod": "running", "kube-proxy": "nftables"}
+
+
+def host_of(machine):
+    return testinfra.get_host(f"ssh://{machine.host}", ssh_config=str(state_dir() / "ssh_config"), sudo=True, timeout=30)
+
+
+def files(machine):
+    """Type, mode, owner and content of all that refit might touch."""
+    script = f"paths=$(ls -d {_WATCHED} 2>/dev/null); find $paths -printf '%p %y %m %U:%G %l\\n'; find $paths -type f -exec md5sum {{}} +"
+    return sorted(host_of(machine).check_output(script).splitlines())
+
+
+def boots(machine):
+    return len(json.loads(host_of(machine).check_output("journalctl --list-boots --output json")))
+
+
+def cluster_objects():
+    """Leaves out what the cluster itself keeps changing."""
+    items = cluster.get("nodes,pods,daemonsets,configmaps", "--all-namespaces")["items"]
+    items += cluster.get("leases", "--namespace=kube-system", "--field-selector=metadata.name=refit")["items"]
+    return {
+        item["metadata"]["uid"]: [item["metadata"].get(key) for key in ("name", "labels", "annotations")]
+        + [item.get("spec"), item.get("data")]
+        for item in items
+    }
+
+
+def is_in_service(machine):
+    node = cluster.get("node", machine.node)
+    marks = [key for key in (*node["metadata"]["labels"], *node["metadata"]["annotations"]) if "exclude-from" in key or "autoscaler" in key]
+    return cluster.is_ready(node) and not node["spec"].get("unschedulable") and not marks
+
+
+def progress(machine):
+    return json.loads(cluster.get("node", machine.node)["metadata"]["annotations"].get("refit.k8s/progress", "{}"))
+
+
+def lock_holder():
+    leases = cluster.get("leases", "--namespace=kube-system", "--field-selector=metadata.name=refit")["items"]
+    return leases[0]["spec"]["holderIdentity"] if leases else None
+
+
+def remember(name, value):
+    """For a later step of the scenario, which is another process."""
+    (state_dir() / f"{name}.json").write_text(json.dumps(value))
+
+
+def recall(name):
+    return json.loads((state_dir() / f"{name}.json").read_text())

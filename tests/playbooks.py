@@ -1,0 +1,75 @@
+"""Running the collection as a user does."""
+
+import contextlib
+import json
+import os
+import signal
+import subprocess
+import tempfile
+from pathlib import Path
+
+
+class Run:
+    """An ansible-playbook process, started at once."""
+
+    def __init__(self, playbook, *arguments, env=None, cwd=None, **variables):
+        self._folder = tempfile.TemporaryDirectory()
+        self._log = Path(self._folder.name, "log")
+        self.report_dir = Path(self._folder.name, "report")
+        extra = {"refit_report_dir": str(self.report_dir), **{f"refit_{name}": value for name, value in variables.items()}}
+        with open(self._log, "wb") as log:
+            self._process = subprocess.Popen(
+                ["ansible-playbook", str(playbook), *map(str, arguments), "--extra-vars", json.dumps(extra)],
+                stdin=subprocess.DEVNULL,
+                stdout=log,
+                stderr=log,
+                cwd=cwd,
+                # A killed run cannot remove its own temporary folder.
+                env={
+                    **os.environ,
+                    "ANSIBLE_NOCOLOR": "1",
+                    "ANSIBLE_FORCE_COLOR": "0",
+                    "ANSIBLE_LOCAL_TEMP": self._folder.name,
+                    **(env or {}),
+                },
+            )
+
+    @property
+    def output(self):
+        return self._log.read_text(errors="replace")
+
+    @property
+    def report(self):
+        return json.loads((self.report_dir / "report.json").read_text())
+
+    @property
+    def is_running(self):
+        return self._process.poll() is None
+
+    def findings(self, severity):
+        return sorted((item["id"], item["subject"]) for item in self.report["findings"] if item["severity"] == severity)
+
+    def succeeds(self):
+        assert self._process.wait(3600) == 0, self.output[-8000:]
+        return self
+
+    def fails(self):
+        assert self._process.wait(3600) != 0, self.output[-8000:]
+        return self
+
+    def kill(self):
+        """As a lost controller would go: with its workers, which have sessions of their own."""
+        self._process.send_signal(signal.SIGSTOP)
+        for pid in _family(self._process.pid):
+            with contextlib.suppress(ProcessLookupError):
+                os.kill(pid, signal.SIGKILL)
+        self._process.wait()
+
+
+def _family(pid):
+    children = []
+    for status in Path("/proc").glob("[0-9]*/status"):
+        with contextlib.suppress(OSError):
+            if f"\nPPid:\t{pid}\n" in status.read_text():
+                children += _family(int(status.parent.name))
+    return [pid, *children]
