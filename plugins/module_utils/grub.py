@@ -14,7 +14,7 @@ V2_ARGUMENT = "systemd.unified_cgroup_hierarchy=1"
 # systemd takes `-` and `_` in a key for the same, and a bare key for true.
 HIERARCHY_ARGUMENT = (
     r"(?:systemd\.unified[-_]cgroup[-_]hierarchy|systemd\.legacy[-_]systemd[-_]cgroup[-_]controller"
-    r"|SYSTEMD[-_]CGROUP[-_]ENABLE[-_]LEGACY[-_]FORCE)(?:=\w*)?"
+    r"|SYSTEMD[-_]CGROUP[-_]ENABLE[-_]LEGACY[-_]FORCE)(?:=\w+|=\\?\"\w+\\?\")?"
 )
 
 

@@ -32,7 +32,7 @@ class Service:
     def environment(self) -> Dict[str, str]:
         variables: Dict[str, str] = {}
         for value in self._values("Environment"):
-            variables.update(word.split("=", 1) for word in self._words(value) if "=" in word)
+            variables.update(word.partition("=")[::2] for word in self._words(value) if "=" in word)
         for path in self._values("EnvironmentFile"):
             variables.update(read_environment_file(self.host, path.lstrip("-")))
         return variables

@@ -38,8 +38,8 @@ class Edit:
         if self.after is None or self.is_secret:
             what = "folder" if self.after is None else "content not shown"
             return f"+++ {self.path} ({what}{'' if self.mode is None else f', mode {self.mode:04o}'})\n"
-        sides = [(content or b"").decode("utf-8", "replace").splitlines() for content in (self.before, self.after)]
-        lines = list(difflib.unified_diff(*sides, "/dev/null" if self.before is None else self.path, self.path, n=0, lineterm=""))
+        old, new = [(content or b"").decode("utf-8", "replace").splitlines() for content in (self.before, self.after)]
+        lines = list(difflib.unified_diff(old, new, "/dev/null" if self.before is None else self.path, self.path, n=0, lineterm=""))
         return "".join(f"{line}\n" for line in lines[:2] + [line if line.startswith("@@") else self._mask(line) for line in lines[2:]])
 
     def _mask(self, line: str) -> str:

@@ -103,7 +103,9 @@ class Document:
         """A block's own end mark lies beyond the comments that follow it."""
         if isinstance(node, yaml.CollectionNode) and not node.flow_style:
             return self._end(node.value[-1][1] if isinstance(node, yaml.MappingNode) else node.value[-1])
-        return len(self._text[: node.end_mark.index].rstrip())
+        text = self._text[: node.end_mark.index]
+        # Blank lines can belong to a literal block.
+        return len(text.removesuffix(self._newline) if getattr(node, "style", None) in ("|", ">") else text.rstrip())
 
     def _line_end(self, position: int) -> int:
         return position + len(self._text[position:].split("\n", 1)[0].removesuffix("\r"))

@@ -54,13 +54,14 @@ def _table(host: Host, path: str) -> List[List[str]]:
 
 def _bootloader(host: Host, release: Dict[str, str]) -> str:
     family = set(f"{release.get('ID', '')} {release.get('ID_LIKE', '')}".split())
-    has_entries = bool(host.listing("/boot/loader/entries", ".conf"))
+    has_entries = any(host.listing(f"{folder}/loader/entries", ".conf") for folder in ("/boot", "/boot/efi", "/efi"))
+    has_grub2 = host.exists("/boot/grub2") or "GRUB_ENABLE_BLSCFG" in host.text(grub.DEFAULTS)
     signs = (
         ("none: the node is a container", host.exists("/run/systemd/container")),
         ("ostree", host.exists("/run/ostree-booted") or host.exists("/ostree")),
         ("Flatcar's GRUB", "flatcar" in family),
         ("Raspberry Pi's cmdline.txt", host.exists("/boot/firmware/cmdline.txt") or host.exists("/boot/cmdline.txt")),
-        ("grubby or BLS", family & {"rhel", "fedora", "centos", "amzn", "openEuler"}),
+        ("grubby or BLS", family & {"rhel", "fedora", "centos", "amzn", "openEuler"} or (has_entries and has_grub2)),
         ("SUSE's GRUB", family & {"suse", "sles", "opensuse"}),
         ("systemd-boot", has_entries and not host.exists(grub.GENERATED)),
         ("unknown", not host.exists(grub.DEFAULTS) or (family and not family & {"debian", "ubuntu"})),

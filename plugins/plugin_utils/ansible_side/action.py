@@ -22,6 +22,7 @@ from ..node_reading import Reading
 API_OPTIONS: Json = {"kubeconfig": {"type": "path"}, "context": {"type": "str"}}
 ROOT_OPTION: Json = {"root": {"type": "path", "default": "/"}}
 RUN_OPTION: Json = {"run": {"type": "str"}}
+_ANSIBLE_KEYS = ("invocation", "ansible_facts", "warnings", "deprecations")
 
 
 class RefitAction(ActionBase):
@@ -71,13 +72,7 @@ class RefitAction(ActionBase):
             if result.get("finding"):
                 raise Refusal(result["finding"], result["msg"])
             raise RefitError(" ".join(f"{result.get('msg')} {result.get('module_stderr', '')[-400:]}".split()))
-        return plain(
-            {
-                key: value
-                for key, value in result.items()
-                if key not in ("invocation", "ansible_facts", "warnings", "deprecations") and key[0] != "_"
-            }
-        )
+        return {key: plain(value) for key, value in result.items() if key not in _ANSIBLE_KEYS and not key.startswith("_")}
 
     def read_node(self, subjects: list[str], paths: list[str] | None = None) -> Reading:
         with self._hidden_from_the_log():

@@ -31,7 +31,7 @@ def acquire(api: Api, holder: str, seconds: int, take_over: str | None = None) -
     refuse_if_held(api, holder, take_over)
     if api.create(_LEASES, {"metadata": {"name": _NAME, "annotations": {"refit.k8s/format": "1"}}, "spec": _spec(api, holder, seconds)}):
         return True
-    previous = []
+    previous: list[str | None] = []
 
     def take(lease: Json) -> Json:
         _refuse_other(api, lease, holder, take_over)

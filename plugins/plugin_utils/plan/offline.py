@@ -7,7 +7,8 @@ from ..nested import Json, dig
 
 def rollback_work(hosts: dict[str, Json], settings: Json, run: str) -> tuple[dict[str, Json], list[Json]]:
     """kube-proxy's mode is chosen in the API, so it has to wait."""
-    jobs, findings = {}, []
+    jobs: dict[str, Json] = {}
+    findings: list[Json] = []
     for host, facts in sorted(hosts.items()):
         origins = dig(facts, "journal", "origins", default={})
         if not (migrations := [name for name in settings["migrations"] if name in origins and name != "kube_proxy"]):

@@ -4,6 +4,7 @@ import hashlib
 import json
 
 from ..api import progress
+from ..api.objects import PROXY_LABEL
 from ..checks import containerd, kube_proxy, static_pods
 from ..checks.catalogue import waiver_for
 from ..checks.target import Target
@@ -26,7 +27,7 @@ def observed(target: Target) -> Json:
 def origins(target: Target, include_interrupted: bool = True) -> Json:
     """Each migration that can be rolled back, with what the node ran before it."""
     found = {**target.facts["journal"]["origins"]}
-    if target.node["labels"].get(kube_proxy.PROXY_LABEL) or "kube_proxy" in found:
+    if target.node["labels"].get(PROXY_LABEL) or "kube_proxy" in found:
         found["kube_proxy"] = "ipvs"
     record = unfinished(target) if include_interrupted else {}
     # An interrupted rollback may have emptied the journal already.

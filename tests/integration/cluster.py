@@ -1,0 +1,97 @@
+"""Nodes and Pods for a control plane that has no kubelets."""
+
+import contextlib
+import secrets
+import threading
+
+from plugins.plugin_utils.api.client import ApiError
+from tests.lab.process import wait_until
+
+READY = [{"type": "Ready", "status": "True"}]
+LOCK = "/apis/coordination.k8s.io/v1/namespaces/kube-system/leases/refit"
+
+
+class Cluster:
+    def __init__(self, api):
+        self.api = api
+        self.namespace = f"test-{secrets.token_hex(3)}"
+        self.pods = f"/api/v1/namespaces/{self.namespace}/pods"
+        self._owned = []
+        api.create("/api/v1/namespaces", {"metadata": {"name": self.namespace}})
+        wait_until("the service account", lambda: api.find(f"/api/v1/namespaces/{self.namespace}/serviceaccounts/default"))
+
+    def add(self, collection, body):
+        self._owned.append(f"{collection}/{body['metadata']['name']}")
+        return self.api.request("POST", collection, body)
+
+    def add_node(self, name, boot_id="boot", **spec):
+        info = {"bootID": boot_id, "kernelVersion": "6.1.0", "kubeletVersion": "v1.34.3", "containerRuntimeVersion": "containerd://1.7.24"}
+        status = {"conditions": READY, "nodeInfo": info, "allocatable": {"cpu": "4", "memory": "8Gi", "pods": "100"}}
+        self.add("/api/v1/nodes", {"metadata": {"name": name, "labels": {"kubernetes.io/os": "linux"}}, "spec": spec, "status": status})
+
+    def add_pod(self, name, node, owner="Job", labels=None, **spec):
+        """An owner of a kind that the cluster does not serve keeps the garbage collector away."""
+        owners = [{"apiVersion": "example.org/v1", "kind": owner, "name": name, "uid": name, "controller": True}] if owner else []
+        spec = {"nodeName": node, "containers": [{"name": "main", "image": "none"}], **spec}
+        self.report_ready(
+            self.api.request("POST", self.pods, {"metadata": {"name": name, "labels": labels, "ownerReferences": owners}, "spec": spec})
+        )
+
+    def add_budget(self, name, labels, minimum):
+        collection = f"/apis/policy/v1/namespaces/{self.namespace}/poddisruptionbudgets"
+        self.add(collection, {"metadata": {"name": name}, "spec": {"minAvailable": minimum, "selector": {"matchLabels": labels}}})
+        wait_until("the budget's status", lambda: self.api.get(f"{collection}/{name}")["status"].get("currentHealthy"))
+
+    def node(self, name):
+        return self.api.get(f"/api/v1/nodes/{name}")
+
+    def pod_names(self):
+        return sorted(pod["metadata"]["name"] for pod in self.api.items(self.pods))
+
+    def report(self, path, **status):
+        self.api.request("PATCH", f"{path}/status", {"status": status})
+
+    def report_ready(self, pod):
+        self.report(path_of(pod), phase="Running", conditions=READY)
+
+    @contextlib.contextmanager
+    def kubelets(self, start_pods=False):
+        """Confirms that deleted Pods have ended, and on request that new ones run."""
+
+        def sync():
+            for pod in self.api.items("/api/v1/pods"):
+                with contextlib.suppress(ApiError):
+                    if "deletionTimestamp" in pod["metadata"]:
+                        self.api.delete(path_of(pod), gracePeriodSeconds=0)
+                    elif start_pods and pod["spec"].get("nodeName") and pod["status"]["phase"] == "Pending":
+                        self.report_ready(pod)
+
+        with repeating(sync):
+            yield
+
+    def clear(self):
+        for path in [LOCK, *self._owned]:
+            self.api.delete(path)
+        for pod in self.api.items("/api/v1/pods"):
+            self.api.delete(path_of(pod), gracePeriodSeconds=0)
+
+
+def path_of(pod):
+    return f"/api/v1/namespaces/{pod['metadata']['namespace']}/pods/{pod['metadata']['name']}"
+
+
+@contextlib.contextmanager
+def repeating(step):
+    stop = threading.Event()
+
+    def loop():
+        while not stop.wait(0.2):
+            step()
+
+    thread = threading.Thread(target=loop)
+    thread.start()
+    try:
+        yield
+    finally:
+        stop.set()
+        thread.join()

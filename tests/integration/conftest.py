@@ -1,0 +1,35 @@
+"""A real control plane on loopback. It has no kubelets, so the tests write what a kubelet would report."""
+
+import pytest
+
+from plugins.plugin_utils.api import client
+from tests.integration.cluster import Cluster
+from tests.lab import control_plane, process
+
+
+@pytest.fixture(scope="session")
+def control_plane_dir(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("control-plane")
+    try:
+        control_plane.start(folder, "127.0.0.1")
+        yield folder
+    finally:
+        process.stop(folder)
+
+
+@pytest.fixture(scope="session")
+def kubeconfig(control_plane_dir):
+    return str(control_plane_dir / "super-admin.conf")
+
+
+@pytest.fixture(scope="session")
+def api(kubeconfig):
+    with client.connect(kubeconfig, None, patience=120) as connection:
+        yield connection
+
+
+@pytest.fixture
+def cluster(api):
+    cluster = Cluster(api)
+    yield cluster
+    cluster.clear()

@@ -1,0 +1,47 @@
+import pytest
+
+from plugins.module_utils import etcd
+from plugins.module_utils.errors import RefitError
+from plugins.module_utils.host import Host
+from tests.lab import control_plane, process
+from tests.lab.binaries import binary
+
+
+@pytest.fixture
+def first_member(tmp_path):
+    """The options that reach one of three real members."""
+    urls = [f"http://127.0.0.1:{port}" for port in control_plane.free_ports(6)]
+    members = dict(zip("abc", zip(urls[:3], urls[3:], strict=True), strict=True))
+    everyone = ",".join(f"{name}={peer}" for name, (_client, peer) in members.items())
+    options = {"endpoint": urls[0], "ca_cert": None, "client_cert": None, "client_key": None, "spare": True, "timeout": 120}
+    try:
+        for name, (client, peer) in members.items():
+            process.start(
+                tmp_path, name, binary("etcd"), f"--name={name}", f"--data-dir={tmp_path / name}", f"--initial-cluster={everyone}",
+                f"--listen-client-urls={client}", f"--advertise-client-urls={client}", f"--listen-peer-urls={peer}", f"--initial-advertise-peer-urls={peer}",
+            )  # fmt: skip
+        etcd.wait_until_healthy(Host(), options)
+        yield options
+    finally:
+        process.stop(tmp_path)
+
+
+def test_with_one_of_three_members_down_no_other_can_be_spared(first_member, tmp_path):
+    process.stop(tmp_path, "c")
+    etcd.wait_until_healthy(Host(), {**first_member, "spare": False})
+    with pytest.raises(RefitError, match=r"etcd needs 2 of 3 members, and has 1 without this one \(c down or behind\)"):
+        etcd.wait_until_healthy(Host(), {**first_member, "timeout": 5})
+    process.launch(tmp_path, "c")
+    etcd.wait_until_healthy(Host(), first_member)
+
+
+def test_a_snapshot_is_private_verified_and_one_that_etcd_restores(first_member, tmp_path):
+    path = tmp_path / "backups" / "snapshot.db"
+    options = {**first_member, "path": str(path)}
+    assert etcd.take_snapshot(Host(), options, check_mode=False)["size"] == path.stat().st_size
+    assert path.stat().st_mode & 0o777 == 0o600
+    process.run(binary("etcdctl"), "snapshot", "restore", path, f"--data-dir={tmp_path}/restored")
+    assert not etcd.take_snapshot(Host(), options, check_mode=False)["changed"]
+    path.write_bytes(path.read_bytes()[1:])
+    with pytest.raises(RefitError, match="is no whole etcd snapshot"):
+        etcd.take_snapshot(Host(), options, check_mode=False)

@@ -1,0 +1,91 @@
+from unittest import mock
+
+import pytest
+import yaml
+
+from plugins.module_utils.errors import RefitError, Refusal
+from plugins.plugin_utils.api import objects, workloads
+from plugins.plugin_utils.cgroup import kubeadm
+from plugins.plugin_utils.kube_proxy import daemon_sets, merge, switch
+from plugins.plugin_utils.kube_proxy.daemon_sets import CONFIG_MAPS, DAEMON_SETS
+from tests.lab.process import wait_until
+
+ORIGINAL, SECOND = "kube-proxy", "kube-proxy-refit-nftables"
+TERMS = [{"matchExpressions": [{"key": "kubernetes.io/os", "operator": "In", "values": [name]}]} for name in ("other", "linux")]
+
+
+@pytest.fixture(params=[None, {"nodeAffinity": {daemon_sets.REQUIRED: {"nodeSelectorTerms": TERMS}}}], ids=["kubeadm", "with affinity"])
+def installation(request, cluster, api):
+    kubeadms = daemon_sets.load(api)
+    api.request("PATCH", f"{DAEMON_SETS}/{ORIGINAL}", {"spec": {"template": {"spec": {"affinity": request.param}}}})
+    with cluster.kubelets(start_pods=True):
+        for name in ("a", "b"):
+            cluster.add_node(name)
+            runs(api, name, ORIGINAL)
+        yield daemon_sets.load(api)
+    for collection in (DAEMON_SETS, CONFIG_MAPS):
+        api.delete(f"{collection}/{SECOND}")
+    api.request("PATCH", f"{CONFIG_MAPS}/{ORIGINAL}", {"data": kubeadms.config_map["data"]})
+    spec = {"template": {"spec": {"affinity": None}}, "updateStrategy": kubeadms.daemon_set["spec"]["updateStrategy"]}
+    api.request("PATCH", f"{DAEMON_SETS}/{ORIGINAL}", {"metadata": {"annotations": {daemon_sets.SPLIT_ANNOTATION: None}}, "spec": spec})
+
+
+def runs(api, node, owner):
+    """Waits until the node has this DaemonSet's Pod and no other, and returns its UID."""
+
+    def only_pod():
+        pods = workloads.pods_on(api, node)
+        return (
+            [objects.controller_of(pod)["name"] for pod in pods if objects.is_ready(pod)] == [owner]
+            and len(pods) == 1
+            and pods[0]["metadata"]["uid"]
+        )
+
+    return wait_until(f"{owner} on {node}", only_pod, 120)
+
+
+def move(api, node, mode, check_mode=False):
+    return switch.switch(api, node, mode, 120, check_mode)["changed"]
+
+
+def test_one_node_moves_there_and_back_and_no_other_pod_restarts(api, installation):
+    other = runs(api, "b", ORIGINAL)
+    assert move(api, "a", "nftables", check_mode=True)
+    assert api.find(f"{DAEMON_SETS}/{SECOND}") is None
+    assert move(api, "a", "nftables")
+    runs(api, "a", SECOND)
+    assert not move(api, "a", "nftables")
+    assert api.get(f"{CONFIG_MAPS}/{ORIGINAL}")["data"] == installation.config_map["data"]
+    assert yaml.safe_load(api.get(f"{CONFIG_MAPS}/{SECOND}")["data"]["config.conf"])["mode"] == "nftables"
+    with pytest.raises(Refusal, match="b not on kube-proxy's nftables mode"):
+        merge.merge(api, 1, check_mode=False)
+    assert move(api, "a", "ipvs")
+    runs(api, "a", ORIGINAL)
+    assert runs(api, "b", ORIGINAL) == other
+
+
+def test_an_interrupted_merge_ends_with_the_original_objects(api, installation):
+    for node in "ab":
+        move(api, node, "nftables")
+        runs(api, node, SECOND)
+    # With no kubelet there is no log, so no Pod is seen to sync, and the second DaemonSet has to stay.
+    with pytest.raises(RefitError, match="after 2 s"):
+        merge.merge(api, 2, check_mode=False)
+    assert api.find(f"{DAEMON_SETS}/{SECOND}")
+    with mock.patch.object(merge, "_not_synced", return_value=None):
+        assert merge.merge(api, 120, check_mode=False)
+    merged = daemon_sets.load(api)
+    assert (merged.daemon_set["spec"], merged.mode, merged.split) == (installation.daemon_set["spec"], "nftables", None)
+    assert not api.find(f"{DAEMON_SETS}/{SECOND}") and not api.find(f"{CONFIG_MAPS}/{SECOND}")
+    assert list(api.items("/api/v1/nodes", labelSelector=objects.PROXY_LABEL)) == []
+    assert not merge.merge(api, 120, check_mode=False)
+
+
+def test_kubeadms_kubelet_config_follows_the_nodes(api):
+    path = f"{CONFIG_MAPS}/kubelet-config"
+    original = api.get(path)["data"]["kubelet"]
+    api.request("PATCH", path, {"data": {"kubelet": original + "failCgroupV1: false\n"}})
+    assert "+cgroupDriver: systemd" in kubeadm.update(api, check_mode=True)
+    assert kubeadm.update(api, check_mode=False)
+    assert api.get(path)["data"]["kubelet"] == original.replace("cgroupDriver: cgroupfs", "cgroupDriver: systemd")
+    assert kubeadm.update(api, check_mode=False) == ""

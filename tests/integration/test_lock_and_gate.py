@@ -1,0 +1,123 @@
+from concurrent.futures import ThreadPoolExecutor
+
+import pytest
+
+from plugins.module_utils.errors import RefitError
+from plugins.plugin_utils import settings
+from plugins.plugin_utils.api import gate, lock, progress, workloads
+from tests.integration.cluster import LOCK
+from tests.lab.process import wait_until
+
+WORK = {
+    "node": "one",
+    "run": "r",
+    "action": "migrate",
+    "migrations": ["cgroup"],
+    "origin": {},
+    "before": {},
+    "drain": True,
+    "phase": "drain",
+    "edits": {},
+}
+NO_SCALE_DOWN = "cluster-autoscaler.kubernetes.io/scale-down-disabled"
+NO_BALANCER = "node.kubernetes.io/exclude-from-external-load-balancers"
+
+
+def options(**variables):
+    return settings.parse({"refit_verify_timeout": 1, **{f"refit_{name}": value for name, value in variables.items()}})
+
+
+def test_of_many_runs_at_once_one_gets_the_lock(cluster, api):
+    with ThreadPoolExecutor(8) as pool:
+        attempts = [pool.submit(lock.acquire, api, f"run-{number}", 600) for number in range(8)]
+    errors = [str(attempt.exception()) for attempt in attempts if attempt.exception()]
+    assert len(errors) == 7
+    assert all(error.endswith(f"-e refit_take_over={lock.status(api)['holder']}") for error in errors)
+
+
+def test_a_run_that_is_taken_over_notices_and_cannot_release(cluster, api):
+    lock.acquire(api, "first", 600)
+    lock.request_stop(api, "meant for the first")
+    with pytest.raises(RefitError, match="first holds the lock"):
+        lock.acquire(api, "second", 600, take_over="someone else")
+    assert lock.acquire(api, "second", 600, take_over="first")
+    with pytest.raises(lock.LockLost, match="second has taken over"):
+        lock.extend(api, "first", 600)
+    assert not lock.release(api, "first")
+    assert lock.status(api) == {"holder": "second", "stop_request": None}
+    assert lock.release(api, "second")
+    assert api.find(LOCK) is None
+
+
+def test_a_dead_runs_lock_runs_out(cluster, api):
+    lock.acquire(api, "dead", 1)
+    wait_until("the Lease to run out", lambda: not lock.status(api)["holder"])
+    assert lock.acquire(api, "next", 600)
+
+
+def test_the_operator_can_stop_a_roll_in_three_ways(cluster, api):
+    lock.acquire(api, "run", 600)
+    assert gate.reason_to_stop(api, options(max_batches=2, deadline="1h"), 2) is None
+    assert gate.reason_to_stop(api, options(max_batches=2), 3) == "refit_max_batches is 2"
+    assert "has passed" in gate.reason_to_stop(api, options(deadline="2020-01-01T00:00Z"), 1)
+    lock.request_stop(api, "alerts")
+    assert gate.reason_to_stop(api, options(), 1) == "a stop was requested: alerts"
+
+
+def test_the_gate_counts_what_has_gone_down_since_the_plan(cluster, api):
+    for name in ("earlier", "next"):
+        cluster.add_node(name)
+    gate.wait_until_open(api, ["next"], ["earlier"], 1, options())
+    cluster.add_node("unrelated", unschedulable=True)
+    with pytest.raises(RefitError, match="unrelated down or cordoned"):
+        gate.wait_until_open(api, ["next"], ["earlier"], 1, options())
+    gate.wait_until_open(api, ["next"], ["earlier"], 2, options())
+    cluster.report("/api/v1/nodes/earlier", conditions=[{"type": "Ready", "status": "False"}])
+    with pytest.raises(RefitError, match="earlier, from an earlier batch, is not Ready"):
+        gate.wait_until_open(api, ["next"], ["earlier"], 5, options())
+
+
+def test_the_gate_respects_kured(cluster, api):
+    template = {"metadata": {"labels": {"app": "kured"}}, "spec": {"containers": [{"name": "kured", "image": "none"}]}}
+    metadata = {"name": "kured", "annotations": {"weave.works/kured-node-lock": '{"nodeID": "other"}'}}
+    spec = {"selector": {"matchLabels": {"app": "kured"}}, "template": template}
+    cluster.add(f"/apis/apps/v1/namespaces/{cluster.namespace}/daemonsets", {"metadata": metadata, "spec": spec})
+    with pytest.raises(RefitError, match="kured holds its lock"):
+        gate.wait_until_open(api, ["next"], [], 1, options())
+
+
+@pytest.mark.parametrize("was_cordoned", [False, True])
+def test_a_node_gets_back_exactly_what_it_had_also_after_a_resume(cluster, api, was_cordoned):
+    cluster.add_node("one", unschedulable=was_cordoned)
+    api.request("PATCH", "/api/v1/nodes/one", {"metadata": {"annotations": {NO_SCALE_DOWN: "false"}}})
+    progress.begin(api, WORK)
+    progress.begin(api, {**WORK, "phase": "apply"})
+    node = cluster.node("one")
+    assert (node["spec"]["unschedulable"], node["metadata"]["labels"][NO_BALANCER], node["metadata"]["annotations"][NO_SCALE_DOWN]) == (
+        True,
+        "true",
+        "true",
+    )
+    progress.advance(api, "one", "settle")
+    assert progress.advance(api, "one", "done") == {"format": 1, "phase": "done", "edits": {}}
+    node = cluster.node("one")
+    assert node["spec"].get("unschedulable", False) is was_cordoned
+    assert NO_BALANCER not in node["metadata"]["labels"]
+    assert node["metadata"]["annotations"][NO_SCALE_DOWN] == "false"
+    assert "karpenter.sh/do-not-disrupt" not in node["metadata"]["annotations"]
+
+
+def test_an_evicted_workload_has_to_recover(cluster, api):
+    cluster.add_node("one")
+    sets = f"/apis/apps/v1/namespaces/{cluster.namespace}/replicasets"
+    template = {"metadata": {"labels": {"app": "web"}}, "spec": {"nodeName": "one", "containers": [{"name": "web", "image": "none"}]}}
+    cluster.add(
+        sets, {"metadata": {"name": "web"}, "spec": {"replicas": 2, "selector": {"matchLabels": {"app": "web"}}, "template": template}}
+    )
+    with cluster.kubelets(start_pods=True):
+        wait_until("two ready Pods", lambda: api.get(f"{sets}/web")["status"].get("readyReplicas") == 2)
+    baseline = progress.begin(api, WORK)["workloads"]
+    api.delete(f"{cluster.pods}/{cluster.pod_names()[0]}", gracePeriodSeconds=0)
+    assert wait_until("the loss", lambda: workloads.not_recovered(api, baseline)).endswith("has 1 ready Pods, and had 2 before the drain")
+    with cluster.kubelets(start_pods=True):
+        wait_until("the recovery", lambda: not workloads.not_recovered(api, baseline))

@@ -1,0 +1,114 @@
+"""The public modules, through ansible-playbook, on a node image."""
+
+import base64
+import json
+import subprocess
+import sys
+
+import pytest
+
+from tests.images import Image
+from tests.playbooks import Run
+
+MARKER = b"marker-{{ 6 * 7 }}\x00\xff\n"
+
+
+@pytest.fixture
+def play(tmp_path, kubeconfig):
+    def run(*tasks):
+        defaults = {"group/refit.k8s.api": {"kubeconfig": kubeconfig}}
+        (tmp_path / "play.yml").write_text(
+            json.dumps([{"hosts": "all", "gather_facts": False, "module_defaults": defaults, "tasks": tasks}])
+        )
+        return lambda *flags, **options: Run(
+            tmp_path / "play.yml", "-i", "image,", "-c", "local", "-e", f"ansible_python_interpreter={sys.executable}", *flags, **options
+        )
+
+    return run
+
+
+def expect(module, options, *conditions):
+    return {"block": [{f"refit.k8s.{module}": options, "register": "result"}, {"assert": {"that": list(conditions)}}]}
+
+
+def test_an_image_is_previewed_edited_once_and_restored(play, cluster, tmp_path):
+    image = Image.of_lab_node(tmp_path / "root")
+    root, original = {"root": str(image.root)}, image.tree()
+    cluster.add(
+        "/api/v1/namespaces/kube-system/secrets", {"metadata": {"name": "agent"}, "data": {"token": base64.b64encode(MARKER).decode()}}
+    )
+    cluster.add("/api/v1/namespaces/kube-system/configmaps", {"metadata": {"name": "agent"}, "data": {"agent.conf": "{{ kept }}"}})
+    edits = {
+        "cgroup_mode": root,
+        "containerd_config": {**root, "target_version": "2.3.4", "cgroup_driver": "systemd"},
+        "static_pod": {**root, "path": "/etc/kubernetes/manifests/agent.yaml"},
+    }
+    edit = play(*[expect(module, options, "result is changed") for module, options in edits.items()])
+
+    assert "+cgroupDriver: systemd" in edit("--check", "--diff").succeeds().output
+    assert image.tree() == original and not (image / "/var/lib/refit").exists()
+
+    output = edit("--diff", "-vvvv").succeeds().output
+    assert '"update-grub"' in output
+    assert "marker-" not in output and base64.b64encode(MARKER).decode() not in output
+    assert (image / "/var/lib/refit-static-pods/kube-system_agent/credentials/token").read_bytes() == MARKER
+    assert (image / "/var/lib/refit-static-pods/kube-system_agent/settings/agent.conf").read_text() == "{{ kept }}"
+
+    play(
+        *[expect(module, options, "result is not changed") for module, options in edits.items()],
+        expect("node_info", root, "result.node.kubelet.cgroup_driver == 'systemd'", "result.node.static_pods[0].converted"),
+        expect("node_restore", root, "result.reboot_required", "result.commands == ['update-grub']"),
+        expect("node_restore", root, "result is not changed"),
+    )().succeeds()
+    assert image.tree() == original
+
+
+def test_a_refusal_names_the_finding_and_writes_nothing(play, tmp_path):
+    image = Image.of_lab_node(tmp_path / "root")
+    options = {"root": str(image.root), "path": "/etc/kubernetes/manifests", "objects": []}
+    assert (
+        "static_pods.source_missing: volume credentials needs Secret/kube-system/agent"
+        in play({"refit.k8s.static_pod": options})().fails().output
+    )
+    assert not (image / "/var/lib/refit").exists()
+
+
+def test_awx_credentials_are_enough(cluster, api, control_plane_dir, tmp_path):
+    cluster.add_node("one")
+    account = {"kind": "ServiceAccount", "name": "default", "namespace": cluster.namespace}
+    role = {"apiGroup": "rbac.authorization.k8s.io", "kind": "ClusterRole", "name": "cluster-admin"}
+    cluster.add(
+        "/apis/rbac.authorization.k8s.io/v1/clusterrolebindings", {"metadata": {"name": "awx"}, "subjects": [account], "roleRef": role}
+    )
+    token = api.request("POST", f"/api/v1/namespaces/{cluster.namespace}/serviceaccounts/default/token", {"spec": {}})["status"]["token"]
+    environment = {
+        "K8S_AUTH_HOST": api._configuration.host,
+        "K8S_AUTH_API_KEY": token,
+        "K8S_AUTH_VERIFY_SSL": "True",
+        "K8S_AUTH_SSL_CA_CERT": str(control_plane_dir / "pki/ca.crt"),
+    }
+    tasks = [
+        expect("cluster_info", {}, "result.cluster.nodes.one.ready", "result.cluster.kube_proxy.mode == 'ipvs'"),
+        expect("cluster_lock", {"holder": "me"}, "result is changed"),
+        expect("cluster_lock", {"holder": "me"}, "result is not changed"),
+        expect("cluster_lock", {"holder": "you", "state": "stop_requested"}, "result is changed", "result.previous_holder == 'me'"),
+        expect("cluster_lock", {"holder": "me", "state": "released"}, "result is changed"),
+    ]
+    (tmp_path / "play.yml").write_text(json.dumps([{"hosts": "localhost", "gather_facts": False, "tasks": tasks}]))
+    assert token not in Run(tmp_path / "play.yml", "-vvvv", env=environment).succeeds().output
+
+
+def test_each_public_action_takes_the_options_that_its_documentation_lists():
+    names = "node_info cgroup_mode containerd_config static_pod containerd_install cluster_info cluster_lock node_drain node_health kube_proxy_mode".split()
+    answer = subprocess.run(
+        ["ansible-doc", "--json", *[f"refit.k8s.{name}" for name in names]], stdin=subprocess.DEVNULL, capture_output=True, check=True
+    )
+
+    def essentials(options):
+        return {
+            name: [option.get(key) for key in ("type", "required", "default", "choices", "elements")] for name, option in options.items()
+        }
+
+    for name in names:
+        action = __import__(f"plugins.action.{name}", fromlist=["ActionModule"]).ActionModule
+        assert essentials(action.OPTIONS) == essentials(json.loads(answer.stdout)[f"refit.k8s.{name}"]["doc"]["options"]), name

@@ -1,0 +1,13 @@
+import pytest
+
+from tests.images import Image
+
+
+@pytest.fixture
+def image(tmp_path):
+    return Image(tmp_path / "root")
+
+
+@pytest.fixture
+def lab_node(tmp_path):
+    return Image.of_lab_node(tmp_path / "root")

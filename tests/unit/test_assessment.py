@@ -1,0 +1,324 @@
+import copy
+import json
+from datetime import datetime, timezone
+
+import pytest
+
+from plugins.module_utils.probes import proxy
+from plugins.plugin_utils import node_facts, settings
+from plugins.plugin_utils.api import gate, objects
+from plugins.plugin_utils.assessment import Request, assess
+from plugins.plugin_utils.report import markdown, model, terminal
+
+ALL = ["cgroup", "containerd", "static_pods", "kube_proxy"]
+POD = {"name": "default/p", "resident": None, "managed": True, "empty_dirs": [], "budgets": [], "awx": False, "cpu": 0, "memory": 0}
+
+
+@pytest.fixture
+def snapshot(lab_node):
+    """Two nodes with the lab's files. What only a live node or the API can say is filled in."""
+    facts = node_facts.describe(lab_node.read())
+    facts["system"].update(kernel="6.1.0-40", architecture="x86_64", glibc="2.36", systemd=252, cgroup_mode="hybrid")
+    facts["containerd"]["running"] = {"version": "1.7.24", "cgroup_driver": "cgroupfs", "sandbox_image": "pause:3.8"}
+    facts["proxy"].update(mode="ipvs", ipvs_interface=True, nft="1.0.6", routes=["0.0.0.0/0.0.0.0"])
+    node = {
+        "labels": {},
+        "kernel": "6.1.0-40",
+        "kubelet": "v1.34.3",
+        "runtime": "containerd://1.7.24",
+        "extended_resources": {},
+        "progress": None,
+    }
+    node.update(ready=True, cordoned=False, tainted=False, control_plane=False, cpu=2, memory=1 << 30, pause_image=None)
+    cluster = {
+        "uid": "c",
+        "version": "v1.34.3",
+        "verifies_tls": True,
+        "lock": None,
+        "pods": {},
+        "budgets": {},
+        "node_ports": [30080],
+        "daemon_sets": [],
+    }
+    cluster["api_service"] = {"address": "10.96.0.1", "port": 443}
+    cluster["kube_proxy"] = {
+        "unsupported": None,
+        "mode": "ipvs",
+        "split": None,
+        "owner": None,
+        "version": "1.34.3",
+        "scheduler": "rr",
+        "digest": "d",
+    }
+    cluster["sources"] = {"Secret/kube-system/agent": ["token"], "ConfigMap/kube-system/agent": ["agent.conf"]}
+    cluster["nodes"] = {name: {**node, "uid": f"uid-{name}", "boot_id": f"boot-{name}"} for name in "ab"}
+    hosts = {f"host-{name}": {**facts, "system": {**facts["system"], "boot_id": f"boot-{name}"}} for name in "ab"}
+    return json.loads(json.dumps({"controller_boot_id": "elsewhere", "hosts": hosts, "cluster": cluster}))
+
+
+def put(snapshot, changes):
+    roots = {
+        "host": snapshot["hosts"]["host-a"],
+        "node": snapshot["cluster"]["nodes"]["a"],
+        "cluster": snapshot["cluster"],
+        "top": snapshot,
+    }
+    for path, value in changes.items():
+        first, *middle, last = path.split(".")
+        place = roots[first]
+        for key in middle:
+            place = place[key]
+        place[last] = copy.deepcopy(value)
+    return snapshot
+
+
+def run(snapshot, action="migrate", **variables):
+    return assess(
+        snapshot, Request(action, settings.parse({f"refit_{name}": value for name, value in variables.items()}), "run", 5, needs_lock=True)
+    )
+
+
+def ids(result, severity="blocker"):
+    return sorted({item["id"] for item in result.findings if item["severity"] == severity})
+
+
+MIGRATED = {
+    "host.system.cgroup_mode": "v2",
+    "host.kubelet.cgroup_driver": "systemd",
+    "host.containerd.config.cgroup_driver": "systemd",
+    "host.containerd.running": {"version": "2.3.4", "cgroup_driver": "systemd"},
+    "host.static_pods": [{"references": [], "sources": [], "converted": True, "namespace": "kube-system", "name": "agent"}],
+    "host.proxy.mode": "nftables",
+    "host.diffs": {"cgroup": [], "containerd": [], "static_pods": []},
+    "host.journal.origins": {"cgroup": "hybrid", "containerd": "1.7.24", "static_pods": None},
+    "node.labels": {"refit.k8s/kube-proxy": "nftables"},
+}
+
+
+def test_hosts_are_matched_by_boot_id_and_all_four_are_ready(snapshot):
+    result = run(snapshot)
+    assert result.nodes == {"a": dict.fromkeys(ALL, "ready"), "b": dict.fromkeys(ALL, "ready")}
+    assert (ids(result), result.batches) == ([], [["a"], ["b"]])
+    assert result.work["host-a"]["goal"] == {"cgroup": "v2", "containerd": "2.3.4", "static_pods": None, "kube_proxy": "nftables"}
+
+
+@pytest.mark.parametrize(
+    ("changes", "blocker", "blocked"),
+    [
+        ({"host.system.systemd": 219}, "cgroup.system_too_old", ["cgroup"]),
+        ({"host.system.systemd": 239}, "cgroup.system_old", ["cgroup"]),
+        ({"host.system.swap_in_fstab": ["/swap.img"]}, "cgroup.swap_returns", ["cgroup"]),
+        ({"host.system.command_line": ["cgroup_disable=memory"]}, "cgroup.controller_disabled", ["cgroup"]),
+        ({"host.kubelet.memory_manager_policy": "Static"}, "cgroup.manager_checkpoint", ["cgroup"]),
+        ({"host.kubelet.kube_reserved_cgroup": "/system.slice/kubelet.service"}, "cgroup.reserved_cgroup", ["cgroup"]),
+        ({"node.runtime": "cri-o://1.34.0"}, "cgroup.runtime_unsupported", ["cgroup"]),
+        ({"host.containerd.running.version": "1.6.20"}, "containerd.unsupported_upgrade", ["containerd"]),
+        ({"host.containerd.shared_with_docker": True}, "containerd.shared_with_docker", ["containerd"]),
+        ({"host.system.architecture": "armv7l"}, "containerd.architecture_unsupported", ["containerd"]),
+        ({"host.containerd.running": None}, "containerd.not_serving", ["cgroup", "containerd"]),
+        (
+            {"host.kubelet.runtime_endpoint": "unix:///run/k3s/containerd/containerd.sock"},
+            "node.distribution_unsupported",
+            ["cgroup", "containerd"],
+        ),
+        ({"host.selinux": True}, "static_pods.selinux", ["static_pods"]),
+        (
+            {"cluster.sources": {"Secret/kube-system/agent": None, "ConfigMap/kube-system/agent": []}},
+            "static_pods.source_missing",
+            ["static_pods"],
+        ),
+        ({"host.system.kernel": "5.10.0-33"}, "kube_proxy.nftables_unavailable", ["kube_proxy"]),
+        ({"host.proxy.nft": "0.9.8"}, "kube_proxy.host_nft", ["kube_proxy"]),
+        ({"host.proxy.routes": ["192.0.2.0/255.255.255.0"]}, "kube_proxy.no_route", ["kube_proxy"]),
+        (
+            {"host.proxy.other_virtual_servers": [{"address": "192.0.2.5", "port": 6443}]},
+            "kube_proxy.foreign_virtual_server",
+            ["kube_proxy"],
+        ),
+        ({"cluster.kube_proxy.scheduler": "lc"}, "kube_proxy.scheduler_lost", ["kube_proxy"]),
+        ({"cluster.kube_proxy.owner": "Helm"}, "kube_proxy.managed_elsewhere", ["kube_proxy"]),
+        ({"cluster.daemon_sets": ["calico-system/calico-node"]}, "kube_proxy.cni_unsupported", ["kube_proxy"]),
+        ({"cluster.kube_proxy": None}, "kube_proxy.installation_unsupported", ["kube_proxy"]),
+        ({"cluster.pods": {"a": [{**POD, "managed": False}]}}, "drain.bare_pod", ALL),
+        ({"cluster.pods": {"a": [{**POD, "empty_dirs": ["cache"]}]}}, "drain.empty_dir", ALL),
+        ({"cluster.pods": {"a": [{**POD, "awx": True}]}}, "drain.awx", ALL),
+        ({"cluster.pods": {"a": [{**POD, "budgets": ["x", "y"]}]}, "cluster.budgets": {"x": 1, "y": 1}}, "drain.several_budgets", ALL),
+        ({"top.controller_boot_id": "boot-a"}, "drain.runs_controller", ALL),
+        ({"node.control_plane": True}, "etcd.not_snapshotted", ALL),
+        ({"host.etcd": {"voters": 3, "other_voters": 2, "unhealthy": ["c"]}}, "etcd.quorum_at_risk", ALL),
+        ({"node.cordoned": True}, "plan.budget_used", []),
+        ({"cluster.lock": "someone"}, "cluster.locked", []),
+    ],
+)
+def test_a_blocker_blocks_what_it_is_about(snapshot, changes, blocker, blocked):
+    result = run(put(snapshot, changes))
+    assert ids(result) == [blocker]
+    assert [name for name, state in result.nodes["a"].items() if state == "blocked"] == blocked
+
+
+@pytest.mark.parametrize(
+    "changes",
+    [
+        {"host.system.swap_in_fstab": ["/swap.img"], "host.kubelet.fail_swap_on": False},
+        {"host.system.command_line": ["cgroup_disable=pressure"]},
+        {"host.kubelet.system_reserved_cgroup": "/system.slice"},
+        {"host.kubelet.runtime_endpoint": "unix:///var/run/containerd/containerd.sock"},
+        {"host.proxy.other_virtual_servers": [{"address": "192.0.2.11", "port": 30080}]},
+        {"cluster.pods": {"a": [{**POD, "resident": "DaemonSet/kube-system/cni", "empty_dirs": ["tmp"]}]}},
+        {"host.etcd": {"voters": 5, "other_voters": 4, "unhealthy": ["c"]}, "node.control_plane": True},
+    ],
+)
+def test_a_look_alike_blocks_nothing(snapshot, changes):
+    assert ids(run(put(snapshot, changes))) == []
+
+
+def test_a_mode_that_is_not_built_is_refused(snapshot):
+    assert ids(run(snapshot, kube_proxy_mode="iptables")) == ["kube_proxy.mode_unsupported"]
+
+
+def test_a_waiver_covers_only_its_subject_and_its_reason_is_kept(snapshot):
+    put(snapshot, {"cluster.pods": {name: [{**POD, "name": f"default/{name}", "managed": False}] for name in "ab"}})
+    result = run(snapshot, waivers={"drain.bare_pod:default/a": "a test Pod"})
+    found = [(item["subject"], item["severity"], item.get("waiver")) for item in result.findings if item["id"] == "drain.bare_pod"]
+    assert found == [("default/b", "blocker", None), ("default/a", "warning", "a test Pod")]
+
+
+def test_static_pods_alone_need_no_drain(snapshot):
+    result = run(put(snapshot, {"cluster.pods": {"a": [{**POD, "managed": False}]}}), migrations="static_pods")
+    assert (ids(result), result.work["host-a"]["drain"]) == ([], False)
+
+
+def test_closed_budgets_and_missing_room_are_warnings(snapshot):
+    put(snapshot, {"cluster.pods": {"a": [{**POD, "budgets": ["x"], "cpu": 1.5}], "b": [{**POD, "cpu": 1}]}, "cluster.budgets": {"x": 0}})
+    assert {"drain.budget_closed", "drain.no_room"} <= set(ids(run(snapshot), "warning"))
+
+
+def test_what_cannot_be_seen_is_unknown(snapshot):
+    snapshot["hosts"]["host-b"] = {"error": "no route to host"}
+    snapshot["cluster"]["sources"]["Secret/kube-system/agent"] = "forbidden"
+    result = run(snapshot)
+    assert result.nodes["b"] == dict.fromkeys(ALL, "unknown")
+    assert result.nodes["a"]["static_pods"] == "unknown"
+    assert ids(result) == ["host.unreachable", "static_pods.source_forbidden"]
+
+
+def test_two_names_for_one_node_are_refused(snapshot):
+    snapshot["hosts"]["alias"] = snapshot["hosts"]["host-a"]
+    assert ids(run(snapshot)) == ["host.duplicate"]
+
+
+def test_v2_with_a_mismatched_driver_is_not_done(snapshot):
+    assert run(put(snapshot, MIGRATED)).nodes["a"] == dict.fromkeys(ALL, "done")
+    assert run(put(snapshot, {"host.containerd.running.cgroup_driver": "cgroupfs"})).nodes["a"]["cgroup"] == "ready"
+
+
+def test_progress_is_no_difference_to_an_approved_plan_and_all_else_is(snapshot):
+    approved = run(snapshot)
+    put(snapshot, {**MIGRATED, "node.progress": {"phase": "done", "edits": approved.work["host-a"]["edits"]}})
+    assert ids(run(snapshot, approved_plan=approved.fingerprint, batch_size=2)) == []
+
+    def evidence(**variables):
+        return run(snapshot, approved_plan=approved.fingerprint, **variables).findings[0]["evidence"].rpartition(": ")[2]
+
+    assert evidence(containerd_version="2.0.11") == "the targets or waivers differ"
+    snapshot["hosts"]["host-b"]["diffs"]["cgroup"].append("+something else\n")
+    assert evidence() == "the edits differ"
+    del snapshot["hosts"]["host-b"]
+    assert evidence() == "the nodes and the edits differ"
+
+
+@pytest.fixture
+def interrupted(snapshot):
+    """Rebooted with a dead kubelet, so the Node's boot ID is stale."""
+    work = run(snapshot).work["host-a"]
+    record = {key: work[key] for key in ("action", "migrations", "origin", "before", "drain", "edits")} | {"run": "first", "phase": "apply"}
+    changes = {
+        "host.system.boot_id": "new",
+        "host.journal.node": {"uid": "uid-a"},
+        "host.containerd.running": None,
+        "host.system.cgroup_mode": "v2",
+    }
+    return put(snapshot, {**changes, "node.progress": record, "node.ready": False, "node.cordoned": True})
+
+
+def test_an_interrupted_node_is_resumed_as_the_same_run(interrupted):
+    result = run(interrupted)
+    work = result.work["host-a"]
+    assert (ids(result), result.batches) == ([], [["a"], ["b"]])
+    assert (work["run"], work["phase"], work["needs_eviction"], work["before"]["cgroup"]) == ("first", "apply", False, "hybrid")
+
+
+def test_an_interrupted_node_that_was_uncordoned_is_drained_again(interrupted):
+    assert run(put(interrupted, {"node.cordoned": False})).work["host-a"]["needs_eviction"]
+
+
+def test_an_interrupted_node_can_be_rolled_back_but_not_in_part(interrupted):
+    assert run(interrupted, "rollback").work["host-a"]["goal"] == {
+        "cgroup": "hybrid",
+        "containerd": "1.7.24",
+        "static_pods": None,
+        "kube_proxy": "ipvs",
+    }
+    assert ids(run(interrupted, "rollback", migrations="cgroup")) == ["node.interrupted_otherwise"]
+
+
+@pytest.mark.parametrize(
+    ("changes", "blockers"),
+    [
+        ({}, []),
+        ({"node.kubelet": "v1.35.0"}, ["rollback.v1_impossible"]),
+        ({"node.kubelet": "v1.35.0", "host.kubelet.fail_cgroup_v1": False}, []),
+        ({"host.system.systemd": 258}, ["rollback.v1_impossible"]),
+        ({"cluster.kube_proxy.mode": "nftables"}, ["kube_proxy.mode_unsupported"]),
+    ],
+)
+def test_a_way_back_that_cannot_work_is_refused(snapshot, changes, blockers):
+    result = run(put(snapshot, {**MIGRATED, **changes}), "rollback")
+    assert (ids(result), result.batches) == (blockers, [["a"]])
+
+
+def test_finalize_waits_for_every_node_also_outside_the_inventory(snapshot):
+    del put(snapshot, MIGRATED)["hosts"]["host-b"]
+    assert [(item["id"], item["subject"]) for item in run(snapshot, "finalize").findings if item["severity"] == "blocker"] == [
+        ("finalize.node_not_done", "b")
+    ]
+
+
+def test_text_from_the_cluster_stays_text(snapshot):
+    put(snapshot, {"cluster.kube_proxy.owner": "<img src=x>|\x1b[2J\n# [a](b)", "host.diffs.cgroup": ["+```\n"]})
+    report = model.build("assess", snapshot, run(snapshot), settings.parse({}))
+    assert "\x1b" not in terminal.render(report, "folder")
+    text = markdown.render(report)
+    assert r"\<img src=x>\| \[2J # \[a\](b)" in text
+    assert "````diff\n+```\n" in text
+
+
+def test_the_kernels_virtual_servers_are_read():
+    table = "Prot LocalAddress:Port\nTCP  C6130001:01BB rr\n  -> C0000201:192B Masq\nUDP  [2001:0db8:0000:0000:0000:0000:0000:0001]:0035 rr\nFWM  0000000A rr\n"
+    assert [tuple(server.values()) for server in proxy.virtual_servers(table)] == [
+        ("fwmark 10", 0),
+        ("198.19.0.1", 443),
+        ("2001:db8::1", 53),
+    ]
+
+
+@pytest.mark.parametrize(
+    ("text", "value"), [("250m", 0.25), ("2", 2), ("1.5Gi", 1.5 * 2**30), ("1k", 1000), ("1e3", 1000), ("129e6", 129e6)]
+)
+def test_quantities(text, value):
+    assert objects.quantity(text) == value
+
+
+@pytest.mark.parametrize(
+    ("text", "is_held"),
+    [
+        ('{"nodeID": "manual"}', True),
+        ('{"nodeID": "a", "created": "2027-01-01T11:30:00.123456789Z", "TTL": 3600000000000}', True),
+        ('{"nodeID": "a", "created": "2027-01-01T10:30:00Z", "TTL": 3600000000000}', False),
+        ('{"maxOwners": 2, "locks": []}', False),
+        ('{"maxOwners": 2, "locks": [{"nodeID": "a", "TTL": 0}]}', True),
+        ("garbage", True),
+    ],
+)
+def test_kureds_lock(text, is_held):
+    assert gate.holds_kured_lock(text, datetime(2027, 1, 1, 12, tzinfo=timezone.utc)) is is_held

@@ -1,0 +1,70 @@
+from pathlib import Path
+
+import pytest
+import yaml
+
+from plugins.module_utils.errors import RefitError
+from plugins.plugin_utils import settings
+
+
+@pytest.mark.parametrize(
+    ("name", "given", "converted"),
+    [
+        ("batch_size", 3, "3"),
+        ("batch_size", " 10 % ", "10%"),
+        ("batch_size", "", "1"),
+        ("prune_backups", "false", False),
+        ("prune_backups", "True", True),
+        ("migrations", "kube_proxy, cgroup", ["cgroup", "kube_proxy"]),
+        ("migrations", "containerd\r\nstatic_pods\r\n", ["containerd", "static_pods"]),
+        ("migrations", '["cgroup"]', ["cgroup"]),
+        ("containerd_version", "v2.0.11", "2.0.11"),
+        ("waivers", "drain.empty_dir:default/cache: it is a cache", {"drain.empty_dir:default/cache": "it is a cache"}),
+        ("batch_limits", '{"pool=gpu": "1"}', {"pool=gpu": 1}),
+        ("deadline", "2027-01-09T05:00Z", "2027-01-09T05:00:00+00:00"),
+        ("soak_time", "0", 0),
+    ],
+)
+def test_a_surveys_strings_are_converted(name, given, converted):
+    assert settings.parse({f"refit_{name}": given})[name] == converted
+
+
+@pytest.mark.parametrize(
+    ("name", "given", "message"),
+    [
+        *[("batch_size", size, "refit_batch_size must be a whole number of 1 or more") for size in (0, -1, "abc", "0%", "101%", 1.5, True)],
+        ("batchsize", 2, r"did you mean refit_batch_size\?"),
+        ("migrations", "cgroups", r"did you mean cgroup\?"),
+        ("migrations", [], "must list one or more"),
+        ("containerd_version", 2.3, "must be a full 2.x version"),
+        ("containerd_url", "https://me:hunter2@mirror.example/", "hold no password; ~/.netrc can$"),
+        ("waivers", {"drain.emptydir": "x"}, r"did you mean drain.empty_dir\?"),
+        ("waivers", {"drain.empty_dir": " "}, "needs a reason"),
+        ("waivers", {"cgroup.system_too_old": "x"}, "cannot be waived"),
+        ("deadline", "2027-01-09T05:00", "a time with its zone"),
+        ("artifact_dir", "/no/such/folder", "must be a folder"),
+        ("snapshot", "snapshot.json", "not available in this release"),
+    ],
+)
+def test_a_bad_value_is_named(name, given, message):
+    with pytest.raises(RefitError, match=message):
+        settings.parse({f"refit_{name}": given})
+
+
+def test_a_relative_path_starts_at_the_working_directory(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    assert settings.parse({})["report_dir"] == str(tmp_path / "refit-report")
+
+
+def test_a_hook_that_would_never_run_is_an_error(tmp_path):
+    (tmp_path / "before-drain.yaml").touch()
+    with pytest.raises(RefitError, match=r"name it before_drain.yml"):
+        settings.parse({"refit_hooks_dir": str(tmp_path)})
+
+
+def test_the_argument_spec_describes_every_variable_with_its_default():
+    spec = yaml.safe_load((Path(__file__).parents[2] / "roles/rollout/meta/argument_specs.yml").read_text())["argument_specs"]["main"][
+        "options"
+    ]
+    assert list(spec) == [f"refit_{name}" for name in settings.VARIABLES]
+    assert settings.parse({name: option.get("default") for name, option in spec.items()}) == settings.parse({})

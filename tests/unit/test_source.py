@@ -1,0 +1,39 @@
+"""Rules about the source that no linter knows."""
+
+import ast
+import re
+from pathlib import Path
+
+import pytest
+
+from plugins.plugin_utils.checks.catalogue import CATALOGUE
+
+PLUGINS = Path(__file__).parents[2] / "plugins"
+
+
+def sources(*folders):
+    return [path for folder in folders for path in sorted((PLUGINS / folder).rglob("*.py"))]
+
+
+@pytest.mark.parametrize("path", sources("module_utils", "modules"), ids=lambda path: path.name)
+def test_node_code_is_python_3_6_and_needs_no_controller_code(path):
+    tree = ast.parse(path.read_text(), feature_version=(3, 6))
+    imported = {node.module for node in ast.walk(tree) if isinstance(node, ast.ImportFrom) and node.module}
+    assert not [name for name in imported if "plugin_utils" in name or name in ("dataclasses", "__future__")]
+    assert not [
+        node
+        for node in ast.walk(tree)
+        if isinstance(node, ast.Subscript) and getattr(node.value, "id", "") in ("list", "dict", "tuple", "set")
+    ]
+
+
+def test_only_the_ansible_side_imports_ansible():
+    importing = [
+        path for path in sources("plugin_utils", "module_utils") if re.search(r"^(from|import) ansible\b", path.read_text(), re.MULTILINE)
+    ]
+    assert {path.parent.name for path in importing} == {"ansible_side"}
+
+
+def test_the_catalogue_has_exactly_the_findings_that_the_code_raises():
+    text = "".join(path.read_text() for path in sources("plugin_utils", "module_utils", "action"))
+    assert set(re.findall(r'(?:finding|Refusal)\(\s*"([a-z_]+\.\w+)"', text)) == set(CATALOGUE)
