@@ -21,6 +21,10 @@ cgroup.manager_checkpoint:
   fix: >-
     The reboot can invalidate the checkpoint, which stops the kubelet, and this release does not set it aside.
     Waive this to try; a node whose kubelet fails is restored.
+cgroup.not_started_at_boot:
+  severity: blocker
+  waivable: true
+  fix: Enable the unit with systemctl, or waive this if something else starts it.
 cgroup.reserved_cgroup:
   severity: blocker
   fix: The systemd driver takes a reserved cgroup for a slice. Name a slice that exists, such as /system.slice.
@@ -135,6 +139,9 @@ file.not_editable:
 file.unreadable:
   severity: blocker
   fix: Repair the file.
+finalize.config_differs:
+  severity: blocker
+  fix: One of the two was edited during the migration, and finalize would lose that. Make the same edit in the other.
 finalize.node_not_done:
   severity: blocker
   fix: Every Node has to be in the inventory and migrated. Run refit.k8s.migrate for it.
@@ -218,9 +225,19 @@ plan.not_approved:
 rollback.backup_damaged:
   severity: blocker
   fix: Put the backup back from a copy of the node, or restore the file by hand.
+rollback.containerd_1_rejected:
+  severity: blocker
+  waivable: true
+  fix: Leave containerd out of refit_migrations. The cut-off is provisional, so waive this if your kubelet accepts 1.x.
+rollback.containerd_missing:
+  severity: blocker
+  fix: Install the containerd package again, or leave containerd out of refit_migrations.
 rollback.file_edited:
   severity: blocker
   fix: Undo the later edit, roll back, and make it again.
+rollback.needs_limit:
+  severity: blocker
+  fix: Name the nodes with --limit.
 rollback.shared_file:
   severity: blocker
   fix: Roll both migrations back together.

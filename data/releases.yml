@@ -14,6 +14,13 @@ containerd:
   # The oldest glibc that the dynamic build runs on.
   glibc: {"2.0": "2.31", "2.1": "2.35", "2.2": "2.35", "2.3": "2.35"}
   architectures: {x86_64: amd64, aarch64: arm64, ppc64le: ppc64le, riscv64: riscv64, s390x: s390x}
+  pause_images:
+    "2.0": registry.k8s.io/pause:3.10
+    "2.1": registry.k8s.io/pause:3.10
+    "2.2": registry.k8s.io/pause:3.10.1
+    newer: registry.k8s.io/pause:3.10.2
+  # Provisional: planned for this release in KEP-4033.
+  kubelet_without_1x: "1.38"
   cni_bin_dir: /opt/cni/bin
   removed_runtimes: [io.containerd.runtime.v1.linux, io.containerd.runc.v1]
   # Relative to the CRI plugin's table; * stands for any name.

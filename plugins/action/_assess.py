@@ -23,6 +23,7 @@ class ActionModule(RollAction):
             forks=int(self.variables["ansible_forks"]),
             given_batch=run["given_batch"],
             needs_lock=command not in ("assess", "stage") and not self.check_mode,
+            has_limit=bool(self.variables.get("ansible_limit")),
         )
         snapshot = self.take_snapshot()
         result = assessment.assess(snapshot, request)
@@ -40,10 +41,10 @@ class ActionModule(RollAction):
             "work": result.work,
             "order": {"hosts": hosts or ["!all"], "serial": sizes or [1]},
             "is_online": is_online,
-            "needs_lock": request.needs_lock and is_online and (bool(hosts) or command == "finalize"),
+            "needs_lock": request.needs_lock and is_online and (bool(hosts) or command != "migrate"),
             "node_hosts": result.hosts,
             "size": result.size,
-            "snapshot_host": next((host for host in hosts if result.work[host].get("etcd") and result.work[host]["phase"] == "drain"), ""),
+            "snapshot_host": next((host for host in hosts if result.work[host]["etcd"] and result.work[host]["phase"] == "drain"), ""),
         }
 
 

@@ -2,6 +2,8 @@ from ..module_utils.errors import RefitError
 from ..plugin_utils import assessment
 from ..plugin_utils.ansible_side.roll import RollAction, read_json
 from ..plugin_utils.api import lock
+from ..plugin_utils.api.client import Api
+from ..plugin_utils.kube_proxy import merge
 from ..plugin_utils.nested import Json, dig
 from ..plugin_utils.report import model, outcome
 
@@ -12,18 +14,30 @@ class ActionModule(RollAction):
         if self.state("_locked"):
             try:
                 with self.api(patience=30) as api:
-                    lock.release(api, self.holder)
+                    self._leave(api, run)
             except RefitError as error:
-                run["messages"].append(f"The lock could not be released ({error}). The next run needs -e refit_take_over={self.holder}")
+                run["messages"].append(
+                    f"The run could not clear up and release the lock ({error}). The next run needs -e refit_take_over={self.holder}"
+                )
         if not self.state("_plan")["is_online"]:
             run["messages"].append(
                 "The API was down, so no node was drained, verified from the cluster's side, uncordoned or given its old kube-proxy."
             )
-        snapshot = self.take_snapshot()
+        snapshot = self.take_snapshot(tolerated=RefitError)
         request = assessment.Request("migrate", {**self.settings, "approved_plan": None}, run["id"], int(self.variables["ansible_forks"]))
         closing = model.build(self.state("")["command"], snapshot, assessment.assess(snapshot, request), self.settings)
         self.publish(model.after_run(read_json(self.opening_report), closing, run), snapshot)
         return {"outcome": run["outcome"], "messages": run["messages"]}
+
+    def _leave(self, api: Api, run: Json) -> None:
+        state, status = self.state(""), lock.status(api)
+        if run["outcome"] == "completed" and status["holder"] == self.holder:
+            if state["command"] == "rollback" and "kube_proxy" in self.settings["migrations"]:
+                merge.undo_unused_split(api, self.settings["verify_timeout"])
+            # In the user's own play each batch has a lock of its own, so the next gate would not see the request.
+            if state["given_batch"] and status["stop_request"] is not None:
+                run.update(outcome="stopped", messages=[f"A stop was requested: {status['stop_request']}."])
+        lock.release(api, self.holder)
 
     def _outcome(self) -> Json:
         plan = self.state("_plan")

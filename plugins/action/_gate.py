@@ -14,8 +14,7 @@ class ActionModule(RollAction):
         with self.api(patience=settings["verify_timeout"]) as api:
             lock.extend(api, self.holder, 3 * settings["verify_timeout"])
             if not (reason := gate.reason_to_stop(api, settings, index + 1)):
-                # An interrupted node may be what is out of service, and finishing it is the cure.
-                takes_nodes_out = any(job["drain"] and job["phase"] == "drain" for job in work)
+                takes_nodes_out = any(job["needs_eviction"] for job in work)
                 earlier = [node for batch in batches[:index] for node in batch]
                 gate.wait_until_open(api, batches[index], earlier, plan["size"] if takes_nodes_out else None, settings)
                 reason = gate.reason_to_stop(api, settings, index + 1)

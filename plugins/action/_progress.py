@@ -1,6 +1,7 @@
+from ..module_utils.errors import RefitError
 from ..module_utils.waiting import wait_until_clear
 from ..plugin_utils.ansible_side.roll import RollAction
-from ..plugin_utils.api import client, lock, progress, workloads
+from ..plugin_utils.api import lock, progress, workloads
 from ..plugin_utils.nested import Json
 
 # For hooks, and for steps that have no timeout of their own.
@@ -33,8 +34,8 @@ class ActionModule(RollAction):
                     baseline = self.state("_begun")["record"]["workloads"]
                     wait_until_clear(lambda: workloads.not_recovered(api, baseline), settings["verify_timeout"], interval=2)
                 progress.advance(api, work["node"], phase)
-        except client.ApiUnreachable:
-            # An outage is not a lost lock, and the node that needs restoring may be its cause.
-            if phase != "restore":
+        except RefitError as error:
+            # An outage or an expired token is not a lost lock, and the node that needs restoring may be its cause.
+            if phase != "restore" or isinstance(error, lock.LockLost):
                 raise
         return {"changed": phase == "settle"}

@@ -24,6 +24,10 @@ class ActionModule(ApiAction):
         )
         if options["only"]:
             parsed["migrations"] = [options["only"]]
+        if options["given_batch"]:
+            for name in ("max_batches", "deadline", "approved_plan"):
+                if parsed[name]:
+                    raise RefitError(f"refit_{name} is about a whole roll, and a role sees one batch. Use the playbook refit.k8s.migrate")
         run = new_run_id()
         return {
             "settings": parsed,

@@ -107,6 +107,16 @@ def unit_drop_in(host: Host) -> str:
     return f"# Written by refit.k8s.\n[Service]\nExecStart=\nExecStart={_DAEMON} {arguments}".rstrip() + "\n"
 
 
+def package_version(host: Host) -> Optional[str]:
+    """Of the program that the unit would start without refit's drop-in. None where there is no drop-in, and empty where it does not run."""
+    if not host.is_live or not host.exists(_DROP_IN):
+        return None
+    programs = Service(host, "containerd", without=_DROP_IN).command()[:1]
+    answer = "".join(host.output(program, "--version") for program in programs if program.startswith("/"))
+    # A bare name is looked up in a PATH where the new program comes first.
+    return versions.plain("".join(re.findall(r" v?(\d+\.\d+\.\d+)", answer)[:1])) if programs[:1] != ["containerd"] else None
+
+
 def _prove(host: Host, version: str, folder: str) -> None:
     missing = [name for name in _PROGRAMS if not os.path.exists(f"{folder}/{name}")]
     if missing:

@@ -30,7 +30,7 @@ def configuration() -> Dict[str, Any]:
     return dict(json.loads(info.get("config", "{}")))
 
 
-def remove_all_sandboxes() -> int:
+def remove_all_sandboxes() -> None:
     sandboxes = [item.text(1) for item in _call("ListPodSandbox").messages(1)]
     on_host_network = [
         sandbox for sandbox in sandboxes if _call("PodSandboxStatus", sandbox).message(1, 6, 1, 2).number(1) == _NODE_NAMESPACE
@@ -38,7 +38,6 @@ def remove_all_sandboxes() -> int:
     # Releasing a Pod's address may need the CNI's agent and kube-proxy, so these go last.
     _remove([sandbox for sandbox in sandboxes if sandbox not in on_host_network])
     _remove(on_host_network)
-    return len(sandboxes)
 
 
 def _remove(sandboxes: List[str]) -> None:

@@ -34,9 +34,9 @@ class Etcd:
     @classmethod
     def on_this_node(cls, host: Host) -> Optional["Etcd"]:
         """From the running process, whether it is a static Pod or a systemd unit."""
-        for process in (f"/proc/{name}" for name in os.listdir("/proc") if name.isdigit()):
-            with contextlib.suppress(OSError), open(f"{process}/comm") as comm:
-                if comm.read() == "etcd\n" and not _is_workload(process):
+        for process in host.processes("etcd"):
+            with contextlib.suppress(OSError):
+                if not _is_workload(process):
                     return cls._from_process(host, process)
         return None
 

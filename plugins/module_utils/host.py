@@ -1,5 +1,6 @@
 """The files and commands of a node, or the files of a mounted node image."""
 
+import contextlib
 import os
 import posixpath
 import subprocess
@@ -67,6 +68,17 @@ class Host:
             return []
         names = sorted(name for name in os.listdir(self.locate(folder)) if name.endswith(suffix) and not name.startswith("."))
         return [posixpath.join(folder, name) for name in names if os.path.isfile(self.locate(posixpath.join(folder, name)))]
+
+    def boot_id(self) -> Optional[str]:
+        return self.text("/proc/sys/kernel/random/boot_id").strip() or None
+
+    def processes(self, name: str) -> List[str]:
+        """The /proc folders of the processes of that name, which the kernel cuts to 15 characters."""
+        found = []
+        for folder in (f"/proc/{entry}" for entry in os.listdir("/proc") if entry.isdigit()):
+            with contextlib.suppress(OSError), open(f"{folder}/comm") as comm:
+                found += [folder] * (comm.read().strip() == name)
+        return found
 
     def run(self, *command: str, timeout: int = 600) -> str:
         shown = " ".join(command)

@@ -27,10 +27,11 @@ class Journal:
         self.host = host
         content = host.read(_FILE)
         try:
-            stored = {"format": FORMAT, "node": None, "entries": []} if content is None else json.loads(content.decode())
+            stored = {"format": FORMAT, "node": None, "undoing": None, "entries": []} if content is None else json.loads(content.decode())
             if stored["format"] != FORMAT:
                 raise RefitError(f"{_FILE} has format {stored['format']}, and this release reads format {FORMAT}. Use a newer refit.k8s")
             self.node: Optional[Dict[str, str]] = stored["node"]
+            self.undoing: Optional[Dict[str, Any]] = stored["undoing"]
             self.entries: List[Entry] = stored["entries"]
         except (ValueError, KeyError, TypeError):
             raise RefitError(f"{_FILE} is damaged. The original files are in {_BACKUPS}") from None
@@ -40,6 +41,8 @@ class Journal:
         origins: Dict[str, Optional[str]] = {}
         for entry in self.entries:
             origins[entry["migration"]] = origins.get(entry["migration"]) or entry.get("origin")
+        if self.undoing and self.undoing["boot_id"] == self.host.boot_id():
+            origins.update({name: goal for name, goal in self.undoing["goal"].items() if name not in origins})
         return {"format": FORMAT, "node": self.node, "origins": origins}
 
     def record(self, run: str, migration: str, kind: str, **details: Any) -> None:
@@ -83,7 +86,7 @@ class Journal:
                 os.unlink(self.host.locate(path))
 
     def save(self) -> None:
-        text = json.dumps({"format": FORMAT, "node": self.node, "entries": self.entries}, indent=1, sort_keys=True)
+        text = json.dumps({"format": FORMAT, "node": self.node, "undoing": self.undoing, "entries": self.entries}, indent=1, sort_keys=True)
         path_state.put(self.host.locate(_FILE), _PRIVATE_FILE, io.BytesIO(text.encode()))
 
 

@@ -47,15 +47,17 @@ def restore(host: Host, migrations: Optional[List[str]], run: Optional[str], che
     }
 
 
-def prune(host: Host, check_mode: bool) -> Dict[str, Any]:
-    """Gives up the way back: forgets every write and deletes the backups."""
-    changed = bool(Journal(host).entries) or host.exists(containerd_release.STAGING)
+def prune(host: Host, migrations: List[str], check_mode: bool) -> Dict[str, Any]:
+    """Gives up the way back: forgets these migrations' writes and deletes the backups."""
+    has_staged = "containerd" in migrations and host.exists(containerd_release.STAGING)
+    changed = has_staged or any(entry["migration"] in migrations for entry in Journal(host).entries)
     if changed and not check_mode:
         with journal.writing(host) as log:
-            log.entries = []
+            log.entries = [entry for entry in log.entries if entry["migration"] not in migrations]
             log.save()
             log.drop_unused_backups()
-        containerd_release.remove_staged(host)
+        if has_staged:
+            containerd_release.remove_staged(host)
     return {"changed": changed}
 
 

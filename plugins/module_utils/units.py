@@ -18,10 +18,10 @@ _UNIT_FOLDERS = (
 
 
 class Service:
-    def __init__(self, host: Host, name: str) -> None:
+    def __init__(self, host: Host, name: str, without: Optional[str] = None) -> None:
         self.host = host
         self.name = name
-        self.drop_ins = self._find_drop_ins()
+        self.drop_ins = [path for path in self._find_drop_ins() if path != without]
         units = [f"{folder}/{name}.service" for folder in _UNIT_FOLDERS if host.exists(f"{folder}/{name}.service")]
         self._settings = [setting for path in units[:1] + self.drop_ins for setting in _assignments(host.text(path))]
 
@@ -69,7 +69,10 @@ class Service:
 
 
 def read_environment_file(host: Host, path: str) -> Dict[str, str]:
-    return {name: re.sub(r"^([\"'])(.*)\1$", r"\2", value) for name, value in _assignments(host.text(path))}
+    """A quoted value may span lines, and so may one whose lines end with a backslash."""
+    text = host.text(path).replace("\r\n", "\n").replace("\\\n", "")
+    pairs = re.findall(r"""^[ \t]*(\w+)[ \t]*=[ \t]*(?:"((?:[^"\\]|\\.)*)"|'([^']*)'|(.*))""", text, re.MULTILINE)
+    return {name: double.replace('\\"', '"') or single or bare.strip() for name, double, single, bare in pairs}
 
 
 def flag(command: List[str], *names: str) -> Optional[str]:

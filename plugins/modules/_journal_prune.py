@@ -8,11 +8,18 @@ version_added: 0.1.0
 author: refit.k8s maintainers (!UNKNOWN)
 description:
   - Private to the collection's roles and action plugins. It may change in any release.
+options:
+  migrations:
+    description: Whose backups to delete.
+    type: list
+    elements: str
+    required: true
 """
 
 EXAMPLES = r"""
 - name: Delete a node's backups and staged files
   refit.k8s._journal_prune:
+    migrations: [containerd]
 """
 
 RETURN = r""" # """
@@ -25,8 +32,8 @@ from ..module_utils.restore import prune
 
 
 def main() -> None:
-    module = AnsibleModule(argument_spec={}, supports_check_mode=True)
-    run_module(module, lambda _options: prune(Host(), module.check_mode))
+    module = AnsibleModule(argument_spec={"migrations": {"type": "list", "elements": "str", "required": True}}, supports_check_mode=True)
+    run_module(module, lambda options: prune(Host(), options["migrations"], module.check_mode))
 
 
 if __name__ == "__main__":

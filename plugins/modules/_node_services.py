@@ -17,9 +17,14 @@ options:
   node:
     description: When stopping, the Node that this host is.
     type: dict
-  cgroup_mode:
-    description: When stopping, the hierarchy that is wanted. If another is mounted, the result asks for a reboot.
-    type: str
+  goal:
+    description: When stopping, what the node is to run, by migration. If another hierarchy is mounted, the result asks for a reboot.
+    type: dict
+    default: {}
+  undoing:
+    description: When stopping, whether this is for a restore or a rollback.
+    type: bool
+    default: false
   timeout:
     description: How long to wait for CRI, in seconds.
     type: int
@@ -46,12 +51,13 @@ def main() -> None:
         argument_spec={
             "state": {"type": "str", "choices": ["stopped", "started"], "required": True},
             "node": {"type": "dict"},
-            "cgroup_mode": {"type": "str"},
+            "goal": {"type": "dict", "default": {}},
+            "undoing": {"type": "bool", "default": False},
             "timeout": {"type": "int", "default": 120},
         }
     )
     if module.params["state"] == "stopped":
-        run_module(module, lambda options: services.stop(Host(), options["node"], options["cgroup_mode"]))
+        run_module(module, lambda options: services.stop(Host(), options))
     else:
         run_module(module, lambda options: services.start(Host(), options["timeout"]))
 

@@ -27,12 +27,7 @@ options:
     description: The runtime version that the Node has to report, such as V(2.3.4).
     type: str
   pods:
-    description: Pods that have to be ready if they are on the node, each as C(DaemonSet/NAMESPACE/NAME) or C(static/NAMESPACE/POD).
-    type: list
-    elements: str
-    default: []
-  new_pods:
-    description: Pods, named in the same way, that have to be there and be ready.
+    description: Pods that have to be ready on the node, each as C(DaemonSet/NAMESPACE/NAME) or C(static/NAMESPACE/POD).
     type: list
     elements: str
     default: []

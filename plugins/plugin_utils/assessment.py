@@ -22,6 +22,7 @@ class Request:
     forks: int
     given_batch: bool = False
     needs_lock: bool = False
+    has_limit: bool = False
 
 
 @dataclass
@@ -99,8 +100,8 @@ def _migration_findings(target: Target, action: str, name: str, job: Json | None
         return list(_CHECKS[name].findings(target, is_pending))
     if action == "finalize" or not job or name not in job["migrations"]:
         return []
-    if name == "cgroup":
-        return list(cgroup.rollback_findings(target, job["goal"]["cgroup"]))
+    if name in ("cgroup", "containerd"):
+        return list(_CHECKS[name].rollback_findings(target, job["goal"][name]))
     if name == "kube_proxy" and (mode := dig(target.cluster, "kube_proxy", "mode")) != "ipvs":
         return [finding("kube_proxy.mode_unsupported", "cluster", f"the DaemonSet's mode is {mode} now, so there is no ipvs to go back to")]
     return []
@@ -136,6 +137,8 @@ def _without_the_api(snapshot: Json, request: Request) -> Assessment:
     findings += [finding("host.unreachable", host, facts["error"]) for host, facts in snapshot["hosts"].items() if "error" in facts]
     if request.action != "rollback":
         return Assessment(findings=findings)
+    if not request.has_limit:
+        findings.append(finding("rollback.needs_limit", "cluster", "without the API no node is drained, and no --limit names the nodes"))
     jobs, found = offline.rollback_work(snapshot["hosts"], request.settings, request.run)
     return Assessment(
         nodes={job["node"]: dict.fromkeys(request.settings["migrations"], "unknown") for job in jobs.values()},

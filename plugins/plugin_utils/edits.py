@@ -23,6 +23,8 @@ class Edit:
     is_secret: bool = False
     # Values that may share a line with the edit.
     hidden: tuple[str, ...] = ()
+    # Texts to compare in the place of the file's own.
+    shown: tuple[str, str] | None = None
 
     def change(self) -> dict[str, Any]:
         """In the form that the node takes."""
@@ -38,7 +40,8 @@ class Edit:
         if self.after is None or self.is_secret:
             what = "folder" if self.after is None else "content not shown"
             return f"+++ {self.path} ({what}{'' if self.mode is None else f', mode {self.mode:04o}'})\n"
-        old, new = [(content or b"").decode("utf-8", "replace").splitlines() for content in (self.before, self.after)]
+        texts = self.shown or [(content or b"").decode("utf-8", "replace") for content in (self.before, self.after)]
+        old, new = (text.splitlines() for text in texts)
         lines = list(difflib.unified_diff(old, new, "/dev/null" if self.before is None else self.path, self.path, n=0, lineterm=""))
         return "".join(f"{line}\n" for line in lines[:2] + [line if line.startswith("@@") else self._mask(line) for line in lines[2:]])
 

@@ -1,5 +1,6 @@
 """The kubelet's settings in force: its file, then its drop-ins, then its flags."""
 
+import posixpath
 from typing import Any
 
 from ..module_utils.errors import Refusal
@@ -27,12 +28,15 @@ def settings(reading: Reading) -> Json:
     merged: Json = {}
     for document in _documents(reading):
         merged.update(document.data)
-    found = {"has_static_pod_url": bool(merged.get("staticPodURL") or flags.get("manifest-url"))}
+    found: Json = {"has_static_pod_url": bool(merged.get("staticPodURL") or flags.get("manifest-url"))}
     for name, (key, flag, default) in _SETTINGS.items():
         value = flags.get(flag, merged.get(key))
         if name.startswith("fail_") and isinstance(value, str):
             value = value.lower() not in ("false", "f", "0")
         found[name] = default if value in (None, "") else value
+    if found["static_pod_path"] and "pod-manifest-path" not in flags:
+        folder = posixpath.dirname(reading.facts["kubelet"]["config_files"][0])
+        found["static_pod_path"] = posixpath.join(folder, str(found["static_pod_path"]))
     return found
 
 

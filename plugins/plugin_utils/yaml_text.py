@@ -12,6 +12,14 @@ Path = tuple[str | int, ...]
 MAX_EXPANDED_NODES = 200_000
 
 
+class _Loader(yaml.SafeLoader):
+    """To Kubernetes a bare `=`, `<<` or date is a string."""
+
+
+for _tag in ("value", "merge", "timestamp"):
+    _Loader.add_constructor(f"tag:yaml.org,2002:{_tag}", lambda _loader, node: node.value)
+
+
 class Document:
     """The first document of a text. `result` proves that the edited text means exactly what was asked for."""
 
@@ -75,14 +83,14 @@ class Document:
             raise Refusal("file.unreadable", f"{self.name} is not valid YAML, or is nested too deeply") from None
 
     def _load(self, text: str) -> tuple[Any, Any]:
-        loader = yaml.SafeLoader(text)
+        loader = _Loader(text)
         root = loader.get_node() if loader.check_node() else None
         if root is None:
             return None, None
         if _expanded_size(root, {}) > MAX_EXPANDED_NODES:
             raise Refusal("file.unreadable", f"{self.name} expands to more than {MAX_EXPANDED_NODES} YAML nodes")
         # Constructing resolves merge keys inside the tree, so it gets a tree of its own.
-        return root, _unshare(next(yaml.safe_load_all(text)))
+        return root, _unshare(next(yaml.load_all(text, _Loader)))
 
     def _find(self, path: Path) -> tuple[Any, Any]:
         node = self._root

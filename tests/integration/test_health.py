@@ -13,7 +13,6 @@ NOTHING = {
     "boot_id": None,
     "runtime_version": None,
     "pods": [],
-    "new_pods": [],
     "resources": {},
     "probe_image": None,
     "soak": 0,
@@ -45,7 +44,7 @@ def test_a_ready_node_whose_kubelet_is_silent_is_not_healthy(cluster):
         ({"boot_id": "new"}, "has not reported since the reboot"),
         ({"runtime_version": "2.3.4"}, "reports containerd://1.7.24, not 2.3.4"),
         ({"resources": {"nvidia.com/gpu": "4"}}, "has 0 of nvidia.com/gpu, and had 4"),
-        ({"new_pods": ["static/kube-system/agent-one"]}, "agent-one has not appeared"),
+        ({"pods": ["static/kube-system/agent-one"]}, "agent-one has not appeared"),
         ({"probe_image": "pause"}, "a new Pod does not start"),
     ],
 )

@@ -64,10 +64,24 @@ def test_one_node_moves_there_and_back_and_no_other_pod_restarts(api, installati
     assert runs(api, "b", ORIGINAL) == other
 
 
+def test_the_split_is_undone_once_no_node_uses_it(api, installation):
+    move(api, "a", "nftables")
+    assert not merge.undo_unused_split(api, 120)
+    move(api, "a", "ipvs")
+    assert merge.undo_unused_split(api, 120)
+    assert daemon_sets.load(api).daemon_set["spec"] == installation.daemon_set["spec"]
+    assert not api.find(f"{DAEMON_SETS}/{SECOND}") and not api.find(f"{CONFIG_MAPS}/{SECOND}")
+
+
 def test_an_interrupted_merge_ends_with_the_original_objects(api, installation):
     for node in "ab":
         move(api, node, "nftables")
         runs(api, node, SECOND)
+    edited = {"config.conf": installation.config_text.replace("oomScoreAdj: null", "oomScoreAdj: -500")}
+    api.request("PATCH", f"{CONFIG_MAPS}/{ORIGINAL}", {"data": edited})
+    with pytest.raises(Refusal, match=r"finalize.config_differs"):
+        merge.merge(api, 2, check_mode=False)
+    api.request("PATCH", f"{CONFIG_MAPS}/{ORIGINAL}", {"data": installation.config_map["data"]})
     # With no kubelet there is no log, so no Pod is seen to sync, and the second DaemonSet has to stay.
     with pytest.raises(RefitError, match="after 2 s"):
         merge.merge(api, 2, check_mode=False)

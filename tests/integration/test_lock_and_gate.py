@@ -15,6 +15,8 @@ WORK = {
     "migrations": ["cgroup"],
     "origin": {},
     "before": {},
+    "goal": {},
+    "leaving_pods": [],
     "drain": True,
     "phase": "drain",
     "edits": {},

@@ -29,7 +29,7 @@ def snapshot(lab_node):
         "extended_resources": {},
         "progress": None,
     }
-    node.update(ready=True, cordoned=False, tainted=False, control_plane=False, cpu=2, memory=1 << 30, pause_image=None)
+    node.update(ready=True, cordoned=False, tainted=False, control_plane=False, cpu=2, memory=1 << 30)
     cluster = {
         "uid": "c",
         "version": "v1.34.3",
@@ -107,6 +107,7 @@ def test_hosts_are_matched_by_boot_id_and_all_four_are_ready(snapshot):
     [
         ({"host.system.systemd": 219}, "cgroup.system_too_old", ["cgroup"]),
         ({"host.system.systemd": 239}, "cgroup.system_old", ["cgroup"]),
+        ({"host.system.not_started_at_boot": ["kubelet.service"]}, "cgroup.not_started_at_boot", ["cgroup"]),
         ({"host.system.swap_in_fstab": ["/swap.img"]}, "cgroup.swap_returns", ["cgroup"]),
         ({"host.system.command_line": ["cgroup_disable=memory"]}, "cgroup.controller_disabled", ["cgroup"]),
         ({"host.kubelet.memory_manager_policy": "Static"}, "cgroup.manager_checkpoint", ["cgroup"]),
@@ -231,7 +232,10 @@ def test_progress_is_no_difference_to_an_approved_plan_and_all_else_is(snapshot)
 def interrupted(snapshot):
     """Rebooted with a dead kubelet, so the Node's boot ID is stale."""
     work = run(snapshot).work["host-a"]
-    record = {key: work[key] for key in ("action", "migrations", "origin", "before", "drain", "edits")} | {"run": "first", "phase": "apply"}
+    record = {key: work[key] for key in ("action", "migrations", "origin", "before", "goal", "drain", "edits")} | {
+        "run": "first",
+        "phase": "apply",
+    }
     changes = {
         "host.system.boot_id": "new",
         "host.journal.node": {"uid": "uid-a"},
@@ -245,11 +249,40 @@ def test_an_interrupted_node_is_resumed_as_the_same_run(interrupted):
     result = run(interrupted)
     work = result.work["host-a"]
     assert (ids(result), result.batches) == ([], [["a"], ["b"]])
-    assert (work["run"], work["phase"], work["needs_eviction"], work["before"]["cgroup"]) == ("first", "apply", False, "hybrid")
+    assert (work["run"], work["phase"], work["needs_eviction"], work["before"]["cgroup"]) == ("first", "apply", True, "hybrid")
 
 
-def test_an_interrupted_node_that_was_uncordoned_is_drained_again(interrupted):
-    assert run(put(interrupted, {"node.cordoned": False})).work["host-a"]["needs_eviction"]
+def test_a_resumed_node_keeps_its_target(interrupted):
+    assert run(interrupted, containerd_version="2.0.11").work["host-a"]["goal"]["containerd"] == "2.3.4"
+
+
+@pytest.mark.parametrize(
+    ("changes", "blockers"),
+    [
+        ({"cluster.pods": {"a": [{**POD, "managed": False}]}}, ["drain.bare_pod"]),
+        ({"host.etcd": {"voters": 3, "other_voters": 2, "unhealthy": ["c"]}}, ["etcd.quorum_at_risk"]),
+        ({"host.etcd": {"errors": ["the member on this node is not running"]}}, []),
+    ],
+)
+def test_a_resumed_node_is_checked_for_what_stopping_it_again_would_cost(interrupted, changes, blockers):
+    assert ids(run(put(interrupted, changes))) == blockers
+
+
+def test_a_rollback_arrives_at_what_the_package_has_become(snapshot):
+    assert (
+        run(put(snapshot, {**MIGRATED, "host.containerd.package_version": "1.7.27"}), "rollback").work["host-a"]["goal"]["containerd"]
+        == "1.7.27"
+    )
+
+
+def test_a_rollback_without_the_api_needs_a_waiver_and_a_limit(snapshot):
+    put(snapshot, MIGRATED)["cluster"] = {"error": "no answer"}
+    assert ids(run(snapshot, "rollback")) == ["cluster.api_unreachable", "rollback.needs_limit"]
+    result = assess(
+        snapshot, Request("rollback", settings.parse({"refit_waivers": {"cluster.api_unreachable": "down"}}), "run", 5, has_limit=True)
+    )
+    assert (ids(result), result.work["host-a"]["migrations"]) == ([], ["cgroup", "containerd", "static_pods"])
+    assert ids(run(snapshot, waivers={"cluster.api_unreachable": "down"})) == ["cluster.api_unreachable"]
 
 
 def test_an_interrupted_node_can_be_rolled_back_but_not_in_part(interrupted):
@@ -268,6 +301,8 @@ def test_an_interrupted_node_can_be_rolled_back_but_not_in_part(interrupted):
         ({}, []),
         ({"node.kubelet": "v1.35.0"}, ["rollback.v1_impossible"]),
         ({"node.kubelet": "v1.35.0", "host.kubelet.fail_cgroup_v1": False}, []),
+        ({"host.containerd.package_version": ""}, ["rollback.containerd_missing"]),
+        ({"node.kubelet": "v1.38.0", "host.kubelet.fail_cgroup_v1": False}, ["rollback.containerd_1_rejected"]),
         ({"host.system.systemd": 258}, ["rollback.v1_impossible"]),
         ({"cluster.kube_proxy.mode": "nftables"}, ["kube_proxy.mode_unsupported"]),
     ],

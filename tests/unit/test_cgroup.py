@@ -114,3 +114,16 @@ def test_a_config_without_a_driver_gets_one(lab_node):
     lab_node.apply(kubelet.systemd_driver_edits(lab_node.read()))
     expected = "kind: KubeletConfiguration\nlogging:\n  verbosity: 0\ncgroupDriver: systemd\n# the end\n"
     assert (lab_node / "/var/lib/kubelet/config.yaml").read_text() == expected
+
+
+@pytest.mark.parametrize(
+    "value", ['"--max-pods=9\n  --cgroup-driver=systemd"', "--max-pods=9 \\\n  --cgroup-driver systemd", "'--cgroup-driver=systemd'  "]
+)
+def test_flags_are_found_however_their_file_is_written(lab_node, value):
+    lab_node.write("/etc/default/kubelet", f"# KUBELET_EXTRA_ARGS=--cgroup-driver=cgroupfs\nKUBELET_EXTRA_ARGS={value}\nOTHER=1\n")
+    assert kubelet.settings(lab_node.read())["cgroup_driver"] == "systemd"
+
+
+def test_a_relative_manifest_path_starts_at_the_config_file(lab_node):
+    lab_node.write("/var/lib/kubelet/config.yaml", "staticPodPath: manifests\n")
+    assert kubelet.settings(lab_node.read())["static_pod_path"] == "/var/lib/kubelet/manifests"

@@ -129,6 +129,7 @@ def test_a_mount_inside_a_converted_volume_is_refused():
 
 def test_no_diff_shows_a_secret_or_an_inline_value():
     text = pod({"secret": {"secretName": "s"}}).replace('"name": "c"', '"name": "c", "env": [{"name": "A", "value": "inline \\"pass\\""}]')
+    text = text.replace('"name": "c"', '"name": "c", "livenessProbe": {"exec": {"command": ["-a", "inline\\u0026pass"]}}')
     diff = "".join(edit.diff() for edit in convert(text, SECRET))
     assert "hostPath" in diff
     assert not any(value in diff for value in ("marker", "bWFya2Vy", "inline"))

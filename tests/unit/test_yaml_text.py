@@ -64,3 +64,7 @@ def test_kube_proxy_keeps_its_behaviour_in_nftables_mode():
 
 def test_chosen_node_port_addresses_stay():
     assert config.to_nftables("mode: ipvs\nnodePortAddresses: [primary]\n", False) == "mode: nftables\nnodePortAddresses: [primary]\n"
+
+
+def test_scalars_that_only_python_reads_specially_are_strings():
+    assert Document("file", "args: [test, =, <<, 0000-00-00]\n").data == {"args": ["test", "=", "<<", "0000-00-00"]}

@@ -19,6 +19,7 @@ def probe(host: Host) -> Dict[str, Any]:
     return {
         "config_path": flag(Service(host, "containerd").command(), "--config", "-c") or _USUAL_CONFIG,
         "unit_obstacle": unit_obstacle,
+        "package_version": containerd_release.package_version(host),
         "shared_with_docker": host.exists("/run/containerd/io.containerd.runtime.v2.task/moby") or host.exists("/run/docker.pid"),
         "running": _running() if host.is_live else None,
     }

@@ -16,7 +16,7 @@ def read(host: Host, subjects: List[str], paths: List[str]) -> Dict[str, Any]:
     facts: Dict[str, Any] = {subject: probes[subject](host) for subject in subjects if subject in probes}
     facts["journal"] = Journal(host).summary()
     facts["selinux"] = host.exists("/sys/fs/selinux/enforce")
-    if "kubelet" in facts and "cgroup" in facts["journal"]["origins"]:
+    if "kubelet" in facts and {"cgroup", "containerd"} & set(facts["journal"]["origins"]):
         # Only a rollback without the API needs it, and it is slow to ask.
         facts["kubelet"]["version"] = kubelet.version(host)
     if "manifests" in subjects:

@@ -13,7 +13,8 @@ def probe(host: Host) -> Dict[str, Any]:
     release = read_environment_file(host, "/etc/os-release")
     systemd = re.match(r"systemd (\d+)", host.output("systemctl", "--version"))
     return {
-        "boot_id": host.text("/proc/sys/kernel/random/boot_id").strip() or None,
+        "boot_id": host.boot_id(),
+        "not_started_at_boot": _not_started_at_boot(host),
         "os": release.get("PRETTY_NAME") or release.get("ID"),
         "kernel": os.uname().release if host.is_live else None,
         "architecture": os.uname().machine if host.is_live else None,
@@ -46,6 +47,11 @@ def cgroup_mode(host: Host) -> str:
     if types["/sys/fs/cgroup"] == "cgroup2":
         return "v2"
     return "hybrid" if "cgroup2" in (types.get("/sys/fs/cgroup/unified"), types.get("/sys/fs/cgroup/systemd")) else "v1"
+
+
+def _not_started_at_boot(host: Host) -> List[str]:
+    units = host.output("systemctl", "show", "--property=Id,WantedBy,RequiredBy", "kubelet", "containerd").split("\n\n")
+    return [name for unit in units if not re.search(r"By=\S", unit) for name in re.findall(r"Id=(\S+)", unit)]
 
 
 def _table(host: Host, path: str) -> List[List[str]]:

@@ -7,6 +7,7 @@ from typing import Any
 
 from ansible.utils.display import Display
 
+from ...module_utils.errors import RefitError
 from .. import assessment
 from ..api import client, facts
 from ..nested import Json, dig
@@ -41,7 +42,8 @@ class RollAction(ApiAction):
     def api(self, patience: float = 60) -> contextlib.AbstractContextManager[client.Api]:
         return client.connect(self.settings["kubeconfig"], self.settings["context"], patience, self.scratch)
 
-    def take_snapshot(self) -> Json:
+    def take_snapshot(self, tolerated: type[RefitError] = client.ApiUnreachable) -> Json:
+        """A tolerated error of the API is recorded in the place of the cluster's facts."""
         results = {host: self.state("_node", host) for host in self.hosts}
         hosts = {
             host: dig(result, "node") or {"error": dig(result, "msg", default="it was not inspected")} for host, result in results.items()
@@ -53,7 +55,7 @@ class RollAction(ApiAction):
         try:
             with self.api(patience=10) as api:
                 cluster = {**facts.collect(api), "sources": facts.source_keys(api, wanted)}
-        except client.ApiUnreachable as error:
+        except tolerated as error:
             cluster = {"error": str(error)}
         return {"format": assessment.SNAPSHOT_FORMAT, "controller_boot_id": _controller_boot_id(), "hosts": hosts, "cluster": cluster}
 

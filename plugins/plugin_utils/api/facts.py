@@ -72,9 +72,6 @@ def _describe_node(node: Json) -> Json:
         "tainted": any(taint["effect"] != "PreferNoSchedule" for taint in dig(node, "spec", "taints", default=[])),
         "control_plane": bool(_CONTROL_PLANE_LABELS & set(labels)),
         "extended_resources": objects.extended_resources(node),
-        "pause_image": next(
-            (name for image in dig(node, "status", "images", default=[]) for name in image.get("names") or [] if "/pause:" in name), None
-        ),
         "progress": progress.read(node),
         **{name: objects.quantity(dig(node, "status", "allocatable", name, default=0)) for name in ("cpu", "memory")},
     }

@@ -53,12 +53,14 @@ class _Node:
         return "the kubelet does not renew its Lease" if self._renewal() == self._first_renewal else None
 
     def unhealthy(self) -> str | None:
-        wanted = {*self._options["pods"], *self._options["new_pods"]}
+        wanted = set(self._options["pods"])
         self._watched = [
             pod for pod in workloads.pods_on(self._api, self._name) if objects.resident_id(pod) in wanted and not objects.is_leaving(pod)
         ]
-        if missing := sorted(set(self._options["new_pods"]) - {objects.resident_id(pod) for pod in self._watched}):
-            return f"{missing[0]} has not appeared; see `journalctl -u kubelet`"
+        for missing in sorted(wanted - {objects.resident_id(pod) for pod in self._watched}):
+            kind, namespace, name = missing.split("/")
+            if kind == "static" or self._api.find(f"/apis/apps/v1/namespaces/{namespace}/daemonsets/{name}"):
+                return f"{missing} has not appeared; see `journalctl -u kubelet`"
         return next(
             (f"Pod {objects.full_name(pod)} is not ready{_reason(pod)}" for pod in self._watched if not objects.is_ready(pod)), None
         )

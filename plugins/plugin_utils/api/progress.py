@@ -15,7 +15,7 @@ _MARKS = {
     "labels": {"node.kubernetes.io/exclude-from-external-load-balancers": "true"},
     "annotations": {"cluster-autoscaler.kubernetes.io/scale-down-disabled": "true", "karpenter.sh/do-not-disrupt": "true"},
 }
-_WORK_FIELDS = ("run", "action", "migrations", "origin", "before", "drain")
+_WORK_FIELDS = ("run", "action", "migrations", "origin", "before", "goal", "drain")
 
 
 def read(node: Json) -> Json | None:
@@ -53,6 +53,7 @@ def begin(api: Api, work: Json) -> Json:
             "edits": {**earlier.get("edits", {}), **work["edits"]},
             "workloads": {**evicted, **earlier.get("workloads", {})},
         }
+        record["pods"] = [pod for pod in record["pods"] if pod not in work["leaving_pods"]]
         patch: Json = {"metadata": {"labels": {}, "annotations": {}}}
         if work["drain"] and work["phase"] != "settle":
             record["cordoned"] = record["cordoned"] or not dig(node, "spec", "unschedulable")

@@ -40,6 +40,8 @@ def _before_the_reboot(target: Target, system: Json, kubelet: Json) -> Iterator[
             yield target.finding("cgroup.system_too_old", f"{part} {system[part]} is older than {CGROUP[part]['floor']}")
         elif versions.older(system[part], CGROUP[part]["advised"]):
             yield target.finding("cgroup.system_old", f"{part} {system[part]} is older than {CGROUP[part]['advised']}")
+    if system["not_started_at_boot"]:
+        yield target.finding("cgroup.not_started_at_boot", f"nothing starts {' or '.join(system['not_started_at_boot'])} after a reboot")
     for word in system["command_line"]:
         if word.startswith("cgroup_disable=") and {"memory", "cpu", "cpuset", "pids"} & set(word.partition("=")[2].split(",")):
             yield target.finding("cgroup.controller_disabled", f"the kernel was booted with {word}")

@@ -45,3 +45,18 @@ def findings(target: Target, is_pending: bool) -> Iterator[Json]:
         yield target.finding("containerd.unit_unsupported", containerd["unit_obstacle"])
     if containerd["shared_with_docker"]:
         yield target.finding("containerd.shared_with_docker", "Docker uses this containerd too")
+
+
+def with_package_version(origins: Json, facts: Json) -> Json:
+    """Where a package's program was only set aside, a rollback arrives at whatever the package has become since."""
+    package_version = dig(facts, "containerd", "package_version")
+    return {**origins, "containerd": package_version} if package_version and "containerd" in origins else origins
+
+
+def rollback_findings(target: Target, origin: str | None) -> Iterator[Json]:
+    if target.facts["containerd"]["package_version"] == "":
+        yield target.finding("rollback.containerd_missing", "the program that containerd.service started before is gone, or does not run")
+    if versions.older(origin, "2") and versions.parse(target.node["kubelet"]) >= versions.parse(CONTAINERD["kubelet_without_1x"]):
+        yield target.finding(
+            "rollback.containerd_1_rejected", f"kubelet {target.node['kubelet']} is expected to refuse containerd {origin}"
+        )

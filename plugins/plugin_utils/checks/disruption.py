@@ -9,11 +9,9 @@ from .target import Target
 
 
 def findings(target: Target, work: Json, controller_boot_id: str | None) -> Iterator[Json]:
-    if work["phase"] != "drain":
-        return
-    if not target.node["ready"] and work["action"] == "migrate":
+    if not target.node["ready"] and work["action"] == "migrate" and work["phase"] == "drain":
         yield target.finding("node.not_ready", "the Node is not Ready")
-    if not work["drain"]:
+    if not work["needs_eviction"]:
         return
     pods = target.cluster["pods"].get(target.name, [])
     yield from eviction.check_pods(target.name, pods)
@@ -21,9 +19,9 @@ def findings(target: Target, work: Json, controller_boot_id: str | None) -> Iter
     # A container sees the boot ID of its node.
     if target.facts["system"]["boot_id"] == controller_boot_id:
         yield target.finding("drain.runs_controller", "this run's controller is on this node")
-    if target.facts["etcd"] and work["restart"] and (risk := etcd.quorum_risk(target.facts["etcd"])):
+    if work["stops_etcd"] and (risk := etcd.quorum_risk(target.facts["etcd"])):
         yield target.finding("etcd.quorum_at_risk", risk)
-    if target.node["control_plane"] and not target.facts["etcd"]:
+    if target.node["control_plane"] and not target.facts["etcd"] and work["phase"] == "drain":
         yield target.finding(
             "etcd.not_snapshotted", "this control-plane node runs no etcd member, so refit cannot take a snapshot or check the quorum"
         )

@@ -60,6 +60,9 @@ def second_name(mode: str) -> str:
     return f"{ORIGINAL}-refit-{mode}"
 
 
+RESIDENT_IDS = [f"DaemonSet/kube-system/{name}" for name in (ORIGINAL, second_name("nftables"))]
+
+
 def load(api: Api) -> Installation | None:
     if not (daemon_set := api.find(f"{DAEMON_SETS}/{ORIGINAL}")):
         return None

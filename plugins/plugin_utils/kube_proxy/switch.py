@@ -82,7 +82,5 @@ def _restriction(daemon_set: Json, mode: str) -> Json | None:
 
 
 def _proxy_still_on(api: Api, node: str) -> str | None:
-    owners = {f"DaemonSet/kube-system/{name}" for name in (ORIGINAL, daemon_sets.second_name("nftables"))}
-    return next(
-        (f"Pod {objects.full_name(pod)} is still there" for pod in workloads.pods_on(api, node) if objects.resident_id(pod) in owners), None
-    )
+    pods = [pod for pod in workloads.pods_on(api, node) if objects.resident_id(pod) in daemon_sets.RESIDENT_IDS]
+    return f"Pod {objects.full_name(pods[0])} is still there" if pods else None

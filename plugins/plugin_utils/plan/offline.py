@@ -1,6 +1,6 @@
 """A rollback while the API is down, planned from the nodes' journals alone."""
 
-from ..checks import cgroup
+from ..checks import cgroup, containerd
 from ..checks.target import Target
 from ..nested import Json, dig
 
@@ -10,7 +10,7 @@ def rollback_work(hosts: dict[str, Json], settings: Json, run: str) -> tuple[dic
     jobs: dict[str, Json] = {}
     findings: list[Json] = []
     for host, facts in sorted(hosts.items()):
-        origins = dig(facts, "journal", "origins", default={})
+        origins = containerd.with_package_version(dig(facts, "journal", "origins", default={}), facts)
         if not (migrations := [name for name in settings["migrations"] if name in origins and name != "kube_proxy"]):
             continue
         identity = facts["journal"]["node"]
@@ -23,10 +23,11 @@ def rollback_work(hosts: dict[str, Json], settings: Json, run: str) -> tuple[dic
             "migrations": migrations,
             "goal": {name: origins[name] for name in migrations},
             "restart": migrations != ["static_pods"],
-            "etcd": False,
+            "etcd": bool(facts["etcd"]),
             "command_line": " ".join(facts["system"]["command_line"]),
         }
-        if "cgroup" in migrations:
-            node = {"kubelet": dig(facts, "kubelet", "version")}
-            findings += cgroup.rollback_findings(Target(host, jobs[host]["node"], facts, node, {}, settings), origins["cgroup"])
+        target = Target(host, jobs[host]["node"], facts, {"kubelet": dig(facts, "kubelet", "version")}, {}, settings)
+        for name, checks in (("cgroup", cgroup), ("containerd", containerd)):
+            if name in migrations:
+                findings += checks.rollback_findings(target, origins[name])
     return jobs, findings

@@ -3,12 +3,15 @@
 import hashlib
 import json
 
+from ...module_utils import versions
 from ..api import progress
 from ..api.objects import PROXY_LABEL
 from ..checks import containerd, kube_proxy, static_pods
 from ..checks.catalogue import waiver_for
 from ..checks.target import Target
+from ..kube_proxy import daemon_sets
 from ..nested import Json, dig
+from ..releases import CONTAINERD
 from ..settings import MIGRATIONS
 
 
@@ -31,7 +34,8 @@ def origins(target: Target, include_interrupted: bool = True) -> Json:
         found["kube_proxy"] = "ipvs"
     record = unfinished(target) if include_interrupted else {}
     # An interrupted rollback may have emptied the journal already.
-    return {**found, **{name: record["origin"].get(name) for name in record.get("migrations", [])}}
+    found.update({name: record["origin"].get(name) for name in record.get("migrations", [])})
+    return containerd.with_package_version(found, target.facts)
 
 
 def describe(target: Target, action: str, pending: list[str], run: str) -> Json | None:
@@ -44,6 +48,11 @@ def describe(target: Target, action: str, pending: list[str], run: str) -> Json 
     continues = record.get("action") == action
     phase = _first_phase(record, continues and record["migrations"] == migrations, pending)
     drain, restart = migrations != ["static_pods"], "cgroup" in migrations or "containerd" in migrations
+    # An interrupted run may have stopped the member already, and starting it again can only help.
+    stops_etcd = restart and bool(facts["etcd"]) and (phase == "drain" or (phase == "apply" and "voters" in facts["etcd"]))
+    converting = [pod for pod in facts["static_pods"] if pod["sources"] or (continues and pod["converted"])]
+    before = {**observed(target), **(record["before"] if continues else {})}
+    goal = {**forward, **(record["goal"] if continues else {})} if action == "migrate" else origin
     return {
         "node": target.name,
         "identity": {"name": target.name, "uid": target.node["uid"], "cluster_uid": target.cluster["uid"]},
@@ -55,28 +64,26 @@ def describe(target: Target, action: str, pending: list[str], run: str) -> Json 
         "migrations": migrations,
         # What a rollback arrives at, and what undoing only this run does.
         "origin": origin,
-        "before": record["before"] if continues else observed(target),
-        "goal": {name: (forward if action == "migrate" else origin).get(name) for name in migrations},
+        "before": {name: before.get(name) for name in migrations},
+        "goal": {name: goal.get(name) for name in migrations},
         "drain": drain,
-        # A node that is still cordoned by the interrupted run is empty. One that someone put back in service is not.
-        "needs_eviction": drain and (phase == "drain" or (phase != "settle" and not target.node["cordoned"])),
+        # A cordon does not prove that a resumed node is still empty.
+        "needs_eviction": drain and phase != "settle",
         "restart": restart,
-        "needs_quorum": bool(facts["etcd"]) and restart and not waiver_for("etcd.quorum_at_risk", target.name, target.settings["waivers"]),
+        "stops_etcd": stops_etcd,
+        "needs_quorum": stops_etcd and not waiver_for("etcd.quorum_at_risk", target.name, target.settings["waivers"]),
         "edits": {
             name: _digest(target, name) for name in pending if action == "migrate" and not (continues and name in record["migrations"])
         },
         "is_ready": target.node["ready"],
         "etcd": bool(facts["etcd"]),
         "command_line": " ".join(facts["system"]["command_line"]),
-        "probe_image": dig(facts, "containerd", "running", "sandbox_image")
-        or dig(facts, "containerd", "config", "sandbox_image")
-        or target.node["pause_image"],
+        "probe_image": _probe_image(target),
         "kubelet_driver": dig(facts, "kubelet", "cgroup_driver"),
         "edit_containerd_config": bool(facts["diffs"]["containerd"]),
         "manifests": dig(facts, "kubelet", "static_pod_path"),
-        "new_pods": [
-            static_pods.resident_id(target, pod) for pod in facts["static_pods"] if pod["sources"] or (continues and pod["converted"])
-        ],
+        "new_pods": [static_pods.resident_id(target, pod) for pod in converting if "static_pods" in migrations],
+        "leaving_pods": _leaving_pods(target, action, migrations),
         "persist_forwarding": not facts["proxy"]["forwarding_persisted"],
         "proxy": {"metrics_port": dig(target.cluster, "kube_proxy", "metrics_port"), **(target.cluster["api_service"] or {})},
     }
@@ -88,6 +95,21 @@ def _first_phase(record: Json, is_same_work: bool, pending: list[str]) -> str:
     if phase == "drain" or not (is_same_work or record["drain"]) or (phase == "settle" and (pending or not is_same_work)):
         return "drain"
     return phase if is_same_work and phase in ("verify", "settle") and not {"cgroup", "containerd"} & set(pending) else "apply"
+
+
+def _leaving_pods(target: Target, action: str, migrations: list[str]) -> list[str]:
+    """Resident Pods that this work removes, so that nobody waits for their return."""
+    pods = daemon_sets.RESIDENT_IDS * ("kube_proxy" in migrations)
+    if action == "rollback" and "static_pods" in migrations:
+        pods += [static_pods.resident_id(target, pod) for pod in target.facts["static_pods"] if pod["converted"]]
+    return pods
+
+
+def _probe_image(target: Target) -> str:
+    """The pause image, which every node has."""
+    known = [dig(target.facts, "containerd", source, "sandbox_image") for source in ("running", "config")]
+    by_line = CONTAINERD["pause_images"]
+    return str(known[0] or known[1] or by_line.get(versions.line(containerd.version(target)), by_line["newer"]))
 
 
 def _digest(target: Target, migration: str) -> str:

@@ -1,13 +1,16 @@
 """One static Pod manifest, and its conversion to hostPath volumes."""
 
+import dataclasses
 import json
 import posixpath
 import re
 from collections.abc import Iterator, Mapping
 
+import yaml
+
 from ...module_utils.errors import Refusal
 from ..edits import Edit, decode, text_edit
-from ..nested import Json, dig, strings
+from ..nested import Json, dig
 from ..yaml_text import Document
 from . import references
 from .volumes import Source
@@ -15,6 +18,9 @@ from .volumes import Source
 # Apart from the journal, so that pruning backups cannot break a Pod.
 FOLDER = "/var/lib/refit-static-pods"
 SOURCES_FORMAT = 1
+_VOLUME_KEYS = set(
+    "name secret secretName configMap items key path mode defaultMode optional hostPath type mountPath subPath readOnly".split()
+)
 _NAME = re.compile(r"[a-z0-9]([-a-z0-9.]*[a-z0-9])?")
 
 
@@ -71,7 +77,7 @@ class Manifest:
             for mount_index, mount in enumerate(container.get("volumeMounts") or []):
                 if mount["name"] in names:
                     document.set(("spec", key, index, "volumeMounts", mount_index, "readOnly"), True)
-        return text_edit(self.path, self._content, document.result(), self._inline_values())
+        return [self._without_neighbours(edit, document.data["spec"]) for edit in text_edit(self.path, self._content, document.result())]
 
     def edits(self, objects: Mapping[str, Json | None]) -> list[Edit]:
         """The files come first, so that the kubelet never sees a manifest without them."""
@@ -93,14 +99,12 @@ class Manifest:
         for key in references.CONTAINER_LISTS:
             yield from ((key, index, container) for index, container in enumerate(self._spec.get(key) or []))
 
-    def _inline_values(self) -> tuple[str, ...]:
-        """What may be a secret, if it shares a line with an edit, as in one-line JSON. Masking every `sh` and `-c` would garble the diff."""
-        values = strings(dig(self._document.data, "metadata", "annotations"))
-        for _key, _index, container in self._containers():
-            values += strings(
-                [dig(variable, "value") for variable in container.get("env") or []] + [container.get("command"), container.get("args")]
-            )
-        return tuple(value for value in values if len(value) > 4)
+    def _without_neighbours(self, edit: Edit, edited: Json) -> Edit:
+        """In JSON or flow style an edited line can also hold a password. Then only the volumes and their mounts are shown."""
+        changed = [line for line in edit.diff().splitlines()[2:] if not line.startswith("@@")]
+        if {key for line in changed for key in re.findall(r"(\w+)[\"']?\s*:", line)} <= _VOLUME_KEYS:
+            return edit
+        return dataclasses.replace(edit, shown=(_volumes_of(self._spec), _volumes_of(edited)))
 
     def _refuse_what_files_cannot_keep(self, names: set[str]) -> None:
         if names and self._spec.get("hostUsers") is False:
@@ -110,6 +114,12 @@ class Manifest:
             for name, outer in mounts:
                 if name in names and (inner := [path for _name, path in mounts if path.startswith(outer + "/")]):
                     raise Refusal("static_pods.layout_unsupported", f"{inner[0]} is mounted inside the volume {name}")
+
+
+def _volumes_of(spec: Json) -> str:
+    containers = [container for key in references.CONTAINER_LISTS for container in spec.get(key) or []]
+    mounts = {f"volumeMounts of {container.get('name')}": container.get("volumeMounts") for container in containers}
+    return yaml.safe_dump({**mounts, "volumes": spec["volumes"]}, sort_keys=False)
 
 
 def load_all(files: Mapping[str, bytes | None]) -> tuple[list[Manifest], list[str]]:

@@ -1,25 +1,23 @@
 ---
-- name: Change what needs a restart
-  when: _refit_work.phase in ['drain', 'apply']
-  block:
-    - name: Enter the apply phase
-      refit.k8s._progress:
-        phase: apply
+- name: Enter the apply phase
+  refit.k8s._progress:
+    phase: apply
+  when: _refit_work.phase != 'verify'
 
-    - name: Note that the node may be changed from here on
-      ansible.builtin.set_fact:
-        _refit_touched: true
+- name: Note that the node is drained, and may be changed from here on
+  ansible.builtin.set_fact:
+    _refit_touched: true
 
-    # Otherwise the old kube-proxy would start once more after the restart.
-    - name: Take kube-proxy off the node
-      ansible.builtin.include_role:
-        name: refit.k8s.kube_proxy
-        tasks_from: release
-      when: "'kube_proxy' in _refit_work.migrations and _refit_work.restart and _refit_work.phase == 'drain' and _refit_work.is_ready"
+# Otherwise the old kube-proxy would start once more after the restart.
+- name: Take kube-proxy off the node
+  ansible.builtin.include_role:
+    name: refit.k8s.kube_proxy
+    tasks_from: release
+  when: "'kube_proxy' in _refit_work.migrations and _refit_work.restart and _refit_work.phase == 'drain' and _refit_work.is_ready"
 
-    - name: Restart with the changes
-      ansible.builtin.include_tasks: restart.yml
-      when: _refit_work.restart
+- name: Restart with the changes
+  ansible.builtin.include_tasks: restart.yml
+  when: _refit_work.restart and _refit_work.phase != 'verify'
 
 - name: Enter the verify phase
   refit.k8s._progress:

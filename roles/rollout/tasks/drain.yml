@@ -2,15 +2,15 @@
 - name: Check that the node can be reached
   refit.k8s._node_reachable:
 
+- name: Check that etcd can spare this member
+  refit.k8s._etcd_wait:
+    spare: true
+    timeout: "{{ _refit.settings.verify_timeout }}"
+  when: _refit_work.needs_quorum
+
 - name: Prepare a node that no earlier run has touched
   when: _refit_work.phase == 'drain'
   block:
-    - name: Check that etcd can spare this member
-      refit.k8s._etcd_wait:
-        spare: true
-        timeout: "{{ _refit.settings.verify_timeout }}"
-      when: _refit_work.needs_quorum
-
     - name: Take an etcd snapshot
       refit.k8s.etcd_snapshot:
       register: _refit_etcd_snapshot

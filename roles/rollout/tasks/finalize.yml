@@ -7,4 +7,5 @@
 
 - name: Delete the backups
   refit.k8s._journal_prune:
+    migrations: "{{ _refit.settings.migrations }}"
   when: _refit.settings.prune_backups and _refit_gate.go | default(false) and inventory_hostname in _refit_plan.node_hosts

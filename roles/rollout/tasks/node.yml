@@ -4,7 +4,7 @@
     _refit_direction: "{{ 'apply' if _refit_work.action == 'migrate' else 'revert' }}"
     _refit_goal: "{{ _refit_work.goal }}"
     _refit_undo_run: ""
-    _refit_touched: "{{ _refit_work.phase != 'drain' }}"
+    _refit_touched: false
 
 - name: Change and verify the node
   block:
@@ -19,7 +19,7 @@
     - name: Record the failure
       ansible.builtin.import_tasks: failure.yml
       vars:
-        _refit_state: "{{ 'kept' if _refit_touched | bool else 'not_drained' }}"
+        _refit_state: "{{ 'kept' if _refit_touched | bool or _refit_work.phase != 'drain' else 'not_drained' }}"
 
     - name: Bring the node to a known state
       ansible.builtin.include_tasks: recover.yml

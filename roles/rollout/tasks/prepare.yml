@@ -3,6 +3,15 @@
   ansible.builtin.import_role:
     name: refit.k8s.assess
 
+# A hook that Ansible cannot parse ends the whole playbook, past every rescue. Here nothing has begun yet.
+- name: Parse the hooks without running them
+  ansible.builtin.include_tasks:
+    file: "{{ item }}"
+    apply:
+      when: false
+  loop: "{{ _refit.settings.hooks.values() | list }}"
+  run_once: true
+
 - name: Take the node's share of the plan
   ansible.builtin.set_fact:
     _refit_work: "{{ _refit_plan.work[inventory_hostname] | default({}) }}"

@@ -1,6 +1,9 @@
 ---
+# A resumed node that failed before this run had drained it is left alone: a restore would restart it under its Pods.
 - name: Recover
-  when: not _refit_touched | bool or (_refit_work.action == 'migrate' and _refit.settings.on_failure == 'restore')
+  when: >-
+    _refit_failure.state == 'not_drained'
+    or (_refit_touched | bool and _refit_work.action == 'migrate' and _refit.settings.on_failure == 'restore')
   block:
     - name: Undo this run
       when: _refit_touched | bool

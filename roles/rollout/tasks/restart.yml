@@ -8,7 +8,8 @@
       refit.k8s._node_services:
         state: stopped
         node: "{{ _refit_work.identity }}"
-        cgroup_mode: "{{ _refit_goal.cgroup if 'cgroup' in _refit_work.migrations else omit }}"
+        goal: "{{ _refit_goal }}"
+        undoing: "{{ _refit_direction == 'revert' }}"
       register: _refit_stop
 
     # IP forwarding has to be on from the next boot.
