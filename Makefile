@@ -13,6 +13,8 @@ export ANSIBLE_COLLECTIONS_PATH := $(WORK)
 export PYTHONPATH := $(COLLECTION)
 export PYTHONPYCACHEPREFIX := $(REFIT_CACHE)/pycache
 export LC_ALL := C.UTF-8
+# ansible-core imports a deprecated part of cryptography, and would say so on every start.
+export PYTHONWARNINGS := ignore:DSA is deprecated
 IN_COPY := cd $(COLLECTION) &&
 LAB := $(IN_COPY) python -m tests.lab
 MOLECULE := molecule --base-config molecule/shared/config.yml test --scenario-name
@@ -55,7 +57,7 @@ sanity: collection
 	$(IN_COPY) ansible-test sanity --local --python $$(python -c 'import sys; print("%d.%d" % sys.version_info[:2])') </dev/null
 
 unit integration: collection
-	$(IN_COPY) pytest tests/$@
+	$(IN_COPY) pytest --durations=5 tests/$@
 
 collection: $(VENV)/ready
 	@rm -rf $(COLLECTION) && mkdir -p $(COLLECTION)

@@ -30,7 +30,7 @@ def staged_hashes(host: Host, version: str) -> Optional[Dict[str, str]]:
     return found if recorded == json.dumps(found, sort_keys=True).encode() else None
 
 
-def stage(host: Host, version: str, archive: str, sha256: str) -> None:
+def stage(host: Host, version: str, archive: str, sha256: str) -> Dict[str, str]:
     import tarfile  # Only this step needs it, and every module run pays for an import.
 
     if path_state.capture(archive).get("sha256") != sha256:
@@ -48,6 +48,7 @@ def stage(host: Host, version: str, archive: str, sha256: str) -> None:
         hashes = {name: path_state.capture(f"{folder}/{name}")["sha256"] for name in _PROGRAMS}
         with open(f"{folder}/{_HASHES}", "w") as record:
             json.dump(hashes, record, sort_keys=True)
+        return hashes
     except (OSError, EOFError, tarfile.TarError, RefitError) as error:
         remove_staged(host)
         raise RefitError(f"containerd {version} could not be staged in {folder}: {error}") from None
@@ -66,9 +67,7 @@ def ensure(host: Host, options: Dict[str, Any], check_mode: bool) -> Dict[str, A
     drop_in = unit_drop_in(host)
     if not drop_in and _is_version(host.output(_DAEMON, "--version"), version) and running == version:
         return {"changed": False, "restart_required": False}
-    if options["archive"]:
-        stage(host, version, options["archive"], options["sha256"])
-    hashes = staged_hashes(host, version)
+    hashes = stage(host, version, options["archive"], options["sha256"]) if options["archive"] else staged_hashes(host, version)
     result = {
         "changed": bool(options["archive"]) or not hashes,
         "needs_archive": not hashes,

@@ -41,7 +41,7 @@ def _main():
                 outcome = {"error": str(error)}
             print(json.dumps({"time": time.time(), "node": machine.node, **outcome}))
         # Each call costs an emulated guest a process.
-        time.sleep(0.5)
+        time.sleep(1)
 
 
 if __name__ == "__main__":

@@ -120,6 +120,7 @@ def _kubeadm_config(folder, address, port):
             "apiVersion": "kubelet.config.k8s.io/v1beta1",
             "kind": "KubeletConfiguration",
             "cgroupDriver": "cgroupfs",
+            "localStorageCapacityIsolation": False,
             "resolvConf": "/etc/resolv.conf",
             "authentication": {"x509": {"clientCAFile": "/etc/kubernetes/pki/ca.crt"}},
         },

@@ -16,6 +16,10 @@ _PACKAGES = (
     "linux-image-cloud-amd64 grub-pc systemd-sysv dbus udev openssh-server python3 sudo iproute2 iptables nftables ipset ipvsadm "
     "conntrack kmod netbase busybox-static curl procps containerd runc containernetworking-plugins debian-archive-keyring zstd"
 ).split()
+_UNUSED_UNITS = (
+    "apt-daily.timer apt-daily-upgrade.timer systemd-networkd-wait-online getty.target modprobe@.service e2scrub_reap ipvsadm "
+    "systemd-pstore sys-kernel-debug.mount sys-kernel-tracing.mount dev-hugepages.mount systemd-binfmt"
+).split()
 _KEYRING = "usr/share/keyrings/debian-archive-keyring.gpg"
 _RECIPE = ("image.py", "container_images.py", "layout.py")
 
@@ -89,7 +93,7 @@ def _configure(root, result):
     (root / "home/lab/.ssh").mkdir()
     shutil.copy(result / "ssh-key.pub", root / "home/lab/.ssh/authorized_keys")
     run("chroot", root, "systemctl", "enable", "systemd-networkd", "kubelet")
-    run("chroot", root, "systemctl", "mask", "apt-daily.timer", "apt-daily-upgrade.timer", "systemd-networkd-wait-online", "getty.target")
+    run("chroot", root, "systemctl", "mask", *_UNUSED_UNITS)
 
 
 def _import_container_images(root):
@@ -112,7 +116,7 @@ def _pack_containerd_2(programs, artifacts):
     version = re.search(r" v?(2\.\d+\.\d+)", run(programs / "containerd", "--version")).group(1)
     artifacts.mkdir()
     tarball = artifacts / f"containerd-{version}-linux-amd64.tar.gz"
-    with tarfile.open(tarball, "w:gz", compresslevel=1) as archive:
+    with tarfile.open(tarball, "w:gz", compresslevel=6) as archive:
         for name in ("containerd", "containerd-shim-runc-v2", "ctr"):
             archive.add(programs / name, f"bin/{name}")
     (artifacts / f"{tarball.name}.sha256sum").write_text(f"{hashlib.sha256(tarball.read_bytes()).hexdigest()}  {tarball.name}\n")

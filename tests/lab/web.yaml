@@ -22,7 +22,7 @@ spec:
           command: [sh, -c, "mkdir /www; hostname >/www/index.html; trap exit TERM; httpd -f -p 8080 -h /www & wait"]
           readinessProbe:
             httpGet: {port: 8080}
-            periodSeconds: 3
+            periodSeconds: 5
             timeoutSeconds: 10
           lifecycle:
             # Keeps serving until every proxy has heard that the Pod is leaving.

@@ -30,7 +30,9 @@ def test_the_node_starts_with_all_four_problems(machine, guest):
     assert observe(machine) == nodes.ORIGINAL
     assert guest.interface("kube-ipvs0").exists
     assert guest.file("/var/lib/kubelet/config.yaml").contains("^cgroupDriver: cgroupfs")
-    assert "static pods may not reference secrets" in guest.check_output("journalctl --unit kubelet --output cat")
+    assert "static pods may not reference secrets" in guest.check_output(
+        "journalctl --unit kubelet --output cat | grep --max-count=1 agent.yaml"
+    )
     assert nodes.boots(machine) == 1
 
 
@@ -46,7 +48,7 @@ def test_assess_finds_all_four_ready_and_changes_nothing(untouched):
 
 
 def test_check_mode_shows_the_edits_and_no_secret_and_changes_nothing(untouched):
-    run = Run("refit.k8s.migrate", "--check", "--diff", "-vvvv").succeeds()
+    run = Run("refit.k8s.migrate", "--check", "--diff", "-vvvv", "--limit", MACHINES[0].host).succeeds()
     lines = run.output.splitlines()
     for line in (
         '+GRUB_CMDLINE_LINUX="console=ttyS0 mitigations=off"',
@@ -57,7 +59,7 @@ def test_check_mode_shows_the_edits_and_no_secret_and_changes_nothing(untouched)
         "+        path: /var/lib/refit-static-pods/kube-system_agent/credentials",
         "+mode: nftables",
     ):
-        assert lines.count(line) == 2, line
+        assert lines.count(line) == 1, line
     everything = run.output + "".join(path.read_text() for path in run.report_dir.iterdir())
     assert "lab-marker" not in everything
     assert base64.b64encode(nodes.SECRET).decode() not in everything

@@ -131,7 +131,8 @@ class Api:
             return text
         status = _status(text)
         failure = ApiError(f"{method} {path.partition('?')[0]}", answer.status, status)
-        if self._is_passing(answer.status, status):
+        # A Pod's log comes from its kubelet, whose errors say nothing about the API server.
+        if self._is_passing(answer.status, status) and "/log?" not in path:
             raise ApiUnreachable(str(failure))
         raise failure
 
