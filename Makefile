@@ -53,8 +53,11 @@ check: lint sanity unit integration
 lint: collection
 	$(IN_COPY) ruff check . && ruff format --check . && mypy --cache-dir $(WORK)/mypy plugins && ansible-lint --offline </dev/null
 
+# ansible-test keeps its environments under HOME. It gets one of its own, with the user's pip settings.
+SANITY_HOME := $(REFIT_CACHE)/sanity-home
 sanity: collection
-	$(IN_COPY) ansible-test sanity --local --python $$(python -c 'import sys; print("%d.%d" % sys.version_info[:2])') </dev/null
+	@install -D tests/get_pip.py $(SANITY_HOME)/.ansible/test/cache/get_pip_24_2.py && ln -sfn $(HOME)/.config $(SANITY_HOME)/.config
+	$(IN_COPY) HOME=$(SANITY_HOME) ansible-test sanity --local --python $$(python -c 'import sys; print("%d.%d" % sys.version_info[:2])') </dev/null
 
 unit integration: collection
 	$(IN_COPY) pytest --durations=5 tests/$@

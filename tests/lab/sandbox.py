@@ -59,6 +59,8 @@ def enter(command):
             "REFIT_LAB": folder,
             "ANSIBLE_INVENTORY": f"{folder}/inventory.yml",
             "ANSIBLE_DISPLAY_SKIPPED_HOSTS": "false",
+            # Molecule would otherwise remember an earlier lab as created.
+            "MOLECULE_EPHEMERAL_DIRECTORY": f"{folder}/molecule",
             "KUBECONFIG": f"{folder}/super-admin.conf",
             "PATH": f"{os.environ['PATH']}:{tools}",
             # Two labs have the same addresses, and must not share SSH connections.

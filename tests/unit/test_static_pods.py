@@ -11,7 +11,7 @@ from tests.images import CASES, Image
 
 def case(name):
     folder = CASES / "static-pods" / name
-    objects = yaml.safe_load_all((folder / "objects.yaml").read_text()) if (folder / "objects.yaml").exists() else []
+    objects = yaml.safe_load((folder / "objects.yaml").read_text()) if (folder / "objects.yaml").exists() else []
     return (folder / "pod.yaml").read_text(), {
         f"{item['kind']}/{item['metadata']['namespace']}/{item['metadata']['name']}": item for item in objects
     }
