@@ -143,3 +143,10 @@ def test_two_files_for_one_pod_are_refused_and_other_files_are_skipped(tmp_path)
     assert skipped == [f"{folder}/list.yaml is no Pod manifest"]
     with pytest.raises(Refusal, match=r"dns-cache.yaml and \S+dns-cache.yaml.bak"):
         manifest.refuse_duplicates(manifests)
+
+
+@pytest.mark.parametrize(("label", "has_selinux"), [("kernel\0", False), ("system_u:system_r:unconfined_t:s0\0", True)])
+def test_selinux_counts_only_with_a_policy(image, label, has_selinux):
+    image.write("/sys/fs/selinux/enforce", "0")
+    image.write("/proc/self/attr/current", label)
+    assert image.read().facts["selinux"] is has_selinux

@@ -15,7 +15,7 @@ def read(host: Host, subjects: List[str], paths: List[str]) -> Dict[str, Any]:
     probes = {"system": system.probe, "kubelet": kubelet.probe, "containerd": containerd.probe, "proxy": proxy.probe, "etcd": etcd.probe}
     facts: Dict[str, Any] = {subject: probes[subject](host) for subject in subjects if subject in probes}
     facts["journal"] = Journal(host).summary()
-    facts["selinux"] = host.exists("/sys/fs/selinux/enforce")
+    facts["selinux"] = system.has_selinux(host)
     if "kubelet" in facts and {"cgroup", "containerd"} & set(facts["journal"]["origins"]):
         # Only a rollback without the API needs it, and it is slow to ask.
         facts["kubelet"]["version"] = kubelet.version(host)

@@ -32,6 +32,11 @@ def probe(host: Host) -> Dict[str, Any]:
     }
 
 
+def has_selinux(host: Host) -> bool:
+    """A kernel without AppArmor mounts selinuxfs even with no policy, and then labels everything `kernel`."""
+    return host.exists("/sys/fs/selinux/enforce") and host.text("/proc/self/attr/current").strip("\0\n") != "kernel"
+
+
 def glibc_version() -> str:
     try:
         return (os.confstr("CS_GNU_LIBC_VERSION") or "").replace("glibc ", "")
