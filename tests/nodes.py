@@ -30,6 +30,10 @@ def boots(machine):
     return len(json.loads(host_of(machine).check_output("journalctl --list-boots --output json")))
 
 
+def has_ipvs_interface(machine):
+    return "kube-ipvs0" in host_of(machine).check_output("ip -brief link")
+
+
 def cluster_objects():
     """Leaves out what the cluster itself keeps changing."""
     items = cluster.get("nodes,pods,daemonsets,configmaps", "--all-namespaces")["items"]

@@ -28,7 +28,7 @@ def untouched():
 
 def test_the_node_starts_with_all_four_problems(machine, guest):
     assert observe(machine) == nodes.ORIGINAL
-    assert guest.interface("kube-ipvs0").exists
+    assert nodes.has_ipvs_interface(machine)
     assert guest.file("/var/lib/kubelet/config.yaml").contains("^cgroupDriver: cgroupfs")
     assert "static pods may not reference secrets" in guest.check_output(
         "journalctl --unit kubelet --output cat | grep --max-count=1 agent.yaml"

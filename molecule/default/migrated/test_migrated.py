@@ -32,7 +32,7 @@ def test_the_static_pod_reads_the_same_bytes_and_cannot_write(machine, guest):
 
 
 def test_nftables_serves_and_ipvs_is_gone(machine, guest):
-    assert not guest.interface("kube-ipvs0").exists
+    assert not nodes.has_ipvs_interface(machine)
     assert "default/web" in guest.check_output("nft list table ip kube-proxy")
     assert "TCP" not in guest.check_output("ipvsadm --list --numeric")
     assert cluster.call_web(machine).startswith("web-")

@@ -9,7 +9,7 @@ KEPT, ROLLED_BACK = MACHINES
 
 def test_the_node_runs_what_it_ran_before():
     assert observe(ROLLED_BACK) == nodes.ORIGINAL
-    assert nodes.host_of(ROLLED_BACK).interface("kube-ipvs0").exists
+    assert nodes.has_ipvs_interface(ROLLED_BACK)
     assert "kube-proxy" not in nodes.host_of(ROLLED_BACK).check_output("nft list tables")
     assert nodes.is_in_service(ROLLED_BACK)
 
