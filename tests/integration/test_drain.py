@@ -40,7 +40,7 @@ def test_a_budget_that_never_clears_is_named_and_holds_up_no_other_pod(cluster):
     cluster.add_budget("strict", WEB, 1)
     with pytest.raises(RefitError, match=r"a-web cannot be evicted: The disruption budget strict needs 1"):
         run(cluster, timeout=1)
-    assert cluster.pod_names() == ["a-web"]
+    assert [pod["metadata"]["name"] for pod in cluster.api.items(cluster.pods) if "deletionTimestamp" not in pod["metadata"]] == ["a-web"]
 
 
 def test_a_pod_under_two_budgets_is_refused_before_the_cordon(cluster):
