@@ -1,9 +1,8 @@
 from ..module_utils.errors import RefitError, Refusal
 from ..plugin_utils.ansible_side.action import API_OPTIONS, ROOT_OPTION, RUN_OPTION, RefitAction
-from ..plugin_utils.api import facts
 from ..plugin_utils.nested import Json, dig
-from ..plugin_utils.node_facts import manifest_files
-from ..plugin_utils.static_pods import manifest
+from ..plugin_utils.static_pods import manifest, sources
+from ..plugin_utils.static_pods.facts import manifest_files
 
 
 class ActionModule(RefitAction):
@@ -44,4 +43,4 @@ class ActionModule(RefitAction):
                 for item in given or []
             }
         with self.api() as api:
-            return {object_id: facts.source_object(api, object_id) for object_id in wanted}
+            return {object_id: sources.source_object(api, object_id) for object_id in wanted}

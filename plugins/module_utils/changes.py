@@ -10,8 +10,8 @@ from .errors import RefitError
 from .host import Host
 from .path_state import State
 
-# path, and optionally: content (base64) or source (a file on the node, with its sha256), mode, gid, replaces.
-# With neither content nor source it is a folder. `replaces` is the hash that the edit started from, or "absent".
+# path, and optionally: content (base64) or source (a file on the node, with its sha256), mode, gid, label, replaces.
+# With neither content nor source it is a folder, or with `remove` nothing. `replaces` is the hash that the edit started from, or "absent".
 Change = Dict[str, Any]
 
 
@@ -42,8 +42,10 @@ def file_change(path: str, content: bytes) -> Change:
 
 def _plan(host: Host, change: Change) -> Optional[Tuple[str, State]]:
     # A linked configuration file is edited where it lies. A linked program may belong to a package, so the link is replaced.
-    path = host.resolve(change["path"], follow=not change.get("source"))
+    path = host.resolve(change["path"], follow=not (change.get("source") or change.get("remove")))
     current = path_state.capture(host.locate(path, follow=False))
+    if change.get("remove"):
+        return None if current["type"] == "absent" else (path, dict(path_state.ABSENT))
     if change.get("source"):
         wanted: State = {"type": "file", "mode": 0o755, "sha256": change["sha256"]}
     elif change.get("content") is not None:
@@ -54,7 +56,7 @@ def _plan(host: Host, change: Change) -> Optional[Tuple[str, State]]:
         wanted.update({key: current[key] for key in ("mode", "uid", "gid", "label")})
     elif current["type"] not in ("absent", "symlink"):
         raise RefitError(f"{path} is a {current['type']}, where refit has to put a {wanted['type']}")
-    wanted.update({key: change[key] for key in ("mode", "gid") if change.get(key) is not None})
+    wanted.update({key: change[key] for key in ("mode", "gid", "label") if change.get(key) is not None})
     if wanted == current:
         return None
     if change.get("replaces") not in (None, current.get("sha256", "absent")):

@@ -23,7 +23,12 @@ class Service:
         self.name = name
         self.drop_ins = [path for path in self._find_drop_ins() if path != without]
         units = [f"{folder}/{name}.service" for folder in _UNIT_FOLDERS if host.exists(f"{folder}/{name}.service")]
-        self._settings = [setting for path in units[:1] + self.drop_ins for setting in _assignments(host.text(path))]
+        self._unit_files = units[:1] + self.drop_ins
+        self._settings = [setting for path in self._unit_files for setting in _assignments(host.text(path))]
+
+    def files(self) -> List[str]:
+        """All that make up the command line: the unit, its drop-ins and its environment files."""
+        return self._unit_files + [path.lstrip("-") for path in self._values("EnvironmentFile") if self.host.exists(path.lstrip("-"))]
 
     def exec_start(self) -> str:
         """As written, with its variables. Empty where there is no such service."""
@@ -76,13 +81,18 @@ def read_environment_file(host: Host, path: str) -> Dict[str, str]:
 
 
 def flag(command: List[str], *names: str) -> Optional[str]:
-    """The last value of `--name=value` or `--name value`."""
-    value = None
+    values = flag_values(command, *names)
+    return values[-1] if values else None
+
+
+def flag_values(command: List[str], *names: str) -> List[str]:
+    """Of each `--name=value` and `--name value`, in order."""
+    values = []
     for word, following in zip(command, command[1:] + [""]):
         name, equals, attached = word.partition("=")
         if name.replace("_", "-") in names:
-            value = attached if equals else following
-    return value
+            values.append(attached if equals else following)
+    return values
 
 
 def _assignments(text: str) -> List[Tuple[str, str]]:

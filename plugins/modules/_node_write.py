@@ -38,6 +38,12 @@ options:
       gid:
         description: By default it stays.
         type: int
+      label:
+        description: The SELinux label. By default it stays.
+        type: str
+      remove:
+        description: Whether to remove the file, or the folder if it is empty.
+        type: bool
       replaces:
         description: The SHA-256 that the file must still have, or V(absent).
         type: str
@@ -71,6 +77,8 @@ _CHANGE = {
     "content": {"type": "str", "no_log": True},
     "mode": {"type": "int"},
     "gid": {"type": "int"},
+    "label": {"type": "str"},
+    "remove": {"type": "bool"},
     "replaces": {"type": "str"},
 }
 

@@ -19,6 +19,8 @@ class Edit:
     after: bytes | None = None  # None makes a folder
     mode: int | None = None
     gid: int | None = None
+    label: str | None = None  # SELinux
+    is_removal: bool = False
     # The content is never shown, and what is there now was never read.
     is_secret: bool = False
     # Values that may share a line with the edit.
@@ -28,7 +30,7 @@ class Edit:
 
     def change(self) -> dict[str, Any]:
         """In the form that the node takes."""
-        change: dict[str, Any] = {"path": self.path, "mode": self.mode, "gid": self.gid}
+        change: dict[str, Any] = {"path": self.path, "mode": self.mode, "gid": self.gid, "label": self.label, "remove": self.is_removal}
         if self.after is not None:
             change["content"] = base64.b64encode(self.after).decode()
             if not self.is_secret:
@@ -37,6 +39,8 @@ class Edit:
 
     def diff(self) -> str:
         """Has no context lines, since the neighbours of an edit can be passwords."""
+        if self.is_removal:
+            return f"--- {self.path} (removed)\n"
         if self.after is None or self.is_secret:
             what = "folder" if self.after is None else "content not shown"
             return f"+++ {self.path} ({what}{'' if self.mode is None else f', mode {self.mode:04o}'})\n"

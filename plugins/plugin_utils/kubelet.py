@@ -5,7 +5,7 @@ from typing import Any
 
 from ..module_utils.errors import Refusal
 from .edits import Edit, decode, text_edit
-from .nested import Json, strings
+from .nested import Json, dig, strings
 from .node_reading import Reading
 from .yaml_text import Document
 
@@ -26,13 +26,19 @@ _SETTINGS: dict[str, tuple[str, str, Any]] = {
 def settings(reading: Reading) -> Json:
     flags = reading.facts["kubelet"]["flags"]
     merged: Json = {}
-    for document in _documents(reading):
+    gates: Json = {}
+    for document in documents(reading):
         merged.update(document.data)
-    found: Json = {"has_static_pod_url": bool(merged.get("staticPodURL") or flags.get("manifest-url"))}
+        gates.update(dig(document.data, "featureGates", default={}))
+    for name, _equals, value in (
+        pair.partition("=") for text in reading.facts["kubelet"]["gate_flags"] for pair in text.split(",") if pair
+    ):
+        gates[name.strip()] = _is_true(value)
+    found: Json = {"feature_gates": gates, "has_static_pod_url": bool(merged.get("staticPodURL") or flags.get("manifest-url"))}
     for name, (key, flag, default) in _SETTINGS.items():
         value = flags.get(flag, merged.get(key))
         if name.startswith("fail_") and isinstance(value, str):
-            value = value.lower() not in ("false", "f", "0")
+            value = _is_true(value)
         found[name] = default if value in (None, "") else value
     if found["static_pod_path"] and "pod-manifest-path" not in flags:
         folder = posixpath.dirname(reading.facts["kubelet"]["config_files"][0])
@@ -45,11 +51,11 @@ def systemd_driver_edits(reading: Reading) -> list[Edit]:
         raise Refusal("cgroup.driver_flag", "the kubelet is started with --cgroup-driver=cgroupfs, which overrides its files")
     if settings(reading)["cgroup_driver"] == "systemd":
         return []
-    documents = _documents(reading)
-    if not documents:
+    layers = documents(reading)
+    if not layers:
         raise Refusal("cgroup.driver_flag", "the kubelet is started without --config")
     edits = []
-    for document in [document for document in documents if "cgroupDriver" in document.data] or documents[:1]:
+    for document in [document for document in layers if "cgroupDriver" in document.data] or layers[:1]:
         document.set(("cgroupDriver",), "systemd")
         edits += text_edit(
             document.name, reading.files[document.name], document.result(), tuple(strings(document.data.get("staticPodURLHeader")))
@@ -57,9 +63,14 @@ def systemd_driver_edits(reading: Reading) -> list[Edit]:
     return edits
 
 
-def _documents(reading: Reading) -> list[Document]:
-    documents = [Document(path, decode(path, reading.files[path])) for path in reading.facts["kubelet"]["config_files"]]
-    for document in documents:
+def documents(reading: Reading) -> list[Document]:
+    """The config file, then its drop-ins."""
+    found = [Document(path, decode(path, reading.files[path])) for path in reading.facts["kubelet"]["config_files"]]
+    for document in found:
         if not isinstance(document.data, dict):
             raise Refusal("file.unreadable", f"{document.name} is missing or is no KubeletConfiguration")
-    return documents
+    return found
+
+
+def _is_true(flag_value: str) -> bool:
+    return flag_value.strip().lower() not in ("false", "f", "0")

@@ -149,6 +149,10 @@ VARIABLES: dict[str, tuple[Callable[[Any], Any], Any]] = {
     "containerd_version": (_containerd_version, CONTAINERD["default_version"]),
     "artifact_dir": (_folder, None),
     "containerd_url": (_url, None),
+    "containerd_source": (_one_of("tarball", "package"), "tarball"),
+    "containerd_config_version": (lambda value: int(_one_of("2", "3", "4")(value)), None),
+    "runc_url": (_url, None),
+    "single_process_oom_kill": (_boolean, False),
     "kube_proxy_mode": (_one_of("auto", "nftables", "iptables", "ipvs"), "auto"),
     "batch_size": (_size, "1"),
     "batch_limits": (_batch_limits, {}),
@@ -181,7 +185,7 @@ def parse(variables: Mapping[str, Any]) -> Json:
             settings[name] = None if value is None else convert(value)
         except ValueError as error:
             # A URL may hold a password, and a mapping is long.
-            shown = f" (it is {value!r})" if name != "containerd_url" and str(error).startswith("must") and len(str(value)) < 80 else ""
+            shown = f" (it is {value!r})" if not name.endswith("_url") and str(error).startswith("must") and len(str(value)) < 80 else ""
             problems.append(f"{PREFIX}{name} {error}{shown}")
     if problems:
         raise RefitError("; ".join(problems))

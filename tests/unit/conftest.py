@@ -1,5 +1,6 @@
 import pytest
 
+from tests import snapshots
 from tests.images import Image
 
 
@@ -11,3 +12,8 @@ def image(tmp_path):
 @pytest.fixture
 def lab_node(tmp_path):
     return Image.of_lab_node(tmp_path / "root")
+
+
+@pytest.fixture
+def snapshot(lab_node):
+    return snapshots.of_two_nodes(lab_node)

@@ -131,6 +131,17 @@ def test_a_damaged_backup_is_not_restored(image):
     assert (image / "/file").read_text() == "new"
 
 
+def test_a_removed_file_comes_back(image):
+    image.write("/state/file", "kept")
+    before = image.tree()
+    removals = [Edit("/state/file", is_removal=True), Edit("/state", is_removal=True)]
+    assert image.apply(removals)["changed"]
+    assert not (image / "/state").exists()
+    assert not image.apply(removals)["changed"]
+    undo(image)
+    assert image.tree() == before
+
+
 def test_one_run_is_undone_alone(image):
     write(image, "/file", "monday", run="first")
     write(image, "/file", "tuesday", run="second")

@@ -6,7 +6,7 @@ from typing import Any, Dict, List
 
 from .. import versions
 from ..host import Host
-from ..units import Service, flag, read_environment_file
+from ..units import Service, flag, flag_values, read_environment_file
 
 _USUAL_CONFIG = "/var/lib/kubelet/config.yaml"
 _USUAL_FLAG_FILES = ("/var/lib/kubelet/kubeadm-flags.env", "/etc/default/kubelet", "/etc/sysconfig/kubelet")
@@ -19,7 +19,8 @@ _FLAGS = (
 
 def probe(host: Host) -> Dict[str, Any]:
     """Reads the unit, not the process: what counts is how the kubelet starts next."""
-    command = Service(host, "kubelet").command()
+    service = Service(host, "kubelet")
+    command = service.command()
     has_unit = bool(command)
     command = command or _usual_command(host)
     main, folder = flag(command, "--config"), flag(command, "--config-dir")
@@ -27,6 +28,9 @@ def probe(host: Host) -> Dict[str, Any]:
     return {
         "has_unit": has_unit,
         "config_files": ([main] if main else []) + (host.listing(folder, ".conf") if folder else []),
+        "flag_files": service.files() if has_unit else [path for path in _USUAL_FLAG_FILES if host.exists(path)],
+        "flag_names": sorted({word[2:].partition("=")[0].replace("_", "-") for word in command if word.startswith("--")}),
+        "gate_flags": flag_values(command, "--feature-gates"),
         "flags": {name: value for name, value in flags.items() if value is not None},
     }
 

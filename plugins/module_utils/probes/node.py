@@ -26,7 +26,7 @@ def read(host: Host, subjects: List[str], paths: List[str]) -> Dict[str, Any]:
     if "system" in facts:
         wanted += facts["system"]["grub_sources"]
     if "kubelet" in facts:
-        wanted += facts["kubelet"]["config_files"]
+        wanted += facts["kubelet"]["config_files"] + facts["kubelet"]["flag_files"]
     if "containerd" in facts:
         wanted.append(facts["containerd"]["config_path"])
     return {"facts": facts, "listings": listings, "files": {path: _encode(host.read(path)) for path in wanted}, "is_live": host.is_live}

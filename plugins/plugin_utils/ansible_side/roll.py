@@ -12,6 +12,7 @@ from .. import assessment
 from ..api import client, facts
 from ..nested import Json, dig
 from ..report import files, terminal
+from ..static_pods import sources
 from .action import ApiAction, plain
 
 
@@ -48,13 +49,12 @@ class RollAction(ApiAction):
         hosts = {
             host: dig(result, "node") or {"error": dig(result, "msg", default="it was not inspected")} for host, result in results.items()
         }
-        sources = [source for node in hosts.values() for pod in node.get("static_pods", []) for source in pod["sources"]]
-        wanted = [
-            f"{source['kind']}/{source['namespace']}/{source['name']}" for source in sources if "static_pods" in self.settings["migrations"]
-        ]
         try:
             with self.api(patience=10) as api:
-                cluster = {**facts.collect(api), "sources": facts.source_keys(api, wanted)}
+                cluster = {
+                    **facts.collect(api),
+                    "sources": sources.for_snapshot(api, hosts) if "static_pods" in self.settings["migrations"] else {},
+                }
         except tolerated as error:
             cluster = {"error": str(error)}
         return {"format": assessment.SNAPSHOT_FORMAT, "controller_boot_id": _controller_boot_id(), "hosts": hosts, "cluster": cluster}

@@ -1,12 +1,9 @@
 """The cluster's half of a snapshot: paged lists, and no request per node or per Pod."""
 
-from collections.abc import Iterable
-
 from ..kube_proxy import daemon_sets
 from ..nested import Json, dig
-from ..static_pods.volumes import payload
 from . import lock, objects, progress
-from .client import Api, ApiError
+from .client import Api
 
 _CONTROL_PLANE_LABELS = {"node-role.kubernetes.io/control-plane", "node-role.kubernetes.io/master"}
 
@@ -36,26 +33,6 @@ def collect(api: Api) -> Json:
 
 def nodes(api: Api) -> dict[str, Json]:
     return {node["metadata"]["name"]: _describe_node(node) for node in api.items("/api/v1/nodes")}
-
-
-def source_object(api: Api, object_id: str) -> Json | None:
-    """By name only: refit never lists Secrets."""
-    kind, namespace, name = object_id.split("/")
-    return api.find(f"/api/v1/namespaces/{namespace}/{kind.lower()}s/{name}")
-
-
-def source_keys(api: Api, object_ids: Iterable[str]) -> Json:
-    """For each Secret or ConfigMap: its keys, None where it does not exist, or `forbidden`."""
-    found: Json = {}
-    for object_id in sorted(set(object_ids)):
-        try:
-            api_object = source_object(api, object_id)
-            found[object_id] = None if api_object is None else sorted(payload(api_object))
-        except ApiError as error:
-            if error.code != 403:
-                raise
-            found[object_id] = "forbidden"
-    return found
 
 
 def _describe_node(node: Json) -> Json:

@@ -1,4 +1,7 @@
-"""Findings, as data/findings.yml defines them, and waivers."""
+"""Findings, as data/findings/ defines them, and waivers. An ID is public, and never changes its meaning.
+
+A blocker stops a run before any drain. One with `waivable` gives way to an entry in refit_waivers.
+"""
 
 from collections.abc import Iterable
 from pathlib import Path
@@ -8,7 +11,8 @@ import yaml
 from ..nested import Json
 
 _LOADER = getattr(yaml, "CSafeLoader", yaml.SafeLoader)
-CATALOGUE: dict[str, Json] = yaml.load((Path(__file__).parents[3] / "data" / "findings.yml").read_text(encoding="utf-8"), _LOADER)
+_FILES = [yaml.load(path.read_bytes(), _LOADER) for path in sorted((Path(__file__).parents[3] / "data" / "findings").glob("*.yml"))]
+CATALOGUE: dict[str, Json] = {name: {"link": file["link"], **entry} for file in _FILES for name, entry in file["findings"].items()}
 _ORDER = ("blocker", "warning", "info")
 
 

@@ -6,13 +6,14 @@ import json
 from ...module_utils import versions
 from ..api import progress
 from ..api.objects import PROXY_LABEL
-from ..checks import containerd, kube_proxy, static_pods
+from ..checks import containerd, kube_proxy
 from ..checks.catalogue import waiver_for
 from ..checks.target import Target
 from ..kube_proxy import daemon_sets
 from ..nested import Json, dig
 from ..releases import CONTAINERD
 from ..settings import MIGRATIONS
+from ..static_pods import work as static_pods
 
 
 def unfinished(target: Target) -> Json:
@@ -50,7 +51,6 @@ def describe(target: Target, action: str, pending: list[str], run: str) -> Json 
     drain, restart = migrations != ["static_pods"], "cgroup" in migrations or "containerd" in migrations
     # An interrupted run may have stopped the member already, and starting it again can only help.
     stops_etcd = restart and bool(facts["etcd"]) and (phase == "drain" or (phase == "apply" and "voters" in facts["etcd"]))
-    converting = [pod for pod in facts["static_pods"] if pod["sources"] or (continues and pod["converted"])]
     before = {**observed(target), **(record["before"] if continues else {})}
     goal = {**forward, **(record["goal"] if continues else {})} if action == "migrate" else origin
     return {
@@ -81,8 +81,7 @@ def describe(target: Target, action: str, pending: list[str], run: str) -> Json 
         "probe_image": _probe_image(target),
         "kubelet_driver": dig(facts, "kubelet", "cgroup_driver"),
         "edit_containerd_config": bool(facts["diffs"]["containerd"]),
-        "manifests": dig(facts, "kubelet", "static_pod_path"),
-        "new_pods": [static_pods.resident_id(target, pod) for pod in converting if "static_pods" in migrations],
+        **(static_pods.describe(target, continues) if "static_pods" in migrations else {"new_pods": []}),
         "leaving_pods": _leaving_pods(target, action, migrations),
         "persist_forwarding": not facts["proxy"]["forwarding_persisted"],
         "proxy": {"metrics_port": dig(target.cluster, "kube_proxy", "metrics_port"), **(target.cluster["api_service"] or {})},
@@ -101,7 +100,7 @@ def _leaving_pods(target: Target, action: str, migrations: list[str]) -> list[st
     """Resident Pods that this work removes, so that nobody waits for their return."""
     pods = daemon_sets.RESIDENT_IDS * ("kube_proxy" in migrations)
     if action == "rollback" and "static_pods" in migrations:
-        pods += [static_pods.resident_id(target, pod) for pod in target.facts["static_pods"] if pod["converted"]]
+        pods += static_pods.leaving_pods(target)
     return pods
 
 
@@ -115,8 +114,8 @@ def _probe_image(target: Target) -> str:
 def _digest(target: Target, migration: str) -> str:
     if migration == "kube_proxy":
         edits = [dig(target.cluster, "kube_proxy", "digest")]
+    elif migration == "static_pods":
+        edits = static_pods.intended_edits(target)
     else:
         edits = [target.facts["diffs"][migration], containerd.version(target) if migration == "containerd" else None]
-    if migration == "static_pods":
-        edits.append([pod["sources"] for pod in target.facts["static_pods"] if pod["sources"]])
     return hashlib.sha256(json.dumps(edits, sort_keys=True).encode()).hexdigest()[:12]

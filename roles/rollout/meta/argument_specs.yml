@@ -34,6 +34,24 @@ argument_specs:
         type: raw
         description: >-
           A mirror's folder with the same files. C({version}) is filled in. The default is upstream's release.
+      refit_containerd_source:
+        type: raw
+        default: "tarball"
+        description: >-
+          C(tarball) installs upstream's release. C(package) upgrades the node's own package with apt or dnf.
+      refit_containerd_config_version:
+        type: raw
+        description: >-
+          C(3) or C(4) rewrites containerd's config in that version. By default it stays at 2, which 1.x can still read.
+      refit_runc_url:
+        type: raw
+        description: >-
+          A mirror's folder with runc's release files. C({version}) is filled in. The default is upstream's release.
+      refit_single_process_oom_kill:
+        type: raw
+        default: false
+        description: >-
+          Whether the cgroup migration sets the kubelet's C(singleProcessOOMKill), so that an OOM kill ends one process, as on v1.
       refit_kube_proxy_mode:
         type: raw
         default: "auto"

@@ -1,0 +1,122 @@
+---
+link: https://kubernetes.io/docs/tasks/administer-cluster/safely-drain-node/
+findings:
+  cluster.api_unreachable:
+    severity: blocker
+    waivable: true
+    fix: >-
+      Check the API server and the kubeconfig. With a waiver, rollback restores the nodes that you name without a lock or a drain;
+      run it again once the API is back.
+  cluster.locked:
+    severity: blocker
+    fix: Wait for that run to end. The lock of a dead run also runs out by itself.
+  cluster.no_host_matches:
+    severity: blocker
+    fix: Check that the kubeconfig and the inventory are for the same cluster. Hosts are matched to Nodes by boot ID.
+  cluster.tls_unverified:
+    severity: warning
+    fix: Give the cluster's CA in the kubeconfig, or in K8S_AUTH_SSL_CA_CERT with K8S_AUTH_VERIFY_SSL=True.
+  drain.awx:
+    severity: blocker
+    waivable: true
+    fix: Evicting AWX can end this job. Move AWX or run from elsewhere; or waive this and resume afterwards.
+  drain.bare_pod:
+    severity: blocker
+    waivable: true
+    fix: Nothing would start this Pod again. Give it a controller, or waive this to lose it.
+  drain.budget_closed:
+    severity: warning
+    fix: The drain waits for the budget until refit_drain_timeout, and then gives up. Add a replica or repair the workload.
+  drain.empty_dir:
+    severity: blocker
+    waivable: true
+    fix: The eviction deletes this data. Waive this for one Pod, or for all.
+  drain.no_room:
+    severity: warning
+    fix: Add nodes or lower refit_batch_size. Evicted Pods stay Pending until their node is back.
+  drain.runs_controller:
+    severity: blocker
+    waivable: true
+    fix: Run from another machine, or leave this node out with --limit; or waive this and resume after the run is cut off.
+  drain.several_budgets:
+    severity: blocker
+    fix: The API server refuses to evict a Pod under two budgets. Change their selectors.
+  etcd.not_snapshotted:
+    severity: blocker
+    waivable: true
+    fix: Take an etcd snapshot yourself, then waive this.
+  etcd.quorum_at_risk:
+    severity: blocker
+    waivable: true
+    fix: Repair etcd or add members; or waive this, and expect no API while the node restarts.
+  file.not_editable:
+    severity: blocker
+    fix: Write the file's shared or inline parts out in full.
+  file.unreadable:
+    severity: blocker
+    fix: Repair the file.
+  finalize.config_differs:
+    severity: blocker
+    fix: One of the two was edited during the migration, and finalize would lose that. Make the same edit in the other.
+  finalize.node_not_done:
+    severity: blocker
+    fix: Every Node has to be in the inventory and migrated. Run refit.k8s.migrate for it.
+  host.duplicate:
+    severity: blocker
+    fix: Keep one inventory name for each Node, or choose with --limit.
+  host.not_a_node:
+    severity: info
+    fix: None. The host is left alone.
+  host.unreachable:
+    severity: blocker
+    fix: Repair the host or its connection, or leave it out with --limit.
+  node.distribution_unsupported:
+    severity: blocker
+    fix: refit needs kubelet.service and containerd on its usual socket. k3s and RKE2 bring their own; upgrade those instead.
+  node.interrupted:
+    severity: warning
+    fix: Run refit.k8s.migrate or refit.k8s.rollback to finish this node.
+  node.interrupted_otherwise:
+    severity: blocker
+    fix: Add the migrations of the interrupted run to refit_migrations.
+  node.not_inspected:
+    severity: info
+    fix: Add the Node's host to the inventory, or to --limit, to assess it.
+  node.not_ready:
+    severity: blocker
+    fix: Repair the node, or leave it out with --limit. Nothing could tell a fault of the migration from the one it has.
+  plan.batch_capped:
+    severity: info
+    fix: Raise Ansible's forks to have larger batches.
+  plan.batch_not_allowed:
+    severity: blocker
+    fix: Lower the play's `serial`, or use the playbook refit.k8s.migrate, which plans the batches.
+  plan.budget_used:
+    severity: blocker
+    waivable: true
+    fix: Bring these Nodes back or raise refit_batch_size; or waive this to go on one node at a time.
+  plan.not_approved:
+    severity: blocker
+    fix: Run refit.k8s.assess and have the new plan approved.
+  rollback.backup_damaged:
+    severity: blocker
+    fix: Put the backup back from a copy of the node, or restore the file by hand.
+  rollback.containerd_1_rejected:
+    severity: blocker
+    waivable: true
+    fix: Leave containerd out of refit_migrations. The cut-off is provisional, so waive this if your kubelet accepts 1.x.
+  rollback.containerd_missing:
+    severity: blocker
+    fix: Install the containerd package again, or leave containerd out of refit_migrations.
+  rollback.file_edited:
+    severity: blocker
+    fix: Undo the later edit, roll back, and make it again.
+  rollback.needs_limit:
+    severity: blocker
+    fix: Name the nodes with --limit.
+  rollback.shared_file:
+    severity: blocker
+    fix: Roll both migrations back together.
+  rollback.v1_impossible:
+    severity: blocker
+    fix: Leave cgroup out of refit_migrations, or downgrade what rules cgroup v1 out.
