@@ -4,11 +4,12 @@ import re
 import shlex
 from typing import Any, Dict, List
 
-from .. import versions
+from .. import cri, versions
 from ..host import Host
 from ..units import Service, flag, flag_values, read_environment_file
 
-_USUAL_CONFIG = "/var/lib/kubelet/config.yaml"
+_USUAL_ROOT = "/var/lib/kubelet"
+_USUAL_CONFIG = _USUAL_ROOT + "/config.yaml"
 _USUAL_FLAG_FILES = ("/var/lib/kubelet/kubeadm-flags.env", "/etc/default/kubelet", "/etc/sysconfig/kubelet")
 # Only these leave the node, since others can hold credentials.
 _FLAGS = (
@@ -42,9 +43,27 @@ def version(host: Host) -> str:
 
 def likely_manifest_paths(host: Host, kubelet: Dict[str, Any]) -> List[str]:
     """A guess that saves a second visit. The controller parses the YAML, and asks again if the guess was wrong."""
+    return [path for path in _likely_values(host, kubelet, "staticPodPath", "pod-manifest-path") if path.startswith("/")]
+
+
+def runtime_socket(host: Host, kubelet: Dict[str, Any]) -> str:
+    endpoints = _likely_values(host, kubelet, "containerRuntimeEndpoint", "container-runtime-endpoint")
+    return re.sub("^unix://", "", endpoints[-1]) if endpoints else cri.SOCKET
+
+
+def credential_files(host: Host) -> List[str]:
+    """Where the kubelet looks for registry credentials, in order. It reads only the first that exists."""
+    service = Service(host, "kubelet")
+    root = (flag(service.command() or _usual_command(host), "--root-dir") or _USUAL_ROOT).rstrip("/")
+    home = service.environment().get("HOME", "/root").rstrip("/")
+    current = [f"{folder}/config.json" for folder in (root, "", f"{home}/.docker", "/.docker")]
+    return current + [f"{folder}/.dockercfg" for folder in (root, home, "")]
+
+
+def _likely_values(host: Host, kubelet: Dict[str, Any], key: str, flag_name: str) -> List[str]:
     texts = "\n".join(host.text(path) for path in kubelet["config_files"])
-    paths = re.findall(r"staticPodPath[\"']?\s*:\s*[\"']?(/[^\s\"',}]*)", texts)
-    return paths + [path for path in [kubelet["flags"].get("pod-manifest-path")] if path]
+    values = re.findall(r"(?m)^[^#\n]*?" + key + r"[\"']?[ \t]*:[ \t]*[\"']?([^\s\"',}]+)", texts)
+    return values + [value for value in [kubelet["flags"].get(flag_name)] if value]
 
 
 def _usual_command(host: Host) -> List[str]:

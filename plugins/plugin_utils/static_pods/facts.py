@@ -7,7 +7,7 @@ from . import manifest
 
 
 def manifest_files(reading: Reading, path: str | None) -> dict[str, bytes | None]:
-    return {file: reading.files[file] for file in reading.listings.get(path or "", []) if reading.files[file] is not None}
+    return {file: reading.files[file] for file in reading.listings.get(path or "", []) if reading.files.get(file) is not None}
 
 
 def describe(reading: Reading, facts: Json, rehearsal: Rehearsal) -> None:
