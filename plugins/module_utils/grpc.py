@@ -42,12 +42,13 @@ class Message:
         return [Message(data) for data in self._fields.get(field, [])]
 
 
-def encode(*values: Union[int, str]) -> bytes:
-    """A message whose fields are numbered from 1."""
+def encode(*values: Union[int, str, bytes]) -> bytes:
+    """A message whose fields are numbered from 1. Bytes are a nested message."""
     encoded = b""
     for field, value in enumerate(values, 1):
-        if isinstance(value, str):
-            encoded += _varint(field << 3 | 2) + _varint(len(value.encode())) + value.encode()
+        value = value.encode() if isinstance(value, str) else value
+        if isinstance(value, bytes):
+            encoded += _varint(field << 3 | 2) + _varint(len(value)) + value
         else:
             encoded += _varint(field << 3) + _varint(value)
     return encoded

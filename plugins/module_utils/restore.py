@@ -5,7 +5,7 @@ import io
 import os
 from typing import Any, Callable, Dict, List, Optional, Tuple
 
-from . import containerd_release, journal, merge, path_state
+from . import containerd_release, journal, merge, path_state, selinux
 from .errors import Refusal
 from .host import Host
 from .journal import Entry, Journal
@@ -129,6 +129,8 @@ def _undo(log: Journal, entry: Entry) -> None:
     if entry["kind"] == "update-grub" and log.host.is_live:
         log.host.run("update-grub")
         os.sync()
+    elif entry["kind"] == "selinux-rule" and log.host.is_live:
+        selinux.remove_rule(log.host)
     elif entry["kind"] == "path":
         located = log.host.locate(entry["path"], follow=False)
         if entry["before"]["type"] == "file":

@@ -5,7 +5,7 @@ from typing import Any, Dict, List, Optional
 
 from ..host import Host
 from ..journal import Journal
-from . import containerd, etcd, kubelet, proxy, system
+from . import containerd, etcd, kubelet, proxy, static_pods, system
 
 SUBJECTS = ("system", "kubelet", "containerd", "manifests", "proxy", "etcd")
 
@@ -23,6 +23,9 @@ def read(host: Host, subjects: List[str], paths: List[str]) -> Dict[str, Any]:
         paths = paths + kubelet.likely_manifest_paths(host, facts["kubelet"])
     listings = {path: host.listing(path) if host.is_folder(path) else [path] for path in paths}
     wanted = [path for listing in listings.values() for path in listing]
+    if "manifests" in subjects:
+        facts["manifests"] = static_pods.probe(host, facts["kubelet"], sorted(set(wanted)))
+        wanted = [path for path in wanted if path not in facts["manifests"]["oversized"]] + static_pods.files(facts["manifests"])
     if "system" in facts:
         wanted += facts["system"]["grub_sources"]
     if "kubelet" in facts:
