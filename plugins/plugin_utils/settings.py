@@ -153,6 +153,7 @@ VARIABLES: dict[str, tuple[Callable[[Any], Any], Any]] = {
     "containerd_config_version": (lambda value: int(_one_of("2", "3", "4")(value)), None),
     "runc_url": (_url, None),
     "single_process_oom_kill": (_boolean, False),
+    "static_pod_copy_image": (_text, None),
     "kube_proxy_mode": (_one_of("auto", "nftables", "iptables", "ipvs"), "auto"),
     "batch_size": (_size, "1"),
     "batch_limits": (_batch_limits, {}),
@@ -191,6 +192,7 @@ def parse(variables: Mapping[str, Any]) -> Json:
         raise RefitError("; ".join(problems))
     folder = settings["hooks_dir"]
     settings["hooks"] = {hook: f"{folder}/{hook}.yml" for hook in HOOKS if folder and os.path.isfile(f"{folder}/{hook}.yml")}
+    settings["artifacts"] = sorted(os.listdir(settings["artifact_dir"])) if settings["artifact_dir"] else None
     return settings
 
 

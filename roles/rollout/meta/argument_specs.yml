@@ -52,6 +52,10 @@ argument_specs:
         default: false
         description: >-
           Whether the cgroup migration sets the kubelet's C(singleProcessOOMKill), so that an OOM kill ends one process, as on v1.
+      refit_static_pod_copy_image:
+        type: raw
+        description: >-
+          An image with C(cp), for the init container that hands a static Pod its secret variables on 1.35 and later. The default is BusyBox.
       refit_kube_proxy_mode:
         type: raw
         default: "auto"
