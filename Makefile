@@ -20,15 +20,21 @@ LAB := $(IN_COPY) python -m tests.lab
 MOLECULE := molecule --base-config molecule/shared/config.yml test --scenario-name
 
 .NOTPARALLEL:
-.PHONY: test test-all scenario demo lab lab-can-run check lint sanity unit integration collection
+.PHONY: test test-all binaries scenario demo lab lab-can-run check lint sanity unit integration collection
 
 ifeq ($(shell id -u),0)
-test: lab-can-run check scenario
+test: lab-can-run check binaries scenario
 
 test-all: test
 	$(LAB) run $(MOLECULE) faults
 	$(LAB) run $(MOLECULE) control_plane
+	$(LAB) run $(MOLECULE) containerd
+	$(LAB) run $(MOLECULE) cgroup
+	$(LAB) run $(MOLECULE) static_pods
 	$(LAB) run python -m tests.lab demo
+
+binaries: collection
+	$(LAB) run pytest tests/binaries
 
 scenario: collection
 	$(LAB) run $(MOLECULE) $(NAME)
@@ -43,9 +49,9 @@ lab: collection
 lab-can-run: collection
 	$(LAB) check
 else
-test test-all scenario demo lab:
+test test-all binaries scenario demo lab:
 	@sudo -v || { echo 'The VM lab cannot run: it needs root, and sudo does not give it. "make check" runs everything that needs no lab.' >&2; exit 1; }
-	sudo -H $(MAKE) $@ NAME=$(NAME)
+	sudo -H $(MAKE) $@ NAME=$(NAME) $(if $(REFIT_LAB_CONTAINERD),REFIT_LAB_CONTAINERD=$(REFIT_LAB_CONTAINERD))
 endif
 
 check: lint sanity unit integration
