@@ -20,12 +20,12 @@ LAB := $(IN_COPY) python -m tests.lab
 MOLECULE := molecule --base-config molecule/shared/config.yml test --scenario-name
 
 .NOTPARALLEL:
-.PHONY: test test-all binaries scenario demo lab lab-can-run check lint sanity unit integration collection
+.PHONY: test test-all binaries scenario demo lab example lab-can-run check lint sanity unit integration browser docs picture collection
 
 ifeq ($(shell id -u),0)
 test: lab-can-run check binaries scenario
 
-test-all: test
+test-all: test browser
 	$(LAB) run $(MOLECULE) faults
 	$(LAB) run $(MOLECULE) control_plane
 	$(LAB) run $(MOLECULE) containerd
@@ -46,10 +46,15 @@ demo: collection
 lab: collection
 	$(LAB) run sh -c 'python -m tests.lab up && exec bash'
 
+# Records examples/snapshot.json anew. It has to follow the facts that the checks read.
+example: collection
+	$(LAB) run sh -c 'python -m tests.lab up && ansible-playbook refit.k8s.assess -e refit_report_dir=$(WORK)/example </dev/null'
+	python -m json.tool --indent 1 $(WORK)/example/snapshot.json examples/snapshot.json
+
 lab-can-run: collection
 	$(LAB) check
 else
-test test-all binaries scenario demo lab:
+test test-all binaries scenario demo lab example:
 	@sudo -v || { echo 'The VM lab cannot run: it needs root, and sudo does not give it. "make check" runs everything that needs no lab.' >&2; exit 1; }
 	sudo -H $(MAKE) $@ NAME=$(NAME) $(if $(REFIT_LAB_CONTAINERD),REFIT_LAB_CONTAINERD=$(REFIT_LAB_CONTAINERD))
 endif
@@ -67,6 +72,25 @@ sanity: collection
 
 unit integration: collection
 	$(IN_COPY) pytest --durations=5 tests/$@
+
+# Playwright is large, so only these two targets install it.
+PLAYWRIGHT := $(VENV)/playwright-$(shell cksum < tests/browser/requirements.txt | cut -d' ' -f1)
+browser picture: export PYTHONPATH := $(COLLECTION):$(PLAYWRIGHT)
+
+browser: collection $(PLAYWRIGHT)/ready
+	$(IN_COPY) pytest --durations=5 tests/browser
+
+picture: collection $(PLAYWRIGHT)/ready
+	$(IN_COPY) python -m tests.browser.picture $(CURDIR)/docs/report.png
+
+$(PLAYWRIGHT)/ready: | $(VENV)/ready
+	@command -v chromium >/dev/null || test -n "$$REFIT_BROWSER" || \
+		$(if $(filter 0,$(shell id -u)),,sudo) sh -c 'apt-get update && DEBIAN_FRONTEND=noninteractive apt-get install --yes chromium'
+	$(VENV)/bin/pip install --quiet --upgrade --target $(PLAYWRIGHT) --requirement tests/browser/requirements.txt
+	@touch $@
+
+docs: $(VENV)/ready
+	$(VENV)/bin/python -m tests.findings_page > docs/findings.md
 
 collection: $(VENV)/ready
 	@rm -rf $(COLLECTION) && mkdir -p $(COLLECTION)

@@ -5,6 +5,7 @@ import json
 
 from plugins.plugin_utils import node_facts, settings
 from plugins.plugin_utils.assessment import Request, assess
+from plugins.plugin_utils.report import model, outcome
 
 ALL = ["cgroup", "containerd", "static_pods", "kube_proxy"]
 POD = {"name": "default/p", "resident": None, "managed": True, "empty_dirs": [], "budgets": [], "awx": False, "cpu": 0, "memory": 0}
@@ -34,7 +35,10 @@ def of_two_nodes(lab_node):
         "budgets": {},
         "node_ports": [30080],
         "daemon_sets": [],
+        "unread": {},
     }
+    sections = "components volumes ingress_nginx health_monitors jvms services crds api_services shared_volumes"
+    cluster["upgrade"] = {**{section: [] for section in sections.split()}, "csi_drivers": {}}
     cluster["api_service"] = {"address": "10.96.0.1", "port": 443}
     cluster["kube_proxy"] = {
         "unsupported": None,
@@ -48,7 +52,25 @@ def of_two_nodes(lab_node):
     cluster["sources"] = {"Secret/kube-system/agent": ["token"], "ConfigMap/kube-system/agent": ["agent.conf"]}
     cluster["nodes"] = {name: {**node, "uid": f"uid-{name}", "boot_id": f"boot-{name}"} for name in "ab"}
     hosts = {f"host-{name}": {**facts, "system": {**facts["system"], "boot_id": f"boot-{name}"}} for name in "ab"}
-    return json.loads(json.dumps({"controller_boot_id": "elsewhere", "hosts": hosts, "cluster": cluster}))
+    top = {"format": 1, "taken": "2026-12-25T12:00:00+00:00", "migrations": ALL, "controller_boot_id": "elsewhere", "scan": None}
+    return json.loads(json.dumps({**top, "hosts": hosts, "cluster": cluster}))
+
+
+def fleet_of(snapshot, size):
+    """Copies of the first node in three zones and two pools, some of them migrated, blocked, unreachable or with a bare Pod."""
+    cluster = snapshot["cluster"]
+    old = (snapshot["hosts"]["host-a"], cluster["nodes"]["a"])
+    migrated = put(copy.deepcopy(snapshot), MIGRATED)
+    new = (migrated["hosts"]["host-a"], migrated["cluster"]["nodes"]["a"])
+    hosts, nodes, pods = {}, {}, {}
+    for index in range(size):
+        name, (facts, node) = f"node-{index}", new if index < size // 5 else old
+        labels = {"topology.kubernetes.io/zone": "abc"[index % 3], "karpenter.sh/nodepool": f"pool-{index % 2}", **node["labels"]}
+        nodes[name] = {**node, "uid": name, "boot_id": name, "labels": labels}
+        system = {**facts["system"], "boot_id": name, "systemd": 219 if index % 97 == 96 else 252}
+        hosts[f"host-{index}"] = {"error": "no route to host"} if index % 251 == 250 else {**facts, "system": system}
+        pods[name] = [{**POD, "name": f"default/bare-{index}", "managed": False}] * (index % 41 == 40)
+    return {**snapshot, "hosts": hosts, "cluster": {**cluster, "nodes": nodes, "pods": pods}}
 
 
 def put(snapshot, changes):
@@ -67,10 +89,31 @@ def put(snapshot, changes):
     return snapshot
 
 
+def settings_of(**variables):
+    return settings.parse({f"refit_{name}": value for name, value in variables.items()})
+
+
 def run(snapshot, action="migrate", **variables):
-    return assess(
-        snapshot, Request(action, settings.parse({f"refit_{name}": value for name, value in variables.items()}), "run", 5, needs_lock=True)
-    )
+    return assess(snapshot, Request(action, settings_of(**variables), "run", 5, needs_lock=True))
+
+
+def report_of(snapshot, command="assess", **variables):
+    result = run(snapshot, "rollback" if command == "rollback" else "migrate", **variables)
+    return model.build(command, snapshot, result, settings_of(**variables))
+
+
+def report_after(before, after, phases, command="migrate", failures=None):
+    """Of a run that took the nodes in `phases` from one snapshot to the other."""
+    hosts = {
+        host: {"work": work, "finished": work["node"] in phases, "failure": (failures or {}).get(work["node"])}
+        for host, work in run(before, command).work.items()
+    }
+    ended = {**outcome.of_run(command, hosts, None, None), "id": "run", "holder": "me", "check_mode": False, "etcd_snapshot": None}
+    return model.after_run(report_of(before, command), model.build(command, after, run(after), settings_of()), ended, phases)
+
+
+def found(report, finding_id):
+    return [item for item in report["findings"] if item["id"] == finding_id]
 
 
 def ids(result, severity="blocker"):

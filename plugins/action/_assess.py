@@ -1,10 +1,10 @@
 import json
 
-from ..plugin_utils import assessment
+from ..plugin_utils import assessment, snapshots
 from ..plugin_utils.ansible_side.roll import RollAction
 from ..plugin_utils.checks.catalogue import blockers
 from ..plugin_utils.nested import Json
-from ..plugin_utils.report import model, terminal
+from ..plugin_utils.report import model, verdict, views
 
 # `assess` only reports blockers, unless there was nothing to assess.
 _FATAL_TO_ASSESS = ("cluster.api_unreachable", "cluster.no_host_matches")
@@ -25,13 +25,20 @@ class ActionModule(RollAction):
             needs_lock=command not in ("assess", "stage") and not self.check_mode,
             has_limit=bool(self.variables.get("ansible_limit")),
         )
-        snapshot = self.take_snapshot()
-        result = assessment.assess(snapshot, request)
-        report = model.build(command, snapshot, result, self.settings)
+        if saved := self.settings["snapshot"]:
+            snapshot = snapshots.load(saved, self.settings["migrations"])
+            snapshot["scan"] = self.scan() or snapshot.get("scan")
+        else:
+            snapshot = self.take_snapshot()
+        with snapshots.blamed_for_gaps(saved):
+            result = assessment.assess(snapshot, request)
+            report = model.build(command, snapshot, result, self.settings)
         self.publish(report, snapshot)
         self.opening_report.write_text(json.dumps(report), encoding="utf-8")
         if refusal := _refusal(command, result):
-            return {"failed": True, "msg": terminal.printable(refusal)}
+            return {"failed": True, "msg": views.printable(refusal)}
+        if command == "assess":
+            return {"verdict": report["verdict"], "failure": verdict.pipeline_failure(report) if self.settings["fail_on_blockers"] else ""}
         is_online = "error" not in snapshot["cluster"]
         host_of = {work["node"]: host for host, work in result.work.items()}
         hosts = [host_of[node] for batch in result.batches for node in batch]
@@ -51,7 +58,9 @@ class ActionModule(RollAction):
 def _refusal(command: str, result: assessment.Assessment) -> str | None:
     found = blockers(result.findings)
     if command == "assess":
-        found = [item for item in found if item["id"] in _FATAL_TO_ASSESS]
+        found = [
+            item for item in found if item["id"] in _FATAL_TO_ASSESS or (item["id"], item["subject"]) == ("cluster.forbidden", "nodes")
+        ]
     elif command == "stage":
         found = [item for item in found if not item["id"].startswith(_NOT_FOR_STAGE)]
     if not found:

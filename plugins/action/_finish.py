@@ -1,3 +1,5 @@
+import time
+
 from ..module_utils.errors import RefitError
 from ..plugin_utils import assessment
 from ..plugin_utils.ansible_side.roll import RollAction, read_json
@@ -5,12 +7,12 @@ from ..plugin_utils.api import lock
 from ..plugin_utils.api.client import Api
 from ..plugin_utils.kube_proxy import merge
 from ..plugin_utils.nested import Json, dig
-from ..plugin_utils.report import model, outcome
+from ..plugin_utils.report import model, outcome, timeline
 
 
 class ActionModule(RollAction):
     def perform(self, options: Json) -> Json:
-        run = self._outcome()
+        run, phases = self._outcome(), timeline.read(self.timeline_file, time.time())
         if self.state("_locked"):
             try:
                 with self.api(patience=30) as api:
@@ -26,7 +28,7 @@ class ActionModule(RollAction):
         snapshot = self.take_snapshot(tolerated=RefitError)
         request = assessment.Request("migrate", {**self.settings, "approved_plan": None}, run["id"], int(self.variables["ansible_forks"]))
         closing = model.build(self.state("")["command"], snapshot, assessment.assess(snapshot, request), self.settings)
-        self.publish(model.after_run(read_json(self.opening_report), closing, run), snapshot)
+        self.publish(model.after_run(read_json(self.opening_report), closing, run, phases), snapshot)
         return {"outcome": run["outcome"], "messages": run["messages"]}
 
     def _leave(self, api: Api, run: Json) -> None:

@@ -1,6 +1,9 @@
+import time
+
 from ..plugin_utils.ansible_side.roll import RollAction, read_json
 from ..plugin_utils.api import gate, lock
 from ..plugin_utils.nested import Json
+from ..plugin_utils.report import estimate, terminal, timeline
 
 
 class ActionModule(RollAction):
@@ -9,7 +12,8 @@ class ActionModule(RollAction):
         work = [plan["work"][host] for host in self.variables["ansible_play_batch"] if host in plan["work"]]
         if not work or not plan["is_online"]:
             return {"go": True}
-        batches = read_json(self.opening_report)["plan"]["batches"]
+        planned = read_json(self.opening_report)["plan"]
+        batches = planned["batches"]
         index = next(index for index, batch in enumerate(batches) if work[0]["node"] in batch)
         with self.api(patience=settings["verify_timeout"]) as api:
             lock.extend(api, self.holder, 3 * settings["verify_timeout"])
@@ -20,5 +24,7 @@ class ActionModule(RollAction):
                 reason = gate.reason_to_stop(api, settings, index + 1)
         if reason:
             return {"go": False, "stop_reason": reason}
-        self.say(f"Batch {index + 1} of {len(batches)}: {', '.join(batches[index])}")
+        started = timeline.first_moment(self.timeline_file)
+        seconds = estimate.time_left(planned["seconds"], index, started and time.time() - started)
+        self.say(terminal.batch_line(batches, index, seconds))
         return {"go": True}

@@ -16,8 +16,15 @@ class ActionModule(RollAction):
 
     def perform(self, options: Json) -> Json:
         settings, work, phase = self.settings, self.state("_work"), options["phase"]
-        if not self.state("_plan")["is_online"]:
-            return {}
+        # `done` ends the wait that comes with it, and every other phase starts here.
+        if phase != "done":
+            self.note_phase(work["node"], "drain" if phase == "begin" else phase)
+        result = self._enter(phase, settings, work, options["wait"]) if self.state("_plan")["is_online"] else {}
+        if phase == "done":
+            self.note_phase(work["node"], phase)
+        return result
+
+    def _enter(self, phase: str, settings: Json, work: Json, waits: bool) -> Json:
         verifying = 2 * settings["verify_timeout"] + settings["soak_time"]
         restarting = 2 * settings["reboot_timeout"]
         seconds = {
@@ -30,7 +37,7 @@ class ActionModule(RollAction):
                 lock.extend(api, self.holder, seconds + _SLACK_SECONDS)
                 if phase == "begin":
                     return {"changed": True, "record": progress.begin(api, work)}
-                if options["wait"]:
+                if waits:
                     baseline = self.state("_begun")["record"]["workloads"]
                     wait_until_clear(lambda: workloads.not_recovered(api, baseline), settings["verify_timeout"], interval=2)
                 progress.advance(api, work["node"], phase)

@@ -24,6 +24,8 @@ class ActionModule(ApiAction):
         )
         if options["only"]:
             parsed["migrations"] = [options["only"]]
+        if parsed["snapshot"] and options["command"] != "assess":
+            raise RefitError(f"refit_snapshot is for refit.k8s.assess alone. {options['command']} has to see the nodes as they are now")
         if options["given_batch"]:
             for name in ("max_batches", "deadline", "approved_plan"):
                 if parsed[name]:

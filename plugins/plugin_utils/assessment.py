@@ -10,8 +10,11 @@ from .nested import Json, dig
 from .plan import fingerprint, offline, work
 from .plan.schedule import schedule
 
-SNAPSHOT_FORMAT = 1
 _CHECKS = {"cgroup": cgroup, "containerd": containerd, "static_pods": static_pods, "kube_proxy": kube_proxy}
+# What the API has to show before a node may be changed, and before kube-proxy's state is known.
+_READS_FOR_A_CHANGE = ("namespaces", "pods", "poddisruptionbudgets")
+_READS_FOR_KUBE_PROXY = ("daemonsets", "kube-proxy", "services")
+_UNSEEN = {"cluster.forbidden", "static_pods.source_forbidden"}
 
 
 @dataclass(frozen=True)
@@ -43,6 +46,8 @@ def assess(snapshot: Json, request: Request) -> Assessment:
     settings, cluster = request.settings, snapshot["cluster"]
     if "error" in cluster:
         return _without_the_api(snapshot, request)
+    if findings := _forbidden(cluster, "nodes"):
+        return Assessment(nodes={host: dict.fromkeys(settings["migrations"], "unknown") for host in snapshot["hosts"]}, findings=findings)
     targets, findings = hosts.match(snapshot, settings)
     result = Assessment(nodes={name: dict.fromkeys(settings["migrations"], "unknown") for name in sorted(cluster["nodes"])})
     jobs, edits = [], {}
@@ -68,7 +73,8 @@ def assess(snapshot: Json, request: Request) -> Assessment:
 
 def _assess_node(target: Target, request: Request, controller_boot_id: str | None) -> tuple[dict[str, str], Json | None, list[Json]]:
     settings, record = request.settings, work.unfinished(target)
-    states = {name: _CHECKS[name].state(target) for name in settings["migrations"]}
+    unseen = {"kube_proxy": _forbidden(target.cluster, *_READS_FOR_KUBE_PROXY)}
+    states = {name: "unknown" if unseen.get(name) else _CHECKS[name].state(target) for name in settings["migrations"]}
     wanted = (
         work.origins(target, include_interrupted=False)
         if request.action == "rollback"
@@ -76,6 +82,8 @@ def _assess_node(target: Target, request: Request, controller_boot_id: str | Non
     )
     job = work.describe(target, request.action, [name for name in states if name in wanted], request.run)
     shared = list(disruption.findings(target, job, controller_boot_id)) if job and request.action != "finalize" else []
+    if job:
+        shared += _forbidden(target.cluster, *_READS_FOR_A_CHANGE)
     if record:
         shared.append(
             target.finding(
@@ -88,7 +96,7 @@ def _assess_node(target: Target, request: Request, controller_boot_id: str | Non
     for name, state in states.items():
         # Halfway through, a node shows faults that finishing cures. Its checks passed before it was touched.
         is_underway = name in record.get("migrations", []) and record["phase"] != "drain"
-        own = _migration_findings(target, request.action, name, job, state == "pending" and not is_underway)
+        own = unseen.get(name) or _migration_findings(target, request.action, name, job, state == "pending" and not is_underway)
         findings += own
         if state == "pending" or name in record.get("migrations", []):
             states[name] = _readiness(own + shared, settings)
@@ -107,13 +115,17 @@ def _migration_findings(target: Target, action: str, name: str, job: Json | None
     return []
 
 
+def _forbidden(cluster: Json, *names: str) -> list[Json]:
+    return [finding("cluster.forbidden", name, cluster["unread"][name]) for name in names if name in cluster["unread"]]
+
+
 def _readiness(findings: list[Json], settings: Json) -> str:
     obstacles = {item["id"] for item in blockers(apply_waivers(findings, settings["waivers"]))}
-    return "unknown" if obstacles == {"static_pods.source_forbidden"} else "blocked" if obstacles else "ready"
+    return "blocked" if obstacles - _UNSEEN else "unknown" if obstacles else "ready"
 
 
 def _cluster_findings(cluster: Json, request: Request, result: Assessment) -> list[Json]:
-    settings, findings = request.settings, []
+    settings, findings = request.settings, _forbidden(cluster, "leases") if request.needs_lock else []
     if request.needs_lock and cluster["lock"] not in (None, settings["take_over"]):
         findings.append(finding("cluster.locked", "cluster", lock.held_by(cluster["lock"])))
     if not cluster["verifies_tls"]:

@@ -13,11 +13,11 @@ from ..module_utils.errors import RefitError
 from .checks.catalogue import CATALOGUE
 from .nested import Json
 from .releases import CONTAINERD
+from .upgrade import upstream
 
 PREFIX = "refit_"
 MIGRATIONS = ("cgroup", "containerd", "static_pods", "kube_proxy")
 HOOKS = ("before_drain", "after_verify", "after_uncordon", "after_report")
-_NOT_BUILT = ("refit_target_kubernetes", "refit_scan_paths", "refit_snapshot")
 
 
 def _text(value: Any) -> str:
@@ -35,6 +35,24 @@ def _folder(value: Any) -> str:
     if not os.path.isdir(_path(value)):
         raise ValueError("must be a folder on the controller")
     return _path(value)
+
+
+def _file(value: Any) -> str:
+    if not os.path.isfile(_path(value)):
+        raise ValueError("must be a file on the controller")
+    return _path(value)
+
+
+def _scan_paths(value: Any) -> list[str]:
+    """A string is one path if there is such a path, and else several, in JSON or separated by commas or lines."""
+    if isinstance(value, str):
+        value = [value] if os.path.exists(_path(value)) else [part.strip(" \t\r[]\"'") for part in re.split(r"[,\n]", value)]
+    if not isinstance(value, list) or not all(isinstance(path, str) for path in value):
+        raise ValueError("must list folders or files on the controller")
+    paths = [_path(path) for path in value if path.strip()]
+    if missing := [path for path in paths if not os.path.exists(path)]:
+        raise ValueError(f"names {', '.join(missing)}, which the controller does not have")
+    return paths
 
 
 def _hooks_folder(value: Any) -> str:
@@ -120,6 +138,13 @@ def _containerd_version(value: Any) -> str:
     return str(value).strip().removeprefix("v")
 
 
+def _kubernetes_version(value: Any) -> str:
+    match = re.fullmatch(r"v?(1\.\d+)(\.\d+)?", str(value).strip())
+    if not match or match.group(1) not in upstream.TARGETS:
+        raise ValueError(f"must be a version from {upstream.TARGETS[0]} to {upstream.TARGETS[-1]}, which this release has the facts for")
+    return match.group(1)
+
+
 def _url(value: Any) -> str:
     if not re.fullmatch(r"https?://[^@/]+(/.*)?", _text(value)):
         raise ValueError("must start with https:// or http://, and hold no password; ~/.netrc can")
@@ -146,6 +171,7 @@ VARIABLES: dict[str, tuple[Callable[[Any], Any], Any]] = {
     "kubeconfig": (_path, None),
     "context": (_text, None),
     "migrations": (_migrations, list(MIGRATIONS)),
+    "target_kubernetes": (_kubernetes_version, upstream.RELEASES["newest"]),
     "containerd_version": (_containerd_version, CONTAINERD["default_version"]),
     "artifact_dir": (_folder, None),
     "containerd_url": (_url, None),
@@ -165,6 +191,9 @@ VARIABLES: dict[str, tuple[Callable[[Any], Any], Any]] = {
     "take_over": (_text, None),
     "hooks_dir": (_hooks_folder, None),
     "report_dir": (_path, "./refit-report"),
+    "scan_paths": (_scan_paths, []),
+    "snapshot": (_file, None),
+    "fail_on_blockers": (_boolean, False),
     "drain_timeout": (_number(1), 600),
     "reboot_timeout": (_number(1), 900),
     "verify_timeout": (_number(1), 600),
@@ -176,9 +205,8 @@ VARIABLES: dict[str, tuple[Callable[[Any], Any], Any]] = {
 def parse(variables: Mapping[str, Any]) -> Json:
     """Takes every variable whose name has the prefix. An empty answer counts as no answer."""
     given = {name: value for name, value in variables.items() if value is not None and not (isinstance(value, str) and not value.strip())}
-    problems = [f"{name} is not available in this release" for name in given if name in _NOT_BUILT]
     known = [PREFIX + name for name in VARIABLES]
-    problems += [f"{name} is no variable of refit{nearest(name, known)}" for name in variables if name not in (*known, *_NOT_BUILT)]
+    problems = [f"{name} is no variable of refit{nearest(name, known)}" for name in variables if name not in known]
     settings: Json = {}
     for name, (convert, default) in VARIABLES.items():
         value = given.get(PREFIX + name, default)

@@ -23,6 +23,9 @@ from plugins.plugin_utils import settings
         ("batch_limits", '{"pool=gpu": "1"}', {"pool=gpu": 1}),
         ("deadline", "2027-01-09T05:00Z", "2027-01-09T05:00:00+00:00"),
         ("soak_time", "0", 0),
+        *[("target_kubernetes", version, "1.36") for version in (1.36, "v1.36", " 1.36.2 ")],
+        *[("scan_paths", paths, ["/etc", "/usr"]) for paths in (["/etc", "/usr/"], "/etc, /usr", "/etc\r\n/usr\r\n", '["/etc", "/usr"]')],
+        ("fail_on_blockers", "false", False),
     ],
 )
 def test_a_surveys_strings_are_converted(name, given, converted):
@@ -43,7 +46,11 @@ def test_a_surveys_strings_are_converted(name, given, converted):
         ("waivers", {"cgroup.system_too_old": "x"}, "cannot be waived"),
         ("deadline", "2027-01-09T05:00", "a time with its zone"),
         ("artifact_dir", "/no/such/folder", "must be a folder"),
-        ("snapshot", "snapshot.json", "not available in this release"),
+        ("snapshot", "/no/such/snapshot.json", "must be a file"),
+        ("scan_paths", "/, /no/such/folder", "names /no/such/folder, which"),
+        *[("target_kubernetes", version, "must be a version from 1.31 to 1.38") for version in (1.4, "1.30", "1.39", "latest", "2.37")],
+        ("target_kubernets", "1.37", r"did you mean refit_target_kubernetes\?"),
+        ("waivers", {"upgrade.cgroupv1": "x"}, r"did you mean upgrade.cgroup_v1\?"),
     ],
 )
 def test_a_bad_value_is_named(name, given, message):

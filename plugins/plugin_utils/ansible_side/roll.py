@@ -2,17 +2,19 @@
 
 import contextlib
 import json
+import time
 from pathlib import Path
 from typing import Any
 
 from ansible.utils.display import Display
 
 from ...module_utils.errors import RefitError
-from .. import assessment
+from .. import snapshots
 from ..api import client, facts
 from ..nested import Json, dig
-from ..report import files, terminal
+from ..report import files, terminal, timeline
 from ..static_pods import sources
+from ..upgrade import scan
 from .action import ApiAction, plain
 
 
@@ -40,6 +42,13 @@ class RollAction(ApiAction):
         """Kept out of the variables, which Ansible copies into every task."""
         return Path(self.scratch, f"refit-{self.state('')['run']}.json")
 
+    @property
+    def timeline_file(self) -> Path:
+        return self.opening_report.with_suffix(".timeline")
+
+    def note_phase(self, node: str, phase: str) -> None:
+        timeline.record(self.timeline_file, node, phase, time.time())
+
     def api(self, patience: float = 60) -> contextlib.AbstractContextManager[client.Api]:
         return client.connect(self.settings["kubeconfig"], self.settings["context"], patience, self.scratch)
 
@@ -49,15 +58,27 @@ class RollAction(ApiAction):
         hosts = {
             host: dig(result, "node") or {"error": dig(result, "msg", default="it was not inspected")} for host, result in results.items()
         }
+        jvms = [jvm["container_id"] for node in hosts.values() for jvm in node.get("jvms") or [] if jvm.get("container_id")]
         try:
             with self.api(patience=10) as api:
                 cluster = {
-                    **facts.collect(api),
+                    **facts.collect(api, jvms),
                     "sources": sources.for_snapshot(api, hosts) if "static_pods" in self.settings["migrations"] else {},
                 }
         except tolerated as error:
             cluster = {"error": str(error)}
-        return {"format": assessment.SNAPSHOT_FORMAT, "controller_boot_id": _controller_boot_id(), "hosts": hosts, "cluster": cluster}
+        return {
+            "format": snapshots.FORMAT,
+            "taken": timeline.moment(time.time()),
+            "migrations": self.settings["migrations"],
+            "controller_boot_id": _controller_boot_id(),
+            "hosts": hosts,
+            "cluster": cluster,
+            "scan": self.scan(),
+        }
+
+    def scan(self) -> Json | None:
+        return scan.of(self.settings["scan_paths"], self.settings["report_dir"]) if self.settings["scan_paths"] else None
 
     def publish(self, report: Json, snapshot: Json) -> None:
         files.write(self.settings["report_dir"], report, snapshot)

@@ -1,33 +1,46 @@
 """The cluster's half of a snapshot: paged lists, and no request per node or per Pod."""
 
+from collections.abc import Collection
+
 from ..kube_proxy import daemon_sets
 from ..nested import Json, dig
+from ..upgrade.survey import Survey
 from . import lock, objects, progress
 from .client import Api
+from .reads import Reads
 
 _CONTROL_PLANE_LABELS = {"node-role.kubernetes.io/control-plane", "node-role.kubernetes.io/master"}
 
 
-def collect(api: Api) -> Json:
-    budgets = list(api.items("/apis/policy/v1/poddisruptionbudgets"))
+def collect(api: Api, jvm_containers: Collection[str] = ()) -> Json:
+    """`unread` names what these credentials may not read. `jvm_containers` are the IDs of containers in which a node saw a JVM."""
+    reads = Reads(api)
+    cluster: Json = {"version": api.get("/version")["gitVersion"], "uid": None, "lock": None, "nodes": {}, "kube_proxy": None}
+    with reads.attempt("namespaces"):
+        cluster["uid"] = api.get("/api/v1/namespaces/kube-system")["metadata"]["uid"]
+    with reads.attempt("leases"):
+        cluster["lock"] = lock.status(api)["holder"]
+    with reads.attempt("nodes"):
+        cluster["nodes"] = nodes(api)
+    with reads.attempt("kube-proxy"):
+        cluster["kube_proxy"] = daemon_sets.describe(api)
+    budgets = list(reads.items("/apis/policy/v1/poddisruptionbudgets"))
+    survey = Survey(reads, jvm_containers)
     node_ports, api_service = set(), None
-    for service in api.items("/api/v1/services"):
+    for service in survey.services():
         node_ports |= {port["nodePort"] for port in service["spec"].get("ports") or [] if "nodePort" in port}
         if objects.full_name(service) == "default/kubernetes":
             api_service = {"address": service["spec"]["clusterIP"], "port": service["spec"]["ports"][0]["port"]}
-    all_daemon_sets = list(api.items("/apis/apps/v1/daemonsets"))
     return {
-        "uid": api.get("/api/v1/namespaces/kube-system")["metadata"]["uid"],
-        "version": api.get("/version")["gitVersion"],
+        **cluster,
         "verifies_tls": api.verifies_tls,
-        "lock": lock.status(api)["holder"],
-        "nodes": nodes(api),
-        "pods": objects.summarize_pods(api.items("/api/v1/pods"), budgets),
+        "pods": objects.summarize_pods(survey.pods(), budgets),
         "budgets": {objects.full_name(budget): dig(budget, "status", "disruptionsAllowed", default=0) for budget in budgets},
         "node_ports": sorted(node_ports),
         "api_service": api_service,
-        "daemon_sets": sorted(objects.full_name(daemon_set) for daemon_set in all_daemon_sets),
-        "kube_proxy": daemon_sets.describe(api),
+        "daemon_sets": sorted(objects.full_name(daemon_set) for daemon_set in survey.daemon_sets()),
+        "upgrade": survey.finish(),
+        "unread": reads.unread,
     }
 
 

@@ -1,19 +1,21 @@
 """Findings, as data/findings/ defines them, and waivers. An ID is public, and never changes its meaning.
 
-A blocker stops a run before any drain. One with `waivable` gives way to an entry in refit_waivers.
+A blocker of the scope `migration` stops a run before any drain; one of the scope `upgrade` stands in the way of a newer Kubernetes.
+One with `waivable` gives way to an entry in refit_waivers.
 """
 
 from collections.abc import Iterable
-from pathlib import Path
 
-import yaml
-
+from ..data_files import DATA, load
 from ..nested import Json
 
-_LOADER = getattr(yaml, "CSafeLoader", yaml.SafeLoader)
-_FILES = [yaml.load(path.read_bytes(), _LOADER) for path in sorted((Path(__file__).parents[3] / "data" / "findings").glob("*.yml"))]
-CATALOGUE: dict[str, Json] = {name: {"link": file["link"], **entry} for file in _FILES for name, entry in file["findings"].items()}
-_ORDER = ("blocker", "warning", "info")
+_FILES = [load(f"findings/{path.name}") for path in sorted((DATA / "findings").glob("*.yml"))]
+CATALOGUE: dict[str, Json] = {
+    name: {"link": file["link"], "scope": file.get("scope", "migration"), **entry}
+    for file in _FILES
+    for name, entry in file["findings"].items()
+}
+SEVERITIES = ("blocker", "warning", "info")
 
 
 def finding(finding_id: str, subject: str, evidence: str) -> Json:
@@ -41,5 +43,5 @@ def blockers(findings: Iterable[Json]) -> list[Json]:
 
 def in_order(findings: Iterable[Json]) -> list[Json]:
     """The gravest first, and each once."""
-    unique = {(_ORDER.index(item["severity"]), item["id"], item["subject"], item["evidence"]): item for item in findings}
+    unique = {(SEVERITIES.index(item["severity"]), item["id"], item["subject"], item["evidence"]): item for item in findings}
     return [unique[key] for key in sorted(unique)]

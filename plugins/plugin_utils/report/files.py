@@ -6,11 +6,16 @@ from pathlib import Path
 
 from ...module_utils.errors import RefitError
 from ..nested import Json
-from . import markdown
+from . import html, markdown
 
 
 def write(folder: str, report: Json, snapshot: Json) -> None:
-    texts = {"report.json": json.dumps(report, indent=1), "report.md": markdown.render(report), "snapshot.json": json.dumps(snapshot)}
+    texts = {
+        "report.json": json.dumps(report, indent=1),
+        "report.md": markdown.render(report),
+        "report.html": html.render(report),
+        "snapshot.json": json.dumps(snapshot),
+    }
     try:
         os.makedirs(folder, exist_ok=True)
         for name, text in texts.items():

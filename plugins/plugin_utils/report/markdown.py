@@ -1,55 +1,110 @@
 """The report for a change request."""
 
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 
 from ..nested import Json
-from . import model
-from .terminal import printable
+from ..wording import duration, some
+from . import verdict, views
+from .views import printable
+
+# report.json and report.html have them all.
+_MOST_NAMES = 20
+_MOST_CASES = 50
 
 
 def render(report: Json) -> str:
-    parts = [f"# refit {report['command']}", f"Kubernetes {_text(report['cluster']['version'] or 'not reached')}, {report['generated']}."]
+    sections = (_verdict, _path, _nodes, _findings, _plan, _timeline, _remedies)
+    return "\n\n".join(part for section in sections for part in section(report)) + "\n"
+
+
+def _verdict(report: Json) -> Iterator[str]:
+    conclusion = report["verdict"]
+    yield f"# refit {report['command']}"
+    yield f"**{_text(conclusion['upgrade_summary'])}** {conclusion['migration_summary']}"
     if run := report["run"]:
-        parts += [f"**{model.outcome(report)}.** It was run by {_text(run['holder'])}.", *map(_text, run["messages"])]
-        if run["etcd_snapshot"]:
-            parts.append(
-                _text(f"The etcd snapshot, which holds every Secret, is {run['etcd_snapshot']['path']} on {run['etcd_snapshot']['host']}.")
-            )
-    parts += [f"Next: {model.next_step(report)}", "## Nodes"]
-    parts.append(
-        _table(["Nodes", *report["targets"]["migrations"]], ([", ".join(names), *cells] for names, cells in model.alike_nodes(report)))
-    )
-    if report["findings"]:
-        rows = (
-            [item[key] for key in ("severity", "id", "subject", "evidence", "fix")] + [item.get("waiver", "")]
-            for item in report["findings"]
-        )
-        parts += ["## Findings", _table(["Severity", "ID", "Subject", "Evidence", "Fix", "Waived because"], rows)]
-    if (plan := report["plan"])["batches"]:
-        rows = (
-            [str(number), ", ".join(nodes), reason]
-            for number, (nodes, reason) in enumerate(zip(plan["batches"], plan["reasons"], strict=True), 1)
-        )
-        parts += [
-            "## Plan",
-            *[f"Fingerprint: `{plan['fingerprint']}`"] * bool(plan["fingerprint"]),
-            _table(["Batch", "Nodes", "Why it ends here"], rows),
-        ]
-        parts += _edits(plan["diffs"])
-    return "\n\n".join(parts) + "\n"
+        yield f"**{verdict.outcome(report)}.** It was run by {_text(run['holder'])}."
+        yield from map(_text, run["messages"])
+        if snapshot := run["etcd_snapshot"]:
+            yield _text(f"The etcd snapshot, which holds every Secret, is {snapshot['path']} on {snapshot['host']}.")
+    yield f"Next: {_text(conclusion['next'])}"
+    source = f", from a snapshot taken at {report['snapshot_taken']}" * bool(report["snapshot_taken"])
+    yield _text(f"Kubernetes {report['cluster']['version'] or 'not reached'}. Written at {report['generated']}{source}.")
 
 
-def _edits(diffs: dict[str, dict[str, list[str]]]) -> list[str]:
-    groups: dict[str, list[str]] = {}
-    for node, by_migration in diffs.items():
-        if text := "".join(diff for migration in by_migration.values() for diff in migration):
-            groups.setdefault(text, []).append(node)
-    parts = []
-    for text, nodes in groups.items():
-        fence = "`" * max(3, *(len(run) + 1 for run in re.findall("`*", text)))
-        parts += [f"### Edits on {_text(', '.join(nodes))}", f"{fence}diff\n{text}{fence}"]
-    return parts
+def _path(report: Json) -> Iterator[str]:
+    def listed(counts: dict[str, int]) -> str:
+        return ", ".join(f"{finding_id} ({count:,})" for finding_id, count in counts.items())
+
+    if report["path"]:
+        rows = (
+            [
+                f"{hop['from']} to {hop['to']}{' (provisional)' * hop['provisional']}",
+                hop["state"],
+                listed(hop["blockers"]),
+                listed(hop["warnings"]),
+            ]
+            for hop in report["path"]
+        )
+        yield from ("## Path", _table(["Hop", "State", "Blockers", "Warnings"], rows))
+
+
+def _nodes(report: Json) -> Iterator[str]:
+    rows = ([some(names, _MOST_NAMES), *cells] for names, cells in views.alike_nodes(report))
+    yield from ("## Nodes", _table(["Nodes", *map(views.label, report["targets"]["migrations"])], rows))
+
+
+def _findings(report: Json) -> Iterator[str]:
+    yield "## Findings"
+    for group in views.finding_groups(report):
+        # Every waiver's reason has to reach the board.
+        cases = group.cases if group.severity == "waived" else group.cases[:_MOST_CASES]
+        yield f"### {group.badge.capitalize()}: `{group.id}`"
+        yield f"{_text(f'{group.title}. ') * bool(group.title)}**Fix:** {_text(group.fix)} [Upstream]({group.link})"
+        rows = (
+            [some(case.subjects, _MOST_NAMES), case.evidence + f" ({case.notes})" * bool(case.notes), *filter(None, [case.waiver])]
+            for case in cases
+        )
+        yield _table(["Subject", "Evidence", *["Waived because"] * (group.severity == "waived")], rows)
+        if left := len(group.cases) - len(cases):
+            yield f"report.html and report.json have {left:,} more."
+        if patches := dict.fromkeys(case.patch for case in cases if case.patch):
+            yield _fenced("sh", "".join(f"{patch}\n" for patch in patches))
+
+
+def _plan(report: Json) -> Iterator[str]:
+    if not (batches := views.batches(report)):
+        return
+    fingerprint = report["plan"]["fingerprint"]
+    yield from ("## Plan", f"{views.plan_summary(report)}." + f" Fingerprint: `{fingerprint}`" * bool(fingerprint))
+    rows = ([str(number), ", ".join(nodes), estimate, reason] for number, nodes, estimate, reason in batches)
+    yield _table(["Batch", "Nodes", "Estimate", "Why it ends here"], rows)
+    for nodes, text in views.alike_edits(report):
+        yield from (f"### Edits on {_text(some(nodes, _MOST_NAMES))}", _fenced("diff", text))
+
+
+def _timeline(report: Json) -> Iterator[str]:
+    if nodes := views.rolled_nodes(report):
+        yield "## Timeline"
+    for name, node in nodes.items():
+        phases = ", ".join(f"{phase['phase']} {duration(phase['seconds'])}" for phase in node["phases"])
+        yield from (f"### {_text(name)}: {node['result']}", f"From {node['phases'][0]['start']}: {phases}.")
+        yield _table(["", "Before", "After"], map(list, views.before_and_after(node)))
+
+
+def _remedies(report: Json) -> Iterator[str]:
+    if report["remedies"]:
+        yield "## What would undo the work"
+    for remedy in report["remedies"]:
+        yield from (f"### {remedy['title']}", _text(f"{remedy['threat']} {remedy['evidence']}"))
+        if remedy["snippet"]:
+            yield from (_text(remedy["remedy"]), _fenced("yaml", remedy["snippet"]))
+
+
+def _fenced(language: str, text: str) -> str:
+    fence = "`" * max(3, *(len(run) + 1 for run in re.findall("`*", text)))
+    lines = "".join(printable(line.expandtabs()) + "\n" for line in text.removesuffix("\n").split("\n"))
+    return f"{fence}{language}\n{lines}{fence}"
 
 
 def _table(header: list[str], rows: Iterable[list[str]]) -> str:
@@ -58,4 +113,4 @@ def _table(header: list[str], rows: Iterable[list[str]]) -> str:
 
 
 def _text(value: str) -> str:
-    return re.sub(r"([\\`*\[\]<|&~]|(?<!\w)_)", r"\\\1", printable(value))
+    return re.sub(r"([\\`*\[\]<|&~]|(?<![^\W_])_)", r"\\\1", printable(value))

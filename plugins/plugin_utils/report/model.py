@@ -1,68 +1,65 @@
-"""The report: one model for every playbook. docs/state.md has the format."""
+"""The report: one model for every playbook. data/schemas/report.schema.json has the format."""
 
-from datetime import datetime, timezone
+import time
 
 from ..assessment import Assessment
+from ..checks.catalogue import CATALOGUE, in_order
 from ..nested import Json, dig
+from ..upgrade import readiness
+from . import details, estimate, remedies, timeline, verdict
 
 FORMAT = 1
 
 
 def build(command: str, snapshot: Json, assessment: Assessment, settings: Json) -> Json:
-    return {
+    upgrade, nodes = readiness.assess(snapshot, settings), details.of_nodes(snapshot, settings)
+    jobs = {job["node"]: job for job in assessment.work.values()}
+    report = {
         "format": FORMAT,
         "command": command,
-        "generated": datetime.now(timezone.utc).isoformat(timespec="seconds"),
+        "generated": timeline.moment(time.time()),
+        "snapshot_taken": snapshot["taken"] if settings["snapshot"] else None,
         "cluster": {key: dig(snapshot, "cluster", key) for key in ("uid", "version")},
-        "targets": {key: settings[key] for key in ("migrations", "containerd_version", "kube_proxy_mode")},
+        "targets": {
+            "kubernetes": upgrade.target,
+            **{key: settings[key] for key in ("migrations", "containerd_version", "kube_proxy_mode")},
+        },
+        "verdict": {"upgrade": upgrade.state},
+        "path": upgrade.path,
         "nodes": assessment.nodes,
-        "findings": assessment.findings,
+        "details": nodes,
+        "scanned_files": dig(snapshot, "scan", "files"),
+        "findings": [
+            {**item, **{key: CATALOGUE[item["id"]][key] for key in ("scope", "link")}}
+            for item in in_order(assessment.findings + upgrade.findings)
+        ],
         "plan": {
             "fingerprint": assessment.fingerprint,
             "batches": assessment.batches,
             "reasons": assessment.reasons,
+            "seconds": [estimate.of_batch([jobs[node] for node in batch], settings["soak_time"]) for batch in assessment.batches],
+            "drains": sum(bool(job.get("drain")) for job in jobs.values()),
+            "reboots": sum(map(estimate.reboots, jobs.values())),
             "diffs": assessment.diffs,
         },
         "run": None,
+        "remedies": remedies.of(snapshot, nodes, assessment.work, settings["migrations"]),
     }
+    return verdict.concluded(report)
 
 
-def after_run(opening: Json, closing: Json, run: Json) -> Json:
+def after_run(opening: Json, closing: Json, run: Json, phases: dict[str, list[Json]]) -> Json:
     """Today's states and findings, with the plan that was followed and the waivers that allowed it."""
-    waived = [item for item in opening["findings"] if "waiver" in item and item not in closing["findings"]]
-    return {**closing, "findings": closing["findings"] + waived, "plan": opening["plan"], "run": {**run, "before": opening["nodes"]}}
+    present = {(item["id"], item["subject"]) for item in closing["findings"]}
+    waived = [item for item in opening["findings"] if "waiver" in item and (item["id"], item["subject"]) not in present]
+    nodes = {}
+    for name, result in run["nodes"].items():
+        before, after = (_observed(report, name) if name in phases else None for report in (opening, closing))
+        nodes[name] = {**result, "phases": phases.get(name, []), "before": before, "after": after}
+    kept = {"findings": in_order(closing["findings"] + waived), "plan": opening["plan"], "remedies": opening["remedies"]}
+    return verdict.concluded({**closing, **kept, "run": {**run, "nodes": nodes, "before": opening["nodes"]}})
 
 
-def alike_nodes(report: Json) -> list[tuple[list[str], list[str]]]:
-    """Node names, with the cell that they share for each migration."""
-    groups: dict[tuple[str, ...], list[str]] = {}
-    for name, states in report["nodes"].items():
-        before = dig(report, "run", "before", name, default=states)
-        groups.setdefault(
-            tuple(state if before[key] == state else f"{before[key]} -> {state}" for key, state in states.items()), []
-        ).append(name)
-    return [(names, list(cells)) for cells, names in groups.items()]
-
-
-def outcome(report: Json) -> str:
-    return f"The {report['command']} {'preview' if report['run']['check_mode'] else 'run'} has {report['run']['outcome']}"
-
-
-def next_step(report: Json) -> str:
-    states = {state for node in report["nodes"].values() for state in node.values()}
-    ids = {item["id"] for item in report["findings"]}
-    if report["run"] and report["run"]["outcome"] in ("failed", "stopped"):
-        return f"ansible-playbook refit.k8s.{report['command']} again resumes the roll."
-    if any(item["severity"] == "blocker" for item in report["findings"]):
-        return "Settle the blockers, then run ansible-playbook refit.k8s.assess again."
-    if not report["run"] and report["command"] != "assess":
-        return f"The {report['command']} run goes on."
-    if report["run"] and report["run"]["check_mode"]:
-        return f"ansible-playbook refit.k8s.{report['command']}, without --check, makes these changes."
-    if "ready" in states:
-        return "ansible-playbook refit.k8s.migrate migrates the nodes that are ready. With --check --diff it only shows the edits."
-    if "unknown" in states:
-        return "Assess the nodes that are unknown."
-    return (
-        "ansible-playbook refit.k8s.finalize" if "kube_proxy.split" in ids or report["command"] == "migrate" else "Nothing is left to do."
-    )
+def _observed(report: Json, name: str) -> Json | None:
+    node = report["details"].get(name)
+    return {key: node[key] for key in ("runs", "measurements")} if node and node["host"] else None

@@ -1,53 +1,72 @@
 """The report on one screen."""
 
-import re
+import textwrap
 
-from ..nested import Json, dig
-from . import model
+from ..nested import Json
+from ..wording import duration, some
+from . import verdict, views
+from .views import printable
 
-_MOST_ROWS = 12
+_WIDTH = 120
+_MOST_NODE_ROWS = 6
+_MOST_BLOCKERS = 6
 
 
 def render(report: Json, folder: str) -> str:
-    rows = [["NODES", *(name.upper() for name in report["targets"]["migrations"])]]
-    rows += [[some(names), *cells] for names, cells in model.alike_nodes(report)]
-    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
-    lines = ["  ".join(cell.ljust(width) for cell, width in zip(row, widths, strict=True)).rstrip() for row in rows]
-    lines += ["", *_capped(_findings(report))]
-    if report["run"]:
-        lines += [f"{model.outcome(report)}.", *report["run"]["messages"]]
-        if snapshot := report["run"]["etcd_snapshot"]:
+    conclusion, groups = report["verdict"], views.finding_groups(report)
+    lines = [*_wrapped(conclusion["upgrade_summary"]), *_path(report), conclusion["migration_summary"], "", *_table(report), ""]
+    blocking = [group for group in groups if group.severity == "blocker"]
+    for group in blocking[:_MOST_BLOCKERS]:
+        case = group.cases[0]
+        lines.append(_cut(f"{group.badge.upper()}: {group.id} on {some(group.subjects)}"))
+        lines += [_cut(f"  {case.evidence}{f' ({case.notes})' * bool(case.notes)}"), _cut(f"  Fix: {group.fix}")]
+    for heading, listed in (
+        ("More blockers", blocking[_MOST_BLOCKERS:]),
+        ("Warnings", [group for group in groups if group.severity == "warning"]),
+        ("Waived", [group for group in groups if group.severity == "waived"]),
+    ):
+        lines += _wrapped(f"{heading}: {some([group.id for group in listed], 7)}") if listed else []
+    lines += [""] * bool(lines[-1])
+    if run := report["run"]:
+        lines += [f"{verdict.outcome(report)}.", *run["messages"]]
+        if snapshot := run["etcd_snapshot"]:
             lines.append(f"etcd snapshot, which holds every Secret: {snapshot['path']} on {snapshot['host']}")
     elif report["plan"]["batches"]:
-        batches = zip(report["plan"]["batches"], report["plan"]["reasons"], strict=True)
-        lines += _capped([f"Batch {number}: {some(nodes)} ({reason})" for number, (nodes, reason) in enumerate(batches, 1)])
-        lines += [f"Fingerprint: {report['plan']['fingerprint']}"] * bool(dig(report, "plan", "fingerprint"))
-    lines += [f"Report: {folder}/report.md", f"Next: {model.next_step(report)}"]
-    return "\n".join(printable(line) for line in lines)
+        lines.append(f"Plan: {views.plan_summary(report)}")
+        lines += [f"Fingerprint: {report['plan']['fingerprint']}"] * bool(report["plan"]["fingerprint"])
+    lines += [f"From a snapshot taken at {report['snapshot_taken']}"] * bool(report["snapshot_taken"])
+    lines += [f"Report: {folder}/report.html", f"Next: {conclusion['next']}"]
+    return "\n".join(map(printable, lines))
 
 
-def some(names: list[str]) -> str:
-    return ", ".join(names) if len(names) <= 3 else f"{names[0]}, {names[1]} and {len(names) - 2} more"
+def batch_line(batches: list[list[str]], index: int, seconds_left: float) -> str:
+    basis = "at the pace so far" if index else "from assumed times"
+    return printable(f"Batch {index + 1} of {len(batches)}: {some(batches[index], 10)}. About {duration(seconds_left)} left, {basis}.")
 
 
-def printable(text: str) -> str:
-    """Text from a cluster must not steer the terminal."""
-    return re.sub(r"[\x00-\x1f\x7f-\x9f]", " ", text)
+def _path(report: Json) -> list[str]:
+    hops = [f"{hop['to']} {hop['state']}" for hop in report["path"]]
+    return _wrapped(f"Path: {' -> '.join([report['path'][0]['from'], *hops])}") if hops else []
 
 
-def _findings(report: Json) -> list[str]:
-    groups: dict[tuple[str, str], list[Json]] = {}
-    for item in report["findings"]:
-        if item["severity"] != "info":
-            groups.setdefault(("waived" if "waiver" in item else item["severity"], item["id"]), []).append(item)
-    lines = []
-    for (severity, finding_id), items in groups.items():
-        lines.append(
-            f"{severity.upper()} {finding_id} on {some(list(dict.fromkeys(item['subject'] for item in items)))}: {items[0]['evidence']}"
-        )
-        lines += [f"  Fix: {items[0]['fix']}"] * (severity == "blocker")
-    return lines
+def _table(report: Json) -> list[str]:
+    groups = views.alike_nodes(report)
+    rows = [["NODES", *(name.upper() for name in report["targets"]["migrations"])]]
+    rows += [[_names(names), *cells] for names, cells in groups[:_MOST_NODE_ROWS]]
+    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
+    lines = ["  ".join(cell.ljust(width) for cell, width in zip(row, widths, strict=True)).rstrip() for row in rows]
+    left = sum(len(names) for names, _cells in groups[_MOST_NODE_ROWS:])
+    return lines + [f"and {left:,} more in the report"] * bool(left)
 
 
-def _capped(lines: list[str]) -> list[str]:
-    return lines if len(lines) <= _MOST_ROWS else [*lines[:_MOST_ROWS], f"... and {len(lines) - _MOST_ROWS} more lines in the report"]
+def _names(names: list[str]) -> str:
+    """Cloud providers' node names are long."""
+    return some(names) if len(some(names)) <= 40 or len(names) == 1 else f"{names[0]} and {len(names) - 1:,} more"
+
+
+def _wrapped(line: str) -> list[str]:
+    return textwrap.wrap(line, _WIDTH, subsequent_indent="  ", break_on_hyphens=False)
+
+
+def _cut(line: str) -> str:
+    return line if len(line) <= _WIDTH else f"{line[: _WIDTH - 3]}..."

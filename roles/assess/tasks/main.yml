@@ -9,6 +9,7 @@
 
 - name: Inspect the node
   ansible.builtin.import_tasks: inspect.yml
+  when: not _refit.settings.snapshot
 
 - name: Assess, plan and report
   refit.k8s._assess:
@@ -19,3 +20,9 @@
   ansible.builtin.include_tasks: "{{ _refit.settings.hooks.after_report }}"
   run_once: true
   when: _refit.command == 'assess' and 'after_report' in _refit.settings.hooks
+
+- name: Fail on blockers
+  ansible.builtin.fail:
+    msg: "{{ _refit_plan.failure }}"
+  run_once: true
+  when: _refit_plan.failure | default('') | length > 0

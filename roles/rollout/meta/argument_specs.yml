@@ -21,6 +21,11 @@ argument_specs:
         default: ["cgroup", "containerd", "static_pods", "kube_proxy"]
         description: >-
           The migrations to assess, make or roll back, as a list or separated by commas.
+      refit_target_kubernetes:
+        type: raw
+        default: "1.37"
+        description: >-
+          The version to be ready for. It sets the severity of the upgrade findings, and changes nothing that C(migrate) does.
       refit_containerd_version:
         type: raw
         default: "2.3.4"
@@ -103,7 +108,20 @@ argument_specs:
         type: raw
         default: "./refit-report"
         description: >-
-          The controller folder for C(report.md), C(report.json) and C(snapshot.json).
+          The controller folder for C(report.html), C(report.md), C(report.json) and C(snapshot.json).
+      refit_scan_paths:
+        type: raw
+        description: >-
+          Controller folders or files to search for outdated C(kubectl) calls, as a list or separated by commas.
+      refit_snapshot:
+        type: raw
+        description: >-
+          A saved C(snapshot.json), which C(assess) then reads in the place of the hosts and the API.
+      refit_fail_on_blockers:
+        type: raw
+        default: false
+        description: >-
+          Whether C(assess) fails when anything blocks a migration or the upgrade, or could not be checked. For pipelines.
       refit_drain_timeout:
         type: raw
         default: 600

@@ -1,0 +1,24 @@
+---
+$schema: https://json-schema.org/draft/2020-12/schema
+title: A file in data/findings
+type: object
+additionalProperties: false
+required: [link, findings]
+properties:
+  scope: {enum: [migration, upgrade]}
+  link: {$ref: "#/$defs/link"}
+  findings:
+    type: object
+    propertyNames: {pattern: '^[a-z_]+\.[a-z0-9_]+$'}
+    additionalProperties:
+      type: object
+      additionalProperties: false
+      required: [severity, fix]
+      properties:
+        title: {type: string}
+        severity: {enum: [blocker, warning, info]}
+        waivable: {type: boolean}
+        link: {$ref: "#/$defs/link"}
+        fix: {type: string, minLength: 1}
+$defs:
+  link: {type: string, pattern: '^https://[^\s()]+$'}

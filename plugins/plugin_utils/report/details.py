@@ -1,0 +1,43 @@
+"""What the report shows of each Node, beside its states."""
+
+from ..checks import containerd, hosts, kube_proxy
+from ..checks.target import Target
+from ..nested import Json, dig
+from ..plan.batches import ZONE_LABEL
+from ..upgrade.upstream import KUBERNETES
+
+
+def of_nodes(snapshot: Json, settings: Json) -> dict[str, Json]:
+    if "error" in snapshot["cluster"]:
+        return {}
+    targets = {target.name: target for target in hosts.match(snapshot, settings)[0]}
+    return {name: _of_node(node, targets.get(name)) for name, node in sorted(snapshot["cluster"]["nodes"].items())}
+
+
+def _of_node(node: Json, target: Target | None) -> Json:
+    labels = node["labels"]
+    return {
+        "host": target and target.host,
+        "control_plane": node["control_plane"],
+        "zone": labels.get(ZONE_LABEL),
+        "pool": next((f"{key}={labels[key]}" for key in KUBERNETES["pool_labels"] if key in labels), None),
+        "runs": {name: str(value) for name, value in _runs(node, target).items() if value is not None},
+        "measurements": dig(target and target.facts, "measurements", default={}),
+    }
+
+
+def _runs(node: Json, target: Target | None) -> Json:
+    if not target:
+        return {"kubelet": node["kubelet"], "kernel": node["kernel"]}
+    facts = target.facts
+    return {
+        "cgroup": facts["system"]["cgroup_mode"],
+        "cgroup_driver": dig(facts, "kubelet", "cgroup_driver"),
+        "containerd": containerd.version(target) if target.runs_containerd else None,
+        "runc": dig(facts, "containerd", "running", "runc"),
+        "static_pods_with_references": sum(bool(pod["references"]) for pod in facts["static_pods"]),
+        "kube_proxy": kube_proxy.mode(target),
+        "kubelet": node["kubelet"],
+        "kernel": facts["system"]["kernel"],
+        "os": facts["system"]["os"],
+    }

@@ -1,0 +1,121 @@
+"""The report's parts, grouped as the terminal, the Markdown and the page all show them. Grouping is what keeps 5,000 nodes readable."""
+
+import re
+from collections import defaultdict
+from dataclasses import dataclass, field
+
+from ..checks.catalogue import CATALOGUE
+from ..nested import Json, dig
+from ..wording import counted, duration
+
+_LABELS = {
+    "static_pods": "static Pods",
+    "kube_proxy": "kube-proxy",
+    "static_pods_with_references": "static Pods with API references",
+    "os": "OS",
+}
+
+
+@dataclass
+class Case:
+    """The subjects of one finding that have the same evidence."""
+
+    evidence: str
+    notes: str
+    waiver: str | None
+    patch: str | None
+    subjects: list[str] = field(default_factory=list)
+
+
+@dataclass
+class Group:
+    id: str
+    severity: str  # also `waived`
+    scope: str
+    title: str | None
+    fix: str
+    link: str
+    cases: list[Case]
+
+    @property
+    def subjects(self) -> list[str]:
+        return list(dict.fromkeys(subject for case in self.cases for subject in case.subjects))
+
+    @property
+    def badge(self) -> str:
+        return f"blocks the {self.scope}" if self.severity == "blocker" else self.severity
+
+
+def printable(text: str) -> str:
+    """Text from a cluster must not steer the terminal, or turn the direction of what follows."""
+    return re.sub("[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff]", " ", text)
+
+
+def label(key: str) -> str:
+    return _LABELS.get(key, key.replace("_", " "))
+
+
+def finding_groups(report: Json) -> list[Group]:
+    """The gravest first, and among those what stops the migration."""
+    firsts: dict[tuple[str, str], Json] = {}
+    cases: dict[tuple[str, str], dict[tuple[object, ...], Case]] = defaultdict(dict)
+    for item in report["findings"]:
+        key = ("waived" if "waiver" in item else item["severity"], item["id"])
+        firsts.setdefault(key, item)
+        notes = f"from {item['release']}{', provisional' * item['provisional']}" if "release" in item else ""
+        parts = (item["evidence"], notes, item.get("waiver"), item.get("patch"))
+        cases[key].setdefault(parts, Case(*parts)).subjects.append(item["subject"])
+    groups = [
+        Group(key[1], key[0], item["scope"], dig(CATALOGUE, key[1], "title"), item["fix"], item["link"], list(cases[key].values()))
+        for key, item in firsts.items()
+    ]
+    return sorted(groups, key=lambda group: (("blocker", "warning", "waived", "info").index(group.severity), group.scope, group.id))
+
+
+def alike_nodes(report: Json) -> list[tuple[list[str], list[str]]]:
+    """Node names, with the cell that they share for each migration. The largest group is first."""
+    groups: dict[tuple[str, ...], list[str]] = defaultdict(list)
+    for name, states in report["nodes"].items():
+        before = dig(report, "run", "before", name, default=states)
+        groups[tuple(state if before[key] == state else f"{before[key]} -> {state}" for key, state in states.items())].append(name)
+    return sorted(((names, list(cells)) for cells, names in groups.items()), key=lambda group: -len(group[0]))
+
+
+def alike_edits(report: Json) -> list[tuple[list[str], str]]:
+    groups: dict[str, list[str]] = defaultdict(list)
+    for node, by_migration in report["plan"]["diffs"].items():
+        if text := "".join(diff for migration in by_migration.values() for diff in migration):
+            groups[text].append(node)
+    return sorted(((nodes, text) for text, nodes in groups.items()), key=lambda group: -len(group[0]))
+
+
+def batches(report: Json) -> list[tuple[int, list[str], str, str]]:
+    """Number, nodes, estimated duration, and why it ends there."""
+    plan = report["plan"]
+    rows = zip(plan["batches"], plan["seconds"], plan["reasons"], strict=True)
+    return [(number, nodes, duration(seconds), reason) for number, (nodes, seconds, reason) in enumerate(rows, 1)]
+
+
+def plan_summary(report: Json) -> str:
+    plan = report["plan"]
+    counts = [counted(len(plan["batches"]), "batch"), counted(plan["drains"], "drain"), counted(plan["reboots"], "reboot")]
+    return f"{', '.join(counts)}; about {duration(sum(plan['seconds']))}, from assumed times"
+
+
+def rolled_nodes(report: Json) -> dict[str, Json]:
+    """Those that failed, and then the others in the order of the roll."""
+    nodes = [(name, node) for name, node in dig(report, "run", "nodes", default={}).items() if node["phases"]]
+    return dict(sorted(nodes, key=lambda pair: (pair[1]["result"] != "failed", pair[1]["phases"][0]["start"], pair[0])))
+
+
+def before_and_after(node: Json) -> list[tuple[str, str, str]]:
+    """What a rolled node runs, and then every measurement."""
+    rows = []
+    for part in ("runs", "measurements"):
+        before, after = (dig(node, side, part, default={}) for side in ("before", "after"))
+        rows += [(label(key), _value(before.get(key)), _value(after.get(key))) for key in {**before, **after}]
+    return rows
+
+
+def _value(value: object) -> str:
+    return "not seen" if value is None else str(round(value, 3) if isinstance(value, float) else value)

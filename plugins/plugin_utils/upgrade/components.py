@@ -1,0 +1,64 @@
+"""The kubelets, kube-proxy and the control plane: their versions, flags and feature gates."""
+
+from collections.abc import Iterator
+
+from ..nested import Json, dig
+from . import upstream
+from .estate import Estate
+from .upstream import KUBERNETES
+
+
+def _release_of(names_by_release: dict[str, list[str]]) -> dict[str, str]:
+    return {name: release for release, names in names_by_release.items() for name in names}
+
+
+_REMOVED_GATES = _release_of(KUBERNETES["removed_gates"])
+_REMOVED_FLAGS = {program: _release_of(flags) for program, flags in KUBERNETES["removed_flags"].items()}
+
+
+def findings(estate: Estate) -> Iterator[Json]:
+    kubelets = {node.name: node.facts["kubelet"] for node in estate.inspected}
+    components = estate.survey["components"] + [
+        {
+            "subject": name,
+            "program": "kubelet",
+            "version": node["kubelet"],
+            "flags": dig(kubelets, name, "flag_names", default=[]),
+            "gates": list(dig(kubelets, name, "feature_gates", default={})),
+        }
+        for name, node in estate.cluster["nodes"].items()
+    ]
+    for component in components:
+        yield from _options(estate, component)
+        if version := upstream.minor(component["version"]):
+            yield from _skew(estate, component["subject"], component["program"], version)
+    if estate.has_read("pods") and not any(component["program"] == "kube-apiserver" for component in components):
+        yield estate.finding("upgrade.control_plane_unseen", "cluster", "no Pod in kube-system runs kube-apiserver")
+
+
+def _options(estate: Estate, component: Json) -> Iterator[Json]:
+    subject, program = component["subject"], component["program"]
+    for flag in component["flags"]:
+        if release := dig(_REMOVED_FLAGS, program, flag):
+            yield estate.finding("upgrade.flag_removed", subject, f"{program} has --{flag}", release)
+    for name in component["gates"]:
+        if name in _REMOVED_GATES:
+            yield estate.finding("upgrade.gate_removed", subject, f"{program} sets {name}", _REMOVED_GATES[name])
+        elif name not in KUBERNETES["kept_gates"] or upstream.is_provisional(upstream.name(estate.target)):
+            yield estate.finding("upgrade.gate_unlisted", subject, f"{program} sets {name}")
+
+
+def _skew(estate: Estate, subject: str, program: str, version: int) -> Iterator[Json]:
+    lag = KUBERNETES["allowed_lag"][program]
+    too_new = version + lag + 1
+    runs = f"{program} is at {upstream.name(version)}"
+    evidence = f"{runs}, and works with API servers up to {upstream.name(version + lag)}"
+    if version > estate.current and program != "kube-apiserver":
+        yield estate.finding("upgrade.skew", subject, f"{runs}, ahead of an API server at {upstream.name(estate.current)}")
+    elif too_new <= estate.api_servers[-1]:
+        yield estate.finding("upgrade.skew", subject, f"{evidence}; one is at {upstream.name(estate.api_servers[-1])}")
+    elif too_new == estate.current + 1:
+        yield estate.finding("upgrade.skew", subject, evidence, upstream.name(too_new))
+    # The control plane's own parts move with every hop.
+    elif too_new <= estate.target and program in ("kubelet", "kube-proxy"):
+        yield estate.finding("upgrade.skew_ahead", subject, evidence, upstream.name(too_new))

@@ -1,0 +1,53 @@
+"""What an upgrade check looks at, and how the target version sets a finding's severity."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+from ..checks import catalogue
+from ..checks.target import Target
+from ..nested import Json, dig
+from . import upstream
+
+
+@dataclass(frozen=True)
+class Estate:
+    cluster: Json
+    # The Nodes whose hosts were read.
+    inspected: list[Target]
+    wanted: str
+
+    @property
+    def survey(self) -> Json:
+        return dict(self.cluster["upgrade"])
+
+    @cached_property
+    def api_servers(self) -> list[int]:
+        versions = [item["version"] for item in self.survey["components"] if item["program"] == "kube-apiserver"]
+        return sorted(filter(None, map(upstream.minor, [self.cluster["version"], *versions])))
+
+    @property
+    def current(self) -> int:
+        return self.api_servers[0]
+
+    @property
+    def target(self) -> int:
+        """A cluster that is past the wanted version is judged by its own."""
+        return max(upstream.number(self.wanted), self.current)
+
+    def has_read(self, name: str) -> bool:
+        return name not in self.cluster["unread"]
+
+    def finding(self, finding_id: str, subject: str, evidence: str, release: str | None = None, **more: str) -> Json:
+        """What only comes after the target is one step less severe."""
+        item = {**catalogue.finding(finding_id, subject, evidence), **more}
+        if release:
+            item.update(release=release, provisional=upstream.is_provisional(release))
+            if upstream.number(release) > self.target:
+                item["severity"] = "warning" if item["severity"] == "blocker" else "info"
+        return item
+
+
+def gate(node: Target, name: str) -> bool | None:
+    """As the node's kubelet has it set, if it does."""
+    value: bool | None = dig(node.facts, "kubelet", "feature_gates", name)
+    return value

@@ -1,0 +1,44 @@
+"""The four migrations, as obstacles to an upgrade. They count whether or not refit_migrations names them."""
+
+from collections.abc import Iterator
+
+from ...module_utils import versions
+from ..checks import containerd, kube_proxy
+from ..checks.target import Target
+from ..nested import Json, dig
+from ..releases import CGROUP, CONTAINERD
+from .estate import Estate, gate
+from .upstream import CHANGES
+
+
+def findings(estate: Estate) -> Iterator[Json]:
+    # A Node's status lags behind a change, but it is all that there is for one that was not inspected.
+    running = {node.name: containerd.version(node) for node in estate.inspected}
+    for name, node in estate.cluster["nodes"].items():
+        version = running.get(name) or versions.plain(node["runtime"])
+        if node["runtime"].startswith("containerd:") and versions.older(version, "2"):
+            yield estate.finding("upgrade.containerd_1", name, f"it runs containerd {version}", CONTAINERD["kubelet_without_1x"])
+    for node in estate.inspected:
+        yield from _cgroup(estate, node)
+        yield from _static_pods(estate, node)
+        if kube_proxy.mode(node) == "ipvs":
+            yield estate.finding("upgrade.ipvs", node.name, "kube-proxy is in ipvs mode", CHANGES["ipvs_deprecated"])
+
+
+def _cgroup(estate: Estate, node: Target) -> Iterator[Json]:
+    mode, release = node.facts["system"]["cgroup_mode"], CGROUP["kubelet_fails_on_v1"]
+    evidence = "it runs cgroup v1" + " in the hybrid layout" * (mode == "hybrid")
+    if mode == "unknown":
+        yield estate.finding("upgrade.not_checked", node.name, "nothing is mounted at /sys/fs/cgroup")
+    elif mode != "v2" and dig(node.facts, "kubelet", "fail_cgroup_v1") is False:
+        yield estate.finding("upgrade.cgroup_v1_tolerated", node.name, f"{evidence}, with failCgroupV1: false", release)
+    elif mode != "v2":
+        yield estate.finding("upgrade.cgroup_v1", node.name, evidence, release)
+
+
+def _static_pods(estate: Estate, node: Target) -> Iterator[Json]:
+    opts_out = gate(node, "PreventStaticPodAPIReferences") is False
+    release = CHANGES["static_pod_opt_out_removed" if opts_out else "static_pod_references_rejected"]
+    for pod in node.facts["static_pods"]:
+        if pod["references"]:
+            yield estate.finding("upgrade.static_pod_references", node.name, f"{pod['path']} has: {', '.join(pod['references'])}", release)

@@ -1,0 +1,93 @@
+"""What stands between a snapshot and the target Kubernetes, hop by hop. Nothing here can stop a migration. Pure."""
+
+from collections import Counter
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+from ..checks import hosts
+from ..checks.catalogue import apply_waivers, blockers, finding, in_order
+from ..nested import Json, dig
+from . import api_objects, components, features, migrations, selinux, upstream
+from .estate import Estate
+from .upstream import CHANGES, RELEASES
+
+_CHECKS = (migrations, components, selinux, api_objects, features)
+# Only a roll needs these.
+_NOT_FOR_AN_UPGRADE = ("leases", "namespaces", "poddisruptionbudgets")
+
+
+@dataclass(frozen=True)
+class Readiness:
+    state: str  # ready, blocked or unknown
+    target: str
+    findings: list[Json]
+    path: list[Json]
+
+
+def assess(snapshot: Json, settings: Json) -> Readiness:
+    cluster, wanted = snapshot["cluster"], settings["target_kubernetes"]
+    if "error" in cluster:
+        return Readiness("unknown", wanted, [finding("upgrade.not_checked", "cluster", cluster["error"])], [])
+    estate = Estate(cluster, hosts.match(snapshot, settings)[0], wanted)
+    found = [item for check in _CHECKS for item in check.findings(estate)]
+    found += [*_scripts(estate, snapshot["scan"]), *_blind_spots(estate, snapshot)]
+    findings = in_order(apply_waivers(found, settings["waivers"]))
+    is_blind = any(item["id"] == "upgrade.not_checked" and "waiver" not in item for item in findings)
+    state = _state(bool(blockers(findings)), is_blind)
+    return Readiness(state, upstream.name(estate.target), findings, _path(estate, findings, is_blind))
+
+
+def _state(is_blocked: bool, is_blind: bool) -> str:
+    return "blocked" if is_blocked else "unknown" if is_blind else "ready"
+
+
+def _scripts(estate: Estate, scan: Json | None) -> Iterator[Json]:
+    for call in dig(scan, "calls", default=[]):
+        place = f"{call['path']}:{call['line']}"
+        if call["verb"] == "exec":
+            yield estate.finding("kubectl.exec_without_dashes", place, "no -- comes before the command", CHANGES["exec_needs_dashes"])
+        else:
+            yield estate.finding("kubectl.run_filename", place, "-f or --filename comes before any --", CHANGES["run_filename_deprecated"])
+
+
+def _blind_spots(estate: Estate, snapshot: Json) -> Iterator[Json]:
+    unseen = {name: reason for name, reason in estate.cluster["unread"].items() if name not in _NOT_FOR_AN_UPGRADE}
+    unseen |= dig(snapshot["scan"], "unread", default={})
+    inspected = {node.name: node.facts for node in estate.inspected}
+    for name in estate.cluster["nodes"]:
+        if name not in inspected:
+            unseen[name] = "the Node was not inspected: its host is unreachable, or is not in the inventory or in --limit"
+        elif not dig(inspected[name], "kubelet", "has_unit"):
+            unseen[name] = "the kubelet's flags and config could not be read"
+    if estate.current + 1 < upstream.number(RELEASES["oldest"]):
+        unseen["cluster"] = f"refit knows what the releases from {RELEASES['oldest']} on remove, and not the earlier ones"
+    elif upstream.name(estate.target) not in upstream.TARGETS:
+        unseen["cluster"] = f"the cluster is newer than {upstream.TARGETS[-1]}, the last release that refit knows"
+    return (finding("upgrade.not_checked", subject, reason) for subject, reason in unseen.items())
+
+
+def _path(estate: Estate, findings: list[Json], is_blind: bool) -> list[Json]:
+    """A blocker that is in force already stands before the first hop."""
+    first = estate.current + 1
+    counts = Counter(
+        (max(upstream.number(item["release"]), first) if "release" in item else first, item["severity"], item["id"])
+        for item in findings
+        if item["severity"] == "blocker" or (item["severity"] == "warning" and "release" in item)
+    )
+    hops = []
+    for version in range(first, estate.target + 1):
+        blocking, warning = (
+            {finding_id: count for (hop, severity, finding_id), count in counts.items() if (hop, severity) == (version, wanted)}
+            for wanted in ("blocker", "warning")
+        )
+        hops.append(
+            {
+                "from": upstream.name(version - 1),
+                "to": upstream.name(version),
+                "state": _state(bool(blocking), is_blind),
+                "provisional": upstream.is_provisional(upstream.name(version)),
+                "blockers": blocking,
+                "warnings": warning,
+            }
+        )
+    return hops
