@@ -8,6 +8,8 @@ KEPT, ROLLED_BACK = MACHINES
 
 
 def test_the_node_runs_what_it_ran_before():
+    # The kubelet deletes the mirror of a Pod that it rejects in its own time.
+    wait_until("the static Pod's mirror to go", lambda: observe(ROLLED_BACK)["static Pod"] == "absent", 120)
     assert observe(ROLLED_BACK) == nodes.ORIGINAL
     assert nodes.has_ipvs_interface(ROLLED_BACK)
     assert "kube-proxy" not in nodes.host_of(ROLLED_BACK).check_output("nft list tables")

@@ -31,6 +31,13 @@
         tasks_from: "{{ _refit_direction }}"
       when: "'cgroup' in _refit_work.migrations"
 
+    # A running kubelet keeps a Pod for a while after its manifest has become one that it rejects.
+    - name: Restore the static Pods
+      ansible.builtin.include_role:
+        name: refit.k8s.static_pods
+        tasks_from: revert
+      when: "'static_pods' in _refit_work.migrations and _refit_direction == 'revert'"
+
 - name: Bring the node up again
   timeout: "{{ _refit.settings.verify_timeout + _refit.settings.reboot_timeout }}"
   block:

@@ -7,7 +7,7 @@
       ansible.builtin.include_role:
         name: refit.k8s.static_pods
         tasks_from: revert
-      when: "'static_pods' in _refit_work.migrations and _refit_direction == 'revert'"
+      when: "'static_pods' in _refit_work.migrations and _refit_direction == 'revert' and not _refit_work.restart"
 
     # Before the wait for Ready, because most CNIs reach the API through it.
     - name: Change kube-proxy
