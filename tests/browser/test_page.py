@@ -124,3 +124,14 @@ def test_one_node_can_be_found_among_five_thousand(show, snapshot):
     assert "cgroup.system_too_old" not in shown_ids(page)
     page.get_by_label("Search the findings").fill("default/bare-4960")
     expect(page.locator(".case:visible")).to_have_count(1)
+
+
+def test_the_timeline_of_thousands_of_nodes_starts_with_the_one_that_failed(show, snapshot):
+    fleet = fleet_of(snapshot, 5000)
+    failures = {"node-4999": {"step": "Reboot", "cause": "it did not come back", "state": "kept"}}
+    page = show(report_after(fleet, fleet, dict.fromkeys(fleet["cluster"]["nodes"], PHASES), failures=failures))
+    expect(page.locator("#timeline > .rolled").first).to_contain_text("node-4999 failed at the step 'Reboot'")
+    page.locator("#timeline > .more > summary").click()
+    last = page.locator("#timeline > .more > .rolled").last
+    last.locator("summary").click()
+    expect(last.locator("table")).to_be_visible()

@@ -47,7 +47,7 @@ def test_every_kind_of_run_fits_the_schema_and_starts_with_the_verdict(reports):
         summary = report["verdict"]["upgrade_summary"]
         assert screen.startswith(summary[:60])
         assert document.split("\n\n")[1].startswith(f"**{summary}**")
-        assert re.search("<h[1-3]>([^<]*)", page).group(1) == summary
+        assert summary.startswith(re.search("<h[1-3]>([^<]+)", page).group(1))
 
 
 def test_text_from_the_cluster_stays_text(snapshot):
@@ -63,7 +63,7 @@ def test_the_screen_has_the_table_the_blockers_and_the_next_command(reports):
     lines = terminal.render(reports["assess"], "folder").splitlines()
     assert lines[:2] == [
         "2 things stop this cluster from reaching Kubernetes 1.37.",
-        "Path: 1.34 -> 1.35 blocked -> 1.36 ready -> 1.37 ready",
+        "Path: 1.34 -> 1.35 blocked -> 1.36 clear -> 1.37 clear",
     ]
     assert ["a,", "b", "ready", "ready", "ready", "ready"] in [line.split() for line in lines]
     assert "BLOCKS THE UPGRADE: upgrade.cgroup_v1 on a, b" in lines

@@ -173,6 +173,7 @@ def test_a_cluster_past_the_target_is_judged_by_its_own_version(snapshot):
         ({"host.system.cgroup_mode": "unknown"}, "a"),
         ({"cluster.unread": {"persistentvolumes": "403"}}, "persistentvolumes"),
         ({"top.cluster": {"error": "no answer"}}, "cluster"),
+        ({"cluster.version": "v0.0.0-master"}, "cluster"),
         ({"cluster.version": "v1.29.0", "node.kubelet": "v1.29.0"}, "cluster"),
         ({"cluster.version": "v1.39.0", "node.kubelet": "v1.39.0"}, "cluster"),
         ({"top.scan": {"files": 0, "calls": [], "unread": {"ci/run": "denied"}}}, "ci/run"),

@@ -2,6 +2,7 @@
 
 import base64
 import hashlib
+import re
 from collections import Counter, defaultdict
 from pathlib import Path
 
@@ -44,8 +45,9 @@ def _digest(text: str) -> str:
 def _fleet(report: Json) -> dict[str, list[Json]]:
     """The map's tiles, by the part of the cluster that they are in."""
     parts = defaultdict(list)
-    for name, states in report["nodes"].items():
-        details = report["details"].get(name, {})
+    # node-2 comes before node-10.
+    for name in sorted(report["nodes"], key=lambda name: re.sub(r"\d+", lambda digits: digits.group().zfill(12), name)):
+        states, details = report["nodes"][name], report["details"].get(name, {})
         part = "Control plane" if details.get("control_plane") else f"Zone {details['zone']}" if details.get("zone") else "Workers"
         runs = dig(details, "runs", default={})
         summary = [f"{views.label(key)}: {views.label(state)}" + f" ({runs.get(key)})" * (key in runs) for key, state in states.items()]

@@ -40,7 +40,7 @@ def _path(report: Json) -> Iterator[str]:
         rows = (
             [
                 f"{hop['from']} to {hop['to']}{' (provisional)' * hop['provisional']}",
-                hop["state"],
+                views.hop_state(hop),
                 listed(hop["blockers"]),
                 listed(hop["warnings"]),
             ]

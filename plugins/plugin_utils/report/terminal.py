@@ -9,7 +9,7 @@ from .views import printable
 
 _WIDTH = 120
 _MOST_NODE_ROWS = 6
-_MOST_BLOCKERS = 6
+_MOST_BLOCKERS = 5
 
 
 def render(report: Json, folder: str) -> str:
@@ -45,7 +45,7 @@ def batch_line(batches: list[list[str]], index: int, seconds_left: float) -> str
 
 
 def _path(report: Json) -> list[str]:
-    hops = [f"{hop['to']} {hop['state']}" for hop in report["path"]]
+    hops = [f"{hop['to']} {views.hop_state(hop)}" for hop in report["path"]]
     return _wrapped(f"Path: {' -> '.join([report['path'][0]['from'], *hops])}") if hops else []
 
 

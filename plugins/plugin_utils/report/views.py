@@ -55,6 +55,11 @@ def label(key: str) -> str:
     return _LABELS.get(key, key.replace("_", " "))
 
 
+def hop_state(hop: Json) -> str:
+    """`ready` would mislead after a hop that is blocked."""
+    return "clear" if hop["state"] == "ready" else str(hop["state"])
+
+
 def finding_groups(report: Json) -> list[Group]:
     """The gravest first, and among those what stops the migration."""
     firsts: dict[tuple[str, str], Json] = {}

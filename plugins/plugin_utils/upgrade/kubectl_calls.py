@@ -20,6 +20,7 @@ _FLAGS_WITH_A_VALUE = set(
 )
 _FILENAME_FLAG = re.compile(r"--filename(=.*)?|-[itq]*f.*")
 _PROSE_KEYS = {"name", "displayName", "description", "desc", "title", "summary", "label", "msg", "message"}
+_PROSE_LINE = rf"^[ \t-]*({'|'.join(_PROSE_KEYS)}):.*"
 _FENCED = re.compile(r"^[ \t]*(```|~~~).*?\n(.*?)^[ \t]*\1", re.DOTALL | re.MULTILINE)
 
 
@@ -52,9 +53,8 @@ def outdated_verb(arguments: list[str]) -> str | None:
 
 
 def _in_script(text: str, base: int = 0, continuation: str = "\\") -> Iterator[tuple[int, str]]:
-    # A shell ends a comment at the line's end, whatever it ends in. Blanks keep the offsets.
-    for pattern in (r"^[ \t]*#.*", re.escape(continuation) + r"[ \t]*\n"):
-        text = re.sub(pattern, lambda match: " " * len(match.group()), text, flags=re.MULTILINE)
+    # Comments go first, since a backslash does not continue one.
+    text = _blanked(re.escape(continuation) + r"[ \t]*\n", _blanked(r"^[ \t]*#.*", text))
     for line in re.finditer(r".+", text):
         for words in shell_words.commands(line.group()) if _MENTION.search(line.group()) else []:
             for index, word in enumerate(words):
@@ -62,12 +62,17 @@ def _in_script(text: str, base: int = 0, continuation: str = "\\") -> Iterator[t
                     yield base + line.start() + word.offset, verb
 
 
+def _blanked(pattern: str, text: str) -> str:
+    """Blanks keep the offsets."""
+    return re.sub(pattern, lambda match: " " * len(match.group()), text, flags=re.MULTILINE)
+
+
 def _in_yaml(text: str) -> list[tuple[int, str]]:
     """YAML folds lines without a backslash. A template that does not parse is read as a script."""
     try:
         waiting = list(yaml.compose_all(text, yaml.SafeLoader))
     except (yaml.YAMLError, RecursionError):
-        return list(_in_script(text))
+        return list(_in_script(_blanked(_PROSE_LINE, text)))
     found, seen = [], set()
     while waiting:
         if id(node := waiting.pop()) in seen:

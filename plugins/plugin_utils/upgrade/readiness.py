@@ -26,8 +26,9 @@ class Readiness:
 
 def assess(snapshot: Json, settings: Json) -> Readiness:
     cluster, wanted = snapshot["cluster"], settings["target_kubernetes"]
-    if "error" in cluster:
-        return Readiness("unknown", wanted, [finding("upgrade.not_checked", "cluster", cluster["error"])], [])
+    if "error" in cluster or not upstream.minor(cluster["version"]):
+        reason = cluster.get("error") or f"the API server gives its version as {cluster['version']}"
+        return Readiness("unknown", wanted, [finding("upgrade.not_checked", "cluster", reason)], [])
     estate = Estate(cluster, hosts.match(snapshot, settings)[0], wanted)
     found = [item for check in _CHECKS for item in check.findings(estate)]
     found += [*_scripts(estate, snapshot["scan"]), *_blind_spots(estate, snapshot)]
