@@ -4,15 +4,22 @@ containerd:
   # Source: RELEASES.md in containerd/containerd.
   default_version: "2.3.4"
   url: https://github.com/containerd/containerd/releases/download/v{version}
-  # Lines whose removed and moved settings are listed below.
-  target_lines: ["2.0", "2.1", "2.2", "2.3"]
+  # The lines that can be a target, with the highest config version that each reads.
+  target_lines: {"2.0": 3, "2.1": 3, "2.2": 3, "2.3": 4}
+  # One minor at a time, or from one long-term line to the next.
   supported_upgrades:
-    "1.6": ["2.0"]
+    "1.5": ["1.6"]
+    "1.6": ["1.7", "2.0"]
     "1.7": ["2.0", "2.3"]
+    "2.0": ["2.1"]
+    "2.1": ["2.2"]
+    "2.2": ["2.3"]
+  # The release of each line that a path goes through.
+  stops: ["1.6.39", "1.7.34", "2.0.11", "2.1.9", "2.2.7"]
   # These fail to load CRI when registry.mirrors is set.
   broken_with_mirrors: ["2.2.0", "2.2.1"]
   # The oldest glibc that the dynamic build runs on.
-  glibc: {"2.0": "2.31", "2.1": "2.35", "2.2": "2.35", "2.3": "2.35"}
+  glibc: {"1.6": "2.31", "1.7": "2.31", "2.0": "2.31", "2.1": "2.35", "2.2": "2.35", "2.3": "2.35"}
   architectures: {x86_64: amd64, aarch64: arm64, ppc64le: ppc64le, riscv64: riscv64, s390x: s390x}
   pause_images:
     "2.0": registry.k8s.io/pause:3.10
@@ -22,20 +29,23 @@ containerd:
   # Provisional: planned for this release in KEP-4033.
   kubelet_without_1x: "1.38"
   cni_bin_dir: /opt/cni/bin
-  removed_runtimes: [io.containerd.runtime.v1.linux, io.containerd.runc.v1]
-  # Relative to the CRI plugin's table; * stands for any name.
-  removed_settings:
-    - systemd_cgroup
-    - disable_cgroup
-    - containerd.no_pivot
-    - containerd.default_runtime.runtime_type
-    - containerd.untrusted_workload_runtime.runtime_type
-    - containerd.runtimes.*.runtime_root
-    - containerd.runtimes.*.runtime_engine
-    - containerd.runtimes.*.options.CriuPath
-    - registry.configs.*.tls.*
-  # 2.x drops these from a file that declares no runtime.
-  lost_without_runtimes: [snapshotter, discard_unpacked_layers, disable_snapshot_annotations]
+  # From this line on, a pull takes a config_path with several folders for one folder.
+  pulls_by_transfer_service: "2.1"
+  # From this release on, certs.d is read even if no config_path names it.
+  default_config_path: "2.2.2"
+  # What the daemon reports having seen in use, and 2.x cannot do.
+  blocking_deprecations:
+    - pull-schema-1-image
+    - cri-api-v1alpha2
+    - aufs-snapshotter
+    - go-plugin-library
+    - restart-logpath
+runc:
+  url: https://github.com/opencontainers/runc/releases/download/v{version}
+  # containerd 2 asks runc for its features, which older ones cannot tell.
+  needed: "1.1.0"
+  # By containerd's line. Source: script/setup/runc-version in containerd/containerd.
+  advised: {"2.0": "1.3.6", "2.1": "1.3.6", "2.2": "1.3.6", "2.3": "1.4.3"}
 cgroup:
   # Source: docs/cgroup-v2.md in opencontainers/runc.
   kernel: {floor: "4.15", advised: "5.8"}

@@ -4,7 +4,7 @@ import json
 
 import testinfra
 
-from .lab import cluster, image
+from .lab import cluster, releases
 from .lab.layout import state_dir
 
 SECRET = b"lab-marker-7c1e\x00\xff\n"
@@ -13,7 +13,7 @@ _WATCHED = "/etc /usr/local /boot/grub/grub.cfg /usr/bin/containerd* /usr/bin/ct
 
 
 def migrated():
-    return {"cgroup": "v2", "containerd": image.containerd_version(), "static Pod": "running", "kube-proxy": "nftables"}
+    return {"cgroup": "v2", "containerd": releases.version_of(releases.tarball_2()), "static Pod": "running", "kube-proxy": "nftables"}
 
 
 def host_of(machine):

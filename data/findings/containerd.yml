@@ -7,27 +7,77 @@ findings:
   containerd.architecture_unsupported:
     severity: blocker
     fix: Upgrade containerd on this node by other means.
+  containerd.artifact_missing:
+    severity: blocker
+    fix: Put upstream's file and its .sha256sum file in refit_artifact_dir, under their own names.
   containerd.config_imports:
     severity: blocker
-    fix: This release edits a single file, and 1.x and 2.x merge imports differently. Merge the imported files into the main one.
+    fix: Create the file, or remove it from `imports`. containerd does not start without it.
+  containerd.config_managed:
+    severity: warning
+    fix: Its next run undoes the migration. Set the new version, the driver and the registries there too.
   containerd.config_version:
     severity: blocker
-    fix: Rewrite the file in the format of `version = 2`, with full plugin names. containerd 2 drops settings from an older one.
+    fix: Choose a lower refit_containerd_config_version, or a later refit_containerd_version.
   containerd.cri_disabled:
     severity: blocker
     fix: Find the runtime and the file that the kubelet really uses. refit does not turn CRI on.
+  containerd.cri_dockerd:
+    severity: info
+    fix: None for this migration. Docker's packages bring their own containerd, and its disabled CRI plugin is correct.
+  containerd.defaults_change:
+    severity: info
+    fix: Set a key to false in the config to keep it off. 2.x also turns on NRI, and its default seccomp profile blocks io_uring.
+  containerd.driver_mismatch:
+    severity: warning
+    fix: None. containerd 2 would impose its driver on the kubelet, so refit sets it to the kubelet's on the drained node.
+  containerd.drop_in_version:
+    severity: warning
+    fix: containerd 2.3 does not start if an import has a higher version than the main file. Set refit_containerd_config_version=4.
+  containerd.embedded:
+    severity: blocker
+    fix: Upgrade k3s or RKE2 itself; from 1.31.6 and 1.32.2 on it has containerd 2. Leave the node out with --limit.
   containerd.mirrors_break_target:
     severity: blocker
     fix: Choose another refit_containerd_version. This one fails to load CRI when registry.mirrors is set.
+  containerd.no_space:
+    severity: blocker
+    fix: Free 100 MiB there. containerd 2 rewrites its database when it first starts.
   containerd.not_serving:
     severity: blocker
     fix: Repair containerd first; see `journalctl -u containerd`.
   containerd.other_runtime:
     severity: info
-    fix: None. The node does not run containerd.
+    fix: None for this migration. For CRI-O, keep its minor version in step with the kubelet's.
+  containerd.removed_feature_in_use:
+    severity: blocker
+    waivable: true
+    fix: containerd 2 has removed these. `ctr deprecations list` says when each was last used. Replace its user, or waive this if it is gone.
+  containerd.runc_old:
+    severity: warning
+    fix: It works, but user namespaces need 1.2. To have refit upgrade it, put runc in refit_artifact_dir or set refit_runc_url.
+  containerd.runc_too_old:
+    severity: blocker
+    fix: Upgrade the runc package, or remove BinaryName so that refit can put a newer runc in /usr/local/bin.
+  containerd.schema_1_image:
+    severity: blocker
+    waivable: true
+    fix: containerd 2 cannot pull these images again. Push them again with a current tool, or waive this if nothing uses them.
+  containerd.setting_lost:
+    severity: blocker
+    fix: Write the named setting into the config in a form that 2.x reads, or remove it if it is not needed. Then stage again.
+  containerd.setting_misplaced:
+    severity: warning
+    fix: containerd 2.0 to 2.2 ignore these keys, and 2.3 applies them. Move them under io.containerd.cri.v1.runtime or .images.
   containerd.setting_removed:
     severity: blocker
-    fix: This release does not convert these settings. Replace them with their successors while the node is on 1.x.
+    fix: Remove or replace the named setting while the node is on 1.x. Run criu from the PATH, and use overlayfs for aufs.
+  containerd.settings_wake_up:
+    severity: warning
+    fix: These have had no effect so far, and will have. Remove those that you do not want. The cgroup driver is set to the kubelet's.
+  containerd.several_hops:
+    severity: info
+    fix: None. Each release is started once, with no Pod, so that it can update its data.
   containerd.shared_with_docker:
     severity: blocker
     waivable: true
@@ -35,12 +85,18 @@ findings:
   containerd.target_unsupported:
     severity: blocker
     fix: Choose a refit_containerd_version from a known line.
+  containerd.third_party_shim:
+    severity: warning
+    fix: refit leaves these handlers as they are, and cannot start a Pod with them. Do that in the after_verify hook.
   containerd.unit_unsupported:
     severity: blocker
     fix: Have containerd.service start containerd directly, with /usr/local/bin early in its PATH.
+  containerd.unproven:
+    severity: warning
+    fix: Run refit.k8s.stage to prove that no setting is lost. refit.k8s.migrate also does, before its first drain.
   containerd.unsupported_upgrade:
     severity: blocker
     waivable: true
     fix: >-
-      Upstream supports 1.6 or 1.7 to 2.0, and 1.7 to 2.3; this release makes one hop. Choose such a refit_containerd_version,
-      upgrade to 1.7 first, or waive this.
+      Put the releases of the supported path in refit_artifact_dir, choose another refit_containerd_version, or waive this. A package is
+      always one hop.

@@ -72,7 +72,7 @@ findings:
     fix: Repair the host or its connection, or leave it out with --limit.
   node.distribution_unsupported:
     severity: blocker
-    fix: refit needs kubelet.service and containerd on its usual socket. k3s and RKE2 bring their own; upgrade those instead.
+    fix: refit needs a kubelet.service that uses containerd.service. Upgrade a distribution that brings its own by its own means.
   node.interrupted:
     severity: warning
     fix: Run refit.k8s.migrate or refit.k8s.rollback to finish this node.

@@ -1,38 +1,35 @@
-from ..module_utils.errors import Refusal
 from ..plugin_utils.ansible_side.action import ROOT_OPTION, RUN_OPTION, RefitAction
 from ..plugin_utils.containerd import artifacts
-from ..plugin_utils.containerd.config import Config
+from ..plugin_utils.containerd.conversion import Conversion
 from ..plugin_utils.nested import Json, dig
-from ..plugin_utils.releases import CONTAINERD
 
 
 class ActionModule(RefitAction):
     OPTIONS = {
         "path": {"type": "path"},
         "target_version": {"type": "str"},
+        "config_version": {"type": "int", "choices": [2, 3, 4]},
         "cgroup_driver": {"type": "str", "choices": ["systemd", "cgroupfs"]},
         **ROOT_OPTION,
         **RUN_OPTION,
     }
 
     def perform(self, options: Json) -> Json:
-        target, driver = options["target_version"], options["cgroup_driver"]
+        target, driver, path = options["target_version"], options["cgroup_driver"], options["path"]
         if target:
             artifacts.check_target(target)
+        elif options["config_version"]:
+            return {"failed": True, "msg": "config_version needs target_version"}
         elif not driver:
             return {"failed": True, "msg": "give target_version, cgroup_driver or both"}
-        reading = self.read_node(["containerd"], [options["path"]] if options["path"] else [])
-        containerd = reading.facts["containerd"]
-        path = options["path"] or containerd["config_path"]
-        if path not in reading.files:
+        reading = self.read_node(["containerd"], [path] if path else [])
+        if path and path not in reading.files:
             return {"failed": True, "msg": f"{path} is a folder"}
-        running = containerd["running"] if path == containerd["config_path"] else None
-        config = Config(path, reading.files[path])
+        conversion = Conversion(reading, path)
         if target:
-            if config.has_mirrors and target in CONTAINERD["broken_with_mirrors"]:
-                raise Refusal("containerd.mirrors_break_target", f"{path} has mirrors, and the target is {target}")
-            config.prepare_for_version_2(running)
+            conversion.prepare_for(target, options["config_version"])
         if driver:
-            config.set_cgroup_driver(driver)
-        result = self.write_node("containerd" if target else "cgroup", config.edits(), dig(running, "version") if target else None)
-        return {**result, "restart_required": result["changed"]}
+            conversion.set_driver(driver)
+        origin = dig(conversion.running, "version") if target else None
+        result = self.write_node("containerd" if target else "cgroup", conversion.edits(), origin)
+        return {**result, "restart_required": result["changed"], "findings": conversion.findings}

@@ -1,6 +1,6 @@
 from ..module_utils.probes.node import SUBJECTS
 from ..plugin_utils import node_facts
-from ..plugin_utils.ansible_side.action import ROOT_OPTION, RefitAction
+from ..plugin_utils.ansible_side.action import ROOT_OPTION, RefitAction, plain
 from ..plugin_utils.nested import Json, dig
 
 
@@ -9,7 +9,8 @@ class ActionModule(RefitAction):
 
     def perform(self, options: Json) -> Json:
         reading = self.read_node(list(SUBJECTS))
-        facts = node_facts.describe(reading)
+        targets = plain(dig(self.variables.get("_refit"), "settings"))
+        facts = node_facts.describe(reading, targets)
         if (path := dig(facts, "kubelet", "static_pod_path")) and path not in reading.listings:
-            facts = node_facts.describe(self.read_node(list(SUBJECTS), [path]))
+            facts = node_facts.describe(self.read_node(list(SUBJECTS), [path]), targets)
         return {"node": facts}

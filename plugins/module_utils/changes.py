@@ -10,7 +10,7 @@ from .errors import RefitError
 from .host import Host
 from .path_state import State
 
-# path, and optionally: content (base64) or source (a file on the node, with its sha256), mode, gid, label, replaces.
+# path, and optionally: content (base64) or source (a file on the node, with its sha256), mode, gid, label, replaces, shared.
 # With neither content nor source it is a folder, or with `remove` nothing. `replaces` is the hash that the edit started from, or "absent".
 Change = Dict[str, Any]
 
@@ -69,4 +69,11 @@ def _write(log: journal.Journal, run: str, migration: str, change: Change, path:
         with open(log.host.locate(change["source"]), "rb") as source:
             log.write(run, migration, path, state, source)
     else:
-        log.write(run, migration, path, state, io.BytesIO(base64.b64decode(change["content"])) if state["type"] == "file" else None)
+        log.write(
+            run,
+            migration,
+            path,
+            state,
+            io.BytesIO(base64.b64decode(change["content"])) if state["type"] == "file" else None,
+            bool(change.get("shared")),
+        )

@@ -1,53 +1,95 @@
-"""containerd as the kubelet sees it. The numbers are fields of the CRI's runtime.v1 messages."""
+"""containerd as the kubelet sees it. The numbers are fields of the CRI's runtime.v1 messages, or of containerd's own."""
 
 import json
 from concurrent.futures import ThreadPoolExecutor
-from typing import Any, Dict, List, Union
+from typing import Any, Dict, List, Optional, Union
 
 from . import grpc, versions
 from .errors import RefitError
 
 SOCKET = "/run/containerd/containerd.sock"
+_SANDBOX_READY = 0
 _CONTAINER_RUNNING = 1
 _NODE_NAMESPACE = 2
 _GRACE_SECONDS = 30
+_PULL_SECONDS = 600
+_FROM_SCHEMA_1 = 'labels."io.containerd.image/converted-docker-schema1"'
 
 
-def version() -> str:
-    return versions.plain(_call("Version").text(3))
+class Runtime:
+    def __init__(self, socket: str) -> None:
+        self.socket = socket
 
+    def version(self) -> Optional[str]:
+        """None where no containerd serves CRI."""
+        try:
+            answer = self._call("Version")
+        except RefitError:
+            return None
+        return versions.plain(answer.text(3)) if answer.text(2) == "containerd" else None
 
-def is_serving() -> bool:
-    try:
-        return bool(version())
-    except RefitError:
-        return False
+    def configuration(self) -> Dict[str, Any]:
+        """What the running daemon made of its files. Holds registry passwords."""
+        return dict(json.loads(self._call("Status", True).mapping(2).get("config", "{}")))
 
+    def deprecations(self) -> List[str]:
+        """What `ctr deprecations list` prints. A daemon older than 1.6.27 or 1.7.12 has nothing to say."""
+        answer = grpc.call(self.socket, "/containerd.services.introspection.v1.Introspection/Server", b"", timeout=60)
+        return sorted(warning.text(1).rpartition("/")[2] for warning in answer.messages(4))
 
-def configuration() -> Dict[str, Any]:
-    """What the running daemon made of its files. Holds registry passwords."""
-    info = {item.text(1): item.text(2) for item in _call("Status", True).messages(2)}
-    return dict(json.loads(info.get("config", "{}")))
+    def schema_1_images(self) -> List[str]:
+        answer = grpc.call(
+            self.socket, "/containerd.services.images.v1.Images/List", grpc.encode(_FROM_SCHEMA_1), 60, {"containerd-namespace": "k8s.io"}
+        )
+        return sorted(image.text(1) for image in answer.messages(1) if not image.text(1).startswith("sha256:"))
 
+    def has_image(self, image: str) -> bool:
+        return bool(self._call_images("ImageStatus", image).message(1).text(1))
 
-def remove_all_sandboxes() -> None:
-    sandboxes = [item.text(1) for item in _call("ListPodSandbox").messages(1)]
-    on_host_network = [
-        sandbox for sandbox in sandboxes if _call("PodSandboxStatus", sandbox).message(1, 6, 1, 2).number(1) == _NODE_NAMESPACE
-    ]
-    # Releasing a Pod's address may need the CNI's agent and kube-proxy, so these go last.
-    _remove([sandbox for sandbox in sandboxes if sandbox not in on_host_network])
-    _remove(on_host_network)
+    def pull(self, image: str) -> None:
+        self._call_images("PullImage", image)
 
+    def sandbox_process(self) -> Optional[int]:
+        """Of one running Pod that runc has started."""
+        for sandbox in self._call("ListPodSandbox").messages(1):
+            if sandbox.number(3) == _SANDBOX_READY and sandbox.text(7) in ("", "runc"):
+                pid = json.loads(self._call("PodSandboxStatus", sandbox.text(1), True).mapping(2).get("info", "{}")).get("pid")
+                if pid:
+                    return int(pid)
+        return None
 
-def _remove(sandboxes: List[str]) -> None:
-    containers = _call("ListContainers").messages(1)
-    running = [item.text(1) for item in containers if item.text(2) in sandboxes and item.number(6) == _CONTAINER_RUNNING]
-    with ThreadPoolExecutor(16) as pool:
-        list(pool.map(lambda container: _call("StopContainer", container, _GRACE_SECONDS), running))
-        list(pool.map(lambda sandbox: _call("StopPodSandbox", sandbox), sandboxes))
-        list(pool.map(lambda sandbox: _call("RemovePodSandbox", sandbox), sandboxes))
+    def running_containers(self) -> List[Dict[str, Any]]:
+        listed = [item for item in self._call("ListContainers").messages(1) if item.number(6) == _CONTAINER_RUNNING]
+        statuses = [self._call("ContainerStatus", item.text(1)).message(1) for item in listed]
+        return [
+            {
+                "id": status.text(1),
+                "pod": "/".join(status.mapping(12).get(f"io.kubernetes.pod.{key}", "") for key in ("namespace", "name")),
+                "image": status.message(8).text(1),
+                "host_paths": [mount.text(2) for mount in status.messages(14)],
+            }
+            for status in statuses
+        ]
 
+    def remove_all_sandboxes(self) -> None:
+        sandboxes = [item.text(1) for item in self._call("ListPodSandbox").messages(1)]
+        on_host_network = [
+            sandbox for sandbox in sandboxes if self._call("PodSandboxStatus", sandbox).message(1, 6, 1, 2).number(1) == _NODE_NAMESPACE
+        ]
+        # Releasing a Pod's address may need the CNI's agent and kube-proxy, so these go last.
+        self._remove([sandbox for sandbox in sandboxes if sandbox not in on_host_network])
+        self._remove(on_host_network)
 
-def _call(method: str, *fields: Union[int, str]) -> grpc.Message:
-    return grpc.call(SOCKET, f"/runtime.v1.RuntimeService/{method}", grpc.encode(*fields), timeout=_GRACE_SECONDS + 90)
+    def _remove(self, sandboxes: List[str]) -> None:
+        containers = self._call("ListContainers").messages(1)
+        running = [item.text(1) for item in containers if item.text(2) in sandboxes and item.number(6) == _CONTAINER_RUNNING]
+        with ThreadPoolExecutor(16) as pool:
+            list(pool.map(lambda container: self._call("StopContainer", container, _GRACE_SECONDS), running))
+            list(pool.map(lambda sandbox: self._call("StopPodSandbox", sandbox), sandboxes))
+            list(pool.map(lambda sandbox: self._call("RemovePodSandbox", sandbox), sandboxes))
+
+    def _call(self, method: str, *fields: Union[int, str]) -> grpc.Message:
+        return grpc.call(self.socket, f"/runtime.v1.RuntimeService/{method}", grpc.encode(*fields), timeout=_GRACE_SECONDS + 90)
+
+    def _call_images(self, method: str, image: str) -> grpc.Message:
+        return grpc.call(self.socket, f"/runtime.v1.ImageService/{method}", grpc.encode(grpc.encode(image)), timeout=_PULL_SECONDS)

@@ -2,7 +2,7 @@
 
 import socket
 import struct
-from typing import Any, BinaryIO, Dict, List, Tuple, Union
+from typing import Any, BinaryIO, Dict, List, Optional, Tuple, Union
 
 from .errors import RefitError
 
@@ -38,6 +38,9 @@ class Message:
     def message(self, *path: int) -> "Message":
         return Message(self._fields.get(path[0], [b""])[-1]).message(*path[1:]) if path else self
 
+    def mapping(self, field: int) -> Dict[str, str]:
+        return {item.text(1): item.text(2) for item in self.messages(field)}
+
     def messages(self, field: int) -> List["Message"]:
         return [Message(data) for data in self._fields.get(field, [])]
 
@@ -54,7 +57,7 @@ def encode(*values: Union[int, str, bytes]) -> bytes:
     return encoded
 
 
-def call(socket_path: str, method: str, request: bytes, timeout: float) -> Message:
+def call(socket_path: str, method: str, request: bytes, timeout: float, metadata: Optional[Dict[str, str]] = None) -> Message:
     headers = {
         ":method": "POST",
         ":scheme": "http",
@@ -62,6 +65,7 @@ def call(socket_path: str, method: str, request: bytes, timeout: float) -> Messa
         ":authority": "localhost",
         "content-type": "application/grpc",
         "te": "trailers",
+        **(metadata or {}),
     }
     literal_headers = b"".join(
         bytes([0, len(name)]) + name.encode() + bytes([len(value)]) + value.encode() for name, value in headers.items()

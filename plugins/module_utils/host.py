@@ -1,17 +1,19 @@
 """The files and commands of a node, or the files of a mounted node image."""
 
 import contextlib
+import fnmatch
+import glob
 import os
 import posixpath
 import subprocess
-from typing import List, Optional
+from typing import Dict, List, Optional
 
 from .errors import RefitError
 
 # The kubelet's own limit for a manifest; no configuration file comes near it.
 MAX_FILE_BYTES = 10 << 20
 _MAX_SYMLINKS = 40
-_SEARCH_PATH = "/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin"
+SEARCH_PATH = "/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin"
 
 
 class Host:
@@ -69,6 +71,17 @@ class Host:
         names = sorted(name for name in os.listdir(self.locate(folder)) if name.endswith(suffix) and not name.startswith("."))
         return [posixpath.join(folder, name) for name in names if os.path.isfile(self.locate(posixpath.join(folder, name)))]
 
+    def glob(self, pattern: str) -> List[str]:
+        """Sorted paths of the files that match."""
+        found = [""]
+        for part in pattern.strip("/").split("/"):
+            if glob.has_magic(part):
+                folders = [folder for folder in found if self.is_folder(folder)]
+                found = [f"{folder}/{name}" for folder in folders for name in sorted(fnmatch.filter(os.listdir(self.locate(folder)), part))]
+            else:
+                found = [f"{folder}/{part}" for folder in found]
+        return [path for path in found if os.path.isfile(self.locate(path))]
+
     def boot_id(self) -> Optional[str]:
         return self.text("/proc/sys/kernel/random/boot_id").strip() or None
 
@@ -80,11 +93,11 @@ class Host:
                 found += [folder] * (comm.read().strip() == name)
         return found
 
-    def run(self, *command: str, timeout: int = 600) -> str:
+    def run(self, *command: str, timeout: int = 600, folder: Optional[str] = None, variables: Optional[Dict[str, str]] = None) -> str:
         shown = " ".join(command)
         if not self.is_live:
             raise RefitError(f"`{shown}` cannot be run in a mounted image")
-        environment = dict(os.environ, LC_ALL="C", PATH=_SEARCH_PATH)
+        environment = dict(os.environ, LC_ALL="C", PATH=SEARCH_PATH, **(variables or {}))
         try:
             done = subprocess.run(
                 command,
@@ -92,6 +105,7 @@ class Host:
                 stdout=subprocess.PIPE,
                 stderr=subprocess.PIPE,
                 env=environment,
+                cwd=folder,
                 timeout=timeout,
                 check=False,
             )

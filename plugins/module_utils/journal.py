@@ -52,18 +52,26 @@ class Journal:
             self.entries.append(entry)
             self.save()
 
-    def write(self, run: str, migration: str, path: str, state: State, content: Optional[BinaryIO] = None) -> None:
-        """Puts the state at a resolved path, after any missing parent folders."""
+    def write(self, run: str, migration: str, path: str, state: State, content: Optional[BinaryIO] = None, shared: bool = False) -> None:
+        """Puts the state at a resolved path, after any missing parent folders. `shared` marks containerd's config."""
         parent = posixpath.dirname(path)
         if not self.host.exists(parent):
-            self.write(run, migration, parent, {"type": "folder", "mode": 0o755})
+            self.write(run, migration, parent, {"type": "folder", "mode": 0o755}, shared=shared)
         located = self.host.locate(path, follow=False)
         before = path_state.capture(located)
         if before["type"] == "file":
             with open(located, "rb") as original:
                 self.keep_backup(before, original)
-        self.record(run, migration, "path", path=path, before=before, after=state)
+        self.record(run, migration, "path", path=path, before=before, after=state, **({"shared": True} if shared else {}))
         path_state.put(located, state, content)
+
+    def put_back(self, path: str, state: State) -> None:
+        located = self.host.locate(path, follow=False)
+        if state["type"] == "file":
+            with open(self.backup(state), "rb") as original:
+                path_state.put(located, state, original)
+        else:
+            path_state.put(located, state)
 
     def forget(self, entry: Entry) -> None:
         self.entries = [other for other in self.entries if other is not entry]
@@ -81,6 +89,7 @@ class Journal:
 
     def drop_unused_backups(self) -> None:
         used = {entry["before"].get("sha256") for entry in self.entries if entry["kind"] == "path"}
+        used |= {state.get("sha256") for entry in self.entries for key in ("old", "kept") for state in entry.get(key, {}).values()}
         for path in self.host.listing(_BACKUPS):
             if posixpath.basename(path) not in used:
                 os.unlink(self.host.locate(path))

@@ -5,7 +5,8 @@ import io
 import os
 from typing import Any, Callable, Dict, List, Optional, Tuple
 
-from . import containerd_release, journal, merge, path_state, selinux
+from . import journal, merge, path_state, selinux
+from .containerd import packages, staging
 from .errors import Refusal
 from .host import Host
 from .journal import Entry, Journal
@@ -15,15 +16,21 @@ _Chooser = Callable[[Entry], bool]
 
 
 def restore(host: Host, migrations: Optional[List[str]], run: Optional[str], check_mode: bool) -> Dict[str, Any]:
+    log = Journal(host)
+    keeps = None if run else _runtime_migration_kept(log, migrations)
+
     def is_chosen(entry: Entry) -> bool:
+        if keeps and entry.get("shared"):
+            return keeps == "cgroup"
         return (migrations is None or entry["migration"] in migrations) and run in (None, entry["run"])
 
-    log = Journal(host)
     chosen = [entry for entry in log.entries if is_chosen(entry)]
     if check_mode:
         _prepare(log, is_chosen)
     elif chosen:
         with journal.writing(host) as log:
+            for entry in [entry for entry in log.entries if keeps == "containerd" and entry.get("shared")]:
+                entry["migration"] = keeps
             for content in _prepare(log, is_chosen).values():
                 log.keep_backup(_state_of(content), io.BytesIO(content))
             log.save()
@@ -32,14 +39,15 @@ def restore(host: Host, migrations: Optional[List[str]], run: Optional[str], che
                 log.forget(entry)
             log.drop_unused_backups()
         if any(entry["migration"] == "containerd" for entry in chosen):
-            containerd_release.remove_staged(host)
+            staging.remove(host)
     update_grub = any(entry["kind"] == "update-grub" for entry in chosen)
     paths = sorted({entry["path"] for entry in chosen if entry["kind"] == "path"})
     return {
         "changed": bool(chosen),
         # A backup may hold a password, so only the names are shown.
         "diff": {"prepared": "".join(f"restore {path}\n" for path in paths)},
-        "migrations": sorted({entry["migration"] for entry in chosen}),
+        "migrations": sorted({entry["migration"] for entry in chosen} - {keeps}),
+        "keeps": keeps,
         "paths": paths,
         "restart_required": any(entry["migration"] in ("cgroup", "containerd") for entry in chosen),
         "reboot_required": update_grub,
@@ -49,7 +57,7 @@ def restore(host: Host, migrations: Optional[List[str]], run: Optional[str], che
 
 def prune(host: Host, migrations: List[str], check_mode: bool) -> Dict[str, Any]:
     """Gives up the way back: forgets these migrations' writes and deletes the backups."""
-    has_staged = "containerd" in migrations and host.exists(containerd_release.STAGING)
+    has_staged = "containerd" in migrations and host.exists(staging.FOLDER)
     changed = has_staged or any(entry["migration"] in migrations for entry in Journal(host).entries)
     if changed and not check_mode:
         with journal.writing(host) as log:
@@ -57,8 +65,18 @@ def prune(host: Host, migrations: List[str], check_mode: bool) -> Dict[str, Any]
             log.save()
             log.drop_unused_backups()
         if has_staged:
-            containerd_release.remove_staged(host)
+            staging.remove(host)
     return {"changed": changed}
+
+
+def _runtime_migration_kept(log: Journal, migrations: Optional[List[str]]) -> Optional[str]:
+    """Where only one of cgroup and containerd is undone, the other.
+
+    Both rewrite containerd's config, so its lines cannot be told apart. For 1.x the original comes back, and for 2.x today's file stays.
+    The controller then sets the driver in it.
+    """
+    others = {"cgroup", "containerd"} - set(migrations or ("cgroup", "containerd"))
+    return next((entry["migration"] for entry in log.entries if {entry["migration"]} == others), None)
 
 
 def _prepare(log: Journal, is_chosen: _Chooser) -> Dict[str, bytes]:
@@ -131,10 +149,7 @@ def _undo(log: Journal, entry: Entry) -> None:
         os.sync()
     elif entry["kind"] == "selinux-rule" and log.host.is_live:
         selinux.remove_rule(log.host)
+    elif entry["kind"] == "packages":
+        packages.undo(log, entry)
     elif entry["kind"] == "path":
-        located = log.host.locate(entry["path"], follow=False)
-        if entry["before"]["type"] == "file":
-            with open(log.backup(entry["before"]), "rb") as original:
-                path_state.put(located, entry["before"], original)
-        else:
-            path_state.put(located, entry["before"])
+        log.put_back(entry["path"], entry["before"])

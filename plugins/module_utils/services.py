@@ -1,12 +1,16 @@
 """Stopping and starting the kubelet and containerd around an edit."""
 
+import contextlib
 from typing import Any, Dict
 
-from . import cri, journal
+from . import journal, versions
+from .containerd import daemon
 from .errors import RefitError
 from .host import Host
 from .probes import system
 from .waiting import wait_until_clear
+
+_SHIM_EXIT_SECONDS = 30
 
 
 def stop(host: Host, options: Dict[str, Any]) -> Dict[str, Any]:
@@ -19,26 +23,40 @@ def stop(host: Host, options: Dict[str, Any]) -> Dict[str, Any]:
         log.undoing = {"boot_id": host.boot_id(), "goal": goal} if options["undoing"] else None
         log.save()
     host.run("systemctl", "stop", "kubelet")
+    runtime = daemon.runtime(host)
     try:
-        cri.remove_all_sandboxes()
-        has_pods = False
+        runtime.remove_all_sandboxes()
     except RefitError:
         # The daemon may be what an undo has to repair. A reboot then removes what it could not.
-        if cri.is_serving() and not options["undoing"]:
+        if runtime.version() and not options["undoing"]:
             raise
-        has_pods = bool(host.processes("containerd-shim"))
     # Asking the mounts means that a resumed run never reboots twice.
-    return {"changed": True, "reboot_required": has_pods or goal.get("cgroup") not in (None, system.cgroup_mode(host))}
+    reboot_required = goal.get("cgroup") not in (None, system.cgroup_mode(host)) or not _shims_have_ended(host)
+    return {"changed": True, "reboot_required": reboot_required}
 
 
-def start(host: Host, timeout: int) -> Dict[str, Any]:
+def restart_runtime(host: Host, timeout: int, at_least: str = "1") -> Dict[str, Any]:
     host.run("systemctl", "daemon-reload")
     # A daemon that kept failing has used up its start limit.
     host.output("systemctl", "reset-failed", "containerd", "kubelet")
     host.run("systemctl", "restart", "containerd")
-    wait_until_clear(lambda: None if cri.is_serving() else "containerd does not serve CRI; see `journalctl -u containerd`", timeout)
+    runtime = daemon.runtime(host)
+    wait_until_clear(lambda: None if runtime.version() else "containerd does not serve CRI; see `journalctl -u containerd`", timeout)
+    if versions.older(runtime.version(), at_least):
+        raise RefitError(f"CRI is served by {runtime.version()}, not by {at_least}")
+    return {"changed": True}
+
+
+def start(host: Host, timeout: int) -> Dict[str, Any]:
+    restart_runtime(host, timeout)
     host.run("systemctl", "start", "kubelet")
     with journal.writing(host) as log:
         log.undoing = None
         log.save()
     return {"changed": True}
+
+
+def _shims_have_ended(host: Host) -> bool:
+    with contextlib.suppress(RefitError):
+        wait_until_clear(lambda: "a shim runs" if daemon.shims(host) else None, _SHIM_EXIT_SECONDS)
+    return not daemon.shims(host)

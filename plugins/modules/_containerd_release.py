@@ -3,14 +3,14 @@
 
 DOCUMENTATION = r"""
 module: _containerd_release
-short_description: Unpack and install a containerd tarball that is on the node
+short_description: Stage or install a release of containerd or runc
 version_added: 0.1.0
 author: refit.k8s maintainers (!UNKNOWN)
 description:
   - Private to the collection's roles and action plugins. It may change in any release.
 options:
   version:
-    description: The tarball's version.
+    description: containerd's version, or the oldest runc that will do.
     type: str
     required: true
   state:
@@ -22,16 +22,24 @@ options:
     description: The run that writes.
     type: str
     required: true
-  archive:
-    description: The tarball. Without it, the module says whether it needs one.
+  source:
+    description: Where containerd comes from.
+    type: str
+    choices: [tarball, package]
+    default: tarball
+  runc_path:
+    description: Where runc goes. With it, the release is runc's.
+    type: path
+  file:
+    description: The tarball, or runc itself. Without it, the module says whether it needs one.
     type: path
   sha256:
-    description: The tarball's checksum.
+    description: The file's checksum.
     type: str
 """
 
 EXAMPLES = r"""
-- name: Unpack and install a containerd tarball that is on the node
+- name: Stage or install a release of containerd or runc
   refit.k8s._containerd_release:
     version: 2.3.4
     state: staged
@@ -42,7 +50,7 @@ RETURN = r""" # """
 
 from ansible.module_utils.basic import AnsibleModule
 
-from ..module_utils import containerd_release
+from ..module_utils.containerd import release
 from ..module_utils.entry import run_module
 from ..module_utils.host import Host
 
@@ -53,12 +61,14 @@ def main() -> None:
             "version": {"type": "str", "required": True},
             "state": {"type": "str", "choices": ["staged", "installed"], "required": True},
             "run": {"type": "str", "required": True},
-            "archive": {"type": "path"},
+            "source": {"type": "str", "choices": ["tarball", "package"], "default": "tarball"},
+            "runc_path": {"type": "path"},
+            "file": {"type": "path"},
             "sha256": {"type": "str"},
         },
         supports_check_mode=True,
     )
-    run_module(module, lambda options: containerd_release.ensure(Host(), options, module.check_mode))
+    run_module(module, lambda options: release.ensure(Host(), options, module.check_mode))
 
 
 if __name__ == "__main__":

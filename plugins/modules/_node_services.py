@@ -12,13 +12,13 @@ options:
   state:
     description: What to do.
     type: str
-    choices: [stopped, started]
+    choices: [stopped, runtime_restarted, started]
     required: true
   node:
     description: When stopping, the Node that this host is.
     type: dict
   goal:
-    description: When stopping, what the node is to run, by migration. If another hierarchy is mounted, the result asks for a reboot.
+    description: What the node is to run, by migration. If another hierarchy is mounted, stopping asks for a reboot.
     type: dict
     default: {}
   undoing:
@@ -49,7 +49,7 @@ from ..module_utils.host import Host
 def main() -> None:
     module = AnsibleModule(
         argument_spec={
-            "state": {"type": "str", "choices": ["stopped", "started"], "required": True},
+            "state": {"type": "str", "choices": ["stopped", "runtime_restarted", "started"], "required": True},
             "node": {"type": "dict"},
             "goal": {"type": "dict", "default": {}},
             "undoing": {"type": "bool", "default": False},
@@ -58,6 +58,8 @@ def main() -> None:
     )
     if module.params["state"] == "stopped":
         run_module(module, lambda options: services.stop(Host(), options))
+    elif module.params["state"] == "runtime_restarted":
+        run_module(module, lambda options: services.restart_runtime(Host(), options["timeout"], options["goal"]["containerd"]))
     else:
         run_module(module, lambda options: services.start(Host(), options["timeout"]))
 

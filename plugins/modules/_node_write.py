@@ -44,6 +44,9 @@ options:
       remove:
         description: Whether to remove the file, or the folder if it is empty.
         type: bool
+      shared:
+        description: Whether the file is containerd's config, which two migrations edit.
+        type: bool
       replaces:
         description: The SHA-256 that the file must still have, or V(absent).
         type: str
@@ -79,6 +82,7 @@ _CHANGE = {
     "gid": {"type": "int"},
     "label": {"type": "str"},
     "remove": {"type": "bool"},
+    "shared": {"type": "bool"},
     "replaces": {"type": "str"},
 }
 

@@ -7,9 +7,10 @@ short_description: Edit containerd's config so that it keeps its meaning on 2.x
 version_added: 0.1.0
 author: refit.k8s maintainers (!UNKNOWN)
 description:
-  - Makes the smallest edit, keeps comments and line endings, and leaves a file that needs nothing untouched. The file stays readable by 1.x.
+  - Treats the file and its imports as one set. Makes the smallest edit, keeps comments and line endings, and leaves a file that needs nothing untouched.
+  - Converts a file with no version, the removed runtimes and their keys, and mirrors and TLS settings to C(hosts.toml). Credentials stay, and are never shown.
   - On a live node it pins the pause image and the CNI folder where the running daemon takes them from a default that may move.
-  - Refuses, naming the key, a file with imports, with no version, or with a setting that 2.x drops.
+  - Refuses, naming the key, a setting that has no successor.
 extends_documentation_fragment:
   - refit.k8s.common
   - refit.k8s.common.root
@@ -23,6 +24,10 @@ options:
       - The containerd version that will read the file, such as V(2.3.4).
       - With this option the journal files the edit under the C(containerd) migration, and without it under C(cgroup).
     type: str
+  config_version:
+    description: The version of the format, which is never lowered. By default it is 2, which 1.x can still read, or the highest among the files.
+    type: int
+    choices: [2, 3, 4]
   cgroup_driver:
     description: The driver for every runc-based handler. By default they stay as they are.
     type: str
@@ -39,6 +44,10 @@ EXAMPLES = r"""
 RETURN = r"""
 paths:
   description: The paths that were written, or would be.
+  returned: success
+  type: list
+findings:
+  description: What the operator should know, such as settings that come into force. Each is as in C(report.json).
   returned: success
   type: list
 restart_required:

@@ -1,11 +1,18 @@
-"""Upstream facts, from data/releases.yml."""
+"""Upstream facts, from data/."""
 
 from pathlib import Path
 from typing import Any
 
 import yaml
 
-_FACTS: dict[str, dict[str, Any]] = yaml.safe_load((Path(__file__).parents[2] / "data" / "releases.yml").read_text(encoding="utf-8"))
-CONTAINERD = _FACTS["containerd"]
-CGROUP = _FACTS["cgroup"]
-NFTABLES = _FACTS["nftables"]
+
+def _load(name: str) -> dict[str, Any]:
+    return dict(yaml.load((Path(__file__).parents[2] / "data" / name).read_bytes(), getattr(yaml, "CSafeLoader", yaml.SafeLoader)))
+
+
+_FACTS = _load("releases.yml")
+CONTAINERD: dict[str, Any] = _FACTS["containerd"]
+CONTAINERD_KEYS = _load("containerd_keys.yml")
+RUNC: dict[str, Any] = _FACTS["runc"]
+CGROUP: dict[str, Any] = _FACTS["cgroup"]
+NFTABLES: dict[str, Any] = _FACTS["nftables"]

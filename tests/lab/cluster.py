@@ -7,7 +7,7 @@ from concurrent.futures import ThreadPoolExecutor
 
 import yaml
 
-from . import control_plane, image, process
+from . import control_plane, image, process, releases
 from .binaries import binary
 from .layout import GATEWAY, MACHINES, SOURCE, WEB_NODE_PORT, state_dir
 from .process import progress, run, wait_until
@@ -144,8 +144,8 @@ def write_inventory():
         "refit_kubeconfig": str(folder / "super-admin.conf"),
         "refit_report_dir": str(folder / "report"),
         "refit_soak_time": 5,
-        "refit_artifact_dir": str(image.folder() / "artifacts"),
-        "refit_containerd_version": image.containerd_version(),
+        "refit_artifact_dir": str(releases.tarball_2().parent),
+        "refit_containerd_version": releases.version_of(releases.tarball_2()),
         "refit_waivers": {"containerd.unsupported_upgrade": "Debian has no other 2.x release to test with"},
     }
     hosts = {machine.host: {} for machine in MACHINES}

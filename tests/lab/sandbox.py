@@ -9,8 +9,9 @@ import shutil
 import subprocess
 import sys
 import tempfile
+from pathlib import Path
 
-from . import cluster, image
+from . import cluster, image, releases
 from .binaries import binary
 from .layout import CACHE
 from .process import LabError, progress, run
@@ -53,6 +54,7 @@ def enter(command):
         run("apt-get", "install", "--yes", "--no-install-recommends", *missing, env={**os.environ, "DEBIAN_FRONTEND": "noninteractive"})
     tools = binary("kubectl").parent
     image.build()
+    releases.build()
     with tempfile.TemporaryDirectory(prefix="lab-", dir=CACHE) as folder:
         environment = {
             **os.environ,
@@ -66,7 +68,12 @@ def enter(command):
             # Two labs have the same addresses, and must not share SSH connections.
             "ANSIBLE_SSH_CONTROL_PATH_DIR": f"{folder}/ssh",
         }
-        return subprocess.run([*_NAMESPACES, sys.executable, "-m", __package__, "init", *command], env=environment, check=False).returncode
+        status = subprocess.run(
+            [*_NAMESPACES, sys.executable, "-m", __package__, "init", *command], env=environment, check=False
+        ).returncode
+        if (failures := Path(folder, "failures")).exists():
+            print(failures.read_text(), end="", file=sys.stderr)
+        return status
 
 
 def init(command):

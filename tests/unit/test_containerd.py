@@ -1,76 +1,153 @@
-import hashlib
+"""The text of the edits. tests/binaries asks containerd itself what they mean."""
 
 import pytest
 import tomllib
+from hypothesis import given
+from hypothesis import strategies as st
 
-from plugins.module_utils import containerd_release
-from plugins.module_utils.errors import RefitError, Refusal
-from plugins.plugin_utils.containerd import artifacts
-from plugins.plugin_utils.containerd.config import Config
-from tests.images import CASES
+from plugins.module_utils.errors import Refusal
+from plugins.plugin_utils.containerd import hosts_files
+from plugins.plugin_utils.containerd.toml_text import Document, leaves
+from tests.containerd_configs import CRI, PATH, RUNC, WAYS_OF_SAVING, convert, load, plan, put_case
+from tests.images import CASES, Image
 
-CRI = 'plugins."io.containerd.grpc.v1.cri"'
-RUNC = f'version = 2\n[{CRI}.containerd.runtimes.runc]\nruntime_type = "io.containerd.runc.v2"\n'
-
-
-def case(name):
-    return (CASES / "containerd" / name / "config.toml").read_bytes()
+CONVERTIBLE = sorted(path.name for path in (CASES / "containerd").iterdir() if path.name != "docker-packaged-cri-disabled")
 
 
-def convert(content, driver="systemd", running=None):
-    config = Config("config.toml", content)
-    config.prepare_for_version_2(running)
-    config.set_cgroup_driver(driver)
-    return config.edits()
+def data(image, path=PATH):
+    return tomllib.loads((image / path).read_text())
 
 
-def cri_of(edits):
-    return tomllib.loads(edits[0].after.decode())["plugins"]["io.containerd.grpc.v1.cri"]
+def cri_of(image):
+    return data(image)["plugins"]["io.containerd.grpc.v1.cri"]
 
 
-@pytest.mark.parametrize("name", ["kind-style", "default-dump-edited", "kubespray-style", "gvisor-kata"])
-def test_a_file_that_needs_nothing_is_untouched(name):
-    assert convert(case(name)) == []
+def found(conversion):
+    return {item["id"].removeprefix("containerd."): item["evidence"] for item in conversion.findings}
+
+
+@pytest.mark.parametrize("name", ["kind-style", "default-dump-edited", "gvisor-kata", "nvidia-drop-in"])
+def test_a_file_that_needs_nothing_is_untouched(image, name):
+    put_case(image, name)
+    assert plan(image).edits() == []
+
+
+@pytest.mark.parametrize("version", [2, 3, 4])
+@pytest.mark.parametrize("name", CONVERTIBLE)
+def test_the_way_of_saving_changes_no_result_and_no_comment_is_lost(tmp_path, name, version):
+    results = []
+    for way, saved in WAYS_OF_SAVING.items():
+        if way != "plain" and name == "default-dump-edited" and version > 2:
+            continue
+        image = Image(tmp_path / way)
+        put_case(image, name, saved)
+        before = {path: path.read_bytes() for path in image.root.rglob("*.toml")}
+        convert(image, version=version)
+        results.append({path.relative_to(image.root): tomllib.loads(path.read_text()) for path in (image / "/etc").rglob("*.toml")})
+        assert plan(image, version=version).edits() == []
+        for path, content in before.items():
+            after = path.read_bytes()
+            assert after.count(b"\r\n") == after.count(b"\n") * (way == "crlf")
+            assert [line for line in content.splitlines() if b"# " in line and line[line.index(b"# ") :] not in after] == []
+    assert results == [results[0]] * len(results)
 
 
 @pytest.mark.parametrize(
-    ("name", "refusal"),
+    ("name", "finding", "words"),
     [
-        ("docker-packaged-cri-disabled", "containerd.cri_disabled"),
-        ("nvidia-drop-in", "containerd.config_imports"),
-        ("versionless-v1", "containerd.config_version"),
-        ("versionless-with-v2-names", "containerd.config_version"),
-        ("version-3-with-old-table", "containerd.config_version"),
-        ("mirrors-path-auth-tls", "containerd.setting_removed: .*registry.configs.harbor.example.com.tls.ca_file"),
+        ("default-dump-edited", "defaults_change", "2.4 always enables CDI"),
+        ("gvisor-kata", "third_party_shim", "runsc uses io.containerd.runsc.v1, the handler kata-fc"),
+        ("nvidia-drop-in", "settings_wake_up", "sandbox_image, containerd.runtimes.runc.runtime_type"),
+        ("nvidia-drop-in", "drop_in_version", "99-nvidia.toml"),
+        ("version-3-with-old-table", "setting_misplaced", "runc.options.SystemdCgroup"),
+        ("versionless-with-v2-names", "settings_wake_up", "runc.options.SystemdCgroup"),
     ],
 )
-def test_what_would_be_lost_is_refused_by_name(name, refusal):
+def test_what_the_operator_should_know_is_reported(image, name, finding, words):
+    put_case(image, name)
+    assert words in found(plan(image))[finding]
+
+
+@pytest.mark.parametrize(
+    ("text", "refusal"),
+    [
+        ('disabled_plugins = ["cri"]', "containerd.cri_disabled"),
+        ('imports = ["missing.toml"]', "containerd.config_imports: .* missing.toml"),
+        ("version = 5", "containerd.config_version"),
+        (RUNC + 'options = { CriuPath = "/opt/criu" }', "containerd.setting_removed: .*runtimes.runc.options.CriuPath"),
+        (f'version = 2\n[{CRI}.containerd]\nsnapshotter = "aufs"', "containerd.setting_removed: .*aufs"),
+        (f'version = 2\n[{CRI}.registry.mirrors."../x"]\nendpoint = ["a"]', "is no host name"),
+        (f'version = 2\n[{CRI}.registry.mirrors.x]\nendpoint = ["https://me:hunter2@a"]', "has a password in its address$"),
+        ("version = 2\npassword = hunter2\n", "config.toml, line 2: not valid TOML$"),
+        ("version = 2\n[a]\nb = 1\nb = 2\nc = 3\n", "config.toml, line 4: not valid TOML$"),
+    ],
+)
+def test_what_cannot_be_kept_is_refused_by_name(image, text, refusal):
+    image.write(PATH, text)
     with pytest.raises(Refusal, match=refusal):
-        convert(case(name))
+        plan(image)
 
 
+def test_a_target_that_cannot_take_the_config_is_refused(image):
+    put_case(image, "kubespray-style")
+    with pytest.raises(Refusal, match="mirrors_break_target"):
+        plan(image, "2.2.1")
+    with pytest.raises(Refusal, match="cannot read a config of version 4"):
+        plan(image, "2.1.9", 4)
+
+
+def test_mirrors_and_tls_become_hosts_files_and_the_password_stays_unseen(image):
+    put_case(image, "mirrors-path-auth-tls")
+    diffs = "".join(edit.diff() for edit in convert(image).edits())
+    mirror = {"capabilities": ["pull", "resolve"]}
+    everything = {"https://all.example.com": mirror}
+    tls = {"ca": "/etc/pki/example/ca.pem", "client": [["/etc/pki/example/node.pem", "/etc/pki/example/node-key.pem"]]}
+    files = {path.parent.name: tomllib.loads(path.read_text()) for path in image.root.rglob("hosts.toml")}
+    assert files == {
+        "docker.io": {
+            "server": "https://registry-1.docker.io",
+            "host": {
+                "https://harbor.example.com/v2/hub-proxy": {**mirror, "override_path": True, **tls},
+                "http://cache.example.com:5000": mirror,
+            },
+        },
+        "internal.example.com:5000": {"server": "http://internal.example.com:5000", "host": {}},
+        "_default": {"host": everything},
+        "quay.io": {"server": "https://quay.io", "host": {}},
+        "harbor.example.com": {"server": "https://harbor.example.com", **tls, "host": everything},
+        "lab.example.com": {"server": "https://lab.example.com", "skip_verify": True, "host": everything},
+    }
+    assert next(iter(files["docker.io"]["host"])).startswith("https://harbor")
+    auth = {"username": "puller", "password": "placeholder-not-a-secret"}
+    assert cri_of(image)["registry"] == {"config_path": "/etc/containerd/certs.d", "configs": {"harbor.example.com": {"auth": auth}}}
+    assert "placeholder" not in diffs
+
+
+def test_a_local_endpoint_without_a_scheme_is_plain_http():
+    assert '[host."http://localhost:5000"]' in hosts_files.build({"mirrors": {"r.example": {"endpoint": ["localhost:5000"]}}})["r.example"]
+
+
+def test_files_that_1x_ignored_in_certs_d_do_not_come_into_force(image):
+    put_case(image, "kubespray-style")
+    image.write("/etc/containerd/certs.d/quay.io/hosts.toml", 'server = "https://gone.example"')
+    convert(image)
+    assert cri_of(image)["registry"] == {"config_path": "/etc/containerd/refit-certs.d"}
+    image.write(PATH, RUNC)
+    assert "2.3.4 reads /etc/containerd/certs.d" in found(plan(image))["settings_wake_up"]
+
+
+@pytest.mark.parametrize("version", [2, 3])
 @pytest.mark.parametrize(
-    ("text", "named"),
+    "text",
     [
-        (RUNC.replace("runc.v2", "runc.v1"), "runtime_type = io.containerd.runc.v1"),
-        (RUNC + 'runtime_root = "/run/mine"', "containerd.runtimes.runc.runtime_root"),
-        (f"version = 2\n[{CRI}]\nsystemd_cgroup = true", "systemd_cgroup"),
-        (f'version = 2\n[{CRI}.registry]\nconfig_path = "/a:/b"', "config_path"),
+        '[plugins]\n"io.containerd.grpc.v1.cri" = {registry = {configs = {r = {auth = {password = "h\\u0075nter2"}}}}}',
+        f'[{CRI}]\n# password = "hunter1"\nregistry.configs.r.auth.password = """\nhunter2"""\nregistry.headers.Authorization = ["hunter3"]',
     ],
 )
-def test_a_removed_setting_is_named(text, named):
-    with pytest.raises(Refusal, match=named):
-        convert(text.encode())
-
-
-def test_every_runc_handler_and_no_other_gets_the_driver():
-    handlers = cri_of(convert(case("gvisor-kata"), "cgroupfs"))["containerd"]["runtimes"]
-    assert {name: handler.get("options", {}).get("SystemdCgroup") for name, handler in handlers.items() if "runc" in name} == {
-        "runc": False
-    }
-    assert not any("SystemdCgroup" in handler.get("options", {}) for name, handler in handlers.items() if name != "runc")
-    handlers = cri_of(convert(case("aks-style-headers-no-driver")))["containerd"]["runtimes"]
-    assert [handler["options"]["SystemdCgroup"] for handler in handlers.values()] == [True, True]
+def test_a_password_on_an_edited_line_is_not_shown(image, text, version):
+    image.write(PATH, f"version = 2\n{text}\n")
+    assert "nter" not in plan(image, version=version).edits()[0].diff()
+    assert "nter2" in convert(image, version=version).config.main.text
 
 
 @pytest.mark.parametrize(
@@ -79,107 +156,89 @@ def test_every_runc_handler_and_no_other_gets_the_driver():
         "",
         "options = {}\n",
         'options = { BinaryName = "/sbin/runc" }  # mine\n',
-        'options.BinaryName = "/sbin/runc"\n',
+        'options.BinaryName = "/sbin/#runc"\n',
         f"[{CRI}.containerd.runtimes.runc.options]\nsystemdCgroup = false\n",
         f"[{CRI}.containerd.runtimes.runc.options]\n'SystemdCgroup' = true\nsystemdCgroup = false\n",
         "[metrics]\naddress = ':1338'",
     ],
 )
-@pytest.mark.parametrize("saved", [str.encode, lambda text: text.replace("\n", "\r\n").encode(), lambda text: text.encode("utf-8-sig")])
-def test_the_driver_is_set_however_the_file_is_written(options, saved):
-    content = saved(f"# top\n{RUNC}{options}")
-    (edit,) = convert(content)
-    assert Config("config.toml", edit.after).cgroup_driver == "systemd"
-    assert edit.after.lower().count(b"systemdcgroup") == max(content.lower().count(b"systemdcgroup"), 1)
-    assert edit.after.startswith(b"# top") and edit.after.count(b"#") == content.count(b"#")
-    assert edit.after.count(b"\r\n") == (edit.after.count(b"\n") if b"\r" in content else 0)
-    assert convert(edit.after) == []
+def test_the_driver_is_set_however_the_file_is_written(image, options):
+    content = f"# top\n{RUNC}{options}"
+    image.write(PATH, content)
+    convert(image)
+    after = (image / PATH).read_text()
+    assert load(image).driver == "systemd"
+    assert after.lower().count("systemdcgroup") == max(content.lower().count("systemdcgroup"), 1)
+    assert after.startswith("# top") and after.count("#") == content.count("#") and data(image)
 
 
-def test_a_byte_order_mark_is_removed_since_2x_rejects_it():
-    assert convert(b"\xef\xbb\xbf" + case("kind-style"))[0].after == case("kind-style")
+def test_the_driver_reaches_1x_through_a_drop_in_that_replaces_the_table(image):
+    image.write(PATH, 'imports = [\n  "conf.d/*.toml", # all\n]\n' + RUNC)
+    image.write("/etc/containerd/conf.d/a.toml", f"[{CRI}]\nenable_selinux = true\n")
+    conversion = load(image)
+    conversion.set_driver("systemd")
+    assert [edit.after.count(b"SystemdCgroup = true") for edit in conversion.edits()] == [1, 1]
 
 
-@pytest.mark.parametrize("content", [None, b"", b"# nothing yet\n"])
-def test_no_settings_become_a_small_version_2_file(content):
-    edits = convert(content)
-    assert tomllib.loads(edits[0].after.decode())["version"] == 2
-    assert cri_of(edits) == {
+def test_a_dormant_driver_does_not_come_into_force_unasked(image):
+    put_case(image, "versionless-with-v2-names")
+    assert load(image).driver == "cgroupfs"
+    convert(image, driver=None)
+    assert (data(image)["version"], load(image).driver) == (2, "cgroupfs")
+
+
+def test_a_drop_in_of_a_higher_version_takes_the_set_along(image):
+    put_case(image, "nvidia-drop-in")
+    image.write("/etc/containerd/conf.d/99-nvidia.toml", "version = 3\n")
+    convert(image)
+    assert data(image)["plugins"]["io.containerd.cri.v1.images"] == {"pinned_images": {"sandbox": "registry.example.com/pause:3.9"}}
+
+
+@pytest.mark.parametrize("content", [b"", b"# nothing yet\n", b'root = "/srv"'])
+def test_no_settings_become_a_small_version_2_file(image, content):
+    image.write(PATH, content)
+    assert plan(image, driver="cgroupfs").edits() == []
+    convert(image)
+    assert data(image)["version"] == 2
+    assert cri_of(image) == {
         "containerd": {"runtimes": {"runc": {"runtime_type": "io.containerd.runc.v2", "options": {"SystemdCgroup": True}}}}
     }
-    assert convert(content, "cgroupfs") == []
 
 
-def test_the_snapshotter_is_kept_by_declaring_runc():
-    assert cri_of(convert(case("snapshotter-without-runtimes"), "cgroupfs"))["containerd"] == {
-        "snapshotter": "native",
-        "discard_unpacked_layers": True,
-        "runtimes": {"runc": {"runtime_type": "io.containerd.runc.v2"}},
-    }
+def test_defaults_that_move_are_pinned(image):
+    image.write(PATH, RUNC)
+    convert(image, running={"version": "1.7.24", "sandbox_image": "registry.k8s.io/pause:3.8", "cni_bin_dir": "/usr/lib/cni"})
+    assert (cri_of(image)["sandbox_image"], cri_of(image)["cni"]) == ("registry.k8s.io/pause:3.8", {"bin_dir": "/usr/lib/cni"})
 
 
-def test_defaults_that_move_are_pinned():
-    running = {"version": "1.7.24", "sandbox_image": "registry.k8s.io/pause:3.8", "cni_bin_dir": "/usr/lib/cni"}
-    cri = cri_of(convert(RUNC.encode(), "cgroupfs", running))
-    assert (cri["sandbox_image"], cri["cni"]) == ("registry.k8s.io/pause:3.8", {"bin_dir": "/usr/lib/cni"})
+TOML = """top = 1 # one
+[a]
+# two
+x = "#"
+y.z = [1, # three
+  2]
+i = { p = 1, q = { r = 2 } }
+[b.c]
+w = true
+[b]
+v = 'v'"""
+TABLES = st.sampled_from([(), ("a",), ("a", "y"), ("a", "i"), ("a", "i", "q"), ("b",), ("b", "c"), ("new", "deep")])
 
 
-def test_a_version_3_file_gets_the_driver_in_its_own_table():
-    plugins = tomllib.loads(convert(b"version = 3\n")[0].after.decode())["plugins"]
-    assert plugins["io.containerd.cri.v1.runtime"]["containerd"]["runtimes"]["runc"]["options"] == {"SystemdCgroup": True}
-
-
-def test_a_password_on_the_edited_line_is_not_shown():
-    text = 'version = 2\n[plugins]\n"io.containerd.grpc.v1.cri" = {registry = {configs = {r = {auth = {password = "hunter\\"2"}}}}}\n'
-    assert "hunter" not in convert(text.encode())[0].diff()
-    assert "hunter" not in str(Config("config.toml", text.encode()).without_secrets())
-
-
-def test_broken_toml_gets_the_file_and_line_and_no_content():
-    with pytest.raises(Refusal, match=r"config.toml, line 2: not valid TOML$"):
-        convert(b"version = 2\npassword = hunter2\n")
-
-
-@pytest.mark.parametrize(
-    ("version", "machine", "glibc", "name"),
-    [
-        ("2.3.4", "x86_64", "2.36", "containerd-2.3.4-linux-amd64.tar.gz"),
-        ("2.3.4", "aarch64", "2.31", "containerd-static-2.3.4-linux-arm64.tar.gz"),
-        ("2.0.11", "x86_64", "2.31", "containerd-2.0.11-linux-amd64.tar.gz"),
-        ("2.3.4", "x86_64", "", "containerd-static-2.3.4-linux-amd64.tar.gz"),
-    ],
-)
-def test_the_tarball_suits_the_node(version, machine, glibc, name):
-    assert artifacts.tarball_name(version, machine, glibc) == name
-
-
-def test_a_tarball_needs_a_checksum_that_matches(tmp_path):
-    tarball, sums, checksum = tmp_path / "c.tar.gz", tmp_path / "c.tar.gz.sha256sum", hashlib.sha256(b"release").hexdigest()
-    tarball.write_bytes(b"release")
-    with pytest.raises(RefitError, match=r"sha256sum is missing"):
-        artifacts.verified_checksum(tarball)
-    sums.write_text(f"{checksum.upper()} *c.tar.gz\r\n", encoding="utf-8-sig")
-    assert artifacts.verified_checksum(tarball) == checksum
-    tarball.write_bytes(b"tampered")
-    with pytest.raises(RefitError, match=f"says {checksum}"):
-        artifacts.verified_checksum(tarball)
-
-
-def test_the_unit_keeps_its_arguments(lab_node):
-    lab_node.write(
-        "/etc/systemd/system/containerd.service.d/10.conf", "[Service]\nExecStart=\nExecStart=/usr/bin/containerd \\\n  -c /srv/c.toml\n"
-    )
-    assert containerd_release.unit_drop_in(lab_node.host).splitlines()[-1].split() == [
-        "ExecStart=/usr/local/bin/containerd",
-        "-c",
-        "/srv/c.toml",
-    ]
-    assert lab_node.read().facts["containerd"]["config_path"] == "/srv/c.toml"
-
-
-@pytest.mark.parametrize("setting", ["ExecStart=\nExecStart=/bin/sh -c containerd", "Environment=PATH=/usr/bin:/usr/local/bin"])
-def test_a_unit_that_would_mix_versions_is_refused(lab_node, setting):
-    lab_node.write("/usr/bin/containerd-shim-runc-v2", "")
-    lab_node.write("/etc/systemd/system/containerd.service.d/10.conf", f"[Service]\n{setting}\n")
-    with pytest.raises(Refusal, match=r"containerd.unit_unsupported"):
-        containerd_release.unit_drop_in(lab_node.host)
+@given(st.lists(st.tuples(st.sampled_from(["set", "remove", "move"]), TABLES, st.integers(0, 20)), max_size=5))
+def test_any_edits_change_only_their_own_keys(steps):
+    document = Document("file", TOML)
+    expected = dict(leaves(tomllib.loads(TOML)))
+    for number, (step, table, pick) in enumerate(steps):
+        old, new = sorted(expected)[pick % len(expected)], (*table, f"key {number}")
+        if step == "set":
+            document.set(new, pick)
+            expected[new] = pick
+        elif step == "remove":
+            document.remove(old)
+            del expected[old]
+        else:
+            document.move(old, new)
+            expected[new] = expected.pop(old)
+    assert dict(leaves(tomllib.loads(document.text))) == expected
+    assert "# one" in document.text and "# two" in document.text

@@ -1,42 +1,86 @@
-"""containerd's unit, and what the running daemon says of itself."""
+"""containerd's unit and files, and what the running daemon says of itself."""
 
-from typing import Any, Dict, Optional
+import contextlib
+import os
+import posixpath
+import re
+from typing import Any, Dict, List, Optional
 
-from .. import containerd_release, cri
+from .. import versions
+from ..containerd import daemon, staging, unit
 from ..errors import RefitError, Refusal
 from ..host import Host
-from ..units import Service, flag
 
-_USUAL_CONFIG = "/etc/containerd/config.toml"
+_DEFAULT_HOSTS_FOLDERS = ("/etc/containerd/certs.d", "/etc/docker/certs.d")
+_STRING = r""""(?:[^"\\]|\\.)*"|'[^']*'"""
 
 
-def probe(host: Host) -> Dict[str, Any]:
+def probe(host: Host, other_configs: List[str]) -> Dict[str, Any]:
     try:
-        containerd_release.unit_drop_in(host)
+        unit.drop_in(host, None, from_tarball=True)
         unit_obstacle = None
     except Refusal as refusal:
         unit_obstacle = refusal.evidence
+    mains = [daemon.config_path(host)] + other_configs
+    beside = [posixpath.join(posixpath.dirname(main), name) for main in mains for name in ("certs.d", "refit-certs.d")]
     return {
-        "config_path": flag(Service(host, "containerd").command(), "--config", "-c") or _USUAL_CONFIG,
+        "config_path": mains[0],
+        "imports": _imports(host, mains),
+        "hosts_folders": {folder: host.glob(f"{folder}/*/*") for folder in (*beside, *_DEFAULT_HOSTS_FOLDERS)},
         "unit_obstacle": unit_obstacle,
-        "package_version": containerd_release.package_version(host),
+        "package_version": unit.package_version(host),
+        "proven": staging.note(host, staging.PROOF),
+        "written_by": "nodeadm" if host.exists("/etc/eks") else "Kubespray" if host.exists("/etc/kubernetes/kubelet.env") else None,
         "shared_with_docker": host.exists("/run/containerd/io.containerd.runtime.v2.task/moby") or host.exists("/run/docker.pid"),
-        "running": _running() if host.is_live else None,
+        "running": _running(host) if host.is_live else None,
     }
 
 
-def _running() -> Optional[Dict[str, Any]]:
+def files(facts: Dict[str, Any]) -> List[str]:
+    hosts_files = [path for paths in facts["hosts_folders"].values() for path in paths if path.endswith("/hosts.toml")]
+    return [facts["config_path"]] + [path for paths in facts["imports"].values() for path in paths] + hosts_files
+
+
+def _imports(host: Host, mains: List[str]) -> Dict[str, List[str]]:
+    """A reading that saves a second visit. The controller parses the TOML, and refuses an import that is not here."""
+    found: Dict[str, List[str]] = {}
+    queue = list(mains)
+    for path in queue:
+        text = re.sub(rf"({_STRING})|#.*", lambda match: match.group(1) or "", host.text(path))
+        listed = re.search(rf"""^\s*["']?imports["']?\s*=\s*\[((?:{_STRING}|[\s,])*)\]""", text, re.MULTILINE)
+        for entry in re.findall(_STRING, listed.group(1) if listed else ""):
+            pattern = posixpath.normpath(posixpath.join(posixpath.dirname(path), entry[1:-1]))
+            found[pattern] = host.glob(pattern) if "*" in pattern else [pattern]
+            queue += [name for name in found[pattern] if name not in queue]
+    return found
+
+
+def _running(host: Host) -> Optional[Dict[str, Any]]:
+    runtime = daemon.runtime(host)
+    version = runtime.version()
     try:
-        version, config = cri.version(), cri.configuration()
+        config = runtime.configuration() if version else None
     except RefitError:
+        config = None
+    if config is None:
         return None
-    runtime = config.get("containerd") or {}
-    default_handler = (runtime.get("runtimes") or {}).get(runtime.get("defaultRuntimeName")) or {}
-    options = default_handler.get("options") or {}
+    handlers = config.get("containerd") or {}
+    options = ((handlers.get("runtimes") or {}).get(handlers.get("defaultRuntimeName")) or {}).get("options") or {}
     spellings = [options[name] for name in sorted(options) if name.lower() == "systemdcgroup"]
-    return {
+    facts = {
         "version": version,
-        "cgroup_driver": "systemd" if spellings and spellings[-1] else "cgroupfs",
+        "cgroup_driver": "systemd" if (spellings and spellings[-1]) or config.get("systemdCgroup") else "cgroupfs",
         "sandbox_image": config.get("sandboxImage"),
         "cni_bin_dir": (config.get("cni") or {}).get("binDir"),
+        "open_files": None,
+        **daemon.runc(host, config),
     }
+    # A Pod may end between two calls.
+    with contextlib.suppress(RefitError, OSError):
+        facts["open_files"] = daemon.open_files(host, runtime)
+    if versions.older(version, "2"):
+        root = config.get("containerdRootDir") or "/"
+        space = os.statvfs(root)
+        facts.update(deprecations=runtime.deprecations(), schema_1_images=runtime.schema_1_images())
+        facts.update(root=root, free_bytes=space.f_bfree * space.f_frsize)
+    return facts

@@ -12,8 +12,10 @@ SUBJECTS = ("system", "kubelet", "containerd", "manifests", "proxy", "etcd")
 
 def read(host: Host, subjects: List[str], paths: List[str]) -> Dict[str, Any]:
     """`files` maps a path to its content in base64, or None. They hold secrets. `listings` maps a requested path to its files."""
-    probes = {"system": system.probe, "kubelet": kubelet.probe, "containerd": containerd.probe, "proxy": proxy.probe, "etcd": etcd.probe}
+    probes = {"system": system.probe, "kubelet": kubelet.probe, "proxy": proxy.probe, "etcd": etcd.probe}
     facts: Dict[str, Any] = {subject: probes[subject](host) for subject in subjects if subject in probes}
+    if "containerd" in subjects:
+        facts["containerd"] = containerd.probe(host, [] if "manifests" in subjects else paths)
     facts["journal"] = Journal(host).summary()
     facts["selinux"] = system.has_selinux(host)
     if "kubelet" in facts and {"cgroup", "containerd"} & set(facts["journal"]["origins"]):
@@ -31,7 +33,7 @@ def read(host: Host, subjects: List[str], paths: List[str]) -> Dict[str, Any]:
     if "kubelet" in facts:
         wanted += facts["kubelet"]["config_files"] + facts["kubelet"]["flag_files"]
     if "containerd" in facts:
-        wanted.append(facts["containerd"]["config_path"])
+        wanted += containerd.files(facts["containerd"])
     return {"facts": facts, "listings": listings, "files": {path: _encode(host.read(path)) for path in wanted}, "is_live": host.is_live}
 
 

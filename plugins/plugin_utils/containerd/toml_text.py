@@ -1,13 +1,15 @@
-"""Sets keys in TOML, keeping its comments and line endings."""
+"""Sets, removes and moves keys in TOML, keeping its comments and line endings."""
 
 import copy
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from dataclasses import replace
 from typing import Any
 
 from ...module_utils.errors import Refusal
 from ..edits import BOM
 from ..libraries import require
 from ..nested import Json, dig
+from .toml_statements import Path, Statement, dotted, inline, parse, split
 
 
 class Document:
@@ -15,52 +17,172 @@ class Document:
 
     def __init__(self, name: str, text: str) -> None:
         self.name = name
-        self._toml = require("tomlkit")
-        self._is_crlf = "\r\n" in text and "\n" not in text.replace("\r\n", "")
-        self._text = text.removeprefix(BOM).replace("\r\n", "\n") if self._is_crlf else text.removeprefix(BOM)
+        self._original = text.removeprefix(BOM)
+        self._newline = "\r\n" if "\r\n" in text else "\n"
+        self._statements: list[Statement] | None = None
+        toml = require("tomlkit")
         try:
-            self.data: Json = self._toml.parse(self._text).unwrap()
-        except (self._toml.exceptions.TOMLKitError, RecursionError) as error:
-            line = f", line {error.line}" if hasattr(error, "line") else ""
-            raise Refusal("file.unreadable", f"{name}{line}: not valid TOML") from None
+            self.data: Json = toml.parse(self._original).unwrap()
+        except (toml.exceptions.TOMLKitError, RecursionError) as error:
+            raise Refusal("file.unreadable", f"{name}, line {_line_of(error, self._original)}: not valid TOML") from None
 
     @property
     def text(self) -> str:
         """Without a byte order mark, which containerd 2 does not accept."""
-        return self._text.replace("\n", "\r\n") if self._is_crlf else self._text
+        return self._original if self._statements is None else self._join(self._statements)
 
-    def set(self, table: tuple[str, ...], key: str, value: Any) -> None:
-        if dig(self.data, *table, key) == value:
+    def masked(self, mask: Callable[[Path, Any], Any]) -> str:
+        """The text with each value that `mask` changes replaced. A comment is passed with an empty path."""
+        shown = []
+        for _section, path, statement in _located(self._split()):
+            if statement.keys and not statement.is_header:
+                value = (parse(f"value = {statement.value}") or {})["value"]
+                statement = statement if (safe := mask(path, value)) == value else replace(statement, value=inline(safe))
+            shown.append(replace(statement, lead=mask((), statement.lead)) if statement.is_comment else statement)
+            shown[-1] = replace(shown[-1], trail=mask((), statement.trail))
+        return self._join(shown)
+
+    def set(self, path: Path, value: Any) -> None:
+        if (current := dig(self.data, *path)) == value and type(current) is type(value):
             return
-        expected = copy.deepcopy(self.data)
-        _table_at(expected, table, dict)[key] = value
-        ways = (self._append_table, self._set_in_place) if dig(self.data, *table) is None else (self._set_in_place, self._append_table)
-        for way in ways:
-            try:
-                candidate = way(table, key, value)
-                if self._toml.parse(candidate).unwrap() == expected:
-                    self._text, self.data = candidate, expected
-                    return
-            except (self._toml.exceptions.TOMLKitError, ValueError):
-                continue
-        raise Refusal("file.not_editable", f"{self.name}: {'.'.join((*table, key))} cannot be set without rewriting the file")
+        expected = _with(self.data, path, value)
+        statements = self._in_place(path, expected) or self._inserted(self._split(), path, Statement("", inline(value), self._newline))
+        self._commit(statements, expected, path)
 
-    def _set_in_place(self, table: tuple[str, ...], key: str, value: Any) -> str:
-        document = self._toml.parse(self._text)
-        _table_at(document, table, self._toml.inline_table)[key] = value
-        return str(document.as_string())
+    def remove(self, path: Path) -> None:
+        """Its comments stay."""
+        if dig(self.data, *path) is None:
+            return
+        expected = _with(self.data, path, None)
+        statements = []
+        for _section, own, statement in _located(self._in_place(path[:-1], expected) or self._split()):
+            if not statement.keys or own[: len(path)] != path:
+                statements.append(statement)
+            elif "#" in statement.trail:
+                statements.append(Statement(statement.indent + statement.trail[statement.trail.index("#") :]))
+        self._commit(statements, expected, path)
 
-    def _append_table(self, table: tuple[str, ...], key: str, value: Any) -> str:
-        header = ".".join(self._toml.key(name).as_string() for name in table)
-        separator = "\n" if self._text.endswith("\n") else "\n\n"
-        return f"{self._text}{separator}[{header}]\n  {self._toml.dumps({key: value})}"
+    def move(self, old: Path, new: Path) -> None:
+        """Merges into what is at the new place, and wins over it."""
+        if (value := dig(self.data, *old)) is None:
+            return
+        expected = _with(self.data, old, None)
+        for path, leaf in leaves(value, new):
+            expected = _with(expected, path, leaf)
+        if self._means(statements := self._moved(old, new), expected):
+            self._commit(statements, expected, old)
+            return
+        for path, leaf in leaves(value, new):
+            self.set(path, leaf)
+        self.remove(old)
+
+    def _split(self) -> list[Statement]:
+        """Most files need no edit, and are never split."""
+        if self._statements is None:
+            self._statements = split(self._original)
+        return self._statements
+
+    def _in_place(self, path: Path, expected: Json) -> list[Statement] | None:
+        """Where one assignment holds the path, itself or inside an inline table."""
+        for index, (_section, own, statement) in enumerate(_located(self._split())):
+            if statement.keys and not statement.is_header and path[: len(own)] == own:
+                return [*self._split()[:index], replace(statement, value=inline(dig(expected, *own))), *self._split()[index + 1 :]]
+        return None
+
+    def _inserted(self, statements: list[Statement], path: Path, value: Statement, above: list[Statement] | None = None) -> list[Statement]:
+        table = path[:-1]
+        # A table that dotted keys have made cannot have a header too.
+        neighbours = [
+            (index, section, statement)
+            for index, (section, own, statement) in enumerate(_located(statements))
+            if statement.keys
+            and table[: len(section)] == section
+            and (section == table or (len(own) > len(section) + 1 and own[len(section)] == table[len(section)]))
+        ]
+        opening: list[Statement] = []
+        if neighbours:
+            index, section, last = neighbours[-1]
+            position, indent = index + 1, last.indent + "  " * last.is_header
+        elif table:
+            position, section, indent = len(statements), table, "  "
+            opening = [Statement(self._newline)] * bool(statements and statements[-1].text.strip())
+            opening.append(Statement("[", dotted(table), "]" + self._newline, table, is_header=True))
+        else:
+            position, section, indent = 0, (), ""
+        keys = path[len(section) :]
+        assignment = replace(value, lead=f"{indent}{dotted(keys)} = ", keys=keys)
+        return [*statements[:position], *opening, *(above or []), assignment, *statements[position:]]
+
+    def _moved(self, old: Path, new: Path) -> list[Statement]:
+        statements: list[Statement] = []
+        taken = []
+        for section, own, statement in _located(self._split()):
+            if not statement.keys or own[: len(old)] != old:
+                statements.append(statement)
+            elif statement.is_header:
+                statements.append(statement.renamed(new + own[len(old) :]))
+            elif section[: len(old)] == old:
+                statements.append(statement)
+            else:
+                above: list[Statement] = []
+                while statements and statements[-1].is_comment:
+                    above.insert(0, statements.pop())
+                taken.append((new + own[len(old) :], statement, above))
+        for path, statement, above in taken:
+            statements = self._inserted(statements, path, statement, above)
+        return statements
+
+    def _means(self, statements: list[Statement], expected: Json) -> bool:
+        headers = [statement.keys for statement in statements if statement.is_header and "[[" not in statement.lead]
+        data = parse(self._join(statements))
+        return data is not None and len(headers) == len(set(headers)) and dict(leaves(data)) == dict(leaves(expected))
+
+    def _commit(self, statements: list[Statement], expected: Json, path: Path) -> None:
+        if not self._means(statements, expected):
+            raise Refusal("file.not_editable", f"{self.name}: {dotted(path)} cannot be changed without rewriting the file")
+        self._statements, self.data = statements, parse(self._join(statements)) or {}
+
+    def _join(self, statements: list[Statement]) -> str:
+        texts = [statement.text for statement in statements]
+        return "".join([text if text.endswith("\n") else text + self._newline for text in texts[:-1]] + texts[-1:])
 
 
-def _table_at(root: Any, names: tuple[str, ...], new_table: Callable[[], Any]) -> Any:
-    for name in names:
-        if name not in root:
-            root[name] = new_table()
-        root = root[name]
-        if not isinstance(root, dict):
+def leaves(data: Any, path: Path = ()) -> Iterator[tuple[Path, Any]]:
+    if isinstance(data, dict):
+        for key, value in data.items():
+            yield from leaves(value, (*path, key))
+    else:
+        yield path, data
+
+
+def _located(statements: list[Statement]) -> Iterator[tuple[Path, Path, Statement]]:
+    """Each with the table that it stands in, and its own full path."""
+    section: Path = ()
+    for statement in statements:
+        section = statement.keys if statement.is_header else section
+        yield section, section if statement.is_header else section + statement.keys, statement
+
+
+def _with(data: Json, path: Path, value: Any) -> Json:
+    """A copy. None removes the key."""
+    place = result = copy.deepcopy(data)
+    for name in path[:-1]:
+        place = place.setdefault(name, {})
+        if not isinstance(place, dict):
             raise Refusal("file.unreadable", f"containerd's config has a value where the table {name} belongs")
-    return root
+    place[path[-1]] = value
+    if value is None:
+        del place[path[-1]]
+    return result
+
+
+def _line_of(error: Exception, text: str) -> int:
+    """tomlkit gives no line, or the end of the table, for a key that is defined twice."""
+    if "already exists" not in str(error) and hasattr(error, "line"):
+        return int(error.line)
+    so_far = ""
+    for statement in split(text):
+        if parse(so_far + statement.text) is None:
+            break
+        so_far += statement.text
+    return so_far.count("\n") + 1

@@ -3,15 +3,14 @@
 import hashlib
 import json
 
-from ...module_utils import versions
 from ..api import progress
 from ..api.objects import PROXY_LABEL
 from ..checks import containerd, kube_proxy
 from ..checks.catalogue import waiver_for
 from ..checks.target import Target
+from ..containerd import work as containerd_work
 from ..kube_proxy import daemon_sets
 from ..nested import Json, dig
-from ..releases import CONTAINERD
 from ..settings import MIGRATIONS
 from ..static_pods import work as static_pods
 
@@ -25,7 +24,7 @@ def observed(target: Target) -> Json:
     proxy_mode = (
         "ipvs" if dig(target.cluster, "kube_proxy", "mode") == "ipvs" and kube_proxy.mode(target) == "none" else kube_proxy.mode(target)
     )
-    return {"cgroup": target.facts["system"]["cgroup_mode"], "containerd": containerd.version(target), "kube_proxy": proxy_mode}
+    return {"cgroup": target.facts["system"]["cgroup_mode"], "containerd": containerd_work.version(target), "kube_proxy": proxy_mode}
 
 
 def origins(target: Target, include_interrupted: bool = True) -> Json:
@@ -78,9 +77,9 @@ def describe(target: Target, action: str, pending: list[str], run: str) -> Json 
         "is_ready": target.node["ready"],
         "etcd": bool(facts["etcd"]),
         "command_line": " ".join(facts["system"]["command_line"]),
-        "probe_image": _probe_image(target),
+        "probe_image": containerd_work.probe_image(target),
         "kubelet_driver": dig(facts, "kubelet", "cgroup_driver"),
-        "edit_containerd_config": bool(facts["diffs"]["containerd"]),
+        "containerd": containerd_work.describe(target, goal["containerd"]) if action == "migrate" and "containerd" in migrations else {},
         **(static_pods.describe(target, continues) if "static_pods" in migrations else {"new_pods": []}),
         "leaving_pods": _leaving_pods(target, action, migrations),
         "persist_forwarding": not facts["proxy"]["forwarding_persisted"],
@@ -104,18 +103,15 @@ def _leaving_pods(target: Target, action: str, migrations: list[str]) -> list[st
     return pods
 
 
-def _probe_image(target: Target) -> str:
-    """The pause image, which every node has."""
-    known = [dig(target.facts, "containerd", source, "sandbox_image") for source in ("running", "config")]
-    by_line = CONTAINERD["pause_images"]
-    return str(known[0] or known[1] or by_line.get(versions.line(containerd.version(target)), by_line["newer"]))
-
-
 def _digest(target: Target, migration: str) -> str:
     if migration == "kube_proxy":
         edits = [dig(target.cluster, "kube_proxy", "digest")]
     elif migration == "static_pods":
         edits = static_pods.intended_edits(target)
+    elif migration == "containerd":
+        goal = target.settings["containerd_version"]
+        installs = [target.settings["containerd_source"], containerd_work.path(target, goal), containerd_work.upgrades_runc(target, goal)]
+        edits = [target.facts["diffs"][migration], containerd_work.version(target), *installs]
     else:
-        edits = [target.facts["diffs"][migration], containerd.version(target) if migration == "containerd" else None]
+        edits = [target.facts["diffs"][migration]]
     return hashlib.sha256(json.dumps(edits, sort_keys=True).encode()).hexdigest()[:12]

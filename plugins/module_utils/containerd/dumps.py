@@ -1,0 +1,38 @@
+"""The node's half of the proof: what each binary makes of its config. The dumps hold passwords."""
+
+import base64
+import tempfile
+from typing import Any, Dict
+
+from ..errors import RefitError
+from ..host import Host
+from . import daemon, release, staging
+
+
+def take(host: Host, options: Dict[str, Any]) -> Dict[str, Any]:
+    if options["proven"]:
+        is_new = staging.note(host, staging.PROOF) != options["proven"]
+        staging.write_note(host, staging.PROOF, options["proven"])
+        return {"changed": is_new}
+    old, config = daemon.program(host), daemon.config_path(host)
+    new = staging.folder_of(release.staged_name(options["version"], options["source"])) + "/containerd"
+    dumps = {"old_defaults": host.run(old, "config", "default")}
+    dumps["old"] = host.run(old, "--config", config, "config", "dump") if host.exists(config) else dumps["old_defaults"]
+    with tempfile.TemporaryDirectory(prefix="refit-") as folder:
+        for index, content in enumerate(options["files"]):
+            with open(f"{folder}/{index}.toml", "wb") as candidate:
+                candidate.write(base64.b64decode(content))
+        dumps["new"] = host.run(new, "--config", f"{folder}/0.toml", "config", "dump")
+    encoded = {name: base64.b64encode(dump.encode()).decode() for name, dump in dumps.items()}
+    return {"changed": _have_image(host, options["image"]), "dumps": encoded}
+
+
+def _have_image(host: Host, image: str) -> bool:
+    runtime = daemon.runtime(host)
+    if runtime.has_image(image):
+        return False
+    try:
+        runtime.pull(image)
+    except RefitError:
+        raise RefitError(f"the pause image {image} is not on the node and cannot be pulled; see `journalctl -u containerd`") from None
+    return True

@@ -1,0 +1,87 @@
+"""Stages a release of containerd or runc, and switches to it."""
+
+import os
+from typing import Any, Dict, Optional
+
+from .. import changes, path_state, versions
+from ..errors import RefitError
+from ..host import Host
+from ..probes import system
+from ..units import Service
+from . import daemon, packages, staging, unit
+
+_OPEN_FILES = "open-files"
+_NOTHING_TO_DO = {"changed": False, "restart_required": False}
+
+
+def ensure(host: Host, options: Dict[str, Any], check_mode: bool) -> Dict[str, Any]:
+    """Returns `needs_file` where the controller has to send the release and call again."""
+    if options["file"] and path_state.capture(options["file"]).get("sha256") != options["sha256"]:
+        raise RefitError("the release was damaged on its way to the node")
+    return _ensure_runc(host, options, check_mode) if options["runc_path"] else _ensure_containerd(host, options, check_mode)
+
+
+def staged_name(version: str, source: str) -> str:
+    return f"containerd-{version}" + "-package" * (source == "package")
+
+
+def _ensure_containerd(host: Host, options: Dict[str, Any], check_mode: bool) -> Dict[str, Any]:
+    version, from_tarball, name = options["version"], options["source"] == "tarball", staged_name(options["version"], options["source"])
+    runtime = daemon.runtime(host)
+    running, hashes = runtime.version(), staging.hashes(host, name)
+    is_installed = daemon.version_of(host, "".join(Service(host, "containerd").command()[:1])) == version
+    if versions.older(version, running or "") or (is_installed and running == version and not hashes):
+        return dict(_NOTHING_TO_DO)
+    unit.drop_in(host, None, from_tarball)
+    was_staged = bool(hashes)
+    if not hashes and not check_mode and (options["file"] or not from_tarball):
+        with staging.filling(host, name) as folder:
+            staging.unpack_tarball(host, folder, options["file"], version) if from_tarball else packages.stage(host, folder, version)
+        hashes = staging.hashes(host, name)
+    # Measured while Pods still run. By the time of the install there are none.
+    measured = daemon.open_files(host, runtime) if versions.older(running, "2") else None
+    if hashes and measured and not check_mode:
+        staging.write_note(host, _OPEN_FILES, measured)
+    result = _staged(was_staged, needs_file=from_tarball and not hashes)
+    if options["state"] == "installed":
+        drop_in = unit.drop_in(host, measured or staging.note(host, _OPEN_FILES) or unit.own_limit(host), from_tarball)
+        # A package's own programs stay in /usr/bin, so its updates cannot mix versions.
+        planned = [_program(f"{unit.INSTALL_FOLDER}/{program}", name, hashes) for program in staging.PROGRAMS * from_tarball]
+        planned.append(changes.file_change(unit.DROP_IN, drop_in.encode()))
+        applied = changes.apply(host, options["run"], "containerd", planned, check_mode or not hashes, origin=running)
+        by_package = not from_tarball and (not is_installed or packages.is_unfinished(host))
+        if by_package and not check_mode:
+            packages.install(host, options["run"], staging.folder_of(name))
+        result.update(applied, changed=not was_staged or applied["changed"] or by_package, restart_required=running != version)
+        result.update(drop_in={"path": unit.DROP_IN, "text": drop_in}, by_package=by_package)
+    return result
+
+
+def _ensure_runc(host: Host, options: Dict[str, Any], check_mode: bool) -> Dict[str, Any]:
+    """`version` is the oldest that will do."""
+    path, hashes = options["runc_path"], staging.hashes(host, "runc")
+    if not hashes and versions.parse(host.output(path, "--version")) >= versions.parse(options["version"]):
+        return dict(_NOTHING_TO_DO)
+    was_staged = bool(hashes)
+    if options["file"]:
+        with staging.filling(host, "runc") as folder:
+            staging.copy_program(options["file"], f"{folder}/runc")
+            found = versions.plain(host.run(f"{folder}/runc", "--version"))
+            if versions.parse(found) < versions.parse(options["version"]):
+                raise RefitError(f"it is {found}, and {options['version']} or later is wanted")
+        hashes = staging.hashes(host, "runc")
+    result = _staged(was_staged, needs_file=not hashes)
+    if options["state"] == "installed":
+        applied = changes.apply(host, options["run"], "containerd", [_program(path, "runc", hashes)], check_mode or not hashes)
+        result.update(applied, changed=not was_staged or applied["changed"])
+    return result
+
+
+def _staged(was_staged: bool, needs_file: bool) -> Dict[str, Any]:
+    machine = {"architecture": os.uname().machine, "glibc": system.glibc_version()}
+    return {"changed": not was_staged, "restart_required": False, "needs_file": needs_file, **machine}
+
+
+def _program(path: str, name: str, hashes: Optional[Dict[str, str]]) -> changes.Change:
+    source = f"{staging.folder_of(name)}/{os.path.basename(path)}"
+    return {"path": path, "source": source, "sha256": (hashes or {}).get(source)}

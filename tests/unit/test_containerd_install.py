@@ -1,0 +1,139 @@
+import hashlib
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from plugins.module_utils import versions
+from plugins.module_utils.containerd import daemon, unit
+from plugins.module_utils.errors import RefitError, Refusal
+from plugins.plugin_utils.containerd import artifacts, hops
+from tests.snapshots import ids, put, run
+
+
+@pytest.mark.parametrize(
+    ("version", "machine", "glibc", "name"),
+    [
+        ("2.3.4", "x86_64", "2.36", "containerd-2.3.4-linux-amd64.tar.gz"),
+        ("2.3.4", "aarch64", "2.31", "containerd-static-2.3.4-linux-arm64.tar.gz"),
+        ("2.0.11", "x86_64", "2.31", "containerd-2.0.11-linux-amd64.tar.gz"),
+        ("2.3.4", "x86_64", "", "containerd-static-2.3.4-linux-amd64.tar.gz"),
+    ],
+)
+def test_the_tarball_suits_the_node(version, machine, glibc, name):
+    assert artifacts.tarball_name(version, machine, glibc) == name
+
+
+def test_a_tarball_needs_a_checksum_that_matches(tmp_path):
+    tarball, sums, checksum = tmp_path / "c.tar.gz", tmp_path / "c.tar.gz.sha256sum", hashlib.sha256(b"release").hexdigest()
+    tarball.write_bytes(b"release")
+    with pytest.raises(RefitError, match=r"sha256sum is missing"):
+        artifacts.verified_checksum(tarball, sums)
+    sums.write_text(f"{checksum.upper()} *c.tar.gz\r\n", encoding="utf-8-sig")
+    assert artifacts.verified_checksum(tarball, sums) == checksum
+    tarball.write_bytes(b"tampered")
+    with pytest.raises(RefitError, match=f"says {checksum}"):
+        artifacts.verified_checksum(tarball, sums)
+
+
+def test_the_unit_keeps_its_arguments(lab_node):
+    lab_node.write(
+        "/etc/systemd/system/containerd.service.d/10.conf", "[Service]\nExecStart=\nExecStart=/usr/bin/containerd \\\n  -c /srv/c.toml\n"
+    )
+    assert unit.drop_in(lab_node.host, "1024:4096", from_tarball=True).splitlines()[-1].split() == [
+        "ExecStart=/usr/local/bin/containerd",
+        "-c",
+        "/srv/c.toml",
+    ]
+    assert lab_node.read().facts["containerd"]["config_path"] == "/srv/c.toml"
+
+
+@pytest.mark.parametrize("setting", ["ExecStart=\nExecStart=/bin/sh -c containerd", "Environment=PATH=/usr/bin:/usr/local/bin"])
+def test_a_unit_that_would_mix_versions_is_refused(lab_node, setting):
+    lab_node.write("/usr/bin/containerd-shim-runc-v2", "")
+    lab_node.write("/etc/systemd/system/containerd.service.d/10.conf", f"[Service]\n{setting}\n")
+    with pytest.raises(Refusal, match=r"containerd.unit_unsupported"):
+        unit.drop_in(lab_node.host, "1024:4096", from_tarball=True)
+
+
+def test_runc_is_checked_against_its_own_line_of_a_signed_list(tmp_path):
+    (tmp_path / "runc.arm64").write_bytes(b"runc")
+    checksum = hashlib.sha256(b"runc").hexdigest()
+    (tmp_path / "sums").write_text(f"-----BEGIN PGP SIGNED MESSAGE-----\n\n{'0' * 64}  runc.amd64\n{checksum}  runc.arm64\n")
+    assert artifacts.verified_checksum(tmp_path / "runc.arm64", tmp_path / "sums") == checksum
+
+
+def test_a_package_gets_only_the_limit(lab_node):
+    assert unit.drop_in(lab_node.host, "1024:4096", from_tarball=False).splitlines()[1:] == ["[Service]", "LimitNOFILE=1024:4096"]
+
+
+@pytest.mark.parametrize(
+    ("installed", "named", "place"),
+    [
+        ("/usr/sbin/runc", "", "/usr/local/bin/runc"),
+        ("/usr/local/sbin/runc", "", "/usr/local/sbin/runc"),
+        ("/usr/bin/runc", "/usr/bin/runc", None),
+    ],
+)
+def test_a_newer_runc_goes_where_it_is_found_first_and_no_package_has_one(image, installed, named, place):
+    image.write(installed, "")
+    assert daemon.runc(image.host, {"containerd": {"runtimes": {"runc": {"options": {"binaryName": named}}}}})["runc_path"] == place
+
+
+@pytest.mark.parametrize(
+    ("current", "target", "at_hand", "path"),
+    [
+        ("1.6.20", "2.3.4", None, ["1.7.34", "2.3.4"]),
+        ("1.7.24", "2.3.4", None, ["2.3.4"]),
+        ("1.6.20", "2.0.11", None, ["2.0.11"]),
+        ("1.7.24", "2.2.7", None, ["2.0.11", "2.1.9", "2.2.7"]),
+        ("1.5.9", "2.3.4", None, ["1.6.39", "1.7.34", "2.3.4"]),
+        ("1.6.20", "2.1.9", ["1.7.2", "1.7.24", "2.1.9"], ["1.7.24", "2.1.9"]),
+        ("2.1.9", "2.3.4", ["2.2.1", "2.3.4"], ["2.3.4"]),
+    ],
+)
+def test_the_path(current, target, at_hand, path):
+    assert hops.path(current, target, at_hand) == path
+
+
+@given(st.sampled_from(["1.5.1", "1.6.1", "1.7.1"]), st.sampled_from(["2.0.1", "2.1.1", "2.2.3", "2.3.1"]))
+def test_with_every_release_at_hand_each_hop_is_supported_and_goes_up(current, target):
+    path = hops.path(current, target, None)
+    assert hops.unsupported(current, path) == []
+    assert [current, *path] == sorted({current, *path}, key=versions.parse)
+
+
+RUNNING = "host.containerd.running"
+
+
+@pytest.mark.parametrize(
+    ("changes", "severity", "finding"),
+    [
+        ({f"{RUNNING}.deprecations": ["cri-api-v1alpha2"]}, "blocker", "removed_feature_in_use"),
+        ({f"{RUNNING}.schema_1_images": ["old.example/a:1"]}, "blocker", "schema_1_image"),
+        ({f"{RUNNING}.free_bytes": 1, f"{RUNNING}.root": "/data/containerd"}, "blocker", "no_space"),
+        ({f"{RUNNING}.runc": "1.0.2"}, "blocker", "runc_too_old"),
+        ({f"{RUNNING}.runc": "1.1.5"}, "warning", "runc_old"),
+        ({"node.runtime": "containerd://1.7.23-k3s2"}, "blocker", "embedded"),
+        ({"node.kubelet": "v1.30.4+rke2r1"}, "blocker", "embedded"),
+        ({"node.runtime": "docker://27.1.1"}, "info", "cri_dockerd"),
+        ({"node.runtime": "cri-o://1.34.0"}, "info", "other_runtime"),
+        ({"host.containerd.written_by": "Kubespray"}, "warning", "config_managed"),
+        ({"host.kubelet.cgroup_driver": "systemd"}, "warning", "driver_mismatch"),
+        ({f"{RUNNING}.version": "1.6.20"}, "info", "several_hops"),
+    ],
+)
+def test_a_finding_comes_with_its_cause(snapshot, changes, severity, finding):
+    put(snapshot, {f"{RUNNING}.deprecations": ["cri-registry-mirrors"]})
+    assert f"containerd.{finding}" not in ids(run(snapshot, migrations="containerd"), severity)
+    assert f"containerd.{finding}" in ids(run(put(snapshot, changes), migrations="containerd"), severity)
+
+
+def test_a_folder_limits_the_path_and_supplies_runc(snapshot, tmp_path):
+    put(snapshot, {f"{RUNNING}.version": "1.6.20", f"{RUNNING}.runc": "1.1.5", f"{RUNNING}.runc_path": "/usr/local/bin/runc"})
+    assert ids(run(snapshot, artifact_dir=str(tmp_path))) == ["containerd.artifact_missing", "containerd.unsupported_upgrade"]
+    for name in ("containerd-1.7.24-linux-amd64.tar.gz", "containerd-2.3.4-linux-amd64.tar.gz", "runc.amd64"):
+        (tmp_path / name).touch()
+    result = run(snapshot, artifact_dir=str(tmp_path))
+    assert ids(result) == []
+    assert [result.work["host-a"]["containerd"][key] for key in ("stops", "runc_path")] == [["1.7.24"], "/usr/local/bin/runc"]
