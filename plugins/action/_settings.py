@@ -3,7 +3,7 @@ import re
 import socket
 
 from ..module_utils.errors import RefitError
-from ..plugin_utils import settings
+from ..plugin_utils import settings, snapshots
 from ..plugin_utils.ansible_side.action import ApiAction, new_run_id, plain
 from ..plugin_utils.nested import Json
 
@@ -19,13 +19,14 @@ class ActionModule(ApiAction):
         if (strategy := self._task.get_play().strategy) not in ("linear", "ansible.builtin.linear"):
             raise RefitError(f"refit needs the linear strategy, so that a batch moves together; this play uses {strategy}")
         self._refuse_differences()
-        parsed = settings.parse(
-            {name: plain(self._templar.template(self.variables[name])) for name in self.variables if name.startswith(settings.PREFIX)}
-        )
+        given = {name: plain(self._templar.template(self.variables[name])) for name in self.variables if name.startswith(settings.PREFIX)}
+        parsed = settings.parse(given)
         if options["only"]:
             parsed["migrations"] = [options["only"]]
         if parsed["snapshot"] and options["command"] != "assess":
             raise RefitError(f"refit_snapshot is for refit.k8s.assess alone. {options['command']} has to see the nodes as they are now")
+        if parsed["snapshot"]:
+            parsed |= snapshots.fixed_settings(snapshots.load(parsed["snapshot"], parsed["migrations"]), parsed, settings.answered(given))
         if options["given_batch"]:
             for name in ("max_batches", "deadline", "approved_plan"):
                 if parsed[name]:

@@ -202,9 +202,14 @@ VARIABLES: dict[str, tuple[Callable[[Any], Any], Any]] = {
 }
 
 
+def answered(variables: Mapping[str, Any]) -> Json:
+    """An empty answer counts as no answer."""
+    return {name: value for name, value in variables.items() if value is not None and not (isinstance(value, str) and not value.strip())}
+
+
 def parse(variables: Mapping[str, Any]) -> Json:
-    """Takes every variable whose name has the prefix. An empty answer counts as no answer."""
-    given = {name: value for name, value in variables.items() if value is not None and not (isinstance(value, str) and not value.strip())}
+    """Takes every variable whose name has the prefix."""
+    given = answered(variables)
     known = [PREFIX + name for name in VARIABLES]
     problems = [f"{name} is no variable of refit{nearest(name, known)}" for name in variables if name not in known]
     settings: Json = {}

@@ -2,13 +2,15 @@
 
 import contextlib
 import json
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from pathlib import Path
 
 from ..module_utils.errors import RefitError
 from .nested import Json, dig
 
 FORMAT = 1
+# A node's edits are worked out while its files are at hand, so a snapshot holds them for one value of these.
+FIXED_SETTINGS = ("containerd_version", "containerd_config_version", "single_process_oom_kill", "static_pod_copy_image")
 
 
 def load(path: str, migrations: list[str]) -> Json:
@@ -27,6 +29,17 @@ def load(path: str, migrations: list[str]) -> Json:
             f"refit_snapshot {path} was taken without static_pods, so it lacks their sources. Leave it out of refit_migrations"
         )
     return dict(snapshot)
+
+
+def fixed_settings(snapshot: Json, settings: Json, given: Collection[str]) -> Json:
+    """`given` names the variables that the user has set. The others take the snapshot's values."""
+    recorded = {name: dig(snapshot, "settings", name) for name in FIXED_SETTINGS if name in dig(snapshot, "settings", default={})}
+    for name, value in recorded.items():
+        if f"refit_{name}" in given and settings[name] != value:
+            raise RefitError(
+                f"refit_{name} is {settings[name]}, but the edits in refit_snapshot are for {value}. Unset it, or take a new snapshot"
+            )
+    return recorded
 
 
 @contextlib.contextmanager

@@ -21,7 +21,9 @@ def snapshot(tmp_path):
 
 @pytest.fixture
 def saved(snapshot, tmp_path):
-    (tmp_path / "saved.json").write_text(json.dumps(snapshots.put(snapshot, {"cluster.kube_proxy.owner": "{{ 7 * 7 }}"})))
+    (tmp_path / "saved.json").write_text(
+        json.dumps(snapshots.put(snapshot, {"cluster.kube_proxy.owner": "{{ 7 * 7 }}", "top.settings": {"containerd_version": "2.0.11"}}))
+    )
     return str(tmp_path / "saved.json")
 
 
@@ -34,7 +36,7 @@ def test_a_pipeline_fails_on_blockers_after_its_report_is_written(saved, tmp_pat
     assert "stop this cluster from reaching Kubernetes 1.37" in run.output.rpartition("Fail on blockers")[2]
     assert "belonging to {{ 7 * 7 }}" in run.output
     assert ("kubectl.exec_without_dashes", "ci/run:1") in run.findings("warning", "upgrade")
-    assert sorted(run.report["nodes"]) == ["a", "b"]
+    assert (sorted(run.report["nodes"]), run.report["targets"]["containerd_version"]) == (["a", "b"], "2.0.11")
 
 
 def test_only_assess_takes_a_snapshot(saved):

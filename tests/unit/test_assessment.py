@@ -27,7 +27,6 @@ def test_hosts_are_matched_by_boot_id_and_all_four_are_ready(snapshot):
         ({"host.kubelet.memory_manager_policy": "Static"}, "cgroup.manager_checkpoint", ["cgroup"]),
         ({"host.kubelet.kube_reserved_cgroup": "/system.slice/kubelet.service"}, "cgroup.reserved_cgroup", ["cgroup"]),
         ({"node.runtime": "cri-o://1.34.0"}, "cgroup.runtime_unsupported", ["cgroup"]),
-        ({"host.containerd.running.version": "1.6.20"}, "containerd.unsupported_upgrade", ["containerd"]),
         ({"host.containerd.shared_with_docker": True}, "containerd.shared_with_docker", ["containerd"]),
         ({"host.system.architecture": "armv7l"}, "containerd.architecture_unsupported", ["containerd"]),
         ({"host.containerd.running": None}, "containerd.not_serving", ["cgroup", "containerd"]),
@@ -135,7 +134,7 @@ def test_progress_is_no_difference_to_an_approved_plan_and_all_else_is(snapshot)
     def evidence(**variables):
         return run(snapshot, approved_plan=approved.fingerprint, **variables).findings[0]["evidence"].rpartition(": ")[2]
 
-    assert evidence(containerd_version="2.0.11") == "the targets or waivers differ"
+    assert evidence(containerd_version="2.0.11") == "the targets or waivers and the edits differ"
     snapshot["hosts"]["host-b"]["diffs"]["cgroup"].append("+something else\n")
     assert evidence() == "the edits differ"
     del snapshot["hosts"]["host-b"]

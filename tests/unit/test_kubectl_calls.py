@@ -103,7 +103,9 @@ steps:
 
 
 def test_a_template_that_is_no_yaml_is_still_searched():
-    assert kubectl_calls.find("job.yaml", "{{- if .on }}\nrun: kubectl exec {{ .pod }} ls\nname: Use kubectl exec on it\n{{- end }}\n") == [(2, "exec")]
+    assert kubectl_calls.find("job.yaml", "{{- if .on }}\nrun: kubectl exec {{ .pod }} ls\nname: Use kubectl exec on it\n{{- end }}\n") == [
+        (2, "exec")
+    ]
 
 
 def test_only_the_code_in_markdown_counts():

@@ -206,3 +206,10 @@ def test_a_bad_snapshot_is_named(tmp_path, text, message):
     (path := tmp_path / "saved").write_text(text)
     with pytest.raises(RefitError, match=message), snapshots.blamed_for_gaps(str(path)):
         run(snapshots.load(str(path), ["static_pods"]))
+
+
+def test_a_snapshots_edits_are_not_passed_off_as_those_for_another_version():
+    saved, wanted = {"settings": {"containerd_version": "2.1.9"}}, {"containerd_version": "2.3.4"}
+    assert snapshots.fixed_settings(saved, wanted, given=[]) == {"containerd_version": "2.1.9"}
+    with pytest.raises(RefitError, match=r"is 2\.3\.4, but the edits in refit_snapshot are for 2\.1\.9"):
+        snapshots.fixed_settings(saved, wanted, given=["refit_containerd_version"])

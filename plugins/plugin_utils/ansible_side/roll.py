@@ -71,6 +71,7 @@ class RollAction(ApiAction):
             "format": snapshots.FORMAT,
             "taken": timeline.moment(time.time()),
             "migrations": self.settings["migrations"],
+            "settings": {name: self.settings[name] for name in snapshots.FIXED_SETTINGS},
             "controller_boot_id": _controller_boot_id(),
             "hosts": hosts,
             "cluster": cluster,

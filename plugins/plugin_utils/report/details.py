@@ -1,7 +1,8 @@
 """What the report shows of each Node, beside its states."""
 
-from ..checks import containerd, hosts, kube_proxy
+from ..checks import hosts, kube_proxy
 from ..checks.target import Target
+from ..containerd import work as containerd
 from ..nested import Json, dig
 from ..plan.batches import ZONE_LABEL
 from ..upgrade.upstream import KUBERNETES

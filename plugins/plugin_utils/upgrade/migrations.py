@@ -3,8 +3,9 @@
 from collections.abc import Iterator
 
 from ...module_utils import versions
-from ..checks import containerd, kube_proxy
+from ..checks import kube_proxy
 from ..checks.target import Target
+from ..containerd import work as containerd
 from ..nested import Json, dig
 from ..releases import CGROUP, CONTAINERD
 from .estate import Estate, gate
