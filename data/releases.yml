@@ -52,6 +52,24 @@ cgroup:
   systemd: {floor: "230", advised: "244"}
   systemd_without_v1: "258"
   kubelet_fails_on_v1: "1.35"
+  kubelet_with_single_process_oom_kill: "1.32"
+  # What the lab has really booted.
+  booted: [[debian, debian-grub]]
+  # Source: the cgroups page of kubernetes/website. The first release of each line that reads v2 limits; the last holds for all other lines.
+  openjdk: {safe_from: ["8.0.372", "11.0.16", "15"]}
+  openj9: {safe_from: ["8.0.382", "11.0.20", "17.0.8"]}
+  image_hints:
+    - {name: Node.js, image: "(?<!calico/)node", safe_from: ["18.18", "20.3"]}
+    - {name: .NET, image: "dotnet/(?:core/)?(?:aspnet|runtime|sdk)", safe_from: ["6"]}
+    - {name: cAdvisor, image: cadvisor, safe_from: ["0.43"]}
+  other_ways_of_booting:
+    container: the node is a container, and has its host's hierarchy. Move the host to cgroup v2
+    ostree: the node boots by ostree. Run `rpm-ostree kargs --append=ARGUMENT`, delete the v1 arguments the same way, and reboot
+    flatcar: the node runs Flatcar. Remove the v1 arguments from grub.cfg on the OEM partition, and 10-use-cgroupfs.conf from containerd.service.d, and reboot
+    transactional: the node's root is transactional. Add ARGUMENT to /etc/default/grub, run `transactional-update grub.cfg`, and reboot
+    unified-image: the node boots a unified kernel image. Add ARGUMENT to /etc/kernel/cmdline, build and sign the image again, and reboot
+    pxe: the node boots by PXE, or its kernel is loaded directly. Add ARGUMENT where its command line comes from, and reboot
+    unknown: the bootloader is none that refit knows. Add ARGUMENT to the kernel's command line, and reboot
 nftables:
   kernel: "5.13"
   kube_proxy: "1.31"

@@ -5,11 +5,12 @@ import json
 import testinfra
 
 from .lab import cluster, releases
-from .lab.layout import state_dir
+from .lab.layout import BUSYBOX_IMAGE, state_dir
+from .lab.process import wait_until
 
 SECRET = b"lab-marker-7c1e\x00\xff\n"
 ORIGINAL = {"cgroup": "v1", "containerd": "1.6.20", "static Pod": "absent", "kube-proxy": "ipvs"}
-_WATCHED = "/etc /usr/local /boot/grub/grub.cfg /usr/bin/containerd* /usr/bin/ctr /var/lib/kubelet/config.yaml /var/lib/refit-static-pods"
+_WATCHED = "/etc /usr/local /boot/grub/*.cfg /usr/bin/containerd* /usr/bin/ctr /var/lib/kubelet/config.yaml /var/lib/refit-static-pods"
 
 
 def migrated():
@@ -28,6 +29,11 @@ def files(machine):
 
 def boots(machine):
     return len(json.loads(host_of(machine).check_output("journalctl --list-boots --output json")))
+
+
+def boots_v2_for_good(machine):
+    menu = cluster.ssh(machine, "cat /boot/grub/*.cfg /boot/grub/grubenv")
+    return "unified_cgroup_hierarchy=1" in menu and "unified_cgroup_hierarchy=0" not in menu and "refit-trial" not in menu
 
 
 def has_ipvs_interface(machine):
@@ -67,3 +73,26 @@ def remember(name, value):
 
 def recall(name):
     return json.loads((state_dir() / f"{name}.json").read_text())
+
+
+def run_pod(machine, name, script, image=BUSYBOX_IMAGE, **container):
+    """Returns what the script prints."""
+    spec = {
+        "nodeName": machine.node,
+        "restartPolicy": "Never",
+        "containers": [{"name": name, "image": image, "command": ["sh", "-c", script], **container}],
+    }
+    cluster.kubectl("create", "-f", "-", stdin=json.dumps({"apiVersion": "v1", "kind": "Pod", "metadata": {"name": name}, "spec": spec}))
+    try:
+        wait_until(f"Pod {name} to finish", lambda: cluster.get("pod", name)["status"]["phase"] == "Succeeded", 300)
+        return cluster.kubectl("logs", name)
+    finally:
+        cluster.kubectl("delete", "pod", name, "--wait=false")
+
+
+def role_play(folder, role):
+    """A user's own play that has only this role."""
+    (folder / "play.yml").write_text(
+        json.dumps([{"hosts": "all", "serial": 1, "gather_facts": False, "become": True, "roles": [f"refit.k8s.{role}"]}])
+    )
+    return folder / "play.yml"

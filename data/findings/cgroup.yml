@@ -6,25 +6,54 @@ findings:
     fix: Put the kernel's cgroup arguments, as plain words, in /etc/default/grub or in a drop-in that only appends.
   cgroup.bootloader_unsupported:
     severity: blocker
-    fix: >-
-      This release edits only GRUB on Debian and Ubuntu. Boot the node with systemd.unified_cgroup_hierarchy=1 yourself, or replace it;
-      refit then changes only the cgroup driver.
+    fix: Do as the evidence says on a drained node, or replace the node. refit then changes only the cgroup driver.
   cgroup.controller_disabled:
     severity: blocker
     fix: Remove cgroup_disable from the kernel's arguments and reboot.
   cgroup.driver_flag:
     severity: blocker
-    fix: This release edits only the kubelet's config files. Move the driver from the flag to cgroupDriver in the --config file.
+    fix: Start the kubelet with --config, and set cgroupDriver in that file.
   cgroup.manager_checkpoint:
+    severity: info
+    fix: None. refit sets the checkpoint aside before the reboot, and the kubelet writes a new one.
+  cgroup.new_kernel:
+    severity: warning
+    fix: Reboot into the new kernel first, to change one thing at a time. A rollback stays on it.
+  cgroup.next_boot_v1:
+    severity: warning
+    fix: Run refit.k8s.migrate, which makes the boot entry ask for v2.
+  cgroup.no_trial_boot:
+    severity: warning
+    fix: Have the console at hand. If the node does not boot, give it this command line there.
+  cgroup.no_way_back:
     severity: blocker
     waivable: true
-    fix: >-
-      The reboot can invalidate the checkpoint, which stops the kubelet, and this release does not set it aside.
-      Waive this to try; a node whose kubelet fails is restored.
+    fix: After the next boot, by refit or not, this node cannot return to cgroup v1. Waive this to go on with no rollback.
   cgroup.not_started_at_boot:
     severity: blocker
     waivable: true
     fix: Enable the unit with systemctl, or waive this if something else starts it.
+  cgroup.old_jvm:
+    severity: warning
+    fix: It would size its heap by the node's memory, and be OOM-killed. Use OpenJDK 8u372, 11.0.16, 15 or later, or set -Xmx.
+  cgroup.old_runtime_image:
+    severity: warning
+    fix: It may size itself by the node's memory. Use Node.js 18.18 or 20.3, .NET 6, cAdvisor 0.43 or later. A tag is only a hint.
+  cgroup.oom_setting_unknown:
+    severity: blocker
+    fix: Upgrade the kubelet to 1.32 or later first, or leave refit_single_process_oom_kill off.
+  cgroup.pod_mounts_cgroups:
+    severity: warning
+    fix: The files there have other names and places on v2. Check that this version of the program reads them.
+  cgroup.realtime_process:
+    severity: blocker
+    waivable: true
+    fix: >-
+      On this kernel they can keep v2's cpu controller off, and Pods then fail. Turn their real-time scheduling off, or waive this and
+      judge by a canary.
+  cgroup.reboot_pending:
+    severity: info
+    fix: Run refit.k8s.migrate, which drains the node and reboots it. There is no old entry to fall back on.
   cgroup.reserved_cgroup:
     severity: blocker
     fix: The systemd driver takes a reserved cgroup for a slice. Name a slice that exists, such as /system.slice.
@@ -34,7 +63,7 @@ findings:
   cgroup.swap_returns:
     severity: blocker
     waivable: true
-    fix: The reboot turns swap on, and the kubelet then exits. Remove the line from /etc/fstab, or waive this if the swap unit is masked.
+    fix: The reboot turns swap on, and the kubelet then exits. Remove it from the boot, or waive this if its unit is masked.
   cgroup.system_old:
     severity: blocker
     waivable: true
@@ -42,3 +71,9 @@ findings:
   cgroup.system_too_old:
     severity: blocker
     fix: Replace the operating system; it cannot run Kubernetes on cgroup v2.
+  cgroup.system_untested:
+    severity: warning
+    fix: The edits for it were tested only on files. Watch the canary, and have its console at hand.
+  cgroup.v1_path:
+    severity: warning
+    fix: On v2 that path is gone, and creating it makes a stray group. Remove the line, or use the unit's own resource settings.

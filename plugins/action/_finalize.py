@@ -16,7 +16,7 @@ class ActionModule(RollAction):
             if "kube_proxy" in migrations and merge.merge(api, timeout, self.check_mode):
                 diff += "kube-proxy is one DaemonSet again, in the new mode\n"
             if "cgroup" in migrations:
-                diff += kubeadm.update(api, self.check_mode)
+                diff += kubeadm.update(api, self.check_mode, self.settings["single_process_oom_kill"])
             if len(migrations) == len(MIGRATIONS):
                 for name in [name for name, node in facts.nodes(api).items() if node["progress"]]:
                     diff += f"Node {name} loses the annotation {progress.ANNOTATION}\n"

@@ -1,20 +1,30 @@
-from ..plugin_utils import kubelet
+from ..module_utils.boot import arguments, loaders
 from ..plugin_utils.ansible_side.action import ROOT_OPTION, RUN_OPTION, RefitAction
-from ..plugin_utils.cgroup import boot
+from ..plugin_utils.cgroup import boot, kubelet_edits
 from ..plugin_utils.nested import Json
 
 
 class ActionModule(RefitAction):
-    OPTIONS = ROOT_OPTION | RUN_OPTION
+    OPTIONS = {
+        "trial": {"type": "bool", "default": False},
+        "single_process_oom_kill": {"type": "bool", "default": False},
+        **ROOT_OPTION,
+        **RUN_OPTION,
+    }
 
     def perform(self, options: Json) -> Json:
         reading = self.read_node(["system", "kubelet"])
-        mode = reading.facts["system"]["cgroup_mode"]
-        boot_edits, driver_edits = boot.edits(reading), kubelet.systemd_driver_edits(reading)
-        update_grub = bool(boot_edits) or boot.needs_update_grub(reading)
+        system = reading.facts["system"]
+        # Made for a trial too, so that whatever would refuse them does so before the reboot.
+        lasting, driver_edits = boot.edits(reading), kubelet_edits.for_v2(reading, options["single_process_oom_kill"])
+        is_trial = options["trial"] and boot.can_try(system)
+        loader = system["bootloader"] if not is_trial and (lasting or boot.needs_generating(reading)) else None
+        boot_edits = boot.trial_edits(reading) if is_trial else lasting + boot.end_of_trial(reading) * (system["cgroup_mode"] == "v2")
+        command = loaders.SUPPORTED[loader].command([arguments.V2]) if loader and not reading.is_live else []
         return {
-            **self.write_node("cgroup", driver_edits + boot_edits, mode if reading.is_live else None, update_grub),
+            **self.write_node("cgroup", driver_edits + boot_edits, system["cgroup_mode"] if reading.is_live else None, loader),
+            "trial": is_trial,
             "restart_required": bool(driver_edits),
-            "reboot_required": mode != "v2" if reading.is_live else update_grub,
-            "commands": ["update-grub"] if update_grub and not reading.is_live else [],
+            "reboot_required": system["cgroup_mode"] != "v2" if reading.is_live else bool(boot_edits),
+            "commands": [loaders.shown(command)] * bool(command),
         }

@@ -5,34 +5,42 @@ import hashlib
 import io
 from typing import Any, Dict, List, Optional, Tuple
 
-from . import grub, journal, path_state
+from . import journal, path_state
+from .boot import grubenv, loaders
 from .errors import RefitError
 from .host import Host
 from .path_state import State
 
 # path, and optionally: content (base64) or source (a file on the node, with its sha256), mode, gid, label, replaces, shared.
 # With neither content nor source it is a folder, or with `remove` nothing. `replaces` is the hash that the edit started from, or "absent".
+# With `variables` the path is GRUB's environment block, and only those are set.
 Change = Dict[str, Any]
 
 
 def apply(
-    host: Host, run: str, migration: str, changes: List[Change], check_mode: bool, origin: Optional[str] = None, update_grub: bool = False
+    host: Host,
+    run: str,
+    migration: str,
+    changes: List[Change],
+    check_mode: bool,
+    origin: Optional[str] = None,
+    loader: Optional[str] = None,
 ) -> Dict[str, Any]:
-    """`origin` is what the node ran before, which a rollback has to arrive at."""
+    """`origin` is what the node ran before, which a rollback has to arrive at. With `loader`, the changes are to make it boot cgroup v2."""
     journal.Journal(host)  # An unreadable journal fails a preview too.
     pending = [(change, *planned) for change, planned in ((change, _plan(host, change)) for change in changes) if planned]
-    regenerate = update_grub and host.is_live
+    regenerate = loader and host.is_live
     if not check_mode and (pending or regenerate):
         with journal.writing(host) as log:
             if origin:
                 log.record(run, migration, "origin", origin=origin)
-            if update_grub:
-                # Recorded first, so that a restore, which goes backwards, runs it last.
-                log.record(run, migration, "update-grub")
+            if loader:
+                # Recorded first, so that a restore, which goes backwards, comes to it last.
+                log.record(run, migration, "boot", **loaders.describe_for_undo(host, loader))
             for change, path, state in pending:
                 _write(log, run, migration, change, path, state)
-            if regenerate:
-                grub.regenerate_for_v2(host)
+            if loader and regenerate:
+                loaders.generate_for_v2(host, loader)
     return {"changed": bool(pending or regenerate), "paths": [change["path"] for change, _path, _state in pending]}
 
 
@@ -44,6 +52,8 @@ def _plan(host: Host, change: Change) -> Optional[Tuple[str, State]]:
     # A linked configuration file is edited where it lies. A linked program may belong to a package, so the link is replaced.
     path = host.resolve(change["path"], follow=not (change.get("source") or change.get("remove")))
     current = path_state.capture(host.locate(path, follow=False))
+    if change.get("variables"):
+        return None if change["variables"].items() <= grubenv.variables(host.text(path)).items() else (path, current)
     if change.get("remove"):
         return None if current["type"] == "absent" else (path, dict(path_state.ABSENT))
     if change.get("source"):
@@ -65,7 +75,11 @@ def _plan(host: Host, change: Change) -> Optional[Tuple[str, State]]:
 
 
 def _write(log: journal.Journal, run: str, migration: str, change: Change, path: str, state: State) -> None:
-    if change.get("source"):
+    if change.get("variables"):
+        for name, value in change["variables"].items():
+            log.record(run, migration, "grubenv", file=path, name=name, was=grubenv.variables(log.host.text(path)).get(name), value=value)
+            grubenv.write(log.host, path, name, value)
+    elif change.get("source"):
         with open(log.host.locate(change["source"]), "rb") as source:
             log.write(run, migration, path, state, source)
     else:

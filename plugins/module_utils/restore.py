@@ -2,10 +2,10 @@
 
 import hashlib
 import io
-import os
 from typing import Any, Callable, Dict, List, Optional, Tuple
 
 from . import journal, merge, path_state, selinux
+from .boot import entry_files, grubenv, loaders, trial
 from .containerd import packages, staging
 from .errors import Refusal
 from .host import Host
@@ -40,7 +40,7 @@ def restore(host: Host, migrations: Optional[List[str]], run: Optional[str], che
             log.drop_unused_backups()
         if any(entry["migration"] == "containerd" for entry in chosen):
             staging.remove(host)
-    update_grub = any(entry["kind"] == "update-grub" for entry in chosen)
+    commands = [loaders.SUPPORTED[entry["loader"]].command(entry["arguments"]) for entry in chosen if entry["kind"] == "boot"]
     paths = sorted({entry["path"] for entry in chosen if entry["kind"] == "path"})
     return {
         "changed": bool(chosen),
@@ -50,8 +50,8 @@ def restore(host: Host, migrations: Optional[List[str]], run: Optional[str], che
         "keeps": keeps,
         "paths": paths,
         "restart_required": any(entry["migration"] in ("cgroup", "containerd") for entry in chosen),
-        "reboot_required": update_grub,
-        "commands": ["update-grub"] if update_grub and not host.is_live else [],
+        "reboot_required": any(entry["kind"] in ("boot", "grubenv") for entry in chosen),
+        "commands": [] if host.is_live else [loaders.shown(command) for command in commands[:1] if command],
     }
 
 
@@ -82,7 +82,11 @@ def _runtime_migration_kept(log: Journal, migrations: Optional[List[str]]) -> Op
 def _prepare(log: Journal, is_chosen: _Chooser) -> Dict[str, bytes]:
     """Refuses, or rewrites the entries in memory so that the chosen ones can simply be undone. Returns the new backups, by hash."""
     contents: Dict[str, bytes] = {}
-    for path in sorted({entry["path"] for entry in log.entries if entry["kind"] == "path" and is_chosen(entry)}):
+    for entry in [entry for entry in log.entries if entry["kind"] == "grubenv" and is_chosen(entry) and entry["value"] != trial.ENTRY_ID]:
+        if _variable(log, entry) not in (entry["value"], entry["was"]):
+            raise Refusal("rollback.file_edited", f"{entry['name']} in {entry['file']} has changed since refit wrote it")
+    paths = {entry["path"] for entry in log.entries if entry["kind"] == "path" and is_chosen(entry)}
+    for path in sorted(path for path in paths if not (_went_with_its_kernel(log, path) or _is_only_the_trial_entry(log, path))):
         writes = [entry for entry in log.entries if entry.get("path") == path]
         writes = writes[next(index for index, entry in enumerate(writes) if is_chosen(entry)) :]
         made = _writes_made(log, path, writes)
@@ -143,13 +147,29 @@ def _state_of(content: bytes) -> State:
     return {"type": "file", "sha256": hashlib.sha256(content).hexdigest()}
 
 
+def _variable(log: Journal, entry: Entry) -> Optional[str]:
+    return grubenv.variables(log.host.text(entry["file"])).get(entry["name"])
+
+
+def _is_only_the_trial_entry(log: Journal, path: str) -> bool:
+    """Someone may have changed it at the console, to make it boot. It is still refit's to remove."""
+    return path == trial.CUSTOM and log.host.exists(path) and not trial.without_entry(log.host.text(path))
+
+
+def _went_with_its_kernel(log: Journal, path: str) -> bool:
+    return path.startswith(entry_files.FOLDERS) and not log.host.exists(path)
+
+
 def _undo(log: Journal, entry: Entry) -> None:
-    if entry["kind"] == "update-grub" and log.host.is_live:
-        log.host.run("update-grub")
-        os.sync()
+    if entry["kind"] == "boot":
+        loaders.undo(log.host, entry)
+    elif entry["kind"] == "grubenv":
+        # GRUB empties next_entry when it boots it.
+        if _variable(log, entry) in (entry["value"], ""):
+            grubenv.write(log.host, entry["file"], entry["name"], entry["was"])
     elif entry["kind"] == "selinux-rule" and log.host.is_live:
         selinux.remove_rule(log.host)
     elif entry["kind"] == "packages":
         packages.undo(log, entry)
-    elif entry["kind"] == "path":
+    elif entry["kind"] == "path" and not _went_with_its_kernel(log, entry["path"]):
         log.put_back(entry["path"], entry["before"])

@@ -1,6 +1,7 @@
 """Stopping and starting the kubelet and containerd around an edit."""
 
 import contextlib
+import os
 from typing import Any, Dict
 
 from . import journal, versions
@@ -8,6 +9,7 @@ from .containerd import daemon
 from .errors import RefitError
 from .host import Host
 from .probes import system
+from .units import Service, flag
 from .waiting import wait_until_clear
 
 _SHIM_EXIT_SECONDS = 30
@@ -32,7 +34,17 @@ def stop(host: Host, options: Dict[str, Any]) -> Dict[str, Any]:
             raise
     # Asking the mounts means that a resumed run never reboots twice.
     reboot_required = goal.get("cgroup") not in (None, system.cgroup_mode(host)) or not _shims_have_ended(host)
+    if reboot_required:
+        set_checkpoints_aside(host)
     return {"changed": True, "reboot_required": reboot_required}
+
+
+def set_checkpoints_aside(host: Host) -> None:
+    """A reboot can shift the CPUs and memory that they describe, and the kubelet then exits. With no Pod left they hold nothing of use."""
+    root = flag(Service(host, "kubelet").command(), "--root-dir") or "/var/lib/kubelet"
+    for path in (f"{root}/cpu_manager_state", f"{root}/memory_manager_state"):
+        if '"static"' in host.text(path).lower():
+            os.rename(host.locate(path), host.locate(path + ".before-reboot"))
 
 
 def restart_runtime(host: Host, timeout: int, at_least: str = "1") -> Dict[str, Any]:

@@ -44,6 +44,9 @@ options:
       remove:
         description: Whether to remove the file, or the folder if it is empty.
         type: bool
+      variables:
+        description: The variables to set, where the file is GRUB's environment block.
+        type: dict
       shared:
         description: Whether the file is containerd's config, which two migrations edit.
         type: bool
@@ -53,10 +56,9 @@ options:
   origin:
     description: What the node ran before this migration.
     type: str
-  update_grub:
-    description: Whether to generate GRUB's config afterwards.
-    type: bool
-    default: false
+  loader:
+    description: The bootloader whose entries are to be generated and read back afterwards.
+    type: str
 """
 
 EXAMPLES = r"""
@@ -82,6 +84,7 @@ _CHANGE = {
     "gid": {"type": "int"},
     "label": {"type": "str"},
     "remove": {"type": "bool"},
+    "variables": {"type": "dict"},
     "shared": {"type": "bool"},
     "replaces": {"type": "str"},
 }
@@ -95,7 +98,7 @@ def main() -> None:
             "migration": {"type": "str", "required": True},
             "changes": {"type": "list", "elements": "dict", "required": True, "options": _CHANGE},
             "origin": {"type": "str"},
-            "update_grub": {"type": "bool", "default": False},
+            "loader": {"type": "str"},
         },
         supports_check_mode=True,
     )

@@ -38,6 +38,10 @@ options:
   probe_image:
     description: A pause image. A Pod of it has to start on the node, and is deleted again. Check mode leaves this out.
     type: str
+  check_memory_max:
+    description: Give that Pod a memory limit, which has to show in its cgroup v2 slice. For this the task's host has to be the node.
+    type: bool
+    default: false
   soak:
     description: For how many seconds all this has to hold, with no container of those Pods restarting.
     type: int

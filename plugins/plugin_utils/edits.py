@@ -23,6 +23,8 @@ class Edit:
     is_removal: bool = False
     # containerd's config, which a rollback of only one migration edits again.
     is_shared: bool = False
+    # For GRUB's environment block, of which only these are written.
+    variables: tuple[tuple[str, str], ...] = ()
     # The content is never shown, and what is there now was never read.
     is_secret: bool = False
     # Values that may share a line with the edit.
@@ -33,7 +35,7 @@ class Edit:
     def change(self) -> dict[str, Any]:
         """In the form that the node takes."""
         change: dict[str, Any] = {"path": self.path, "mode": self.mode, "gid": self.gid, "label": self.label, "remove": self.is_removal}
-        change["shared"] = self.is_shared
+        change.update(shared=self.is_shared, variables=dict(self.variables))
         if self.after is not None:
             change["content"] = base64.b64encode(self.after).decode()
             if not self.is_secret:

@@ -4,8 +4,8 @@ import posixpath
 from typing import Any
 
 from ..module_utils.errors import Refusal
-from .edits import Edit, decode, text_edit
-from .nested import Json, dig, strings
+from .edits import decode
+from .nested import Json, dig
 from .node_reading import Reading
 from .yaml_text import Document
 
@@ -44,23 +44,6 @@ def settings(reading: Reading) -> Json:
         folder = posixpath.dirname(reading.facts["kubelet"]["config_files"][0])
         found["static_pod_path"] = posixpath.join(folder, str(found["static_pod_path"]))
     return found
-
-
-def systemd_driver_edits(reading: Reading) -> list[Edit]:
-    if reading.facts["kubelet"]["flags"].get("cgroup-driver", "systemd") != "systemd":
-        raise Refusal("cgroup.driver_flag", "the kubelet is started with --cgroup-driver=cgroupfs, which overrides its files")
-    if settings(reading)["cgroup_driver"] == "systemd":
-        return []
-    layers = documents(reading)
-    if not layers:
-        raise Refusal("cgroup.driver_flag", "the kubelet is started without --config")
-    edits = []
-    for document in [document for document in layers if "cgroupDriver" in document.data] or layers[:1]:
-        document.set(("cgroupDriver",), "systemd")
-        edits += text_edit(
-            document.name, reading.files[document.name], document.result(), tuple(strings(document.data.get("staticPodURLHeader")))
-        )
-    return edits
 
 
 def documents(reading: Reading) -> list[Document]:

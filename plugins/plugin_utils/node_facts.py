@@ -1,7 +1,7 @@
 """Turns a visit to a node into facts that hold no secret. Each edit is tried here, so that a refusal comes before any drain."""
 
 from . import kubelet
-from .cgroup import boot
+from .cgroup import boot, kubelet_edits
 from .containerd import facts as containerd_facts
 from .nested import Json
 from .node_reading import Reading
@@ -23,7 +23,7 @@ def describe(reading: Reading, targets: Json | None = None) -> Json:
         edits += boot.edits(reading)
     if facts["kubelet"]:
         with rehearsal.step("cgroup") as edits:
-            edits += kubelet.systemd_driver_edits(reading)
+            edits += kubelet_edits.for_v2(reading, bool((targets or {}).get("single_process_oom_kill")))
         containerd_facts.describe(reading, facts, rehearsal, targets or {})
         static_pod_facts.describe(reading, facts, rehearsal)
     return {**facts, "refusals": rehearsal.refusals, "diffs": rehearsal.diffs}

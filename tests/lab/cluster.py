@@ -2,6 +2,7 @@
 
 import json
 import shlex
+import subprocess
 import urllib.request
 from concurrent.futures import ThreadPoolExecutor
 
@@ -24,6 +25,16 @@ def get(*arguments):
 def ssh(machine, script, stdin=""):
     """Runs a shell script as root on a guest."""
     return run("ssh", "-F", state_dir() / "ssh_config", machine.host, "sudo", "sh", "-ec", shlex.quote(script), stdin=stdin)
+
+
+def copy_to(machine, source, destination):
+    with open(source, "rb") as content:
+        command = ["ssh", "-F", state_dir() / "ssh_config", machine.host, "sudo", "install", "-D", "-m", "644", "/dev/stdin", destination]
+        subprocess.run(command, stdin=content, check=True)
+
+
+def console(machine):
+    return (state_dir() / f"{machine.host}-console.log").read_text(errors="replace")
 
 
 def answers(machine):

@@ -24,7 +24,7 @@ def build():
             progress("fetching containerd 1.7, containerd's 2.x package, runc and a registry from Debian")
             shutil.rmtree(_FOLDER, ignore_errors=True)
             _FOLDER.mkdir()
-            _fetch("bookworm", "debian-archive-keyring", "docker-registry")
+            _fetch("bookworm", "debian-archive-keyring", "docker-registry", "busybox-static", "containerd")
             _fetch("trixie", "containerd")
             _fetch("forky", "containerd", "runc")
             _pack(_FOLDER / "trixie/usr/bin")
@@ -34,7 +34,7 @@ def build():
 
 
 def program(suite, name):
-    return next(path for path in (_FOLDER / suite / "usr" / folder / name for folder in ("bin", "sbin")) if path.exists())
+    return next(path for path in (_FOLDER / suite / folder / name for folder in ("usr/bin", "usr/sbin", "bin")) if path.exists())
 
 
 def package(suite, name):

@@ -41,6 +41,7 @@ def test_nftables_serves_and_ipvs_is_gone(machine, guest):
 def test_the_node_rebooted_once_and_is_in_service(machine):
     assert nodes.boots(machine) == 2
     assert nodes.is_in_service(machine)
+    assert nodes.boots_v2_for_good(machine)
 
 
 def test_the_report_tells_of_the_run_and_the_lock_is_free():

@@ -64,10 +64,14 @@ def test_a_budget_that_never_clears_is_named_and_no_later_batch_starts(back_as_i
 
 
 def test_a_containerd_that_starts_with_cri_broken_is_restored(back_as_it_was):
-    # 1.6 ignores this table. 2.x starts, answers ctr, and cannot load CRI.
-    cluster.ssh(NODE, f"cp -p {CONFIG} /root/; cat >>{CONFIG}", stdin='[plugins."io.containerd.cri.v1.images"]\nsnapshotter = "missing"\n')
+    # 1.6 ignores this table. 2.x dumps it, starts, answers ctr, and cannot load CRI.
+    cluster.ssh(
+        NODE,
+        f"cp -p {CONFIG} /root/; cat >>{CONFIG}",
+        stdin='[plugins."io.containerd.cri.v1.runtime"]\ndrain_exec_sync_io_timeout = "soon"\n',
+    )
     try:
-        result = failure(migrate(migrations="containerd", verify_timeout=120))
+        result = failure(migrate(migrations="containerd", verify_timeout=90))
     finally:
         cluster.ssh(NODE, f"cp -p /root/config.toml {CONFIG}")
     assert result["state"] == "restored"
@@ -136,7 +140,7 @@ def test_a_cordoned_node_uses_up_the_budget_and_stays_cordoned(tmp_path):
 
 def test_a_node_that_never_returns_stays_cordoned_and_stops_later_runs():
     run = migrate(migrations="cgroup", reboot_timeout=100)
-    wait_until("the new boot entry", lambda: not run.is_running or cluster.ssh(NODE, "grep hierarchy=1 /boot/grub/grub.cfg"), 900)
+    wait_until("the new boot entry", lambda: not run.is_running or cluster.ssh(NODE, "grep next_entry=refit /boot/grub/grubenv"), 900)
     wait_until("the shutdown", lambda: not cluster.answers(NODE))
     cluster.power_off(NODE)
     result = failure(run)
@@ -155,3 +159,4 @@ def test_the_node_is_finished_once_it_is_back():
     boots = nodes.boots(NODE)
     migrate(migrations="cgroup").succeeds()
     assert (observe(NODE)["cgroup"], nodes.boots(NODE), nodes.is_in_service(NODE)) == ("v2", boots, True)
+    assert nodes.boots_v2_for_good(NODE)

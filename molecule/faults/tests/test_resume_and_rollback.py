@@ -47,7 +47,7 @@ def test_the_last_run_finishes_with_no_extra_reboot(start):
     resume(start).succeeds()
     assert observe(NODE) == nodes.migrated()
     assert nodes.boots(NODE) == start["boots"] + 1
-    assert nodes.is_in_service(NODE)
+    assert nodes.is_in_service(NODE) and nodes.boots_v2_for_good(NODE)
     assert nodes.lock_holder() is None
 
 

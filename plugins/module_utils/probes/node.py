@@ -5,9 +5,9 @@ from typing import Any, Dict, List, Optional
 
 from ..host import Host
 from ..journal import Journal
-from . import containerd, etcd, kubelet, proxy, static_pods, system
+from . import cgroup_users, containerd, etcd, kubelet, proxy, static_pods, system
 
-SUBJECTS = ("system", "kubelet", "containerd", "manifests", "proxy", "etcd")
+SUBJECTS = ("system", "kubelet", "containerd", "manifests", "proxy", "etcd", "cgroup_users")
 
 
 def read(host: Host, subjects: List[str], paths: List[str]) -> Dict[str, Any]:
@@ -16,6 +16,8 @@ def read(host: Host, subjects: List[str], paths: List[str]) -> Dict[str, Any]:
     facts: Dict[str, Any] = {subject: probes[subject](host) for subject in subjects if subject in probes}
     if "containerd" in subjects:
         facts["containerd"] = containerd.probe(host, [] if "manifests" in subjects else paths)
+    if "cgroup_users" in subjects:
+        facts.update(cgroup_users.probe(host, facts["system"]["cgroup_mode"]))
     facts["journal"] = Journal(host).summary()
     facts["selinux"] = system.has_selinux(host)
     if "kubelet" in facts and {"cgroup", "containerd"} & set(facts["journal"]["origins"]):
@@ -29,7 +31,7 @@ def read(host: Host, subjects: List[str], paths: List[str]) -> Dict[str, Any]:
         facts["manifests"] = static_pods.probe(host, facts["kubelet"], sorted(set(wanted)))
         wanted = [path for path in wanted if path not in facts["manifests"]["oversized"]] + static_pods.files(facts["manifests"])
     if "system" in facts:
-        wanted += facts["system"]["grub_sources"]
+        wanted += system.files(facts["system"])
     if "kubelet" in facts:
         wanted += facts["kubelet"]["config_files"] + facts["kubelet"]["flag_files"]
     if "containerd" in facts:

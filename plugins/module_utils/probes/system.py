@@ -4,32 +4,37 @@ import os
 import re
 from typing import Any, Dict, List
 
-from .. import grub
+from ..boot import grub_menu, loaders, trial
 from ..host import Host
 from ..units import read_environment_file
+
+# For an image, where systemctl cannot be asked.
+_SYSTEMD_219 = [("amzn", "2"), ("centos", "7"), ("rhel", "7"), ("ol", "7")]
 
 
 def probe(host: Host) -> Dict[str, Any]:
     release = read_environment_file(host, "/etc/os-release")
     systemd = re.match(r"systemd (\d+)", host.output("systemctl", "--version"))
+    has_systemd_219 = (release.get("ID"), release.get("VERSION_ID", "").partition(".")[0]) in _SYSTEMD_219
     return {
         "boot_id": host.boot_id(),
         "not_started_at_boot": _not_started_at_boot(host),
         "os": release.get("PRETTY_NAME") or release.get("ID"),
+        "os_id": release.get("ID"),
         "kernel": os.uname().release if host.is_live else None,
         "architecture": os.uname().machine if host.is_live else None,
         "glibc": glibc_version() if host.is_live else None,
-        "systemd": int(systemd.group(1)) if systemd else None,
-        "swap_in_fstab": [
-            fields[0] for fields in _table(host, "/etc/fstab") if fields[2] == "swap" and "noauto" not in "".join(fields[3:4])
-        ],
+        "systemd": int(systemd.group(1)) if systemd else 219 if has_systemd_219 else None,
+        "swap_at_boot": _swap_at_boot(host),
         "cgroup_mode": cgroup_mode(host),
         "cgroup_controllers": host.text("/sys/fs/cgroup/cgroup.controllers").split(),
         "command_line": host.text("/proc/cmdline").split(),
-        "bootloader": _bootloader(host, release),
-        "grub_sources": grub.sources(host),
-        "grub_entries": grub.generated_entries(host),
+        **_boot(host, loaders.detect(host, release)),
     }
+
+
+def files(facts: Dict[str, Any]) -> List[str]:
+    return [*facts["boot_sources"], *(trial.FILES if facts["bootloader"] == "debian-grub" else ())]
 
 
 def has_selinux(host: Host) -> bool:
@@ -63,20 +68,27 @@ def _table(host: Host, path: str) -> List[List[str]]:
     return [fields for fields in map(str.split, host.text(path).splitlines()) if len(fields) > 2 and not fields[0].startswith("#")]
 
 
-def _bootloader(host: Host, release: Dict[str, str]) -> str:
-    family = set(f"{release.get('ID', '')} {release.get('ID_LIKE', '')}".split())
-    has_entries = any(host.listing(f"{folder}/loader/entries", ".conf") for folder in ("/boot", "/boot/efi", "/efi"))
-    has_grub2 = host.exists("/boot/grub2") or "GRUB_ENABLE_BLSCFG" in host.text(grub.DEFAULTS)
-    signs = (
-        ("none: the node is a container", host.exists("/run/systemd/container")),
-        ("ostree", host.exists("/run/ostree-booted") or host.exists("/ostree")),
-        ("Flatcar's GRUB", "flatcar" in family),
-        ("Raspberry Pi's cmdline.txt", host.exists("/boot/firmware/cmdline.txt") or host.exists("/boot/cmdline.txt")),
-        ("grubby or BLS", family & {"rhel", "fedora", "centos", "amzn", "openEuler"} or (has_entries and has_grub2)),
-        ("SUSE's GRUB", family & {"suse", "sles", "opensuse"}),
-        ("systemd-boot", has_entries and not host.exists(grub.GENERATED)),
-        ("unknown", not host.exists(grub.DEFAULTS) or (family and not family & {"debian", "ubuntu"})),
-        # GRUB may be installed and unused, as under PXE. It adds this word when it is the one that boots.
-        ("unknown", host.is_live and not (host.exists(grub.GENERATED) and "BOOT_IMAGE=" in host.text("/proc/cmdline"))),
-    )
-    return next((name for name, present in signs if present), "debian-grub")
+def _swap_at_boot(host: Host) -> List[str]:
+    if host.resolve("/etc/systemd/system/swap.target") == "/dev/null":
+        return []
+    rows = [fields for fields in _table(host, "/etc/fstab") if fields[2] == "swap" and "noauto" not in "".join(fields[3:4])]
+    units = host.glob("/etc/systemd/system/*.wants/*.swap") + host.glob("/etc/systemd/zram-generator.conf")
+    return [f"{fields[0]} in /etc/fstab" for fields in rows] + [path for path in units if "[" in host.text(path)]
+
+
+def _boot(host: Host, name: str) -> Dict[str, Any]:
+    loader, is_debian = loaders.SUPPORTED.get(name), name == "debian-grub"
+    default = grub_menu.KERNEL_LINE.search(trial.default_entry(host) or "") if is_debian else None
+    kernels = [default.group(2)] if default else host.glob("/boot/vmlinuz-[1-9]*")
+    return {
+        "bootloader": name,
+        "boot_sources": loader.sources(host) if loader else [],
+        "boot_entries": loader.entries(host) if loader else [],
+        "trial_obstacle": trial.obstacle(host) if is_debian else f"refit makes a trial boot only with Debian's GRUB, and this is {name}",
+        "has_trial_entry": is_debian and trial.ENTRY_ID in host.text(trial.CUSTOM),
+        "next_kernel": max((path.rpartition("vmlinuz")[2].lstrip("-") for path in kernels), key=_numbers, default=None),
+    }
+
+
+def _numbers(kernel: str) -> List[int]:
+    return [int(number) for number in re.findall(r"\d+", kernel)]

@@ -78,9 +78,9 @@ class RefitAction(ActionBase):
         with self._hidden_from_the_log():
             return Reading.from_result(self.on_node("_node_read", root=self.options.get("root", "/"), subjects=subjects, paths=paths or []))
 
-    def write_node(self, migration: str, edits: list[Edit], origin: str | None = None, update_grub: bool = False) -> Json:
+    def write_node(self, migration: str, edits: list[Edit], origin: str | None = None, loader: str | None = None) -> Json:
         """The one way in which a file on a node is changed."""
-        if not edits and not update_grub:
+        if not edits and not loader:
             return {"changed": False, "paths": []}
         changes = [edit.change() for edit in edits]
         with self._hidden_from_the_log():
@@ -91,7 +91,7 @@ class RefitAction(ActionBase):
                 migration=migration,
                 changes=changes,
                 origin=origin,
-                update_grub=update_grub,
+                loader=loader,
             )
         return {**result, "diff": {"prepared": "".join(edit.diff() for edit in edits if edit.path in result["paths"])}}
 

@@ -3,6 +3,7 @@
 import secrets
 import time
 from collections import Counter
+from collections.abc import Callable
 
 from ...module_utils import versions
 from ...module_utils.errors import RefitError
@@ -12,14 +13,16 @@ from . import objects, workloads
 from .client import Api
 
 _PROBE_PODS = "/api/v1/namespaces/kube-system/pods"
+_PROBE_MEMORY = 128 << 20
 
 
-def verify(api: Api, options: Json, check_mode: bool) -> None:
+def verify(api: Api, options: Json, check_mode: bool, read_memory_max: Callable[[str], str] | None = None) -> None:
+    """`read_memory_max` takes a Pod's UID, and reads its cgroup on the node."""
     node = _Node(api, options)
     deadline = time.monotonic() + options["timeout"]
     wait_until_clear(lambda: node.not_reporting() or node.lease_stalled(), options["timeout"])
     if options["probe_image"] and not check_mode:
-        _start_a_pod(api, options["node"], options["probe_image"], max(deadline - time.monotonic(), 1))
+        _start_a_pod(api, options["node"], options["probe_image"], max(deadline - time.monotonic(), 1), read_memory_max)
     wait_until_clear(node.unhealthy, max(deadline - time.monotonic(), 1))
     node.soak(options["soak"], max(deadline - time.monotonic(), 1))
 
@@ -94,7 +97,7 @@ class _Node:
         return renewal
 
 
-def _start_a_pod(api: Api, node: str, image: str, timeout: float) -> None:
+def _start_a_pod(api: Api, node: str, image: str, timeout: float, read_memory_max: Callable[[str], str] | None) -> None:
     """With mismatched cgroup drivers the Node is Ready and old Pods run, yet no new one starts."""
     _remove_probes(api, node)
     name = f"refit-probe-{secrets.token_hex(4)}"
@@ -102,6 +105,7 @@ def _start_a_pod(api: Api, node: str, image: str, timeout: float) -> None:
         "name": "probe",
         "image": image,
         "imagePullPolicy": "IfNotPresent",
+        "resources": {"limits": {"memory": str(_PROBE_MEMORY)}, "requests": {"memory": "1Mi"}} if read_memory_max else {},
         "securityContext": {"allowPrivilegeEscalation": False, "capabilities": {"drop": ["ALL"]}},
     }
     spec = {
@@ -120,6 +124,10 @@ def _start_a_pod(api: Api, node: str, image: str, timeout: float) -> None:
     try:
         api.create(_PROBE_PODS, {"metadata": {"name": name, "labels": {objects.PROBE_LABEL: "true"}}, "spec": spec})
         wait_until_clear(not_running, timeout)
+        if read_memory_max and (found := read_memory_max(api.get(f"{_PROBE_PODS}/{name}")["metadata"]["uid"])) != str(_PROBE_MEMORY):
+            raise RefitError(
+                f"a Pod's memory limit of {_PROBE_MEMORY} bytes does not show in its memory.max, which reads {found or 'nothing'}"
+            )
     finally:
         _remove_probes(api, node)
 

@@ -8,13 +8,15 @@ from ..yaml_text import Document
 _PATH = "/api/v1/namespaces/kube-system/configmaps/kubelet-config"
 
 
-def update(api: Api, check_mode: bool) -> str:
+def update(api: Api, check_mode: bool, single_process_oom_kill: bool = False) -> str:
     """Returns the diff."""
     config_map = api.find(_PATH)
     if not config_map or not (before := dig(config_map, "data", "kubelet")):
         return ""
     document = Document("ConfigMap kube-system/kubelet-config", before)
     document.set(("cgroupDriver",), "systemd")
+    if single_process_oom_kill:
+        document.set(("singleProcessOOMKill",), True)
     if document.data.get("failCgroupV1") is False:
         document.remove(("failCgroupV1",))
     if (after := document.result()) == before:

@@ -5,6 +5,7 @@ import json
 
 from ..api import progress
 from ..api.objects import PROXY_LABEL
+from ..cgroup import boot
 from ..checks import containerd, kube_proxy
 from ..checks.catalogue import waiver_for
 from ..checks.target import Target
@@ -77,6 +78,7 @@ def describe(target: Target, action: str, pending: list[str], run: str) -> Json 
         "is_ready": target.node["ready"],
         "etcd": bool(facts["etcd"]),
         "command_line": " ".join(facts["system"]["command_line"]),
+        "is_trial_boot": action == "migrate" and "cgroup" in migrations and boot.ends_a_trial(facts["system"]),
         "probe_image": containerd_work.probe_image(target),
         "kubelet_driver": dig(facts, "kubelet", "cgroup_driver"),
         "containerd": containerd_work.describe(target, goal["containerd"]) if action == "migrate" and "containerd" in migrations else {},

@@ -34,6 +34,12 @@
         phase: settle
       register: _refit_uncordon
 
+    - name: Make the boot entry last
+      ansible.builtin.include_role:
+        name: refit.k8s.cgroup_v2
+        tasks_from: settle
+      when: _refit_work.is_trial_boot | default(false)
+
     - name: Run the after_uncordon hook
       ansible.builtin.include_tasks: hook.yml
       vars:

@@ -44,6 +44,7 @@
     - name: Reboot
       refit.k8s._node_reboot:
         timeout: "{{ _refit.settings.reboot_timeout }}"
+        expect_cgroup_v2: "{{ _refit_goal.cgroup | default('') == 'v2' }}"
       when: _refit_stop.reboot_required
 
     - name: Start containerd and the kubelet

@@ -45,6 +45,7 @@
     pods: "{{ _refit_begun.record.pods + (_refit_work.new_pods if _refit_direction == 'apply' else []) }}"
     resources: "{{ _refit_begun.record.resources }}"
     probe_image: "{{ _refit_work.probe_image if _refit_work.drain else omit }}"
+    check_memory_max: "{{ 'cgroup' in _refit_work.migrations and _refit_direction == 'apply' }}"
     soak: "{{ _refit.settings.soak_time }}"
     timeout: "{{ _refit.settings.verify_timeout }}"
     kubeconfig: "{{ _refit.settings.kubeconfig }}"

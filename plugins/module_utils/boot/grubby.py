@@ -1,0 +1,30 @@
+"""GRUB without BLS entries on the RHEL family and openEuler, where only grubby knows which grub.cfg boots."""
+
+import re
+from typing import Dict, List
+
+from ..host import Host
+from . import arguments
+from .loader import GRUB_DEFAULTS, Loader
+
+VARIABLES = ["GRUB_CMDLINE_LINUX", "GRUB_CMDLINE_LINUX_DEFAULT"]
+_KEYS = ("systemd.unified_cgroup_hierarchy", "systemd.legacy_systemd_cgroup_controller", "SYSTEMD_CGROUP_ENABLE_LEGACY_FORCE")
+
+
+class Grubby(Loader):
+    NAME = "grubby"
+
+    def sources(self, host: Host) -> List[str]:
+        return [GRUB_DEFAULTS]
+
+    def edit(self, texts: Dict[str, str]) -> Dict[str, str]:
+        return {path: arguments.set_in_shell(path, text, VARIABLES) for path, text in texts.items()}
+
+    def entries(self, host: Host) -> List[List[str]]:
+        return [arguments.among(line) for line in re.findall(r'^args="(.*)"', host.output("grubby", "--info=ALL"), re.MULTILINE)]
+
+    def command(self, words: List[str]) -> List[str]:
+        # --args replaces the value of a key that is there already.
+        kept = {word.partition("=")[0] for word in words}
+        gone = [spelling for key in _KEYS for spelling in (key, key.replace("_", "-")) if spelling not in kept]
+        return ["grubby", "--update-kernel=ALL", "--remove-args=" + " ".join(gone)] + ["--args=" + " ".join(words)] * bool(words)
