@@ -3,13 +3,16 @@
 
 DOCUMENTATION = r"""
 module: static_pod
-short_description: Turn a static Pod's Secret and ConfigMap volumes into host files
+short_description: Take static Pods off their references to the API
 version_added: 0.1.0
 author: refit.k8s maintainers (!UNKNOWN)
 description:
-  - Writes each C(secret) and C(configMap) volume under C(/var/lib/refit-static-pods), then points the manifest at it with a read-only C(hostPath).
-  - The manifest keeps its comments and order, and is swapped atomically. The files are copies, and do not follow a rotation.
-  - Refuses a Pod with any other reference to the API, and then changes nothing.
+  - Writes C(secret), C(configMap) and C(projected) volumes under C(/var/lib/refit-static-pods), and mounts them as read-only C(hostPath) folders.
+  - Inlines variables from ConfigMaps. Those from Secrets stay in host files, and reach the container through C(fileKeyRef) or a shell wrapper.
+  - Drops the service account, and merges pull secrets into the kubelet's own credentials.
+  - For a Pod that it has converted before, it refreshes the copies that no longer match their source, which restarts the Pod.
+  - Given all of the kubelet's manifests, it also removes an override of the gate C(PreventStaticPodAPIReferences).
+  - The files come first. The manifest keeps its comments and order, and is swapped atomically. If one Pod is refused, nothing is changed.
 extends_documentation_fragment:
   - refit.k8s.common
   - refit.k8s.common.api
@@ -17,22 +20,32 @@ extends_documentation_fragment:
   - refit.k8s.common.journal
 options:
   path:
-    description: A manifest, or a folder of them as the kubelet reads it.
+    description: A manifest, or a folder of them as the kubelet reads it. The default is the kubelet's C(staticPodPath).
     type: path
-    required: true
   kubelet_version:
-    description: The kubelet that will run the Pod. Volumes are converted in the same way for every version.
+    description: The kubelet that will run the Pod. Needed where a variable comes from a Secret.
     type: str
   objects:
-    description: The Secrets and ConfigMaps, as API objects. By default they are read from the API, each by its name.
+    description:
+      - The Secrets and ConfigMaps, as API objects. One that is not listed counts as one that does not exist.
+      - By default they are read from the API, each by its name.
     type: list
     elements: dict
+  waivers:
+    description: A reason by finding ID, for C(static_pods.shell_wrapper), C(static_pods.shell_unconfirmed) and C(static_pods.pull_secret).
+    type: dict
+    default: {}
+  copy_image:
+    description: An image with C(cp), for the init container that C(fileKeyRef) needs. The default is BusyBox.
+    type: str
 """
 
 EXAMPLES = r"""
 - name: Convert every static Pod
   refit.k8s.static_pod:
-    path: /etc/kubernetes/manifests
+    kubelet_version: 1.35.2
+    waivers:
+      static_pods.pull_secret: every Pod on this node may use the registry
 """
 
 RETURN = r"""
@@ -41,15 +54,27 @@ paths:
   returned: success
   type: list
 converted:
-  description: The manifests that were converted, or would be.
+  description: The manifests that were converted or refreshed, or would be.
+  returned: success
+  type: list
+pods:
+  description: The C(namespace), C(name), C(revision) and C(containers) of each converted Pod, and whether it C(is_new) with this call.
   returned: success
   type: list
 skipped_files:
-  description: Why each other file in the folder is no Pod manifest.
+  description: What the kubelet does not load from the folder, and why.
+  returned: success
+  type: list
+not_refreshed:
+  description: The converted Pods that keep their copies because a source is gone or may not be read.
+  returned: success
+  type: list
+commands:
+  description: Commands that are still owed inside an image.
   returned: success
   type: list
 restart_required:
-  description: Always false, since the kubelet notices the new manifest.
+  description: Whether the kubelet has to be restarted, for its gates or its registry credentials. It notices a new manifest by itself.
   returned: success
   type: bool
 """

@@ -1,6 +1,9 @@
+import json
+import re
+
 import pytest
 import yaml
-from hypothesis import given
+from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from plugins.module_utils.errors import Refusal
@@ -32,11 +35,67 @@ def test_a_key_is_added_after_any_kind_of_value(text):
     assert yaml.safe_load(document.result()) == {**yaml.safe_load(text), "b": 1}
 
 
-def test_an_edit_that_would_reach_an_alias_is_refused():
-    document = Document("file", "one: &shared {a: 1}\nother: *shared\n")
-    document.set(("one", "a"), 2)
+def become(text, data):
+    document = Document("file", text)
+    document.data = data
+    return document.result()
+
+
+TREES = st.dictionaries(
+    KEYS,
+    st.recursive(
+        st.none() | st.integers(0, 2) | st.sampled_from(["a", "a # b", "one\ntwo\n", "- x", "\U0001f511\x85\t", ""]),
+        lambda inner: st.lists(inner, max_size=3) | st.dictionaries(st.sampled_from(["a", "b", "name"]), inner, max_size=3),
+        max_leaves=12,
+    ),
+    min_size=1,
+)
+WRITERS = [
+    yaml.safe_dump,
+    lambda data: yaml.safe_dump(data, default_flow_style=None, indent=4).rstrip(),
+    lambda data: yaml.safe_dump(data, default_flow_style=True, width=20),
+    lambda data: yaml.safe_dump(data, default_style="|").replace("\n", "\r\n"),
+    json.dumps,
+    lambda data: json.dumps(data, indent="\t"),
+]
+
+
+@settings(max_examples=600)
+@given(TREES, TREES, st.sampled_from(WRITERS))
+def test_any_value_becomes_any_other(old, new, write):
+    text = write(old)
+    result = become(text, new)
+    assert (json.loads if text.startswith('{"') or text.startswith("{\n\t") else yaml.safe_load)(result) == new
+
+
+@settings(max_examples=300)
+@given(TREES, TREES)
+def test_no_comment_is_lost(old, new):
+    lines = yaml.safe_dump(old, default_style='"').splitlines()
+    result = become("".join(f"{line}  # note {number}.\n" for number, line in enumerate(lines)), new)
+    assert yaml.safe_load(result) == new
+    assert sorted(map(int, re.findall(r"# note (\d+)\.", result))) == list(range(len(lines)))
+
+
+@pytest.mark.parametrize(
+    ("text", "data", "expected"),
+    [
+        ("one: &shared {a: 1}\nother: *shared\n", {"one": {"a": 2}, "other": {"a": 1}}, "one: &shared {a: 2}\nother:\n  a: 1\n"),
+        ("one: &x {a: 1}\ntwo:\n  <<: *x\n", {"one": {"a": 1}, "two": {"a": 2}}, "one: &x {a: 1}\ntwo:\n  <<: *x\n  a: 2\n"),
+        ("l:\n- a: 1\n  b: 2\n", {"l": [{"b": 2}]}, "l:\n- b: 2\n"),
+        ("l:\n  # about b\n  - b\n", {"l": ["a", "b"]}, "l:\n  - a\n  # about b\n  - b\n"),
+        ("m: {a: 1, b: 2, c: 3}\n", {"m": {"b": 2}}, "m: {b: 2}\n"),
+        ("a: 1\n", {"a": 1, "b": ["y", "1e3", "0o7", "on"]}, 'a: 1\nb:\n  - "y"\n  - "1e3"\n  - "0o7"\n  - \'on\'\n'),
+        ('a:\t"x\ty"\n', {"a": "x\ty", "b": 1}, 'a:\t"x\ty"\nb: 1\n'),
+    ],
+)
+def test_the_edit_is_small(text, data, expected):
+    assert become(text, data) == expected
+
+
+def test_removing_an_anchor_that_is_still_used_is_refused():
     with pytest.raises(Refusal, match=r"file.not_editable"):
-        document.result()
+        become("one: &shared {a: 1}\nother: *shared\n", {"other": {"a": 1}})
 
 
 def test_an_alias_bomb_is_refused():
@@ -67,4 +126,4 @@ def test_chosen_node_port_addresses_stay():
 
 
 def test_scalars_that_only_python_reads_specially_are_strings():
-    assert Document("file", "args: [test, =, <<, 0000-00-00]\n").data == {"args": ["test", "=", "<<", "0000-00-00"]}
+    assert Document("file", "args: [test, =, <<, 0000-00-00, 12:30, 0o644]\n").data == {"args": ["test", "=", "<<", "0000-00-00", "12:30", 0o644]}

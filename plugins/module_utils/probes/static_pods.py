@@ -23,13 +23,13 @@ def probe(host: Host, kubelet_facts: Dict[str, Any], listed: List[str]) -> Dict[
     images = _images_with_secret_variables(host, [path for path in listed if path not in oversized]) if host.is_live else []
     credentials = kubelet.credential_files(host)
     return {
-        "socket": socket_path,
         "sandboxes": _sandboxes(socket_path) if host.is_live and listed else None,
         "shells": {image: image_shell.has_shell(socket_path, image) for image in images},
         "rewritten": [path for path in listed if host.resolve(path) in written],
         "oversized": oversized,
         "records": {path: _altered_copies(host, path) for path in host.listing(RECORDS, ".json")},
         "credentials": {"target": credentials[0], "in_use": next(filter(host.exists, credentials), None)},
+        "kubelet_files": [host.resolve(path) for path in kubelet_facts["config_files"] + kubelet_facts["flag_files"] + credentials[:1]],
         "selinux": selinux.describe(host),
     }
 

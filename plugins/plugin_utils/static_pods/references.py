@@ -4,13 +4,17 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 
 from ..nested import Json, dig
+from .pod import containers
 
 _ACCEPTED_VOLUMES = frozenset(
     "hostPath emptyDir downwardAPI image nfs fc gitRepo flocker quobyte awsElasticBlockStore azureDisk "
     "gcePersistentDisk photonPersistentDisk portworxVolume vsphereVolume".split()
 )
 _ACCEPTED_WITHOUT_SECRET = frozenset("cephfs cinder flexVolume iscsi rbd scaleIO storageos".split())
-CONTAINER_LISTS = ("initContainers", "containers", "ephemeralContainers")
+_CONVERTIBLE = frozenset(
+    ["service account", "image pull secret", "envFrom secretRef", "envFrom configMapRef", "env secretKeyRef", "env configMapKeyRef"]
+    + ["secret volume", "configMap volume", "projected secret", "projected configMap"]
+)
 
 
 @dataclass(frozen=True)
@@ -20,16 +24,16 @@ class Reference:
 
     @property
     def is_convertible(self) -> bool:
-        return self.kind in ("secret volume", "configMap volume")
+        return self.kind in _CONVERTIBLE
 
     def __str__(self) -> str:
         return f"{self.kind} ({self.place})"
 
 
 def find(spec: Json) -> list[Reference]:
-    found = [Reference(key, "service account") for key in ("serviceAccountName", "serviceAccount") if spec.get(key)]
+    found = [Reference(str(spec[key]), "service account") for key in ("serviceAccountName", "serviceAccount") if spec.get(key)][:1]
     found += [Reference(entry["name"], "image pull secret") for entry in spec.get("imagePullSecrets") or [] if dig(entry, "name")]
-    for container in (container for key in CONTAINER_LISTS for container in spec.get(key) or []):
+    for container in containers(spec):
         found += _in_environment(container)
     found += [Reference(str(dig(claim, "name")), "resource claim") for claim in spec.get("resourceClaims") or []]
     for volume in spec.get("volumes") or []:

@@ -1,21 +1,34 @@
 """The static Pods' share of a node's work."""
 
-from ..checks.static_pods import resident_id
+from ..checks import static_pods as checks
+from ..checks.catalogue import CATALOGUE, waiver_for
 from ..checks.target import Target
 from ..nested import Json, dig
 
 
 def describe(target: Target, continues: bool) -> Json:
     """`continues` where an interrupted run of the same kind is being finished."""
-    converting = [pod for pod in target.facts["static_pods"] if pod["sources"] or (continues and pod["converted"])]
-    return {"manifests": dig(target.facts, "kubelet", "static_pod_path"), "new_pods": [resident_id(target, pod) for pod in converting]}
+    pods = [pod for pod in target.facts["static_pods"] if checks.is_due(target, pod) or (continues and pod["converted"])]
+    reasons = {name: waiver_for(name, target.name, target.settings["waivers"]) for name in CATALOGUE if name.startswith("static_pods.")}
+    # The node's health covers a Pod through its mirror. For the others, the runtime's word is all there is.
+    watched = [pod for pod in pods if not pod.get("may_finish") and not checks.why_no_mirror(target, pod)]
+    return {
+        "static_pods": {
+            "path": dig(target.facts, "kubelet", "static_pod_path"),
+            "kubelet_version": target.node["kubelet"],
+            "waivers": {name: reason for name, reason in reasons.items() if reason},
+            "has_unwatched_pods": len(watched) < len(pods),
+        },
+        "new_pods": [checks.resident_id(target, pod) for pod in watched],
+    }
 
 
 def leaving_pods(target: Target) -> list[str]:
     """Those that a rollback may remove."""
-    return [resident_id(target, pod) for pod in target.facts["static_pods"] if pod["converted"]]
+    return [checks.resident_id(target, pod) for pod in target.facts["static_pods"] if pod["converted"]]
 
 
 def intended_edits(target: Target) -> list[object]:
     """What the plan's fingerprint covers."""
-    return [target.facts["diffs"]["static_pods"], [pod["sources"] for pod in target.facts["static_pods"] if pod["sources"]]]
+    due = [[pod["path"], pod.get("outline")] for pod in target.facts["static_pods"] if checks.is_due(target, pod)]
+    return [target.facts["diffs"]["static_pods"], due, target.settings["static_pod_copy_image"]]

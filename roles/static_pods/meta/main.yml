@@ -1,7 +1,7 @@
 ---
 galaxy_info:
   author: refit.k8s maintainers
-  description: Move static Pods from Secret and ConfigMap volumes to host files
+  description: Take static Pods off their references to the API, and refresh their copies
   license: GPL-3.0-or-later
   min_ansible_version: "2.16"
 dependencies: []

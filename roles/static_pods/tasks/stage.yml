@@ -1,5 +1,5 @@
 ---
 - name: Try the changes without making them
-  ansible.builtin.import_tasks: apply.yml
+  ansible.builtin.import_tasks: convert.yml
   check_mode: true
   changed_when: false
