@@ -89,7 +89,7 @@ def files_at_start():
     cluster.ssh(
         NODE,
         f"printf 'featureGates:\\n  EnvFiles: true\\n  {GATE}: false\\n' >>{CONFIG}\n"
-        f"echo 'KUBELET_EXTRA_ARGS=\"--feature-gates={GATE}=false\"' >>/etc/default/kubelet\n"
+        f"sed -i 's/\"$/ --feature-gates={GATE}=false\"/' /etc/default/kubelet\n"
         "mkdir -p /root/.docker; cat >/root/.docker/config.json; systemctl restart kubelet",
         stdin='{"auths": {"other.example": {"username": "lab", "password": "lab-marker-other"}}}',
     )
