@@ -1,4 +1,3 @@
-import posixpath
 import shlex
 
 from ..module_utils import selinux
@@ -8,9 +7,7 @@ from ..plugin_utils.ansible_side.action import API_OPTIONS, ROOT_OPTION, RUN_OPT
 from ..plugin_utils.edits import Edit
 from ..plugin_utils.nested import Json, dig
 from ..plugin_utils.node_reading import Reading
-from ..plugin_utils.static_pods import conversion, gate, manifest, objects, plan, resident, sources
-from ..plugin_utils.static_pods.environment import Surroundings
-from ..plugin_utils.static_pods.resident import Resident
+from ..plugin_utils.static_pods import node_plan, objects, sources
 
 
 class ActionModule(RefitAction):
@@ -32,29 +29,17 @@ class ActionModule(RefitAction):
             raise RefitError(f"waivers {error}") from None
         options["run"] = options["run"] or new_run_id()
         reading, path = self._read(options["path"])
-        configured, on_node = kubelet.settings(reading), reading.facts["manifests"]
-        residents, skipped, object_ids = _residents(reading, path)
-        surroundings = Surroundings(options["kubelet_version"], configured["feature_gates"], on_node["shells"], options["copy_image"])
-        planned = plan.build(reading, residents, self._objects(object_ids), surroundings, waived)
-        # Only with all of the kubelet's manifests converted is the node clean.
-        is_whole = posixpath.normpath(path or "") == posixpath.normpath(configured["static_pod_path"] or "")
-        gate_edits = gate.edits(reading) if is_whole else []
-        commands = self._label(reading) if any(edit.label for edit in planned.files) else []
-        result = self._write(planned.removals, planned.edits() + gate_edits)
-        pods = {item.manifest.path: item.manifest.pod for item in residents if item.record or item.manifest.path in on_node["rewritten"]}
-        running = [sandbox["uid"] for sandbox in on_node["sandboxes"] or []]
+        plan = node_plan.build(reading, path, self._objects, node_plan.Request(options["kubelet_version"], options["copy_image"], waived))
+        commands = self._label(reading) if any(edit.label for edit in plan.files) else []
         return {
-            **result,
-            "converted": list(planned.new_pods),
-            "pods": [
-                {**resident.expectation(pod), "is_new": file in planned.new_pods, "replaces": running * (file in planned.new_pods)}
-                for file, pod in {**pods, **planned.new_pods}.items()
-            ],
-            "skipped_files": skipped,
-            "not_refreshed": planned.warnings,
+            **self._write(plan.removals, plan.edits()),
+            "converted": list(plan.new_pods),
+            "pods": plan.pods,
+            "skipped_files": plan.skipped,
+            "not_refreshed": plan.warnings,
             "commands": commands,
             # The kubelet keeps the credentials that it has read for minutes.
-            "restart_required": bool(gate_edits or planned.credentials),
+            "restart_required": bool(plan.gate or plan.credentials),
         }
 
     def _read(self, path: str | None) -> tuple[Reading, str | None]:
@@ -95,18 +80,3 @@ class ActionModule(RefitAction):
         second = self.write_node("static_pods", [edit for edit in edits if not (self.check_mode and edit.path in removed)])
         diff = {"prepared": first["diff"]["prepared"] + second["diff"]["prepared"]}
         return {"changed": True, "paths": list(dict.fromkeys(first["paths"] + second["paths"])), "diff": diff}
-
-
-def _residents(reading: Reading, path: str | None) -> tuple[list[Resident], list[str], set[str]]:
-    """Also returns what the kubelet skips, and the IDs of the objects in use."""
-    manifests, skipped = manifest.load_all(reading, path)
-    if not manifests and skipped and reading.listings[path or ""] == [path]:
-        raise Refusal("file.unreadable", skipped[0])
-    for duplicate in manifest.duplicates(manifests):
-        raise duplicate
-    residents, object_ids = [], set()
-    for item in manifests:
-        with conversion.naming(item.path):
-            residents.append(Resident(item, reading))
-            object_ids |= {source["id"] for source in residents[-1].sources}
-    return residents, skipped, object_ids

@@ -30,7 +30,9 @@ def node(tmp_path, cluster):
     text = (SCENARIO / "sample.yaml").read_text().replace("  labels:", f"  namespace: {cluster.namespace}\n  labels:")
     image.write(MANIFEST, text.replace("      env:\n", "      env:\n        - {name: INLINE, value: lab-marker-inline}\n"))
     for item in OBJECTS:
-        cluster.add(f"/api/v1/namespaces/{cluster.namespace}/{item['kind'].lower()}s", {**item, "metadata": {"name": item["metadata"]["name"]}})
+        cluster.add(
+            f"/api/v1/namespaces/{cluster.namespace}/{item['kind'].lower()}s", {**item, "metadata": {"name": item["metadata"]["name"]}}
+        )
     return image
 
 
@@ -97,7 +99,10 @@ def test_a_refusal_changes_nothing_and_shows_no_value(node, convert):
 
 
 def test_a_key_takes_the_place_of_the_folder_that_its_sub_path_had(cluster, node, convert):
-    node.write(MANIFEST, (node / MANIFEST).read_text().replace("{name: absent, mountPath: /in/absent}", "{name: secret, mountPath: /a, subPath: late}"))
+    node.write(
+        MANIFEST,
+        (node / MANIFEST).read_text().replace("{name: absent, mountPath: /in/absent}", "{name: secret, mountPath: /a, subPath: late}"),
+    )
     place = node / f"/var/lib/refit-static-pods/{cluster.namespace}_sample/secret/late"
     convert().succeeds()
     assert place.is_dir()
@@ -118,7 +123,9 @@ def test_the_right_to_get_by_name_is_enough_and_without_it_the_secret_is_forbidd
     subjects = [{"kind": "ServiceAccount", "name": "default", "namespace": cluster.namespace}]
     rbac = f"/apis/rbac.authorization.k8s.io/v1/{namespaced}"
     cluster.add(f"{rbac}/roles", {"metadata": {"name": "by-name"}, "rules": [rule]})
-    cluster.add(f"{rbac}/rolebindings", {"metadata": {"name": "by-name"}, "subjects": subjects, "roleRef": {"kind": "Role", "name": "by-name"}})
+    cluster.add(
+        f"{rbac}/rolebindings", {"metadata": {"name": "by-name"}, "subjects": subjects, "roleRef": {"kind": "Role", "name": "by-name"}}
+    )
     with client.connect(str(tmp_path / "narrow.conf"), None, 10) as narrow:
         wait_until("the role", lambda: snapshot_of(narrow, node)[1][f"Secret/{cluster.namespace}/sample"] == ["empty", "key", "token"], 60)
         found = snapshot_of(narrow, node)[1]

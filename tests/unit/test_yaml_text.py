@@ -126,4 +126,6 @@ def test_chosen_node_port_addresses_stay():
 
 
 def test_scalars_that_only_python_reads_specially_are_strings():
-    assert Document("file", "args: [test, =, <<, 0000-00-00, 12:30, 0o644]\n").data == {"args": ["test", "=", "<<", "0000-00-00", "12:30", 0o644]}
+    assert Document("file", "args: [test, =, <<, 0000-00-00, 12:30, 0o644]\n").data == {
+        "args": ["test", "=", "<<", "0000-00-00", "12:30", 0o644]
+    }

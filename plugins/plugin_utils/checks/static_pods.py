@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from ...module_utils import sandboxes
 from ...module_utils.errors import Refusal
 from ..nested import Json, dig
-from ..static_pods import conversion, plan, resident, sources
+from ..static_pods import conversion, node_plan, resident, sources
 from ..static_pods import pod as pods
 from ..static_pods.environment import Surroundings
 from ..static_pods.gate import GATE
@@ -94,7 +94,7 @@ def _about_outcome(target: Target, pod: Json) -> Iterator[Json]:
         return
     path, selinux = pod["path"], target.facts["manifests"]["selinux"]
     yield from (target.finding(item.finding, f"{path}: {item.evidence}") for item in result.consents if item.finding not in pod["accepted"])
-    if result.files and plan.needs_label(target.facts) and not (selinux["has_rule"] or selinux["has_semanage"]):
+    if result.files and node_plan.needs_label(target.facts) and not (selinux["has_rule"] or selinux["has_semanage"]):
         yield target.finding("static_pods.selinux", f"SELinux is on, {path} needs host files, and the node has no semanage")
     for container in result.pod["spec"].get("initContainers") or []:
         if container["name"] == pods.HELPER and pod["references"]:

@@ -4,7 +4,7 @@ from ...module_utils.errors import Refusal
 from ..nested import Json
 from ..node_reading import Reading
 from ..rehearsal import Rehearsal
-from . import conversion, gate, manifest, objects, outline, plan, pull_secrets, resident, variables
+from . import conversion, gate, manifest, node_plan, objects, outline, pull_secrets, resident, variables
 from . import pod as pods
 from .manifest import Manifest
 from .resident import Resident
@@ -47,6 +47,6 @@ def _rehearse(item: Resident, reading: Reading) -> list[str]:
     result = conversion.convert(item.original, objects.assumed(item.original), None)
     if result.pull_secrets:
         pull_secrets.in_use(reading)
-    diff = item.manifest.edit_to(plan.with_revision(result.pod, item.next_revision) if item.sources else result.pod).diff()
+    diff = item.manifest.edit_to(node_plan.with_revision(result.pod, item.next_revision) if item.sources else result.pod).diff()
     names = [container["name"] for container in pods.containers(item.original["spec"]) if variables.has_sources(container)]
     return [diff + "".join(f"# The environment of container {name} is rewritten too; --check --diff shows how.\n" for name in names)]

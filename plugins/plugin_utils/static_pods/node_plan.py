@@ -3,21 +3,30 @@
 import dataclasses
 import hashlib
 import posixpath
-from collections.abc import Collection
+from collections.abc import Callable, Collection
 from dataclasses import dataclass, field
 
 from ...module_utils import selinux
 from ...module_utils.errors import Refusal
 from ...module_utils.probes.static_pods import FOLDER, RECORDS
 from ...module_utils.sandboxes import REVISION
+from .. import kubelet
 from ..edits import Edit
 from ..nested import Json, dig
 from ..node_reading import Reading
-from . import conversion, objects, pull_secrets, records, resident
+from . import conversion, gate, manifest, objects, pull_secrets, records, resident
 from . import pod as pods
 from .conversion import Conversion
 from .environment import Surroundings
 from .resident import Resident
+
+
+@dataclass(frozen=True)
+class Request:
+    kubelet_version: str | None
+    copy_image: str | None
+    # The IDs of findings.
+    waived: Collection[str]
 
 
 @dataclass(repr=False)
@@ -28,30 +37,35 @@ class Plan:
     credentials: list[Edit] = field(default_factory=list)
     manifests: list[Edit] = field(default_factory=list)
     old_records: list[Edit] = field(default_factory=list)
+    gate: list[Edit] = field(default_factory=list)
     # By manifest, the Pods that the kubelet will start anew.
     new_pods: dict[str, Json] = field(default_factory=dict)
+    # What the runtime is to show of each converted Pod.
+    pods: list[Json] = field(default_factory=list)
+    skipped: list[str] = field(default_factory=list)
     warnings: list[str] = field(default_factory=list)
 
     def edits(self) -> list[Edit]:
         """The kubelet never sees a manifest without its files."""
-        return list(dict.fromkeys(self.files)) + self.credentials + self.manifests + self.old_records
+        return list(dict.fromkeys(self.files)) + self.credentials + self.manifests + self.old_records + self.gate
 
 
 def needs_label(facts: Json) -> bool:
     return bool(facts["selinux"] or dig(facts, "manifests", "selinux", "is_configured"))
 
 
-def build(
-    reading: Reading, residents: list[Resident], contents: objects.Objects, surroundings: Surroundings, waived: Collection[str]
-) -> Plan:
-    """An object that may not be read is missing from `contents`."""
-    plan = Plan()
+def build(reading: Reading, path: str | None, fetch: Callable[[set[str]], objects.Objects], request: Request) -> Plan:
+    """`fetch` leaves out an object that may not be read."""
+    plan, settings, on_node = Plan(), kubelet.settings(reading), reading.facts["manifests"]
+    residents, object_ids = _load(reading, path, plan)
+    contents = fetch(object_ids)
+    surroundings = Surroundings(request.kubelet_version, settings["feature_gates"], on_node["shells"], request.copy_image)
     logins: set[str] = set()
     for item in residents:
         with conversion.naming(item.manifest.path):
             if not (result := _convert_if_due(item, contents, surroundings, plan.warnings)):
                 continue
-            if refused := [consent for consent in result.consents if consent.finding not in (*waived, *item.accepted)]:
+            if refused := [consent for consent in result.consents if consent.finding not in (*request.waived, *item.accepted)]:
                 raise refused[0]
             _add(plan, item, result, contents, selinux.LABEL if needs_label(reading.facts) else None)
             # Those that are gone too, so that their entries leave the node.
@@ -59,12 +73,34 @@ def build(
             logins |= {objects.identify("Secret", item.manifest.namespace, name) for name in names}
     if logins:
         plan.credentials = pull_secrets.edits(reading, {object_id: contents[object_id] for object_id in logins})
+    # Only with all of the kubelet's manifests converted is the node clean.
+    if posixpath.normpath(path or "") == posixpath.normpath(settings["static_pod_path"] or ""):
+        plan.gate = gate.edits(reading)
+    earlier = [item.manifest for item in residents if item.record or item.manifest.path in on_node["rewritten"]]
+    running = [sandbox["uid"] for sandbox in on_node["sandboxes"] or []]
+    plan.pods = [{**resident.expectation(item.pod), "is_new": False} for item in earlier if item.path not in plan.new_pods]
+    plan.pods += [{**resident.expectation(pod), "is_new": True, "replaces": running} for pod in plan.new_pods.values()]
     return plan
 
 
 def with_revision(pod: Json, revision: int) -> Json:
     annotations = {**dig(pod, "metadata", "annotations", default={}), REVISION: str(revision)}
     return {**pod, "metadata": {**pod["metadata"], "annotations": annotations}}
+
+
+def _load(reading: Reading, path: str | None, plan: Plan) -> tuple[list[Resident], set[str]]:
+    """Also returns the IDs of the objects in use."""
+    manifests, plan.skipped = manifest.load_all(reading, path)
+    if not manifests and plan.skipped and reading.listings[path or ""] == [path]:
+        raise Refusal("file.unreadable", plan.skipped[0])
+    for duplicate in manifest.duplicates(manifests):
+        raise duplicate
+    residents, object_ids = [], set()
+    for item in manifests:
+        with conversion.naming(item.path):
+            residents.append(Resident(item, reading))
+            object_ids |= {source["id"] for source in residents[-1].sources}
+    return residents, object_ids
 
 
 def _convert_if_due(item: Resident, contents: objects.Objects, surroundings: Surroundings, warnings: list[str]) -> Conversion | None:
