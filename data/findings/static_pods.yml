@@ -49,6 +49,12 @@ findings:
   static_pods.references:
     severity: info
     fix: From 1.34 on the kubelet rejects such a Pod, and from 1.37 on no gate prevents that. migrate converts it.
+  static_pods.rollback_gate_unknown:
+    severity: blocker
+    fix: This kubelet would not start with a gate that it does not know. Leave static_pods out of refit_migrations.
+  static_pods.rollback_stops_pod:
+    severity: warning
+    fix: Leave static_pods out of refit_migrations if the Pod has to keep running.
   static_pods.rotation_unknown:
     severity: warning
     fix: Use credentials that may get this object, to learn whether the copies still match it.

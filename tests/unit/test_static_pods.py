@@ -9,6 +9,7 @@ import yaml
 from plugins.module_utils import restore, selinux
 from plugins.module_utils.errors import Refusal
 from plugins.plugin_utils.static_pods.manifest import Manifest
+from tests import snapshots
 from tests.images import CASES, KUBELET_CONFIG, Image
 from tests.leaks import leaks
 from tests.static_pods import COPIES, MANIFEST, MANIFESTS, WRAPPER, Node, config_map, from_secret, mounting, pod, secret
@@ -349,3 +350,32 @@ def test_selinux_counts_only_with_a_policy(image, label, has_selinux):
     image.write("/sys/fs/selinux/enforce", "0")
     image.write("/proc/self/attr/current", label)
     assert image.read().facts["selinux"] is has_selinux
+
+
+@pytest.mark.parametrize(
+    ("gates", "version", "expected"),
+    [
+        ("", "1.33.0", []),
+        ("", "1.34.0", ["static_pods.rollback_stops_pod"]),
+        (f"{GATE}: false", "1.36.0", []),
+        (f"{GATE}: false", "1.37.0", ["static_pods.rollback_gate_unknown"]),
+    ],
+)
+def test_a_rollback_says_what_the_kubelet_will_make_of_it(node, gates, version, expected):
+    node.put(pod(serviceAccountName="a")).write(CONFIG, f"{KUBELET_CONFIG}featureGates: {{{gates}}}\n")
+    node.convert()
+    node.version = version
+    result = snapshots.run(node.snapshot(), "rollback", migrations="static_pods")
+    assert ([item["id"] for item in result.findings], result.work["host-a"]["leaving_pods"]) == (expected, ["static/default/p-a"])
+
+
+def test_nodes_with_a_control_plane_pod_go_one_at_a_time(node):
+    def batches(labels):
+        snapshot = node.put({**pod(serviceAccountName="a"), "metadata": {"name": "p", "labels": labels}}).snapshot()
+        for name in "bc":
+            facts = snapshot["hosts"]["host-a"]
+            snapshot["hosts"][f"host-{name}"] = {**facts, "system": {**facts["system"], "boot_id": name}}
+            snapshot["cluster"]["nodes"][name] = {**snapshot["cluster"]["nodes"]["a"], "uid": name, "boot_id": name}
+        return snapshots.run(snapshot, migrations="static_pods", batch_size=3).batches
+
+    assert (batches({}), batches({"tier": "control-plane"})) == ([["a"], ["b", "c"]], [["a"], ["b"], ["c"]])

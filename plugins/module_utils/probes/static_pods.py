@@ -22,6 +22,7 @@ def probe(host: Host, kubelet_facts: Dict[str, Any], listed: List[str]) -> Dict[
     oversized = [path for path in listed if host.exists(path) and os.path.getsize(host.locate(path)) > MAX_FILE_BYTES]
     images = _images_with_secret_variables(host, [path for path in listed if path not in oversized]) if host.is_live else []
     credentials = kubelet.credential_files(host)
+    settings = [host.resolve(path) for path in kubelet_facts["config_files"] + kubelet_facts["flag_files"]]
     return {
         "sandboxes": _sandboxes(socket_path) if host.is_live and listed else None,
         "shells": {image: image_shell.has_shell(socket_path, image) for image in images},
@@ -29,7 +30,8 @@ def probe(host: Host, kubelet_facts: Dict[str, Any], listed: List[str]) -> Dict[
         "oversized": oversized,
         "records": {path: _altered_copies(host, path) for path in host.listing(RECORDS, ".json")},
         "credentials": {"target": credentials[0], "in_use": next(filter(host.exists, credentials), None)},
-        "kubelet_files": [host.resolve(path) for path in kubelet_facts["config_files"] + kubelet_facts["flag_files"] + credentials[:1]],
+        "kubelet_files": settings + [host.resolve(credentials[0])],
+        "removed_override": bool(written & set(settings)),
         "selinux": selinux.describe(host),
     }
 

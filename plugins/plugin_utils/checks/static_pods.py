@@ -2,13 +2,14 @@
 
 from collections.abc import Iterator
 
-from ...module_utils import sandboxes
+from ...module_utils import sandboxes, versions
 from ...module_utils.errors import Refusal
 from ..nested import Json, dig
 from ..static_pods import conversion, node_plan, resident, sources
 from ..static_pods import pod as pods
 from ..static_pods.environment import Surroundings
 from ..static_pods.gate import GATE
+from ..static_pods.upstream import UPSTREAM
 from .target import Target
 
 
@@ -53,6 +54,15 @@ def findings(target: Target, is_pending: bool) -> Iterator[Json]:
         yield from target.refusals("static_pods")
         if GATE in dig(target.facts, "kubelet", "feature_gates", default={}) and not target.facts["kubelet"]["has_static_pod_url"]:
             yield target.finding("static_pods.gate_override", f"the kubelet sets {GATE}")
+
+
+def rollback_findings(target: Target) -> Iterator[Json]:
+    version, brings_override = target.node["kubelet"], target.facts["manifests"]["removed_override"]
+    if brings_override and not versions.older(version, UPSTREAM["reference_gate_removed"]):
+        yield target.finding("static_pods.rollback_gate_unknown", f"a rollback would set {GATE} again, and the kubelet is {version}")
+    elif not brings_override and not versions.older(version, UPSTREAM["references_rejected"]):
+        for pod in (pod for pod in target.facts["static_pods"] if pod["converted"]):
+            yield target.finding("static_pods.rollback_stops_pod", f"the kubelet rejects the old manifest of {resident_id(target, pod)}")
 
 
 def _about_copies(target: Target, pod: Json) -> Iterator[Json]:

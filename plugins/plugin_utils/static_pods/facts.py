@@ -1,7 +1,7 @@
 """The static Pods among a node's facts. They hold no value from a manifest that could be a password."""
 
 from ...module_utils.errors import Refusal
-from ..nested import Json
+from ..nested import Json, dig
 from ..node_reading import Reading
 from ..rehearsal import Rehearsal
 from . import conversion, gate, manifest, node_plan, objects, outline, pull_secrets, resident, variables
@@ -26,6 +26,7 @@ def _describe_pod(item: Manifest, reading: Reading, rehearsal: Rehearsal) -> Jso
         **resident.expectation(item.pod),
         "references": [str(reference) for reference in item.references],
         "converted": bool(pods.revision(item.pod)) or item.path in reading.facts["manifests"]["rewritten"],
+        "control_plane": dig(item.pod, "metadata", "labels", "tier") == "control-plane",
         "sources": [],
     }
     try:

@@ -10,4 +10,8 @@
   refit.k8s._static_pod_start:
     node: "{{ _refit_work.node }}"
     restart_kubelet: true
-  when: not ansible_check_mode and _refit_static_pods_restored.paths | intersect(_refit_node.node.manifests.kubelet_files) | length > 0
+  when:
+    - not ansible_check_mode
+    # Then the kubelet is stopped now, and the roll starts it.
+    - not _refit_work.restart
+    - _refit_static_pods_restored.paths | intersect(_refit_node.node.manifests.kubelet_files) | length > 0
