@@ -46,8 +46,9 @@ class Run:
     def is_running(self):
         return self._process.poll() is None
 
-    def findings(self, severity):
-        return sorted((item["id"], item["subject"]) for item in self.report["findings"] if item["severity"] == severity)
+    def findings(self, severity, scope="migration"):
+        items = [item for item in self.report["findings"] if item.get("scope", "migration") == scope]
+        return sorted((item["id"], item["subject"]) for item in items if item["severity"] == severity)
 
     def succeeds(self):
         assert self._process.wait(3600) == 0, self.output[-8000:]

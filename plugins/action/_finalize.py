@@ -4,6 +4,7 @@ from ..plugin_utils.cgroup import kubeadm
 from ..plugin_utils.kube_proxy import merge
 from ..plugin_utils.nested import Json
 from ..plugin_utils.settings import MIGRATIONS
+from ..plugin_utils.static_pods import gate
 
 
 class ActionModule(RollAction):
@@ -17,6 +18,8 @@ class ActionModule(RollAction):
                 diff += "kube-proxy is one DaemonSet again, in the new mode\n"
             if "cgroup" in migrations:
                 diff += kubeadm.update(api, self.check_mode, self.settings["single_process_oom_kill"])
+            if "static_pods" in migrations:
+                diff += gate.remove_from_kubeadm(api, self.check_mode)
             if len(migrations) == len(MIGRATIONS):
                 for name in [name for name, node in facts.nodes(api).items() if node["progress"]]:
                     diff += f"Node {name} loses the annotation {progress.ANNOTATION}\n"

@@ -51,6 +51,8 @@ def _candidate(target: Target, work: Json) -> Candidate:
         budgets=Counter(budget for pod in pods if work["drain"] and not pod["resident"] for budget in pod["budgets"]),
         drains=work["drain"],
         is_interrupted=work["is_resumed"],
-        is_control_plane=target.node["control_plane"] or work["etcd"],
+        is_control_plane=target.node["control_plane"]
+        or work["etcd"]
+        or any(pod.get("control_plane") for pod in target.facts["static_pods"]),
         is_etcd_leader=bool(dig(target.facts, "etcd", "is_leader")),
     )
