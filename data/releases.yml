@@ -78,3 +78,8 @@ nftables:
   nft_too_new: "1.1.3"
   # Before this kernel, packets outside the TCP window are marked invalid.
   kernel_with_liberal_tcp: "6.1"
+  # DaemonSets whose behaviour depends on kube-proxy's mode, by namespace/name.
+  neighbours:
+    node_local_dns: /node-?local-?dns
+    load_balancer: metallb.*speaker$|/kube-vip
+    policy_engine: /(calico-node|canal|kube-router|antrea-agent|weave-net|kube-network-policies|aws-node)$

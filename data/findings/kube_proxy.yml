@@ -3,38 +3,67 @@ link: https://kubernetes.io/docs/reference/networking/virtual-ips/
 findings:
   kube_proxy.absent:
     severity: info
-    fix: None. No kube-proxy runs on this node.
+    fix: >-
+      None. Cilium's kubeProxyReplacement and kube-router's --run-service-proxy have their own data paths, which this deprecation does
+      not touch.
   kube_proxy.cni_unsupported:
     severity: blocker
     waivable: true
-    fix: Calico has to follow kube-proxy node by node, which needs its nftablesMode Auto. Set that up, then waive this.
+    fix: Calico has to follow kube-proxy node by node, which needs nftablesMode Auto. Set that, or refit_kube_proxy_mode=iptables.
+  kube_proxy.firewall:
+    severity: warning
+    fix: Service traffic is forwarded in nftables mode, which adds no accept rules. Allow forwarding to and from the Pod range.
+  kube_proxy.flush_at_boot:
+    severity: warning
+    fix: Each start or reload of nftables.service erases kube-proxy's rules, which can take an hour to return. Flush only your own tables.
   kube_proxy.foreign_virtual_server:
     severity: blocker
-    fix: nftables mode deletes every IPVS virtual server each time it starts. Move these off IPVS first.
+    fix: nftables mode deletes every IPVS virtual server each time it starts. Move these off IPVS, or set refit_kube_proxy_mode=iptables.
+  kube_proxy.host_iptables:
+    severity: blocker
+    fix: Install iptables on the host. refit needs it to remove the old mode's chains.
   kube_proxy.host_nft:
     severity: blocker
     waivable: true
     fix: Install an nft from 1.0.1 to 1.1.2, or waive this if nothing on the host uses nft.
   kube_proxy.installation_unsupported:
     severity: blocker
-    fix: This release switches only a DaemonSet like kubeadm's. Change the mode where kube-proxy is configured.
+    fix: Change the mode where kube-proxy is configured, on one drained node at a time, and leave kube_proxy out of refit_migrations.
+  kube_proxy.load_balancer:
+    severity: warning
+    fix: Keep ipvs.strictARP for a rollback. Its arp_ignore and arp_announce sysctls end at the next boot; persist them if anything needs them.
   kube_proxy.managed_elsewhere:
     severity: blocker
     waivable: true
     fix: Its owner would undo the switch. Change the mode there, or pause it until finalize and waive this.
+  kube_proxy.mode_chosen:
+    severity: info
+    fix: None. Set refit_kube_proxy_mode to choose yourself.
   kube_proxy.mode_unsupported:
     severity: blocker
-    fix: This release switches from ipvs to nftables, and rolls that back until finalize. Leave kube_proxy out of refit_migrations.
+    fix: Finish that switch with migrate and finalize, or roll it back, before starting one to a third mode.
+  kube_proxy.monitoring:
+    severity: warning
+    fix: It misses switched nodes until finalize. The new Pods have the label refit.k8s/kube-proxy.
   kube_proxy.nftables_unavailable:
     severity: blocker
-    fix: This release has no iptables target. Upgrade the kernel or kube-proxy, or leave kube_proxy out of refit_migrations.
+    fix: Upgrade the kernel or kube-proxy, or set refit_kube_proxy_mode=iptables.
   kube_proxy.no_route:
     severity: blocker
     fix: Add a default route, or one to the Service range. Only ipvs mode works without.
+  kube_proxy.node_joined:
+    severity: warning
+    fix: Add it to the inventory and run refit.k8s.migrate. finalize waits for it.
+  kube_proxy.node_local_dns:
+    severity: warning
+    fix: Leave it in its ipvs layout until finalize. The other layout binds the DNS Service's address, which ipvs mode has too.
+  kube_proxy.policy_engine:
+    severity: warning
+    fix: It sees Service traffic on another path after the switch. Test an allowed and a denied connection in the after_verify hook.
   kube_proxy.scheduler_lost:
     severity: blocker
     waivable: true
-    fix: nftables mode picks endpoints at random. Waive this if nothing relies on the scheduler.
+    fix: The other modes pick endpoints at random. Waive this if nothing relies on the scheduler.
   kube_proxy.split:
     severity: warning
     fix: Hold kubeadm and Kubespray upgrades until refit.k8s.finalize has run, since they overwrite the DaemonSet.

@@ -10,4 +10,4 @@ class ActionModule(RefitAction):
     OPTIONS = RUN_OPTION
 
     def perform(self, options: Json) -> Json:
-        return self.write_node("kube_proxy", [Edit(_PATH, after=_TEXT)], origin="ipvs")
+        return self.write_node("kube_proxy", [Edit(_PATH, after=_TEXT)])

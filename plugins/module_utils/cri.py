@@ -80,6 +80,9 @@ class Runtime:
         self._remove([sandbox for sandbox in sandboxes if sandbox not in on_host_network])
         self._remove(on_host_network)
 
+    def remove_sandboxes_of(self, containers: List[str]) -> None:
+        self._remove([item.text(2) for item in self._call("ListContainers").messages(1) if item.text(1) in containers])
+
     def _remove(self, sandboxes: List[str]) -> None:
         containers = self._call("ListContainers").messages(1)
         running = [item.text(1) for item in containers if item.text(2) in sandboxes and item.number(6) == _CONTAINER_RUNNING]

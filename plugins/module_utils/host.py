@@ -82,6 +82,9 @@ class Host:
                 found = [f"{folder}/{part}" for folder in found]
         return [path for path in found if os.path.isfile(self.locate(path))]
 
+    def has_program(self, name: str) -> bool:
+        return any(self.exists(f"{folder}/{name}") for folder in SEARCH_PATH.split(":"))
+
     def boot_id(self) -> Optional[str]:
         return self.text("/proc/sys/kernel/random/boot_id").strip() or None
 
@@ -93,7 +96,9 @@ class Host:
                 found += [folder] * (comm.read().strip() == name)
         return found
 
-    def run(self, *command: str, timeout: int = 600, folder: Optional[str] = None, variables: Optional[Dict[str, str]] = None) -> str:
+    def run(
+        self, *command: str, timeout: int = 600, folder: Optional[str] = None, variables: Optional[Dict[str, str]] = None, feed: str = ""
+    ) -> str:
         shown = " ".join(command)
         if not self.is_live:
             raise RefitError(f"`{shown}` cannot be run in a mounted image")
@@ -101,7 +106,7 @@ class Host:
         try:
             done = subprocess.run(
                 command,
-                stdin=subprocess.DEVNULL,
+                input=feed.encode(),
                 stdout=subprocess.PIPE,
                 stderr=subprocess.PIPE,
                 env=environment,

@@ -3,6 +3,7 @@
 from . import kubelet
 from .cgroup import boot, kubelet_edits
 from .containerd import facts as containerd_facts
+from .kube_proxy import host_files
 from .nested import Json
 from .node_reading import Reading
 from .rehearsal import Rehearsal
@@ -26,4 +27,6 @@ def describe(reading: Reading, targets: Json | None = None) -> Json:
             edits += kubelet_edits.for_v2(reading, bool((targets or {}).get("single_process_oom_kill")))
         containerd_facts.describe(reading, facts, rehearsal, targets or {})
         static_pod_facts.describe(reading, facts, rehearsal)
+    own = host_files.describe(reading)
+    facts["proxy"] = {**facts["proxy"], "own_installation": own}
     return {**facts, "refusals": rehearsal.refusals, "diffs": rehearsal.diffs}

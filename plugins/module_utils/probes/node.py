@@ -12,7 +12,7 @@ SUBJECTS = ("system", "kubelet", "containerd", "manifests", "proxy", "etcd", "cg
 
 def read(host: Host, subjects: List[str], paths: List[str]) -> Dict[str, Any]:
     """`files` maps a path to its content in base64, or None. They hold secrets. `listings` maps a requested path to its files."""
-    probes = {"system": system.probe, "kubelet": kubelet.probe, "proxy": proxy.probe, "etcd": etcd.probe}
+    probes = {"system": system.probe, "kubelet": kubelet.probe, "etcd": etcd.probe}
     facts: Dict[str, Any] = {subject: probes[subject](host) for subject in subjects if subject in probes}
     if "containerd" in subjects:
         facts["containerd"] = containerd.probe(host, [] if "manifests" in subjects else paths)
@@ -30,6 +30,9 @@ def read(host: Host, subjects: List[str], paths: List[str]) -> Dict[str, Any]:
     if "manifests" in subjects:
         facts["manifests"] = static_pods.probe(host, facts["kubelet"], sorted(set(wanted)))
         wanted = [path for path in wanted if path not in facts["manifests"]["oversized"]] + static_pods.files(facts["manifests"])
+    if "proxy" in subjects:
+        facts["proxy"] = proxy.probe(host, [path for listing in listings.values() for path in listing if path in wanted])
+        wanted += proxy.files(facts["proxy"])
     if "system" in facts:
         wanted += system.files(facts["system"])
     if "kubelet" in facts:

@@ -1,96 +1,114 @@
 """kube-proxy off IPVS."""
 
 import ipaddress
+import re
 from collections.abc import Iterator
 
-from ...module_utils import versions
 from ..api.objects import PROXY_LABEL
+from ..kube_proxy import choice
 from ..nested import Json, dig
 from ..releases import NFTABLES
 from .catalogue import finding
 from .target import Target
 
 
+def installation(target: Target) -> Json:
+    """The node's own, or else the cluster's DaemonSet. Empty where there is neither."""
+    return dict(target.facts["proxy"]["own_installation"] or target.cluster["kube_proxy"] or {})
+
+
 def mode(target: Target) -> str | None:
-    """As the node reports it. Where its metrics port is another, as the DaemonSets are set."""
-    seen = target.facts["proxy"]
-    configured = target.node["labels"].get(PROXY_LABEL) or dig(target.cluster, "kube_proxy", "mode")
-    result: str | None = configured if configured == "none" else seen["mode"] or configured or ("ipvs" if seen["ipvs_interface"] else None)
+    """As the node reports it. Where its metrics port is another, as it is configured."""
+    seen, proxy = target.facts["proxy"], installation(target)
+    configured = target.node["labels"].get(PROXY_LABEL) or proxy.get("mode")
+    by_the_kernel = "ipvs" if seen["ipvs_interface"] and proxy else None
+    result: str | None = configured if configured == "none" else seen["mode"] or configured or by_the_kernel
     return result
+
+
+def goal(target: Target) -> str:
+    return str(target.settings["proxy_choice"]["mode"])
 
 
 def state(target: Target) -> str:
     current, wanted = mode(target), target.settings["kube_proxy_mode"]
     if current is None:
-        return "unknown" if target.cluster["kube_proxy"] else "not_applicable"
+        return "unknown" if installation(target) else "not_applicable"
     return "done" if current == wanted or (wanted == "auto" and current in ("nftables", "iptables")) else "pending"
 
 
 def findings(target: Target, is_pending: bool) -> Iterator[Json]:
-    proxy, current, wanted = target.cluster["kube_proxy"], mode(target), target.settings["kube_proxy_mode"]
-    if not is_pending:
-        if current is None and not proxy:
-            yield target.finding("kube_proxy.absent", "there is no kube-proxy DaemonSet, and nothing answers on its metrics port")
-        elif current is None:
-            yield finding("kube_proxy.installation_unsupported", "cluster", proxy["unsupported"])
-    elif not proxy or proxy["unsupported"]:
-        yield finding(
-            "kube_proxy.installation_unsupported", "cluster", dig(proxy, "unsupported", default="kube-proxy runs, but not as a DaemonSet")
+    proxy = installation(target)
+    if not proxy and mode(target) is None:
+        replacements = [name for name in target.cluster["daemon_sets"] if name.endswith(("/cilium", "/kube-router"))]
+        yield target.finding(
+            "kube_proxy.absent", "no kube-proxy runs" + "".join(f"; DaemonSet {name} may serve instead" for name in replacements)
         )
-    elif proxy["mode"] != "ipvs" or wanted not in ("auto", "nftables"):
+    elif not is_pending and mode(target) is not None:
+        return
+    elif embedding := re.search(r"k3s|rke2", target.node["kubelet"] or ""):
+        setting = f"set `kube-proxy-arg: [proxy-mode={goal(target)}]` in /etc/rancher/{embedding.group()}/config.yaml"
+        yield target.finding("kube_proxy.installation_unsupported", f"{embedding.group()} starts kube-proxy; {setting}")
+    elif not proxy or proxy["unsupported"]:
+        subject = target.name if target.facts["proxy"]["own_installation"] or not proxy else "cluster"
         yield finding(
-            "kube_proxy.mode_unsupported",
-            "cluster",
-            f"the DaemonSet's mode is {proxy['mode']}, {target.name} runs {current}, and {wanted} is wanted",
+            "kube_proxy.installation_unsupported", subject, proxy.get("unsupported") or "refit cannot tell what starts kube-proxy"
         )
     else:
-        yield from _on_the_node(target)
-        yield from _in_the_cluster(target.cluster, proxy)
+        yield from switch_findings(target, goal(target))
+
+
+def switch_findings(target: Target, wanted: str | None) -> Iterator[Json]:
+    """kube-proxy erases the working rules before it finds that it cannot start."""
+    proxy, seen, current = installation(target), target.facts["proxy"], mode(target)
+    if proxy.get("split") not in (None, wanted) and wanted != proxy["mode"] and _is_split_in_use(target.cluster):
+        yield finding("kube_proxy.mode_unsupported", "cluster", f"a switch from {proxy['mode']} to {proxy['split']} is under way")
+    if proxy.get("owner"):
+        yield finding("kube_proxy.managed_elsewhere", "cluster", f"kube-proxy belongs to {proxy['owner']} to {wanted}")
+    if wanted == "nftables":
+        yield from choice.against_nftables_in(target.cluster)
+        yield from choice.against_nftables_on(target.name, seen, target.cluster)
+        yield from (target.finding("kube_proxy.firewall", f"the node has {name}") for name in seen["firewalls"])
+        yield from (target.finding("kube_proxy.flush_at_boot", f"{path} has `flush ruleset`") for path in seen["flushes_at_boot"])
+    elif current != "nftables" and not seen["has_iptables"]:
+        yield target.finding("kube_proxy.host_iptables", "the host has no iptables-save")
+    if current == "ipvs" and wanted != "ipvs":
+        yield from _on_leaving_ipvs(target, proxy)
 
 
 def cluster_findings(cluster: Json, settings: Json, is_pending: bool) -> Iterator[Json]:
     proxy = cluster["kube_proxy"] or {}
+    if is_pending and settings["kube_proxy_mode"] == "auto":
+        yield finding("kube_proxy.mode_chosen", "cluster", "auto chooses {mode}: {reason}".format(**settings["proxy_choice"]))
     if proxy.get("split"):
         yield finding("kube_proxy.split", "cluster", "kube-proxy runs as two DaemonSets")
     if proxy.get("split_overwritten"):
         yield finding(
             "kube_proxy.split_overwritten", "cluster", "the kube-proxy DaemonSet has lost the affinity that keeps it off switched nodes"
         )
-    if is_pending and settings["kube_proxy_mode"] == "auto":
-        # `auto` means one mode for the whole cluster, so Nodes outside this run count too.
-        for name, node in cluster["nodes"].items():
-            if versions.older(node["kernel"], NFTABLES["kernel"]):
-                yield _old_kernel(name, node["kernel"])
+    for name, node in cluster["nodes"].items() if proxy.get("split_since") and proxy["mode"] != proxy["split"] else ():
+        if node["created"] > proxy["split_since"] and PROXY_LABEL not in node["labels"]:
+            yield finding("kube_proxy.node_joined", name, f"it joined at {node['created']}, and runs {proxy['mode']} mode")
+    for name in cluster.get("proxy_monitors", []) if is_pending or proxy.get("split") else ():
+        yield finding("kube_proxy.monitoring", "cluster", f"{name} selects the Pods of the old DaemonSet")
 
 
-def _old_kernel(name: str, kernel: str) -> Json:
-    return finding("kube_proxy.nftables_unavailable", name, f"kernel {kernel} is older than {NFTABLES['kernel']}")
+def _is_split_in_use(cluster: Json) -> bool:
+    return any(PROXY_LABEL in node["labels"] for node in cluster["nodes"].values())
 
 
-def _on_the_node(target: Target) -> Iterator[Json]:
-    """kube-proxy erases the working rules before it finds that it cannot start."""
-    seen, kernel = target.facts["proxy"], target.facts["system"]["kernel"]
-    if versions.older(kernel, NFTABLES["kernel"]):
-        yield _old_kernel(target.name, kernel)
-    if not versions.parse(NFTABLES["nft"]) <= versions.parse(seen["nft"]) < versions.parse(NFTABLES["nft_too_new"]):
-        yield target.finding("kube_proxy.host_nft", f"the host's nft is {seen['nft'] or 'missing'}")
-    if foreign := [server for server in seen["other_virtual_servers"] if server["port"] not in target.cluster["node_ports"]]:
-        yield target.finding(
-            "kube_proxy.foreign_virtual_server",
-            "no Service owns " + ", ".join(f"{server['address']}:{server['port']}" for server in foreign),
-        )
-    address = ipaddress.ip_address(target.cluster["api_service"]["address"])
-    if address.version == 4 and not any(address in ipaddress.ip_network(route, strict=False) for route in seen["routes"]):
-        yield target.finding("kube_proxy.no_route", f"the node has no route to {address}")
-
-
-def _in_the_cluster(cluster: Json, proxy: Json) -> Iterator[Json]:
-    if proxy["owner"]:
-        yield finding("kube_proxy.managed_elsewhere", "cluster", f"kube-proxy is marked as belonging to {proxy['owner']}")
-    if versions.older(proxy["version"], NFTABLES["kube_proxy"]):
-        yield finding("kube_proxy.nftables_unavailable", "cluster", f"kube-proxy {proxy['version']} is older than {NFTABLES['kube_proxy']}")
+def _on_leaving_ipvs(target: Target, proxy: Json) -> Iterator[Json]:
     if proxy["scheduler"] != "rr":
         yield finding("kube_proxy.scheduler_lost", "cluster", f"the IPVS scheduler is {proxy['scheduler']}")
-    for name in cluster["daemon_sets"]:
-        if name.endswith(("/calico-node", "/canal")):
-            yield finding("kube_proxy.cni_unsupported", "cluster", f"DaemonSet {name} runs Calico")
+    routes = [ipaddress.ip_network(route, strict=False) for key in ("routes", "ipv6_routes") for route in target.facts["proxy"][key]]
+    for address in dig(target.cluster, "service_addresses", default=[]):
+        if not any(ipaddress.ip_address(address) in route for route in routes):
+            yield target.finding("kube_proxy.no_route", f"the node has no route to {address}")
+    for name in target.cluster["daemon_sets"]:
+        kind = next((kind for kind, pattern in NFTABLES["neighbours"].items() if re.search(pattern, name)), None)
+        if kind == "node_local_dns":
+            yield finding("kube_proxy.node_local_dns", "cluster", f"DaemonSet {name} is a NodeLocal DNSCache")
+        elif kind == "load_balancer":
+            yield finding("kube_proxy.load_balancer", "cluster", f"DaemonSet {name} announces addresses")
+        elif kind == "policy_engine":
+            yield finding("kube_proxy.policy_engine", "cluster", f"DaemonSet {name} can enforce NetworkPolicy")

@@ -21,13 +21,16 @@ CONFIG_MAPS = "/api/v1/namespaces/kube-system/configmaps"
 ORIGINAL = "kube-proxy"
 SPLIT_ANNOTATION = "refit.k8s/split"
 FORMAT = 1
-_OWNER_PREFIXES = (
-    "addonmanager.kubernetes.io/",
-    "eks.amazonaws.com/",
-    "meta.helm.sh/",
-    "argocd.argoproj.io/",
-    "kustomize.toolkit.fluxcd.io/",
-)
+# The label of a node that neither DaemonSet serves.
+NO_PROXY = "none"
+# By the start of a label or an annotation: who owns the object, and where its mode is set.
+_OWNERS = {
+    "eks.amazonaws.com/": "an EKS add-on; set `mode` in its configuration values",
+    "addonmanager.kubernetes.io/": "the addon manager; set `mode` in its manifest on the control-plane hosts",
+    "meta.helm.sh/": "a Helm release; set `mode` in its values",
+    "argocd.argoproj.io/": "Argo CD; set `mode` in the ConfigMap in its repository",
+    "kustomize.toolkit.fluxcd.io/": "Flux; set `mode` in the ConfigMap in its repository",
+}
 REQUIRED = "requiredDuringSchedulingIgnoredDuringExecution"
 
 
@@ -44,7 +47,7 @@ class Installation:
 
     @property
     def mode(self) -> str:
-        return self.config.get("mode") or "iptables"
+        return config.mode_of(self.config)
 
     @property
     def split(self) -> Json | None:
@@ -60,7 +63,7 @@ def second_name(mode: str) -> str:
     return f"{ORIGINAL}-refit-{mode}"
 
 
-RESIDENT_IDS = [f"DaemonSet/kube-system/{name}" for name in (ORIGINAL, second_name("nftables"))]
+RESIDENT_IDS = [f"DaemonSet/kube-system/{name}" for name in (ORIGINAL, *map(second_name, config.MODES))]
 
 
 def load(api: Api) -> Installation | None:
@@ -88,20 +91,26 @@ def describe(api: Api) -> Json | None:
         return {"unsupported": refusal.evidence, "mode": None, "split": None}
     if not installation:
         return None
-    daemon_set = installation.daemon_set
+    daemon_set, second = installation.daemon_set, next(api.items(DAEMON_SETS, labelSelector=PROXY_LABEL), None)
+    # An upgrade can replace the whole object, the annotation with it.
+    split = dig(installation.split, "mode") or dig(second, "metadata", "labels", PROXY_LABEL)
     return {
+        **config.describe(installation.config),
+        "kind": "daemon_set",
         "unsupported": _obstacle(installation),
-        "mode": installation.mode,
-        "split": dig(installation.split, "mode"),
-        "split_overwritten": bool(installation.split)
-        and not is_restricted(daemon_set)
-        and installation.mode != dig(installation.split, "mode"),
+        "split": split,
+        "split_since": dig(second, "metadata", "creationTimestamp"),
+        "split_overwritten": bool(second) and not is_restricted(daemon_set) and installation.mode != split,
         "owner": _owner(daemon_set) or _owner(installation.config_map),
         "version": versions.plain(daemon_set["spec"]["template"]["spec"]["containers"][0]["image"].partition("@")[0].rpartition(":")[2]),
-        "scheduler": dig(installation.config, "ipvs", "scheduler") or "rr",
-        "metrics_port": config.metrics_port(installation.config),
+        "selector": dig(daemon_set, "spec", "selector", "matchLabels", default={}),
         "digest": hashlib.sha256(json.dumps(installation.config, sort_keys=True, default=str).encode()).hexdigest()[:12],
     }
+
+
+def set_label(api: Api, node: str, value: str | None) -> None:
+    patch = {"metadata": {"labels": {PROXY_LABEL: value}}}
+    api.modify(f"/api/v1/nodes/{node}", lambda current: None if dig(current, "metadata", "labels", PROXY_LABEL) == value else patch)
 
 
 def is_restricted(daemon_set: Json) -> bool:
@@ -139,7 +148,7 @@ def _obstacle(installation: Installation) -> str | None:
     if installation.config.get("bindAddressHardFail"):
         return "bindAddressHardFail is set, so two Pods cannot overlap in finalize"
     try:
-        config.to_nftables(installation.config_text, liberal_tcp=True)
+        config.to_mode(installation.config_text, "nftables", liberal_tcp=True)
     except Refusal as refusal:
         return refusal.evidence
     return None
@@ -147,9 +156,8 @@ def _obstacle(installation: Installation) -> str | None:
 
 def _owner(item: Json) -> str | None:
     metadata = item["metadata"]
-    signs = [f"{owner['kind']} {owner['name']}" for owner in metadata.get("ownerReferences") or []]
-    signs += [
-        key for key in (*dig(metadata, "labels", default={}), *dig(metadata, "annotations", default={})) if key.startswith(_OWNER_PREFIXES)
-    ]
-    signs += filter(None, [dig(metadata, "labels", "app.kubernetes.io/managed-by")])
-    return signs[0] if signs else None
+    keys = [*dig(metadata, "labels", default={}), *dig(metadata, "annotations", default={})]
+    signs = [advice for prefix, advice in _OWNERS.items() if any(key.startswith(prefix) for key in keys)]
+    names = [f"{owner['kind']} {owner['name']}" for owner in metadata.get("ownerReferences") or []]
+    names += filter(None, [dig(metadata, "labels", "app.kubernetes.io/managed-by")])
+    return next(iter(signs + [f"{name}; set `mode` there" for name in names]), None)

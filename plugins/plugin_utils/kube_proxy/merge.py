@@ -9,7 +9,7 @@ from ..api.client import Api, ApiError
 from ..api.objects import PROXY_LABEL
 from ..nested import Json, dig
 from ..yaml_text import Document
-from . import config, daemon_sets, switch
+from . import config, daemon_sets
 from .daemon_sets import CONFIG_MAPS, DAEMON_SETS, ORIGINAL
 
 _PODS = "/api/v1/namespaces/kube-system/pods"
@@ -19,13 +19,14 @@ def merge(api: Api, timeout: int, check_mode: bool) -> bool:
     installation = daemon_sets.load(api)
     if not installation or not (record := installation.split):
         return False
-    name = daemon_sets.second_name(record["mode"])
+    if undo_unused_split(api, timeout, check_mode):
+        return True
     labels = {node: described["labels"].get(PROXY_LABEL) for node, described in facts.nodes(api).items()}
     if installation.mode != record["mode"]:
         unswitched = {pod["spec"].get("nodeName") or "a new node" for pod in _original_pods(api)}
-        if unswitched := unswitched | {node for node, label in labels.items() if label == switch.NO_PROXY}:
+        if unswitched := unswitched | {node for node, label in labels.items() if label == daemon_sets.NO_PROXY}:
             raise Refusal("finalize.node_not_done", f"{', '.join(sorted(unswitched))} not on kube-proxy's {record['mode']} mode yet")
-        text = _agreed_config(api, installation, name)
+        text = _agreed_config(api, installation, record["mode"])
     if check_mode:
         return True
     if installation.mode != record["mode"]:
@@ -36,26 +37,28 @@ def merge(api: Api, timeout: int, check_mode: bool) -> bool:
     # Both DaemonSets run in the same mode for a moment, so that no node is ever without a proxy that has synced.
     synced: set[str] = set()
     wait_until_clear(lambda: _not_synced(api, synced), timeout, interval=2)
-    _remove_second(api, name, [node for node, label in labels.items() if label], timeout)
+    _end_split(api, record["mode"], [node for node, label in labels.items() if label], timeout)
     return True
 
 
-def undo_unused_split(api: Api, timeout: int) -> bool:
+def undo_unused_split(api: Api, timeout: int, check_mode: bool = False) -> bool:
     """Once every node is rolled back, the cluster's own DaemonSet is put back as it was."""
     installation = daemon_sets.load(api)
     if not installation or not (record := installation.split) or installation.mode == record["mode"]:
         return False
     if any(api.items("/api/v1/nodes", labelSelector=PROXY_LABEL)):
         return False
-    api.modify(f"{DAEMON_SETS}/{ORIGINAL}", lambda current: _unrestriction(current, record))
-    _remove_second(api, daemon_sets.second_name(record["mode"]), [], timeout)
+    if not check_mode:
+        api.modify(f"{DAEMON_SETS}/{ORIGINAL}", lambda current: _unrestriction(current, record))
+        _end_split(api, record["mode"], [], timeout)
     return True
 
 
-def _agreed_config(api: Api, installation: daemon_sets.Installation, name: str) -> str:
+def _agreed_config(api: Api, installation: daemon_sets.Installation, mode: str) -> str:
+    name = daemon_sets.second_name(mode)
     text: str = api.get(f"{CONFIG_MAPS}/{name}")["data"][installation.config_key]
     if Document(name, text).data not in [
-        Document(name, config.to_nftables(installation.config_text, liberal)).data for liberal in (False, True)
+        Document(name, config.to_mode(installation.config_text, mode, liberal)).data for liberal in (False, True)
     ]:
         raise Refusal(
             "finalize.config_differs",
@@ -64,12 +67,18 @@ def _agreed_config(api: Api, installation: daemon_sets.Installation, name: str) 
     return text
 
 
-def _remove_second(api: Api, name: str, labelled: list[str], timeout: int) -> None:
+def remove_second(api: Api, mode: str, timeout: int) -> None:
+    name = daemon_sets.second_name(mode)
     api.delete(f"{DAEMON_SETS}/{name}", propagationPolicy="Foreground")
     wait_until_clear(lambda: f"DaemonSet {name} is still there" if api.find(f"{DAEMON_SETS}/{name}") else None, timeout)
     api.delete(f"{CONFIG_MAPS}/{name}")
+
+
+def _end_split(api: Api, mode: str | None, labelled: list[str], timeout: int) -> None:
+    if mode:
+        remove_second(api, mode, timeout)
     for node in labelled:
-        switch.set_label(api, node, None)
+        daemon_sets.set_label(api, node, None)
     api.modify(f"{DAEMON_SETS}/{ORIGINAL}", lambda _current: {"metadata": {"annotations": {daemon_sets.SPLIT_ANNOTATION: None}}})
 
 

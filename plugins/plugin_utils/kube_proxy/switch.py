@@ -1,6 +1,7 @@
 """Moves one node between the two DaemonSets. Editing the shared ConfigMap would switch every node, unchecked, at its next restart."""
 
 import json
+from collections.abc import Callable
 
 from ...module_utils import versions
 from ...module_utils.errors import RefitError, Refusal
@@ -11,47 +12,50 @@ from ..api.objects import PROXY_LABEL
 from ..edits import Edit
 from ..nested import Json, dig
 from ..releases import NFTABLES
-from . import config, daemon_sets
-from .daemon_sets import CONFIG_MAPS, DAEMON_SETS, ORIGINAL, Installation
-
-NO_PROXY = "none"
+from . import config, daemon_sets, merge
+from .daemon_sets import CONFIG_MAPS, DAEMON_SETS, NO_PROXY, ORIGINAL, Installation, set_label
 
 
-def switch(api: Api, node: str, mode: str, timeout: int, check_mode: bool) -> Json:
+def switch(api: Api, node: str, mode: str, timeout: int, check_mode: bool, clean_up: Callable[[], object] | None = None) -> Json:
+    """`clean_up` runs while the node has no kube-proxy."""
     installation = daemon_sets.load(api)
     if not installation:
         raise RefitError("there is no DaemonSet kube-system/kube-proxy")
     label = dig(api.get(f"/api/v1/nodes/{node}"), "metadata", "labels", PROXY_LABEL)
-    if mode == installation.mode and not installation.split:
+    wanted = None if mode == installation.mode else mode
+    if label == mode == installation.mode:
+        # An interrupted finalize has given the original DaemonSet this mode already.
         return {"changed": False}
-    if installation.mode != "ipvs" or mode not in ("ipvs", "nftables", NO_PROXY):
-        raise Refusal("kube_proxy.mode_unsupported", f"this release cannot switch from {installation.mode} to {mode}")
-    wanted = None if mode == "ipvs" else mode
     diff = f"Node {node}: label {PROXY_LABEL} {label or '(absent)'} -> {wanted or '(absent)'}\n" * (label != wanted)
     if wanted:
-        diff = _split(api, installation, "nftables", check_mode) + diff
-    if not check_mode:
-        if label != wanted:
-            # The two DaemonSets act independently, so the old Pod has to be gone before the new one is asked for.
-            set_label(api, node, NO_PROXY)
-        if label != wanted or wanted == NO_PROXY:
-            wait_until_clear(lambda: _proxy_still_on(api, node), timeout)
+        diff = _split(api, installation, wanted, timeout, check_mode) + diff
+    if not check_mode and (label != wanted or wanted == NO_PROXY):
+        # The two DaemonSets act independently, so the old Pod has to be gone before the new one is asked for.
+        set_label(api, node, NO_PROXY)
+        wait_until_clear(lambda: _proxy_still_on(api, node), timeout)
+        if clean_up:
+            clean_up()
         set_label(api, node, wanted)
     return {"changed": bool(diff), "diff": {"prepared": diff}}
 
 
-def set_label(api: Api, node: str, value: str | None) -> None:
-    patch = {"metadata": {"labels": {PROXY_LABEL: value}}}
-    api.modify(f"/api/v1/nodes/{node}", lambda current: None if dig(current, "metadata", "labels", PROXY_LABEL) == value else patch)
-
-
-def _split(api: Api, installation: Installation, mode: str, check_mode: bool) -> str:
+def _split(api: Api, installation: Installation, mode: str, timeout: int, check_mode: bool) -> str:
     """Each step can be repeated, and none restarts a Pod. Returns what was still to do."""
+    earlier = dig(installation.split, "mode")
+    if mode == NO_PROXY:
+        if not check_mode:
+            api.modify(f"{DAEMON_SETS}/{ORIGINAL}", lambda daemon_set: _restriction(daemon_set, earlier))
+        return ""
+    if earlier not in (None, mode):
+        if any(node["labels"].get(PROXY_LABEL, NO_PROXY) != NO_PROXY for node in facts.nodes(api).values()):
+            raise Refusal("kube_proxy.mode_unsupported", f"a switch from {installation.mode} to {earlier} is under way")
+        if not check_mode:
+            merge.remove_second(api, earlier, timeout)
     name, original = daemon_sets.second_name(mode), installation.daemon_set["spec"]
-    if installation.split and daemon_sets.is_restricted(installation.daemon_set) and api.find(f"{DAEMON_SETS}/{name}"):
+    if earlier == mode and daemon_sets.is_restricted(installation.daemon_set) and api.find(f"{DAEMON_SETS}/{name}"):
         return ""
     old_kernels = any(versions.older(node["kernel"], NFTABLES["kernel_with_liberal_tcp"]) for node in facts.nodes(api).values())
-    before, after = installation.config_text, config.to_nftables(installation.config_text, old_kernels)
+    before, after = installation.config_text, config.to_mode(installation.config_text, mode, old_kernels)
     if not check_mode:
         api.modify(f"{DAEMON_SETS}/{ORIGINAL}", lambda daemon_set: _restriction(daemon_set, mode))
         data = {**installation.config_map["data"], installation.config_key: after}
@@ -65,9 +69,12 @@ def _split(api: Api, installation: Installation, mode: str, check_mode: bool) ->
     )
 
 
-def _restriction(daemon_set: Json, mode: str) -> Json | None:
+def _restriction(daemon_set: Json, mode: str | None) -> Json | None:
+    """Without a mode, no second DaemonSet has been asked for yet."""
     if daemon_sets.is_restricted(daemon_set):
-        return None
+        record = json.loads(daemon_set["metadata"]["annotations"][daemon_sets.SPLIT_ANNOTATION])
+        annotations = {daemon_sets.SPLIT_ANNOTATION: json.dumps({**record, "mode": mode})}
+        return None if record["mode"] == mode else {"metadata": {"annotations": annotations}}
     spec = daemon_set["spec"]
     affinity = dig(spec, "template", "spec", "affinity")
     record = {"format": daemon_sets.FORMAT, "mode": mode, "affinity": affinity, "updateStrategy": spec["updateStrategy"]}

@@ -22,17 +22,16 @@ def unfinished(target: Target) -> Json:
 
 
 def observed(target: Target) -> Json:
-    proxy_mode = (
-        "ipvs" if dig(target.cluster, "kube_proxy", "mode") == "ipvs" and kube_proxy.mode(target) == "none" else kube_proxy.mode(target)
-    )
+    proxy_mode = kube_proxy.installation(target).get("mode") if kube_proxy.mode(target) == "none" else kube_proxy.mode(target)
     return {"cgroup": target.facts["system"]["cgroup_mode"], "containerd": containerd_work.version(target), "kube_proxy": proxy_mode}
 
 
 def origins(target: Target, include_interrupted: bool = True) -> Json:
     """Each migration that can be rolled back, with what the node ran before it."""
     found = {**target.facts["journal"]["origins"]}
-    if target.node["labels"].get(PROXY_LABEL) or "kube_proxy" in found:
-        found["kube_proxy"] = "ipvs"
+    # A node that has gone back to ipvs after finalize has a label, and nothing to undo.
+    if target.node["labels"].get(PROXY_LABEL, "ipvs") != "ipvs" or "kube_proxy" in found:
+        found["kube_proxy"] = found.get("kube_proxy") or kube_proxy.installation(target).get("mode")
     record = unfinished(target) if include_interrupted else {}
     # An interrupted rollback may have emptied the journal already.
     found.update({name: record["origin"].get(name) for name in record.get("migrations", [])})
@@ -45,7 +44,7 @@ def describe(target: Target, action: str, pending: list[str], run: str) -> Json 
     if not migrations:
         return None
     facts, origin = target.facts, {**observed(target), **origins(target)}
-    forward = {"cgroup": "v2", "containerd": target.settings["containerd_version"], "kube_proxy": "nftables"}
+    forward = {"cgroup": "v2", "containerd": target.settings["containerd_version"], "kube_proxy": kube_proxy.goal(target)}
     continues = record.get("action") == action
     phase = _first_phase(record, continues and record["migrations"] == migrations, pending)
     drain, restart = migrations != ["static_pods"], "cgroup" in migrations or "containerd" in migrations
@@ -85,7 +84,8 @@ def describe(target: Target, action: str, pending: list[str], run: str) -> Json 
         **(static_pods.describe(target, continues) if "static_pods" in migrations else {"new_pods": []}),
         "leaving_pods": _leaving_pods(target, action, migrations),
         "persist_forwarding": not facts["proxy"]["forwarding_persisted"],
-        "proxy": {"metrics_port": dig(target.cluster, "kube_proxy", "metrics_port"), **(target.cluster["api_service"] or {})},
+        "proxy": {key: kube_proxy.installation(target).get(key) for key in ("kind", "metrics_port")},
+        "manifest_path": dig(facts, "kubelet", "static_pod_path"),
     }
 
 
@@ -107,7 +107,7 @@ def _leaving_pods(target: Target, action: str, migrations: list[str]) -> list[st
 
 def _digest(target: Target, migration: str) -> str:
     if migration == "kube_proxy":
-        edits = [dig(target.cluster, "kube_proxy", "digest")]
+        edits = [kube_proxy.installation(target).get("digest"), kube_proxy.goal(target)]
     elif migration == "static_pods":
         edits = static_pods.intended_edits(target)
     elif migration == "containerd":

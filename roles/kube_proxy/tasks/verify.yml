@@ -1,6 +1,5 @@
 ---
-- name: Wait until kube-proxy serves
-  refit.k8s._proxy_wait:
+- name: Wait until Services answer as before
+  refit.k8s._proxy_host:
+    step: compare
     mode: "{{ _refit_goal.kube_proxy }}"
-    proxy: "{{ _refit_work.proxy }}"
-    timeout: "{{ _refit.settings.verify_timeout }}"

@@ -35,3 +35,9 @@
     kubeconfig: "{{ _refit.settings.kubeconfig }}"
     context: "{{ _refit.settings.context }}"
   when: _refit_work.needs_eviction
+
+- name: Note which Services answer
+  ansible.builtin.include_role:
+    name: refit.k8s.kube_proxy
+    tasks_from: baseline
+  when: "'kube_proxy' in _refit_work.migrations and _refit_work.phase == 'drain'"

@@ -1,0 +1,63 @@
+"""A kube-proxy that the node itself starts, as a systemd unit or a static Pod."""
+
+import posixpath
+import re
+from typing import Any, Dict, List, Optional
+
+from ..containerd import daemon
+from ..host import Host
+from ..units import Service, flag
+from . import cleanup, status
+
+
+def find(host: Host, manifests: List[str]) -> Optional[Dict[str, Any]]:
+    """`files` may hold the mode. The controller parses them."""
+    service = Service(host, "kube-proxy")
+    if service.command():
+        config = flag(service.command(), "--config")
+        return {
+            "kind": "unit",
+            "command_files": service.files(),
+            "config_files": [config] if config else [],
+            "flags": _flags(service.command()),
+        }
+    for path in manifests:
+        text = re.sub(r"(?m)^\s*#.*", "", host.text(path))
+        if re.search(r"image\W+\S*kube-proxy", text):
+            config = "".join(re.findall(r"--config\W[\s\"',-]*(/[^\s\"',\]]+)", text)[:1])
+            mounted = re.findall(r"\bpath\W+(/[^\s\"',}]*)", text) if config else []
+            parts = config.split("/")
+            guesses = [posixpath.join(folder, *parts[depth:]) for folder in mounted for depth in range(1, len(parts) + 1)]
+            return {"kind": "static_pod", "command_files": [path], "config_files": [guess for guess in guesses if host.glob(guess)]}
+    return None
+
+
+def stop(host: Host, options: Dict[str, Any]) -> Dict[str, Any]:
+    if status.mode(options["metrics_port"]) == options["mode"]:
+        return {"changed": False}
+    # The kubelet would start a static Pod again at once.
+    host.run("systemctl", "stop", _unit(options))
+    if options["kind"] == "static_pod":
+        daemon.runtime(host).remove_sandboxes_of(_container_ids(host))
+    return cleanup.clean_up(host, options)
+
+
+def start(host: Host, options: Dict[str, Any]) -> Dict[str, Any]:
+    host.run("systemctl", "daemon-reload")
+    host.output("systemctl", "reset-failed", _unit(options))
+    host.run("systemctl", "start", _unit(options))
+    return {"changed": True}
+
+
+def _unit(options: Dict[str, Any]) -> str:
+    return "kube-proxy" if options["kind"] == "unit" else "kubelet"
+
+
+def _container_ids(host: Host) -> List[str]:
+    return [found for process in host.processes("kube-proxy") for found in re.findall(r"[0-9a-f]{64}", host.text(f"{process}/cgroup"))]
+
+
+def _flags(command: List[str]) -> List[str]:
+    """Only these leave the node."""
+    names = ("--proxy-mode", "--ipvs-scheduler", "--ipvs-exclude-cidrs", "--nodeport-addresses", "--metrics-bind-address")
+    return [f"{name}={flag(command, name)}" for name in names if flag(command, name) is not None]
