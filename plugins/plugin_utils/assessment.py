@@ -110,6 +110,8 @@ def _migration_findings(target: Target, action: str, name: str, job: Json | None
         return []
     if name in ("cgroup", "containerd"):
         return list(_CHECKS[name].rollback_findings(target, job["goal"][name]))
+    if name == "static_pods":
+        return list(static_pods.rollback_findings(target))
     if name == "kube_proxy" and (mode := dig(target.cluster, "kube_proxy", "mode")) != "ipvs":
         return [finding("kube_proxy.mode_unsupported", "cluster", f"the DaemonSet's mode is {mode} now, so there is no ipvs to go back to")]
     return []

@@ -10,7 +10,7 @@ from .nested import Json, dig
 
 FORMAT = 1
 # A node's edits are worked out while its files are at hand, so a snapshot holds them for one value of these.
-FIXED_SETTINGS = ("containerd_version", "containerd_config_version", "single_process_oom_kill", "static_pod_copy_image")
+FIXED_SETTINGS = ("containerd_version", "containerd_config_version", "single_process_oom_kill")
 
 
 def load(path: str, migrations: list[str]) -> Json:

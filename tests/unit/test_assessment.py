@@ -22,9 +22,8 @@ def test_hosts_are_matched_by_boot_id_and_all_four_are_ready(snapshot):
         ({"host.system.systemd": 219}, "cgroup.system_too_old", ["cgroup"]),
         ({"host.system.systemd": 239}, "cgroup.system_old", ["cgroup"]),
         ({"host.system.not_started_at_boot": ["kubelet.service"]}, "cgroup.not_started_at_boot", ["cgroup"]),
-        ({"host.system.swap_in_fstab": ["/swap.img"]}, "cgroup.swap_returns", ["cgroup"]),
+        ({"host.system.swap_at_boot": ["/swap.img"]}, "cgroup.swap_returns", ["cgroup"]),
         ({"host.system.command_line": ["cgroup_disable=memory"]}, "cgroup.controller_disabled", ["cgroup"]),
-        ({"host.kubelet.memory_manager_policy": "Static"}, "cgroup.manager_checkpoint", ["cgroup"]),
         ({"host.kubelet.kube_reserved_cgroup": "/system.slice/kubelet.service"}, "cgroup.reserved_cgroup", ["cgroup"]),
         ({"node.runtime": "cri-o://1.34.0"}, "cgroup.runtime_unsupported", ["cgroup"]),
         ({"host.containerd.shared_with_docker": True}, "containerd.shared_with_docker", ["containerd"]),
@@ -73,7 +72,7 @@ def test_a_blocker_blocks_what_it_is_about(snapshot, changes, blocker, blocked):
 @pytest.mark.parametrize(
     "changes",
     [
-        {"host.system.swap_in_fstab": ["/swap.img"], "host.kubelet.fail_swap_on": False},
+        {"host.system.swap_at_boot": ["/swap.img"], "host.kubelet.fail_swap_on": False},
         {"host.system.command_line": ["cgroup_disable=pressure"]},
         {"host.kubelet.system_reserved_cgroup": "/system.slice"},
         {"host.kubelet.runtime_endpoint": "unix:///var/run/containerd/containerd.sock"},
@@ -100,6 +99,11 @@ def test_a_waiver_covers_only_its_subject_and_its_reason_is_kept(snapshot):
 def test_static_pods_alone_need_no_drain(snapshot):
     result = run(put(snapshot, {"cluster.pods": {"a": [{**POD, "managed": False}]}}), migrations="static_pods")
     assert (ids(result), result.work["host-a"]["drain"]) == ([], False)
+
+
+def test_a_static_manager_is_named_but_blocks_nothing(snapshot):
+    result = run(put(snapshot, {"host.kubelet.memory_manager_policy": "Static"}))
+    assert (ids(result), [item["subject"] for item in result.findings if item["id"] == "cgroup.manager_checkpoint"]) == ([], ["a"])
 
 
 def test_closed_budgets_and_missing_room_are_warnings(snapshot):

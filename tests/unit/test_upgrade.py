@@ -174,6 +174,7 @@ def test_a_cluster_past_the_target_is_judged_by_its_own_version(snapshot):
         ({"cluster.unread": {"persistentvolumes": "403"}}, "persistentvolumes"),
         ({"top.cluster": {"error": "no answer"}}, "cluster"),
         ({"cluster.version": "v0.0.0-master"}, "cluster"),
+        ({"cluster.upgrade.crds": [{}]}, "api_objects"),
         ({"cluster.version": "v1.29.0", "node.kubelet": "v1.29.0"}, "cluster"),
         ({"cluster.version": "v1.39.0", "node.kubelet": "v1.39.0"}, "cluster"),
         ({"top.scan": {"files": 0, "calls": [], "unread": {"ci/run": "denied"}}}, "ci/run"),
@@ -198,12 +199,12 @@ def test_a_waiver_lifts_one_subject_and_its_reason_is_kept(snapshot):
     ("changes", "limit"),
     [
         ({}, None),
-        ({"host.system.cgroup_mode": "v1", "host.system.swap_in_fstab": ["/swap"]}, None),
+        ({"host.system.cgroup_mode": "v1", "host.system.swap_at_boot": ["/swap"]}, None),
         ({"node.kubelet": "v1.32.0", "host.kubelet.feature_gates": {"InPlacePodVerticalScaling": True}}, None),
         ({"node.kubelet": "v1.32.0"}, "is off in kubelet v1.32.0"),
         ({"host.kubelet.feature_gates": {"InPlacePodVerticalScaling": False}}, "is off in kubelet v1.34.3"),
         ({"host.kubelet.cpu_manager_policy": "static"}, "static cpu manager"),
-        ({"host.system.swap_in_fstab": ["/swap"], "host.kubelet.fail_swap_on": False}, "uses swap"),
+        ({"host.system.swap_at_boot": ["/swap"], "host.kubelet.fail_swap_on": False}, "uses swap"),
     ],
 )
 def test_readiness_for_in_place_resize(clean, changes, limit):

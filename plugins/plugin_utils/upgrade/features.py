@@ -53,7 +53,7 @@ def _resize_limits(node: Target) -> Iterator[str]:
     for manager in ("cpu", "memory"):
         if str(dig(node.facts, "kubelet", f"{manager}_manager_policy")).lower() == "static":
             yield f"the static {manager} manager refuses it for Guaranteed Pods"
-    if node.facts["system"]["swap_in_fstab"] and dig(node.facts, "kubelet", "fail_swap_on") is False:
+    if node.facts["system"]["swap_at_boot"] and dig(node.facts, "kubelet", "fail_swap_on") is False:
         yield "the memory of a container that uses swap cannot be resized"
 
 

@@ -30,8 +30,7 @@ def assess(snapshot: Json, settings: Json) -> Readiness:
         reason = cluster.get("error") or f"the API server gives its version as {cluster['version']}"
         return Readiness("unknown", wanted, [finding("upgrade.not_checked", "cluster", reason)], [])
     estate = Estate(cluster, hosts.match(snapshot, settings)[0], wanted)
-    found = [item for check in _CHECKS for item in check.findings(estate)]
-    found += [*_scripts(estate, snapshot["scan"]), *_blind_spots(estate, snapshot)]
+    found = [*_checked(estate), *_scripts(estate, snapshot["scan"]), *_blind_spots(estate, snapshot)]
     findings = in_order(apply_waivers(found, settings["waivers"]))
     is_blind = any(item["id"] == "upgrade.not_checked" and "waiver" not in item for item in findings)
     state = _state(bool(blockers(findings)), is_blind)
@@ -40,6 +39,15 @@ def assess(snapshot: Json, settings: Json) -> Readiness:
 
 def _state(is_blocked: bool, is_blind: bool) -> str:
     return "blocked" if is_blocked else "unknown" if is_blind else "ready"
+
+
+def _checked(estate: Estate) -> Iterator[Json]:
+    for check in _CHECKS:
+        try:
+            yield from check.findings(estate)
+        except (AttributeError, LookupError, TypeError, ValueError) as error:
+            # Every run reports these, and a fault here must not keep anyone from a rollback.
+            yield finding("upgrade.not_checked", check.__name__.rpartition(".")[2], f"this check of refit's failed with {error!r}")
 
 
 def _scripts(estate: Estate, scan: Json | None) -> Iterator[Json]:
