@@ -174,6 +174,9 @@ def test_the_remedy_follows_the_direction_and_the_chosen_migrations(snapshot, re
         "kube_proxy_mode": "ipvs",
     }
     assert report_of(snapshot, migrations="kube_proxy")["remedies"][0]["snippet"] == "kube_proxy_mode: nftables\n"
+    kubespray, kubeadm, _images = report_of(snapshot, migrations="cgroup", single_process_oom_kill=True)["remedies"]
+    assert yaml.safe_load(kubespray["snippet"])["kubelet_config_extra_args"] == {"singleProcessOOMKill": True}
+    assert yaml.safe_load(kubeadm["snippet"])["singleProcessOOMKill"] is True
 
 
 def test_a_pipeline_passes_only_when_nothing_blocks_and_nothing_is_unknown(snapshot):

@@ -43,7 +43,7 @@ def build(command: str, snapshot: Json, assessment: Assessment, settings: Json) 
             "diffs": assessment.diffs,
         },
         "run": None,
-        "remedies": remedies.of(snapshot, nodes, assessment.work, settings["migrations"]),
+        "remedies": remedies.of(snapshot, nodes, assessment.work, settings),
     }
     return verdict.concluded(report)
 
