@@ -1,16 +1,13 @@
 """Takes the README's picture: the top of the example's report."""
 
-import json
 import sys
 
-from plugins.plugin_utils.data_files import DATA
-from plugins.plugin_utils.report import html
 from tests.browser import chromium
-from tests.snapshots import report_of
+from tests.playbooks import Run
 
 if __name__ == "__main__":
-    example = DATA.parent / "examples" / "snapshot.json"
+    run = Run("refit.k8s.assess", snapshot="examples/snapshot.json").succeeds()
     with chromium.started() as browser:
-        page = browser.new_page(viewport={"width": 1200, "height": 1000})
-        page.set_content(html.render(report_of(json.loads(example.read_text()), snapshot=str(example))))
+        page = browser.new_page(viewport={"width": 1200, "height": 1010})
+        page.goto((run.report_dir / "report.html").as_uri())
         page.screenshot(path=sys.argv[1])

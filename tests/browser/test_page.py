@@ -31,13 +31,16 @@ def show(browser, tmp_path):
     """Returns a function that opens a report. The page may fetch nothing, raise no error and open no dialog."""
     path, events, pages = tmp_path / "report.html", [], []
 
+    def note(event):
+        events.append(event)
+
     def open_page(report, **options):
         path.write_text(html.render(report), encoding="utf-8")
         pages.append(page := browser.new_page(**options))
         page.set_default_timeout(120_000)
         for event in ("console", "pageerror", "dialog"):
-            page.on(event, lambda what: events.append(what))
-        page.on("request", lambda request: request.url == path.as_uri() or events.append(request))
+            page.on(event, note)
+        page.on("request", lambda request: request.url == path.as_uri() or note(request))
         page.goto(path.as_uri())
         return page
 

@@ -27,6 +27,15 @@ def saved(snapshot, tmp_path):
     return str(tmp_path / "saved.json")
 
 
+def test_the_example_gives_a_report_with_no_inventory_and_no_cluster():
+    """After a change to the facts that the checks read, record it again with `make example`."""
+    run = Run("refit.k8s.assess", env=NO_CLUSTER, cwd=DATA.parent, snapshot="examples/snapshot.json").succeeds()
+    jsonschema.validate(run.report, SCHEMA)
+    assert {("upgrade.cgroup_v1", "worker-2"), ("upgrade.static_pod_references", "worker-2")} <= set(run.findings("blocker", "upgrade"))
+    assert "upgrade.not_checked" not in dict(run.findings("warning", "upgrade"))
+    assert "stop this cluster from reaching Kubernetes 1.37" in (run.report_dir / "report.html").read_text()
+
+
 def test_a_pipeline_fails_on_blockers_after_its_report_is_written(saved, tmp_path):
     (tmp_path / "ci").mkdir()
     (tmp_path / "ci" / "run").write_text("kubectl exec web ls\n")

@@ -300,7 +300,7 @@ def look_as_reader(cluster, look, kubeconfig, tmp_path):
     def take(without):
         namespace = f"/api/v1/namespaces/{cluster.namespace}"
         token = cluster.api.request("POST", f"{namespace}/serviceaccounts/default/token", {"spec": {}})["status"]["token"]
-        for role in yaml.safe_load_all((DATA.parent / "examples" / "assess-rbac.yml").read_text()):
+        for role in yaml.safe_load((DATA.parent / "examples" / "assess-rbac.yml").read_text())["items"]:
             assert {verb for rule in role["rules"] for verb in rule["verbs"]} <= {"get", "list"}
             rules = [{**rule, "resources": ["none" if name == without else name for name in rule["resources"]]} for rule in role["rules"]]
             place = RBAC if role["kind"] == "ClusterRole" else f"{RBAC}/namespaces/kube-system"

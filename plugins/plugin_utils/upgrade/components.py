@@ -40,7 +40,8 @@ def _options(estate: Estate, component: Json) -> Iterator[Json]:
     subject, program = component["subject"], component["program"]
     for flag in component["flags"]:
         if release := dig(_REMOVED_FLAGS, program, flag):
-            yield estate.finding("upgrade.flag_removed", subject, f"{program} has --{flag}", release)
+            evidence = "; ".join(filter(None, [f"{program} has --{flag}", KUBERNETES["flag_notes"].get(flag)]))
+            yield estate.finding("upgrade.flag_removed", subject, evidence, release)
     for name in component["gates"]:
         if name in _REMOVED_GATES:
             yield estate.finding("upgrade.gate_removed", subject, f"{program} sets {name}", _REMOVED_GATES[name])
