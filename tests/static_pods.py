@@ -53,7 +53,7 @@ class Node(Image):
         folder = CASES / "static-pods" / name
         if (folder / "root").exists():
             Image(self.root, folder / "root")
-        objects = yaml.safe_load_all((folder / "objects.yaml").read_text()) if (folder / "objects.yaml").exists() else []
+        objects = yaml.safe_load((folder / "objects.yaml").read_text()) if (folder / "objects.yaml").exists() else []
         return self.put((folder / "pod.yaml").read_text(), *objects)
 
     @property

@@ -18,7 +18,7 @@ from tests.playbooks import Run
 SCENARIO = Path(__file__).parents[2] / "molecule" / "static_pods"
 MANIFEST = "/etc/kubernetes/manifests/sample.yaml"
 WAIVERS = dict.fromkeys(["static_pods.shell_wrapper", "static_pods.pull_secret"], "a test")
-OBJECTS = [item for item in yaml.safe_load((SCENARIO / "objects.yaml").read_text())["items"] if item["kind"] in ("Secret", "ConfigMap")][:3]
+OBJECTS = [item for item in yaml.safe_load((SCENARIO / "files/objects.yaml").read_text())["items"] if item["kind"] in ("Secret", "ConfigMap")][:3]
 
 
 @pytest.fixture
@@ -27,7 +27,7 @@ def node(tmp_path, cluster):
     image = Image(tmp_path / "root")
     image.write("/var/lib/kubelet/config.yaml", KUBELET_CONFIG + f"featureGates: {{{gate.GATE}: false}}\n")
     image.write("/root/.docker/config.json", '{"auths": {"other.example": {"password": "lab-marker-other"}}}')
-    text = (SCENARIO / "sample.yaml").read_text().replace("  labels:", f"  namespace: {cluster.namespace}\n  labels:")
+    text = (SCENARIO / "files/sample.yaml").read_text().replace("  labels:", f"  namespace: {cluster.namespace}\n  labels:")
     image.write(MANIFEST, text.replace("      env:\n", "      env:\n        - {name: INLINE, value: lab-marker-inline}\n"))
     for item in OBJECTS:
         cluster.add(

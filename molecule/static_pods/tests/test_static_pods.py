@@ -78,8 +78,8 @@ def assert_no_leak(run):
 
 @pytest.fixture(scope="module", autouse=True)
 def files_at_start():
-    cluster.kubectl("apply", "-f", SCENARIO / "objects.yaml")
-    sample = (SCENARIO / "sample.yaml").read_text()
+    cluster.kubectl("apply", "-f", SCENARIO / "files/objects.yaml")
+    sample = (SCENARIO / "files/sample.yaml").read_text()
     twin = yaml.safe_load(sample)
     twin["spec"]["nodeName"] = NODE.node
     cluster.kubectl("apply", "-f", "-", stdin=json.dumps(twin))
