@@ -1,6 +1,9 @@
 ---
 link: https://kubernetes.io/docs/tasks/configure-pod-container/static-pod/
 findings:
+  static_pods.copies_unused:
+    severity: warning
+    fix: They may hold a Secret's values. Remove both, unless a Pod of another name mounts the folder.
   static_pods.copy_image:
     severity: warning
     fix: The node has to have this image, or be able to pull it. refit_static_pod_copy_image names another; any image with cp will do.

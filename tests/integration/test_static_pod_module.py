@@ -14,11 +14,14 @@ from tests.images import KUBELET_CONFIG, Image
 from tests.lab.process import wait_until
 from tests.leaks import all_text, leaks
 from tests.playbooks import Run
+from tests.static_pods import mounting, secret
 
 SCENARIO = Path(__file__).parents[2] / "molecule" / "static_pods"
 MANIFEST = "/etc/kubernetes/manifests/sample.yaml"
 WAIVERS = dict.fromkeys(["static_pods.shell_wrapper", "static_pods.pull_secret"], "a test")
-OBJECTS = [item for item in yaml.safe_load((SCENARIO / "files/objects.yaml").read_text())["items"] if item["kind"] in ("Secret", "ConfigMap")][:3]
+OBJECTS = [
+    item for item in yaml.safe_load((SCENARIO / "files/objects.yaml").read_text())["items"] if item["kind"] in ("Secret", "ConfigMap")
+][:3]
 
 
 @pytest.fixture
@@ -96,6 +99,17 @@ def test_a_refusal_changes_nothing_and_shows_no_value(node, convert):
     assert "static_pods.shell_wrapper: " in convert(waivers={}).fails().output
     assert node.tree() == before
     assert not leaks(output, b"lab-marker")
+
+
+def test_given_objects_stay_out_of_the_output_and_a_manifest_is_no_template(cluster, node, convert):
+    manifest = mounting({"secret": {"secretName": "s", "items": [{"key": "key", "path": "{{ 6 * 7 }}"}]}})
+    manifest["spec"]["containers"][0]["args"] = ["{{ undefined }}", "{% if %}"]
+    node.write(MANIFEST, json.dumps(manifest))
+    outputs = [convert(objects=given).fails().output for given in ("lab-marker", [{**secret(), "data": {"key": "lab-marker!"}}])]
+    outputs.append(convert(objects=[secret(key="lab-marker")]).succeeds().output)
+    assert not leaks("".join(outputs), b"lab-marker")
+    assert (node / "/var/lib/refit-static-pods/default_p/v/{{ 6 * 7 }}").read_text() == "lab-marker"
+    assert json.loads((node / MANIFEST).read_text())["spec"]["containers"][0]["args"] == ["{{ undefined }}", "{% if %}"]
 
 
 def test_a_key_takes_the_place_of_the_folder_that_its_sub_path_had(cluster, node, convert):

@@ -141,6 +141,11 @@ def test_a_record_that_cannot_be_read_is_named(node, content, cause):
         node.plan()
 
 
+def test_the_copies_of_a_removed_manifest_are_reported(node):
+    (node / MANIFEST).unlink()
+    assert node.findings() == {"copies_unused": f"{RECORD} and {COPIES}/default_p belong to no manifest"}
+
+
 def login(name, password):
     return secret(name, **{".dockerconfigjson": json.dumps({"auths": {"registry.example": {"password": password}}})})
 

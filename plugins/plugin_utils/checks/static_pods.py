@@ -4,8 +4,9 @@ from collections.abc import Iterator
 
 from ...module_utils import sandboxes, versions
 from ...module_utils.errors import Refusal
+from ...module_utils.probes.static_pods import FOLDER
 from ..nested import Json, dig
-from ..static_pods import conversion, node_plan, resident, sources
+from ..static_pods import conversion, node_plan, records, resident, sources
 from ..static_pods import pod as pods
 from ..static_pods.environment import Surroundings
 from ..static_pods.gate import GATE
@@ -50,6 +51,7 @@ def findings(target: Target, is_pending: bool) -> Iterator[Json]:
             yield from _about_copies(target, pod)
         elif is_pending:
             yield from _about_conversion(target, pod)
+    yield from _unused_copies(target)
     if is_pending:
         yield from target.refusals("static_pods")
         if GATE in dig(target.facts, "kubelet", "feature_gates", default={}) and not target.facts["kubelet"]["has_static_pod_url"]:
@@ -74,6 +76,14 @@ def _about_copies(target: Target, pod: Json) -> Iterator[Json]:
         yield target.finding("static_pods.not_tracked", reason)
     elif pod.get("revision") and not pod["sources"]:
         yield target.finding("static_pods.not_tracked", dig(pod, "obstacle", "evidence") or f"{pod['path']} has no record on this node")
+
+
+def _unused_copies(target: Target) -> Iterator[Json]:
+    """A Secret's values outlive the manifest that needed them."""
+    in_use = {f"{pod['namespace']}_{pod['name']}" for pod in target.facts["static_pods"] if pod["sources"] or pod.get("revision")}
+    for path in target.facts["manifests"]["records"] if target.facts["kubelet"] else []:
+        if (name := records.owner(path)) not in in_use:
+            yield target.finding("static_pods.copies_unused", f"{path} and {FOLDER}/{name} belong to no manifest")
 
 
 def _about_conversion(target: Target, pod: Json) -> Iterator[Json]:

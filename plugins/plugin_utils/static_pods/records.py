@@ -39,9 +39,14 @@ def path_of(pod: Json, revision: object) -> str:
     return f"{RECORDS}/{pods.namespace(pod)}_{pod['metadata']['name']}.{revision}.json"
 
 
+def owner(path: str) -> str:
+    """The name of the Pod's folder."""
+    return path.removeprefix(f"{RECORDS}/").rsplit(".", 2)[0]
+
+
 def load(reading: Reading, pod: Json) -> dict[str, Record]:
     """All of this Pod's, by path."""
-    paths = [path for path in reading.facts["manifests"]["records"] if path == path_of(pod, path.split(".")[-2])]
+    paths = [path for path in reading.facts["manifests"]["records"] if owner(path) == owner(path_of(pod, 0))]
     return {path: _parse(path, reading.files[path] or b"") for path in paths}
 
 
