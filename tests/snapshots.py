@@ -16,8 +16,9 @@ def of_two_nodes(lab_node):
     facts = node_facts.describe(lab_node.read())
     facts["system"].update(kernel="6.1.0-40", architecture="x86_64", glibc="2.36", systemd=252, cgroup_mode="hybrid")
     facts["containerd"]["running"] = {"version": "1.7.24", "cgroup_driver": "cgroupfs", "sandbox_image": "pause:3.8"}
-    facts["proxy"].update(mode="ipvs", ipvs_interface=True, nft="1.0.6", routes=["0.0.0.0/0.0.0.0"])
+    facts["proxy"].update(mode="ipvs", ipvs_interface=True, nft="1.0.6", has_iptables=True, routes=["0.0.0.0/0.0.0.0"])
     node = {
+        "created": "2026-01-01T00:00:00Z",
         "labels": {},
         "kernel": "6.1.0-40",
         "kubelet": "v1.34.3",
@@ -39,8 +40,9 @@ def of_two_nodes(lab_node):
     }
     sections = "components volumes ingress_nginx health_monitors jvms services crds api_services shared_volumes"
     cluster["upgrade"] = {**{section: [] for section in sections.split()}, "csi_drivers": {}}
-    cluster["api_service"] = {"address": "10.96.0.1", "port": 443}
+    cluster["service_addresses"] = ["10.96.0.1"]
     cluster["kube_proxy"] = {
+        "kind": "daemon_set",
         "unsupported": None,
         "mode": "ipvs",
         "split": None,

@@ -7,7 +7,7 @@ from ..plugin_utils.api import lock
 from ..plugin_utils.api.client import Api
 from ..plugin_utils.kube_proxy import merge
 from ..plugin_utils.nested import Json, dig
-from ..plugin_utils.report import model, outcome, timeline
+from ..plugin_utils.report import details, model, outcome, timeline
 
 
 class ActionModule(RollAction):
@@ -28,7 +28,8 @@ class ActionModule(RollAction):
         snapshot = self.take_snapshot(tolerated=RefitError)
         request = assessment.Request("migrate", {**self.settings, "approved_plan": None}, run["id"], int(self.variables["ansible_forks"]))
         closing = model.build(self.state("")["command"], snapshot, assessment.assess(snapshot, request), self.settings)
-        self.publish(model.after_run(read_json(self.opening_report), closing, run, phases), snapshot)
+        switches = details.switches(snapshot, self.state("_plan")["work"])
+        self.publish(model.after_run(read_json(self.opening_report), closing, run, phases, switches), snapshot)
         return {"outcome": run["outcome"], "messages": run["messages"]}
 
     def _leave(self, api: Api, run: Json) -> None:

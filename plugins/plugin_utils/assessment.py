@@ -1,11 +1,12 @@
 """From a snapshot to states, findings and a plan. Pure."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 from .api import lock
 from .checks import cgroup, containerd, disruption, hosts, kube_proxy, static_pods
 from .checks.catalogue import apply_waivers, blockers, finding, in_order
 from .checks.target import Target
+from .kube_proxy import choice
 from .nested import Json, dig
 from .plan import fingerprint, offline, work
 from .plan.schedule import schedule
@@ -48,6 +49,8 @@ def assess(snapshot: Json, request: Request) -> Assessment:
         return _without_the_api(snapshot, request)
     if findings := _forbidden(cluster, "nodes"):
         return Assessment(nodes={host: dict.fromkeys(settings["migrations"], "unknown") for host in snapshot["hosts"]}, findings=findings)
+    settings = {**settings, "proxy_choice": choice.choose(snapshot, settings)}
+    request = replace(request, settings=settings)
     targets, findings = hosts.match(snapshot, settings)
     result = Assessment(nodes={name: dict.fromkeys(settings["migrations"], "unknown") for name in sorted(cluster["nodes"])})
     jobs, edits = [], {}
@@ -112,9 +115,7 @@ def _migration_findings(target: Target, action: str, name: str, job: Json | None
         return list(_CHECKS[name].rollback_findings(target, job["goal"][name]))
     if name == "static_pods":
         return list(static_pods.rollback_findings(target))
-    if name == "kube_proxy" and (mode := dig(target.cluster, "kube_proxy", "mode")) != "ipvs":
-        return [finding("kube_proxy.mode_unsupported", "cluster", f"the DaemonSet's mode is {mode} now, so there is no ipvs to go back to")]
-    return []
+    return list(kube_proxy.switch_findings(target, job["goal"][name])) if kube_proxy.installation(target).get("mode") else []
 
 
 def _forbidden(cluster: Json, *names: str) -> list[Json]:

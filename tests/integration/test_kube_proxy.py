@@ -6,7 +6,7 @@ import yaml
 from plugins.module_utils.errors import RefitError, Refusal
 from plugins.plugin_utils.api import objects, workloads
 from plugins.plugin_utils.cgroup import kubeadm
-from plugins.plugin_utils.kube_proxy import daemon_sets, merge, switch
+from plugins.plugin_utils.kube_proxy import config, daemon_sets, merge, services, switch
 from plugins.plugin_utils.kube_proxy.daemon_sets import CONFIG_MAPS, DAEMON_SETS
 from tests.lab.process import wait_until
 
@@ -24,7 +24,8 @@ def installation(request, cluster, api):
             runs(api, name, ORIGINAL)
         yield daemon_sets.load(api)
     for collection in (DAEMON_SETS, CONFIG_MAPS):
-        api.delete(f"{collection}/{SECOND}")
+        for mode in config.MODES:
+            api.delete(f"{collection}/{daemon_sets.second_name(mode)}")
     api.request("PATCH", f"{CONFIG_MAPS}/{ORIGINAL}", {"data": kubeadms.config_map["data"]})
     spec = {"template": {"spec": {"affinity": None}}, "updateStrategy": kubeadms.daemon_set["spec"]["updateStrategy"]}
     api.request("PATCH", f"{DAEMON_SETS}/{ORIGINAL}", {"metadata": {"annotations": {daemon_sets.SPLIT_ANNOTATION: None}}, "spec": spec})
@@ -71,6 +72,39 @@ def test_the_split_is_undone_once_no_node_uses_it(api, installation):
     assert merge.undo_unused_split(api, 120)
     assert daemon_sets.load(api).daemon_set["spec"] == installation.daemon_set["spec"]
     assert not api.find(f"{DAEMON_SETS}/{SECOND}") and not api.find(f"{CONFIG_MAPS}/{SECOND}")
+
+
+def test_another_target_has_to_wait_until_the_first_is_unused(api, installation):
+    move(api, "a", "none")
+    move(api, "a", "iptables")
+    with pytest.raises(Refusal, match="a switch from ipvs to iptables is under way"):
+        move(api, "b", "nftables")
+    seen = []
+    switch.switch(api, "a", "ipvs", 120, False, clean_up=lambda: seen.append(workloads.pods_on(api, "a")))
+    assert seen == [[]]
+    move(api, "a", "nftables")
+    runs(api, "a", SECOND)
+    assert not api.find(f"{DAEMON_SETS}/{daemon_sets.second_name('iptables')}")
+
+
+def test_an_upgrade_that_overwrites_the_split_is_noticed_and_can_be_repaired(api, installation):
+    move(api, "a", "nftables")
+    assert not daemon_sets.describe(api)["split_overwritten"]
+    api.request("PUT", f"{DAEMON_SETS}/{ORIGINAL}", {**installation.daemon_set, "metadata": {"name": ORIGINAL}})
+    assert daemon_sets.describe(api)["split_overwritten"]
+    assert move(api, "a", "nftables")
+    runs(api, "a", SECOND)
+    assert not daemon_sets.describe(api)["split_overwritten"]
+
+
+def test_the_sample_of_services_is_bounded(api, cluster):
+    cluster.add_node("a")
+    for number in range(12):
+        ports = [{"name": protocol.lower(), "protocol": protocol, "port": 53} for protocol in ("UDP", "TCP")]
+        cluster.add(f"/api/v1/namespaces/{cluster.namespace}/services", {"metadata": {"name": f"s{number}"}, "spec": {"ports": ports}})
+    sample = services.sample(api, "a")
+    assert (sample[0], [probe["kind"] for probe in sample]) == (services.api_probe(api), ["ClusterIP"] * 10 + ["DNS"] * 10)
+    assert not services.has_endpoints(api, f"{cluster.namespace}/s0")
 
 
 def test_an_interrupted_merge_ends_with_the_original_objects(api, installation):

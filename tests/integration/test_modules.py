@@ -63,6 +63,33 @@ def test_an_image_is_previewed_edited_once_and_restored(play, cluster, tmp_path)
     assert image.tree() == original
 
 
+@pytest.mark.parametrize("first", ["containerd", "cgroup"])
+def test_containerd_or_cgroup_is_undone_alone_although_both_rewrote_one_file(play, tmp_path, first):
+    image = Image.of_lab_node(tmp_path / "root")
+    image.write("/etc/containerd/config.toml", '[plugins.cri.registry.mirrors."docker.io"]\nendpoint = ["https://cache.example"]\n')
+    root, original = {"root": str(image.root)}, image.tree()
+    kept = {
+        "containerd": [
+            "facts.containerd.config.has_mirrors",
+            "facts.containerd.config.cgroup_driver == facts.kubelet.cgroup_driver == 'systemd'",
+        ],
+        "cgroup": [
+            "not facts.containerd.config.has_mirrors",
+            "facts.containerd.config.cgroup_driver == facts.kubelet.cgroup_driver == 'cgroupfs'",
+        ],
+    }
+    play(
+        {"refit.k8s.containerd_config": {**root, "target_version": "2.3.4"}},
+        {"refit.k8s.containerd_config": {**root, "cgroup_driver": "systemd"}},
+        {"refit.k8s.cgroup_mode": root},
+        expect("node_restore", {**root, "migrations": [first]}, f"result.migrations == ['{first}']"),
+        expect("node_info", root, *(condition.replace("facts", "result.node") for condition in kept[first])),
+        expect("node_restore", {**root, "migrations": [first]}, "result is not changed"),
+        {"refit.k8s.node_restore": root},
+    )().succeeds()
+    assert image.tree() == original
+
+
 def test_a_refusal_names_the_finding_and_writes_nothing(play, tmp_path):
     image = Image.of_lab_node(tmp_path / "root")
     options = {"root": str(image.root), "path": "/etc/kubernetes/manifests", "objects": []}

@@ -16,6 +16,10 @@ def start():
     process.start(state_dir(), "client", sys.executable, "-u", "-m", __name__)
 
 
+def stop():
+    process.stop(state_dir(), "client")
+
+
 def calls():
     lines = (state_dir() / "client.log").read_text().splitlines(keepends=True)
     return [json.loads(line) for line in lines if line.endswith("\n")]

@@ -2,7 +2,6 @@ from datetime import datetime, timezone
 
 import pytest
 
-from plugins.module_utils.probes import proxy
 from plugins.plugin_utils import settings
 from plugins.plugin_utils.api import gate, objects
 from plugins.plugin_utils.assessment import Request, assess
@@ -40,17 +39,9 @@ def test_hosts_are_matched_by_boot_id_and_all_four_are_ready(snapshot):
             "static_pods.source_missing",
             ["static_pods"],
         ),
-        ({"host.system.kernel": "5.10.0-33"}, "kube_proxy.nftables_unavailable", ["kube_proxy"]),
-        ({"host.proxy.nft": "0.9.8"}, "kube_proxy.host_nft", ["kube_proxy"]),
         ({"host.proxy.routes": ["192.0.2.0/255.255.255.0"]}, "kube_proxy.no_route", ["kube_proxy"]),
-        (
-            {"host.proxy.other_virtual_servers": [{"address": "192.0.2.5", "port": 6443}]},
-            "kube_proxy.foreign_virtual_server",
-            ["kube_proxy"],
-        ),
         ({"cluster.kube_proxy.scheduler": "lc"}, "kube_proxy.scheduler_lost", ["kube_proxy"]),
         ({"cluster.kube_proxy.owner": "Helm"}, "kube_proxy.managed_elsewhere", ["kube_proxy"]),
-        ({"cluster.daemon_sets": ["calico-system/calico-node"]}, "kube_proxy.cni_unsupported", ["kube_proxy"]),
         ({"cluster.kube_proxy": None}, "kube_proxy.installation_unsupported", ["kube_proxy"]),
         ({"cluster.pods": {"a": [{**POD, "managed": False}]}}, "drain.bare_pod", ALL),
         ({"cluster.pods": {"a": [{**POD, "empty_dirs": ["cache"]}]}}, "drain.empty_dir", ALL),
@@ -83,10 +74,6 @@ def test_a_blocker_blocks_what_it_is_about(snapshot, changes, blocker, blocked):
 )
 def test_a_look_alike_blocks_nothing(snapshot, changes):
     assert ids(run(put(snapshot, changes))) == []
-
-
-def test_a_mode_that_is_not_built_is_refused(snapshot):
-    assert ids(run(snapshot, kube_proxy_mode="iptables")) == ["kube_proxy.mode_unsupported"]
 
 
 def test_a_waiver_covers_only_its_subject_and_its_reason_is_kept(snapshot):
@@ -221,7 +208,6 @@ def test_an_interrupted_node_can_be_rolled_back_but_not_in_part(interrupted):
         ({"host.containerd.package_version": ""}, ["rollback.containerd_missing"]),
         ({"node.kubelet": "v1.38.0", "host.kubelet.fail_cgroup_v1": False}, ["rollback.containerd_1_rejected"]),
         ({"host.system.systemd": 258}, ["rollback.v1_impossible"]),
-        ({"cluster.kube_proxy.mode": "nftables"}, ["kube_proxy.mode_unsupported"]),
     ],
 )
 def test_a_way_back_that_cannot_work_is_refused(snapshot, changes, blockers):
@@ -233,15 +219,6 @@ def test_finalize_waits_for_every_node_also_outside_the_inventory(snapshot):
     del put(snapshot, MIGRATED)["hosts"]["host-b"]
     assert [(item["id"], item["subject"]) for item in run(snapshot, "finalize").findings if item["severity"] == "blocker"] == [
         ("finalize.node_not_done", "b")
-    ]
-
-
-def test_the_kernels_virtual_servers_are_read():
-    table = "Prot LocalAddress:Port\nTCP  C6130001:01BB rr\n  -> C0000201:192B Masq\nUDP  [2001:0db8:0000:0000:0000:0000:0000:0001]:0035 rr\nFWM  0000000A rr\n"
-    assert [tuple(server.values()) for server in proxy.virtual_servers(table)] == [
-        ("fwmark 10", 0),
-        ("198.19.0.1", 443),
-        ("2001:db8::1", 53),
     ]
 
 

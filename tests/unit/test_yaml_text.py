@@ -7,7 +7,6 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from plugins.module_utils.errors import Refusal
-from plugins.plugin_utils.kube_proxy import config
 from plugins.plugin_utils.yaml_text import Document
 
 KEYS = st.sampled_from("abc")
@@ -107,22 +106,6 @@ def test_an_alias_bomb_is_refused():
 def test_broken_yaml_gets_the_line_and_no_content():
     with pytest.raises(Refusal, match=r"file, line 2: not valid YAML$"):
         Document("file", "a: 1\npassword: hunter2: x\n")
-
-
-def test_kube_proxy_keeps_its_behaviour_in_nftables_mode():
-    text = "mode: ipvs  # was fast\niptables: {masqueradeAll: true, masqueradeBit: 0}\nipvs:\n  syncPeriod: 10s\n  minSyncPeriod: 0s\n"
-    result = config.to_nftables(text, liberal_tcp=True)
-    assert result.startswith("mode: nftables  # was fast\n")
-    assert {key: value for key, value in yaml.safe_load(result).items() if key not in ("iptables", "ipvs")} == {
-        "mode": "nftables",
-        "nftables": {"masqueradeAll": True, "masqueradeBit": 0, "syncPeriod": "10s"},
-        "nodePortAddresses": ["0.0.0.0/0", "::/0"],
-        "conntrack": {"tcpBeLiberal": True},
-    }
-
-
-def test_chosen_node_port_addresses_stay():
-    assert config.to_nftables("mode: ipvs\nnodePortAddresses: [primary]\n", False) == "mode: nftables\nnodePortAddresses: [primary]\n"
 
 
 def test_scalars_that_only_python_reads_specially_are_strings():

@@ -2,7 +2,7 @@
 
 from collections.abc import Collection
 
-from ..kube_proxy import daemon_sets
+from ..kube_proxy import daemon_sets, surroundings
 from ..nested import Json, dig
 from ..upgrade.survey import Survey
 from . import lock, objects, progress
@@ -26,18 +26,21 @@ def collect(api: Api, jvm_containers: Collection[str] = ()) -> Json:
         cluster["kube_proxy"] = daemon_sets.describe(api)
     budgets = list(reads.items("/apis/policy/v1/poddisruptionbudgets"))
     survey = Survey(reads, jvm_containers)
-    node_ports, api_service = set(), None
+    node_ports, monitors, addresses = set(), surroundings.pod_monitors(api, cluster["kube_proxy"]), {}
     for service in survey.services():
         node_ports |= {port["nodePort"] for port in service["spec"].get("ports") or [] if "nodePort" in port}
-        if objects.full_name(service) == "default/kubernetes":
-            api_service = {"address": service["spec"]["clusterIP"], "port": service["spec"]["ports"][0]["port"]}
+        monitors += [f"Service {objects.full_name(service)}"] * surroundings.selects_the_old_pods(service, cluster["kube_proxy"])
+        # One of each family.
+        addresses = {**{":" in address: address for address in service["spec"].get("clusterIPs") or [] if address != "None"}, **addresses}
     return {
         **cluster,
         "verifies_tls": api.verifies_tls,
         "pods": objects.summarize_pods(survey.pods(), budgets),
         "budgets": {objects.full_name(budget): dig(budget, "status", "disruptionsAllowed", default=0) for budget in budgets},
         "node_ports": sorted(node_ports),
-        "api_service": api_service,
+        "service_addresses": sorted(addresses.values()),
+        "proxy_monitors": monitors,
+        "calico_nftables_mode": surroundings.calico_nftables_mode(api),
         "daemon_sets": sorted(objects.full_name(daemon_set) for daemon_set in survey.daemon_sets()),
         "upgrade": survey.finish(),
         "unread": reads.unread,
@@ -52,6 +55,7 @@ def _describe_node(node: Json) -> Json:
     info, labels = dig(node, "status", "nodeInfo", default={}), dig(node, "metadata", "labels", default={})
     return {
         "uid": node["metadata"]["uid"],
+        "created": node["metadata"]["creationTimestamp"],
         "labels": labels,
         "boot_id": info.get("bootID"),
         "kernel": info.get("kernelVersion"),

@@ -6,6 +6,7 @@ from collections.abc import Iterator
 
 from ..api.objects import PROXY_LABEL
 from ..kube_proxy import choice
+from ..kube_proxy.daemon_sets import RESIDENT_IDS
 from ..nested import Json, dig
 from ..releases import NFTABLES
 from .catalogue import finding
@@ -14,7 +15,12 @@ from .target import Target
 
 def installation(target: Target) -> Json:
     """The node's own, or else the cluster's DaemonSet. Empty where there is neither."""
-    return dict(target.facts["proxy"]["own_installation"] or target.cluster["kube_proxy"] or {})
+    own, shared = target.facts["proxy"]["own_installation"], target.cluster["kube_proxy"]
+    # A unit can be left over from before the DaemonSet.
+    is_served = own and (
+        PROXY_LABEL in target.node["labels"] or any(pod["resident"] in RESIDENT_IDS for pod in target.cluster["pods"].get(target.name, []))
+    )
+    return dict((shared if is_served else own) or shared or {})
 
 
 def mode(target: Target) -> str | None:

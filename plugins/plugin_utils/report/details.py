@@ -27,6 +27,12 @@ def _of_node(node: Json, target: Target | None) -> Json:
     }
 
 
+def switches(snapshot: Json, work: dict[str, Json]) -> dict[str, Json]:
+    """By Node, what it measured around the last switch of its kube-proxy, if this run has made one."""
+    found = [(job, dig(snapshot["hosts"].get(host), "proxy", "last_switch")) for host, job in work.items()]
+    return {job["node"]: switch for job, switch in found if switch and switch["run"] == job["run"]}
+
+
 def _runs(node: Json, target: Target | None) -> Json:
     if not target:
         return {"kubelet": node["kubelet"], "kernel": node["kernel"]}

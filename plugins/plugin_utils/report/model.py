@@ -48,13 +48,16 @@ def build(command: str, snapshot: Json, assessment: Assessment, settings: Json) 
     return verdict.concluded(report)
 
 
-def after_run(opening: Json, closing: Json, run: Json, phases: dict[str, list[Json]]) -> Json:
+def after_run(opening: Json, closing: Json, run: Json, phases: dict[str, list[Json]], switches: dict[str, Json] | None = None) -> Json:
     """Today's states and findings, with the plan that was followed and the waivers that allowed it."""
     present = {(item["id"], item["subject"]) for item in closing["findings"]}
     waived = [item for item in opening["findings"] if "waiver" in item and (item["id"], item["subject"]) not in present]
     nodes = {}
     for name, result in run["nodes"].items():
         before, after = (_observed(report, name) if name in phases else None for report in (opening, closing))
+        for side, observed in (("before", before), ("after", after)):
+            if observed:
+                observed["measurements"] = {**observed["measurements"], **dig(switches, name, side, default={})}
         nodes[name] = {**result, "phases": phases.get(name, []), "before": before, "after": after}
     kept = {"findings": in_order(closing["findings"] + waived), "plan": opening["plan"], "remedies": opening["remedies"]}
     return verdict.concluded({**closing, **kept, "run": {**run, "nodes": nodes, "before": opening["nodes"]}})
