@@ -133,8 +133,14 @@ def test_the_timeline_of_thousands_of_nodes_starts_with_the_one_that_failed(show
     fleet = fleet_of(snapshot, 5000)
     failures = {"node-4999": {"step": "Reboot", "cause": "it did not come back", "state": "kept"}}
     page = show(report_after(fleet, fleet, dict.fromkeys(fleet["cluster"]["nodes"], PHASES), failures=failures))
-    expect(page.locator("#timeline > .rolled").first).to_contain_text("node-4999 failed at the step 'Reboot'")
-    page.locator("#timeline > .more > summary").click()
-    last = page.locator("#timeline > .more > .rolled").last
-    last.locator("summary").click()
-    expect(last.locator("table")).to_be_visible()
+
+    def element(selector):
+        """Playwright's own locators take many seconds on a page of this size."""
+        return page.evaluate_handle("selector => document.querySelector(selector)", selector).as_element()
+
+    assert "node-4999 failed at the step 'Reboot'" in element("#timeline > .rolled").inner_text()
+    last = "#timeline > .more > .rolled:last-child"
+    assert not element(f"{last} table").is_visible()
+    element("#timeline > .more > summary").click()
+    element(f"{last} > summary").click()
+    assert element(f"{last} table").is_visible()
