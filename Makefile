@@ -31,6 +31,7 @@ test-all: test browser
 	$(LAB) run $(MOLECULE) containerd
 	$(LAB) run $(MOLECULE) cgroup
 	$(LAB) run $(MOLECULE) static_pods
+	$(LAB) run $(MOLECULE) kube_proxy
 	$(LAB) run python -m tests.lab demo
 
 binaries: collection
