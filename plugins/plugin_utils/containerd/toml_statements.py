@@ -80,8 +80,7 @@ def inline(value: Any) -> str:
 
 
 def _assignment(text: str, data: Json) -> Statement:
-    start = _ASSIGNMENT.match(text)
-    assert start
+    start = next(_ASSIGNMENT.finditer(text))
     # A # starts the comment only if the statement means the same without all that follows it.
     ends = [mark.start() for mark in re.finditer("#", text) if "\n" not in text[mark.start() :].rstrip("\n")]
     end = len(next((text[:end] for end in ends if parse(text[:end]) == data), text).rstrip())
