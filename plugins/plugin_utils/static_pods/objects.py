@@ -4,6 +4,7 @@ import base64
 import hashlib
 import hmac
 import json
+import re
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 
@@ -12,6 +13,7 @@ from ..nested import Json, dig
 from . import pod as pods
 from .upstream import UPSTREAM
 
+_KEY = re.compile(r"(?!\.\.|\.$)[-._A-Za-z0-9]+")
 # What can keep a value out of an environment, each with a sample that has only this trait.
 _TRAITS = {
     "empty": b"",
@@ -140,12 +142,18 @@ def _uses(spec: Json) -> Iterator[tuple[str, object, list[str] | None, bool]]:
     for volume in spec.get("volumes") or []:
         for kind, selector in volume_parts(volume):
             if kind != "downwardAPI":
-                yield kind, selector.get("name"), [str(item["key"]) for item in selector.get("items") or []] or None, False
+                yield kind, selector.get("name"), [_key(item) for item in selector.get("items") or []] or None, False
     for container in pods.containers(spec):
         for entry in [*(container.get("envFrom") or []), *(container.get("env") or [])]:
             if source := variable_source(entry):
-                yield source[0], source[1]["name"], [str(source[1]["key"])] if "valueFrom" in entry else None, True
+                yield source[0], source[1]["name"], [_key(source[1])] if "valueFrom" in entry else None, True
     yield from (("Secret", entry["name"], None, False) for entry in spec.get("imagePullSecrets") or [] if dig(entry, "name"))
+
+
+def _key(selector: Json) -> str:
+    if not _KEY.fullmatch(key := str(selector["key"])):
+        raise Refusal("static_pods.manifest_invalid", f"{key!r} is no valid key")
+    return key
 
 
 def _items(api_object: Json, field: str) -> Iterator[tuple[str, object]]:
