@@ -92,6 +92,7 @@ $(PLAYWRIGHT)/ready: | $(VENV)/ready
 
 docs: $(VENV)/ready
 	$(VENV)/bin/python -m tests.findings_page > docs/findings.md
+	$(VENV)/bin/python -m tests.variables_page > docs/variables.md
 
 collection: $(VENV)/ready
 	@rm -rf $(COLLECTION) && mkdir -p $(COLLECTION)

@@ -13,6 +13,7 @@ build_ignore:
   - .*
   - "*.tar.gz"
   - Makefile
+  - collections
   - molecule
   - pyproject.toml
   - refit-report

@@ -1,10 +1,11 @@
 import json
 
 from ..plugin_utils import assessment, snapshots
+from ..plugin_utils.ansible_side.action import plain
 from ..plugin_utils.ansible_side.roll import RollAction
 from ..plugin_utils.checks.catalogue import blockers
 from ..plugin_utils.nested import Json
-from ..plugin_utils.report import model, verdict, views
+from ..plugin_utils.report import model, summary, verdict, views
 
 # `assess` only reports blockers, unless there was nothing to assess.
 _FATAL_TO_ASSESS = ("cluster.api_unreachable", "cluster.no_host_matches")
@@ -38,7 +39,8 @@ class ActionModule(RollAction):
         if refusal := _refusal(command, result):
             return {"failed": True, "msg": views.printable(refusal)}
         if command == "assess":
-            return {"verdict": report["verdict"], "failure": verdict.pipeline_failure(report) if self.settings["fail_on_blockers"] else ""}
+            failure = verdict.pipeline_failure(report) if self.settings["fail_on_blockers"] else ""
+            return {"verdict": report["verdict"], "failure": failure, "summary": plain(summary.for_awx(report))}
         is_online = "error" not in snapshot["cluster"]
         host_of = {work["node"]: host for host, work in result.work.items()}
         hosts = [host_of[node] for batch in result.batches for node in batch]

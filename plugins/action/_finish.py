@@ -2,12 +2,13 @@ import time
 
 from ..module_utils.errors import RefitError
 from ..plugin_utils import assessment
+from ..plugin_utils.ansible_side.action import plain
 from ..plugin_utils.ansible_side.roll import RollAction, read_json
 from ..plugin_utils.api import lock
 from ..plugin_utils.api.client import Api
 from ..plugin_utils.kube_proxy import merge
 from ..plugin_utils.nested import Json, dig
-from ..plugin_utils.report import details, model, outcome, timeline
+from ..plugin_utils.report import details, model, outcome, summary, timeline
 
 
 class ActionModule(RollAction):
@@ -29,8 +30,9 @@ class ActionModule(RollAction):
         request = assessment.Request("migrate", {**self.settings, "approved_plan": None}, run["id"], int(self.variables["ansible_forks"]))
         closing = model.build(self.state("")["command"], snapshot, assessment.assess(snapshot, request), self.settings)
         switches = details.switches(snapshot, self.state("_plan")["work"])
-        self.publish(model.after_run(read_json(self.opening_report), closing, run, phases, switches), snapshot)
-        return {"outcome": run["outcome"], "messages": run["messages"]}
+        report = model.after_run(read_json(self.opening_report), closing, run, phases, switches)
+        self.publish(report, snapshot)
+        return {"outcome": run["outcome"], "messages": run["messages"], "summary": plain(summary.for_awx(report))}
 
     def _leave(self, api: Api, run: Json) -> None:
         state, status = self.state(""), lock.status(api)

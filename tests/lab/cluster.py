@@ -71,6 +71,7 @@ def up():
     for machine in MACHINES:
         power_on(machine)
     control_plane.start(folder, GATEWAY)
+    control_plane.grant_refits_roles(folder)
     join_command = run(binary("kubeadm"), "token", "create", "--print-join-command", "--kubeconfig", folder / "super-admin.conf").strip()
     with ThreadPoolExecutor() as pool:
         list(pool.map(lambda machine: _join(machine, join_command), MACHINES))
@@ -92,6 +93,7 @@ def up_with_kubeadm():
     ssh(machine, "cat >/root/kubeadm.yaml; kubeadm init --config /root/kubeadm.yaml --skip-phases preflight,addon/coredns", stdin=config)
     (state_dir() / "super-admin.conf").write_text(ssh(machine, "cat /etc/kubernetes/super-admin.conf"))
     kubectl("apply", "-f", SOURCE / "agent.yaml")
+    control_plane.grant_refits_roles(state_dir())
     wait_until("kube-proxy", lambda: ssh(machine, "ipvsadm -Ln | grep Masq"))
     wait_until("the control plane", lambda: [is_ready(pod) for pod in get("pods", "--all-namespaces")["items"]] == [True] * 5)
     progress("the lab is up")
@@ -152,7 +154,7 @@ def write_inventory():
         "ansible_python_interpreter": "/usr/bin/python3",
         "ansible_pipelining": True,
         "ansible_ssh_timeout": 30,
-        "refit_kubeconfig": str(folder / "super-admin.conf"),
+        "refit_kubeconfig": str(folder / "migrate.conf"),
         "refit_report_dir": str(folder / "report"),
         "refit_soak_time": 5,
         "refit_artifact_dir": str(releases.tarball_2().parent),

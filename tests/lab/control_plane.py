@@ -8,7 +8,7 @@ import yaml
 
 from . import process
 from .binaries import binary
-from .layout import ETCD_TAG, GATEWAY, KUBERNETES_VERSION, POD_RANGE, SERVICE_RANGE
+from .layout import ETCD_TAG, GATEWAY, KUBERNETES_VERSION, POD_RANGE, SERVICE_RANGE, SOURCE
 
 
 def kubectl(folder, *arguments, stdin=""):
@@ -69,6 +69,16 @@ def start(folder, address):
     )
     process.wait_until("the controller manager", lambda: get(folder, "serviceaccount", "default"), 180)
     return f"{address}:{api_port}"
+
+
+def grant_refits_roles(folder):
+    """Leaves assess.conf and migrate.conf, the kubeconfigs of the shipped service accounts."""
+    kubectl(folder, "apply", "--filename", SOURCE.parents[1] / "rbac")
+    config = yaml.safe_load((folder / "super-admin.conf").read_text())
+    for role in ("assess", "migrate"):
+        token = kubectl(folder, "create", "token", f"refit-{role}", "--namespace=kube-system", "--duration=24h").strip()
+        config["users"][0]["user"] = {"token": token}
+        (folder / f"{role}.conf").write_text(yaml.safe_dump(config))
 
 
 def start_api_server(folder):

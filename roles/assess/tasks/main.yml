@@ -16,6 +16,13 @@
   run_once: true
   register: _refit_plan
 
+- name: Hand the result to AWX
+  ansible.builtin.set_stats:
+    data: "{{ _refit_plan.summary }}"
+    aggregate: false
+  run_once: true
+  when: _refit.command == 'assess'
+
 - name: Run the after_report hook
   ansible.builtin.include_tasks: "{{ _refit.settings.hooks.after_report }}"
   run_once: true

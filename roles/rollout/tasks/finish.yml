@@ -10,6 +10,12 @@
   run_once: true
   register: _refit_result
 
+- name: Hand the result to AWX
+  ansible.builtin.set_stats:
+    data: "{{ _refit_result.summary }}"
+    aggregate: false
+  run_once: true
+
 - name: Run the after_report hook
   ansible.builtin.include_tasks: "{{ _refit.settings.hooks.after_report }}"
   run_once: true

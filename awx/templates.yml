@@ -1,0 +1,96 @@
+---
+# The job templates and the workflow that load.yml creates.
+awx_questions:
+  migrations:
+    variable: refit_migrations
+    question_name: Migrations
+    type: multiselect
+    choices: [cgroup, containerd, static_pods, kube_proxy]
+    default: "cgroup\ncontainerd\nstatic_pods\nkube_proxy"
+    required: true
+  target_kubernetes:
+    variable: refit_target_kubernetes
+    question_name: The Kubernetes version to be ready for
+    type: text
+    required: false
+  containerd_version:
+    variable: refit_containerd_version
+    question_name: containerd version
+    question_description: Empty for the newest long-term release that refit knows.
+    type: text
+    required: false
+  kube_proxy_mode:
+    variable: refit_kube_proxy_mode
+    question_name: kube-proxy mode
+    type: multiplechoice
+    choices: [auto, nftables, iptables, ipvs]
+    default: auto
+    required: true
+  batch_size:
+    variable: refit_batch_size
+    question_name: Nodes out of service at once
+    question_description: A number or a percentage.
+    type: text
+    default: "1"
+    required: true
+  waivers:
+    variable: refit_waivers
+    question_name: Waivers
+    question_description: "One line each, as FINDING: reason"
+    type: textarea
+    required: false
+  approved_plan:
+    variable: refit_approved_plan
+    question_name: The approved plan's fingerprint
+    question_description: The workflow fills this in from its assessment.
+    type: text
+    required: false
+  max_batches:
+    variable: refit_max_batches
+    question_name: Stop after this many batches
+    type: text
+    required: false
+  deadline:
+    variable: refit_deadline
+    question_name: Start no batch after
+    question_description: A duration such as 3h30m, or a time with its zone.
+    type: text
+    required: false
+  take_over:
+    variable: refit_take_over
+    question_name: Take the lock from this dead run
+    type: text
+    required: false
+  prune_backups:
+    variable: refit_prune_backups
+    question_name: Delete the backups, and with them the way back
+    type: multiplechoice
+    choices: ["false", "true"]
+    default: "false"
+    required: true
+
+awx_job_templates:
+  assess:
+    questions: [migrations, target_kubernetes, containerd_version, kube_proxy_mode, batch_size, waivers]
+  stage:
+    questions: [migrations, containerd_version, kube_proxy_mode, waivers]
+  migrate:
+    questions: [migrations, containerd_version, kube_proxy_mode, batch_size, waivers, approved_plan, max_batches, deadline, take_over]
+    extra_vars:
+      refit_approved_plan: !unsafe "{{ k8s_refit_assess.fingerprint | default('') }}"
+  rollback:
+    questions: [migrations, batch_size, waivers, max_batches, deadline, take_over]
+  finalize:
+    questions: [migrations, kube_proxy_mode, prune_backups]
+
+awx_workflow_questions: [migrations, target_kubernetes, containerd_version, kube_proxy_mode, batch_size, waivers, deadline]
+
+# Each step follows the success of the one before it.
+awx_workflow:
+  - {identifier: assess, template: assess}
+  - {identifier: stage, template: stage}
+  - {identifier: approve-plan, approval: The assess job's log has the plan and its fingerprint. Approve to migrate one node.}
+  - {identifier: canary, template: migrate, extra_data: {refit_max_batches: "1"}}
+  - {identifier: approve-fleet, approval: Judge the canary. Approve to migrate the other nodes.}
+  - {identifier: fleet, template: migrate}
+  - {identifier: finalize, template: finalize}

@@ -1,0 +1,21 @@
+"""What travels from one AWX job to the next: small whatever the fleet's size, and with no text from a node."""
+
+from collections import Counter
+
+from ..nested import Json, dig
+from . import verdict
+
+
+def for_awx(report: Json) -> Json:
+    """The name must not start with refit_, since AWX hands it to later jobs as a variable."""
+    summary = {
+        "format": 1,
+        "upgrade": report["verdict"]["upgrade"],
+        "migration": report["verdict"]["migration"],
+        "outcome": dig(report, "run", "outcome"),
+        "fingerprint": report["plan"]["fingerprint"],
+        "batches": len(report["plan"]["batches"]),
+        "nodes": Counter(map(verdict.state_of, report["nodes"].values())),
+        "blockers": Counter(item["id"] for item in report["findings"] if item["severity"] == "blocker"),
+    }
+    return {f"k8s_refit_{report['command']}": summary}

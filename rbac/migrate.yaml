@@ -1,0 +1,46 @@
+---
+# What the other playbooks need, on top of assess.yaml.
+apiVersion: v1
+kind: List
+items:
+  - apiVersion: v1
+    kind: ServiceAccount
+    metadata: {name: refit-migrate, namespace: kube-system}
+  - apiVersion: rbac.authorization.k8s.io/v1
+    kind: ClusterRole
+    metadata: {name: refit-migrate}
+    rules:
+      - {apiGroups: [""], resources: [nodes], verbs: [get, patch]}
+      - {apiGroups: [""], resources: [pods/eviction], verbs: [create]}
+      - {apiGroups: [""], resources: [services, persistentvolumeclaims, replicationcontrollers], verbs: [get]}
+      # Narrow this with resourceNames to the Secrets that your static Pods name.
+      - {apiGroups: [""], resources: [secrets], verbs: [get]}
+      - {apiGroups: [apps], resources: [replicasets, statefulsets], verbs: [get]}
+      - {apiGroups: [coordination.k8s.io], resources: [leases], verbs: [get]}
+      - {apiGroups: [discovery.k8s.io], resources: [endpointslices], verbs: [list]}
+      - {apiGroups: [storage.k8s.io], resources: [volumeattachments], verbs: [list]}
+  - apiVersion: rbac.authorization.k8s.io/v1
+    kind: ClusterRoleBinding
+    metadata: {name: refit-migrate}
+    roleRef: {apiGroup: rbac.authorization.k8s.io, kind: ClusterRole, name: refit-migrate}
+    subjects: [{kind: ServiceAccount, name: refit-migrate, namespace: kube-system}]
+  - apiVersion: rbac.authorization.k8s.io/v1
+    kind: Role
+    metadata: {name: refit-migrate, namespace: kube-system}
+    rules:
+      - {apiGroups: [""], resources: [pods], verbs: [get, create, delete]}
+      - {apiGroups: [""], resources: [pods/log], verbs: [get]}
+      - {apiGroups: [""], resources: [events], verbs: [list]}
+      # RBAC cannot limit `create` by name.
+      - {apiGroups: ["", apps, coordination.k8s.io], resources: [configmaps, daemonsets, leases], verbs: [create]}
+      - {apiGroups: [coordination.k8s.io], resources: [leases], resourceNames: [refit], verbs: [patch, delete]}
+      - {apiGroups: ["", apps], resources: [configmaps, daemonsets], resourceNames: [kube-proxy, kubelet-config], verbs: [patch]}
+      - apiGroups: ["", apps]
+        resources: [configmaps, daemonsets]
+        resourceNames: [kube-proxy-refit-nftables, kube-proxy-refit-iptables, kube-proxy-refit-ipvs]
+        verbs: [delete]
+  - apiVersion: rbac.authorization.k8s.io/v1
+    kind: RoleBinding
+    metadata: {name: refit-migrate, namespace: kube-system}
+    roleRef: {apiGroup: rbac.authorization.k8s.io, kind: Role, name: refit-migrate}
+    subjects: [{kind: ServiceAccount, name: refit-migrate, namespace: kube-system}]
