@@ -25,7 +25,7 @@ MOLECULE := molecule --base-config molecule/shared/config.yml test --scenario-na
 ifeq ($(shell id -u),0)
 test: lab-can-run check binaries scenario
 
-test-all: test browser
+test-all: test oldest browser
 	$(LAB) run $(MOLECULE) faults
 	$(LAB) run $(MOLECULE) control_plane
 	$(LAB) run $(MOLECULE) containerd
@@ -93,6 +93,12 @@ $(PLAYWRIGHT)/ready: | $(VENV)/ready
 docs: $(VENV)/ready
 	$(VENV)/bin/python -m tests.findings_page > docs/findings.md
 	$(VENV)/bin/python -m tests.variables_page > docs/variables.md
+
+# The integration tests under ansible-core 2.16, with modules on Python 3.6.
+OLD_CORE := $(REFIT_CACHE)/ansible-core-2.16
+oldest: collection
+	test -d $(OLD_CORE) || pip install --quiet --target $(OLD_CORE) --no-deps 'ansible-core==2.16.*' 'resolvelib<1.1'
+	$(IN_COPY) PATH=$(OLD_CORE)/bin:$$PATH PYTHONPATH=$(OLD_CORE):$$PYTHONPATH pytest tests/integration
 
 collection: $(VENV)/ready
 	@rm -rf $(COLLECTION) && mkdir -p $(COLLECTION)

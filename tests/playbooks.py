@@ -5,8 +5,17 @@ import json
 import os
 import signal
 import subprocess
+import sys
 import tempfile
+from importlib import metadata
 from pathlib import Path
+
+from .lab.binaries import oldest_python
+
+
+def node_python():
+    """Under the one ansible-core that reaches it, modules run on Python 3.6."""
+    return str(oldest_python()) if metadata.version("ansible-core").startswith("2.16.") else sys.executable
 
 
 class Run:

@@ -4,13 +4,13 @@ import json
 import os
 import shutil
 import subprocess
-import sys
 from pathlib import Path
 
 import ansible_runner
 import yaml
 
 from tests.lab import control_plane
+from tests.playbooks import node_python
 
 CHECKOUT = Path(__file__).parents[2]
 
@@ -30,7 +30,7 @@ def test_assess_runs_as_a_job_with_only_its_own_role(cluster, api, control_plane
     }
     sync = ["ansible-galaxy", "collection", "install", "--offline", "--requirements-file", "collections/requirements.yml"]
     subprocess.run(sync, cwd=project, env={**os.environ, **environment}, stdin=subprocess.DEVNULL, check=True)
-    host = {"ansible_connection": "local", "ansible_python_interpreter": sys.executable, "ansible_become": False}
+    host = {"ansible_connection": "local", "ansible_python_interpreter": node_python(), "ansible_become": False}
     answers = {"refit_migrations": "cgroup\ncontainerd", "refit_batch_size": "10%", "refit_waivers": "", "refit_prune_backups": "false"}
     job = ansible_runner.run(
         private_data_dir=str(tmp_path),

@@ -3,12 +3,11 @@
 import base64
 import json
 import subprocess
-import sys
 
 import pytest
 
 from tests.images import Image
-from tests.playbooks import Run
+from tests.playbooks import Run, node_python
 
 MARKER = b"marker-{{ 6 * 7 }}\x00\xff\n"
 
@@ -21,7 +20,7 @@ def play(tmp_path, kubeconfig):
             json.dumps([{"hosts": "all", "gather_facts": False, "module_defaults": defaults, "tasks": tasks}])
         )
         return lambda *flags, **options: Run(
-            tmp_path / "play.yml", "-i", "image,", "-c", "local", "-e", f"ansible_python_interpreter={sys.executable}", *flags, **options
+            tmp_path / "play.yml", "-i", "image,", "-c", "local", "-e", f"ansible_python_interpreter={node_python()}", *flags, **options
         )
 
     return run

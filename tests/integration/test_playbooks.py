@@ -3,17 +3,16 @@
 import os
 import shutil
 import subprocess
-import sys
 from pathlib import Path
 
 import pytest
 
 from tests.integration.cluster import LOCK
-from tests.playbooks import Run
+from tests.playbooks import Run, node_python
 
 CHECKOUT = Path(__file__).parents[2]
 BOOT_ID = Path("/proc/sys/kernel/random/boot_id").read_text().strip()
-THIS_MACHINE = ("-i", "here,", "-c", "local", "-e", f"ansible_python_interpreter={sys.executable}", "-e", "ansible_become=false")
+THIS_MACHINE = ("-i", "here,", "-c", "local", "-e", f"ansible_python_interpreter={node_python()}", "-e", "ansible_become=false")
 
 
 def shell(*command, **options):

@@ -1,7 +1,6 @@
 """The static_pod module, through ansible-playbook, on a node image and with a real API server."""
 
 import json
-import sys
 from pathlib import Path
 
 import pytest
@@ -13,7 +12,7 @@ from plugins.plugin_utils.static_pods import gate, sources
 from tests.images import KUBELET_CONFIG, Image
 from tests.lab.process import wait_until
 from tests.leaks import all_text, leaks
-from tests.playbooks import Run
+from tests.playbooks import Run, node_python
 from tests.static_pods import mounting, secret
 
 SCENARIO = Path(__file__).parents[2] / "molecule" / "static_pods"
@@ -45,7 +44,7 @@ def convert(node, tmp_path, kubeconfig):
         defaults = {"root": str(node.root), "kubelet_version": "1.34.3", "waivers": WAIVERS, "kubeconfig": kubeconfig}
         tasks = [{"refit.k8s.static_pod": {**defaults, **options}}, {"refit.k8s.node_info": {"root": str(node.root)}}]
         (tmp_path / "play.yml").write_text(json.dumps([{"hosts": "all", "gather_facts": False, "tasks": tasks}]))
-        local = ("-i", "image,", "-c", "local", "-e", f"ansible_python_interpreter={sys.executable}")
+        local = ("-i", "image,", "-c", "local", "-e", f"ansible_python_interpreter={node_python()}")
         return Run(tmp_path / "play.yml", *local, "-vvvv", "--diff", *flags)
 
     return run

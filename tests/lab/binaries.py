@@ -1,4 +1,4 @@
-"""Kubernetes and etcd, from conda-forge. Needs no root."""
+"""Kubernetes, etcd and an old Python, from conda-forge. Needs no root."""
 
 import asyncio
 import functools
@@ -9,17 +9,25 @@ from .layout import CACHE, KUBERNETES_VERSION
 from .process import progress
 
 
-@functools.cache
 def binary(name):
-    prefix = CACHE / f"kubernetes-{KUBERNETES_VERSION}"
+    wanted = (*(f"kubernetes-{part} =={KUBERNETES_VERSION}" for part in ("server", "node", "client")), "etcd")
+    return _installed(f"kubernetes-{KUBERNETES_VERSION}", wanted) / "bin" / name
+
+
+def oldest_python():
+    return _installed("python-3.6", ("python 3.6.*",)) / "bin/python"
+
+
+@functools.cache
+def _installed(name, wanted):
+    prefix = CACHE / name
     if not (prefix / "complete").exists():
-        progress(f"fetching Kubernetes {KUBERNETES_VERSION} and etcd")
-        asyncio.run(_install(prefix))
+        progress(f"fetching {name}")
+        asyncio.run(_install(prefix, list(wanted)))
         (prefix / "complete").touch()
-    return prefix / "bin" / name
+    return prefix
 
 
-async def _install(prefix):
-    wanted = [f"kubernetes-{part} =={KUBERNETES_VERSION}" for part in ("server", "node", "client")] + ["etcd"]
+async def _install(prefix, wanted):
     records = await rattler.solve(["conda-forge"], wanted, virtual_packages=rattler.VirtualPackage.detect())
     await rattler.install(records, prefix, cache_dir=CACHE / "conda", show_progress=False)
