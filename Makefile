@@ -20,7 +20,7 @@ LAB := $(IN_COPY) python -m tests.lab
 MOLECULE := molecule --base-config molecule/shared/config.yml test --scenario-name
 
 .NOTPARALLEL:
-.PHONY: test test-all binaries scenario demo lab example lab-can-run check lint sanity unit integration browser docs picture collection
+.PHONY: test test-all binaries scenario demo lab example lab-can-run check lint sanity unit integration oldest browser docs picture collection
 
 ifeq ($(shell id -u),0)
 test: lab-can-run check binaries scenario

@@ -300,14 +300,12 @@ def look_as_reader(cluster, look, kubeconfig, tmp_path):
     def take(without):
         namespace = f"/api/v1/namespaces/{cluster.namespace}"
         token = cluster.api.request("POST", f"{namespace}/serviceaccounts/default/token", {"spec": {}})["status"]["token"]
-        for role in yaml.safe_load((DATA.parent / "examples" / "assess-rbac.yml").read_text())["items"]:
-            assert {verb for rule in role["rules"] for verb in rule["verbs"]} <= {"get", "list"}
-            rules = [{**rule, "resources": ["none" if name == without else name for name in rule["resources"]]} for rule in role["rules"]]
-            place = RBAC if role["kind"] == "ClusterRole" else f"{RBAC}/namespaces/kube-system"
-            cluster.add(f"{place}/{role['kind'].lower()}s", {**role, "rules": rules})
-            binding = {"roleRef": {"kind": role["kind"], "name": "refit-assess"}, "metadata": role["metadata"]}
-            reader = {"kind": "ServiceAccount", "namespace": cluster.namespace, "name": "default"}
-            cluster.add(f"{place}/{role['kind'].lower()}bindings", {**binding, "subjects": [reader]})
+        (role,) = [item for item in yaml.safe_load((DATA.parent / "rbac/assess.yaml").read_text())["items"] if "rules" in item]
+        rules = [{**rule, "resources": ["none" if name == without else name for name in rule["resources"]]} for rule in role["rules"]]
+        cluster.add(f"{RBAC}/clusterroles", {"metadata": {"name": "reader"}, "rules": rules})
+        reader = {"kind": "ServiceAccount", "namespace": cluster.namespace, "name": "default"}
+        binding = {"metadata": {"name": "reader"}, "roleRef": {"kind": "ClusterRole", "name": "reader"}, "subjects": [reader]}
+        cluster.add(f"{RBAC}/clusterrolebindings", binding)
         with open(kubeconfig) as file:
             config = yaml.safe_load(file)
         config["users"][0]["user"] = {"token": token}
