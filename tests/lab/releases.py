@@ -88,5 +88,6 @@ def _adopt(tarball):
         raise LabError(f"REFIT_LAB_CONTAINERD must be a file under upstream's name, such as containerd-2.3.4-linux-amd64.tar.gz: {tarball}")
     shutil.rmtree(_FOLDER / "given", ignore_errors=True)
     (_FOLDER / "given").mkdir()
-    with_checksum(Path(shutil.copy(tarball, _FOLDER / "given")))
+    for release in (tarball_1_7(), tarball):
+        with_checksum(Path(shutil.copy(release, _FOLDER / "given")))
     run("tar", "-xzf", tarball, "-C", _FOLDER / "given")
