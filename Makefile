@@ -20,7 +20,7 @@ LAB := $(IN_COPY) python -m tests.lab
 MOLECULE := molecule --base-config molecule/shared/config.yml test --scenario-name
 
 .NOTPARALLEL:
-.PHONY: test test-all binaries scenario demo lab example lab-can-run check lint sanity unit integration oldest browser docs picture collection
+.PHONY: test test-all bench binaries scenario demo lab example lab-can-run check lint sanity unit integration oldest browser docs picture collection
 
 ifeq ($(shell id -u),0)
 test: lab-can-run check binaries scenario
@@ -33,6 +33,9 @@ test-all: test oldest browser
 	$(LAB) run $(MOLECULE) static_pods
 	$(LAB) run $(MOLECULE) kube_proxy
 	$(LAB) run python -m tests.lab demo
+
+bench: collection
+	$(LAB) run python -m tests.benchmarks scale hosts node
 
 binaries: collection
 	$(LAB) run pytest tests/binaries
@@ -55,7 +58,7 @@ example: collection
 lab-can-run: collection
 	$(LAB) check
 else
-test test-all binaries scenario demo lab example:
+test test-all bench binaries scenario demo lab example:
 	@sudo -v || { echo 'The VM lab cannot run: it needs root, and sudo does not give it. "make check" runs everything that needs no lab.' >&2; exit 1; }
 	sudo -H $(MAKE) $@ NAME=$(NAME) $(if $(REFIT_LAB_CONTAINERD),REFIT_LAB_CONTAINERD=$(REFIT_LAB_CONTAINERD))
 endif
