@@ -1,10 +1,12 @@
 import getpass
+import os
 import re
 import socket
 
 from ..module_utils.errors import RefitError
 from ..plugin_utils import settings, snapshots
 from ..plugin_utils.ansible_side.action import ApiAction, new_run_id, plain
+from ..plugin_utils.api import credentials
 from ..plugin_utils.nested import Json
 
 
@@ -31,14 +33,22 @@ class ActionModule(ApiAction):
             for name in ("max_batches", "deadline", "approved_plan"):
                 if parsed[name]:
                     raise RefitError(f"refit_{name} is about a whole roll, and a role sees one batch. Use the playbook refit.k8s.migrate")
-        run = new_run_id()
+        run, lender = new_run_id(), self._lender_of_credentials(parsed)
+        if lender:
+            parsed["kubeconfig"] = os.path.join(self.scratch, "refit-admin.conf")
         return {
+            "lender": lender,
             "settings": parsed,
             "run": run,
             "holder": self._holder(run),
             "command": options["command"],
             "given_batch": options["given_batch"],
         }
+
+    def _lender_of_credentials(self, parsed: Json) -> str:
+        if parsed["snapshot"] or not credentials.are_absent(parsed["kubeconfig"], parsed["context"], os.environ):
+            return ""
+        return str(next(iter(self.variables["groups"].get(credentials.CONTROL_PLANE_GROUP, [])), ""))
 
     def _refuse_differences(self) -> None:
         """One plan covers all hosts, so a value for only some of them would be ignored or spread to the rest."""

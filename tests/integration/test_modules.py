@@ -5,8 +5,10 @@ import json
 import subprocess
 
 import pytest
+import yaml
 
 from tests.images import Image
+from tests.lab import control_plane
 from tests.playbooks import Run, node_python
 
 MARKER = b"marker-{{ 6 * 7 }}\x00\xff\n"
@@ -92,10 +94,8 @@ def test_containerd_or_cgroup_is_undone_alone_although_both_rewrote_one_file(pla
 def test_a_refusal_names_the_finding_and_writes_nothing(play, tmp_path):
     image = Image.of_lab_node(tmp_path / "root")
     options = {"root": str(image.root), "path": "/etc/kubernetes/manifests", "objects": []}
-    assert (
-        "static_pods.source_missing: volume credentials needs Secret/kube-system/agent"
-        in play({"refit.k8s.static_pod": options})().fails().output
-    )
+    message = "static_pods.source_missing: /etc/kubernetes/manifests/agent.yaml: volume credentials needs Secret/kube-system/agent"
+    assert message in play({"refit.k8s.static_pod": options})().fails().output
     assert not (image / "/var/lib/refit").exists()
 
 
@@ -122,6 +122,18 @@ def test_awx_credentials_are_enough(cluster, api, control_plane_dir, tmp_path):
     ]
     (tmp_path / "play.yml").write_text(json.dumps([{"hosts": "localhost", "gather_facts": False, "tasks": tasks}]))
     assert token not in Run(tmp_path / "play.yml", "-vvvv", env=environment).succeeds().output
+
+
+def test_a_kubeconfig_with_an_exec_plugin_is_enough(play, cluster, control_plane_dir, tmp_path):
+    cluster.add_node("one")
+    control_plane.grant_refits_roles(control_plane_dir)
+    config, version = yaml.safe_load((control_plane_dir / "assess.conf").read_text()), "client.authentication.k8s.io/v1"
+    token = config["users"][0]["user"]["token"]
+    (tmp_path / "answer").write_text(json.dumps({"apiVersion": version, "kind": "ExecCredential", "status": {"token": token}}))
+    config["users"][0]["user"] = {"exec": {"apiVersion": version, "command": "cat", "args": [str(tmp_path / "answer")]}}
+    (tmp_path / "exec.conf").write_text(yaml.safe_dump(config))
+    task = expect("cluster_info", {"kubeconfig": str(tmp_path / "exec.conf")}, "result.cluster.nodes.one.ready")
+    assert token not in play(task)("-vvvv").succeeds().output
 
 
 def test_each_public_action_takes_the_options_that_its_documentation_lists():

@@ -3,11 +3,30 @@
 from tests import nodes
 from tests.lab import cluster
 from tests.lab.demo import observe
-from tests.lab.layout import MACHINES
+from tests.lab.layout import MACHINES, state_dir
 from tests.playbooks import Run
 
 NODE = MACHINES[0]
 WAIVERS = {"containerd.unsupported_upgrade": "the only 2.x at hand", f"etcd.quorum_at_risk:{NODE.node}": "it is the only member"}
+KUBESPRAY = f"""
+[kube_control_plane]
+{NODE.host} ansible_host={NODE.address} ansible_user=lab etcd_member_name=etcd1
+[etcd:children]
+kube_control_plane
+[kube_node]
+[all:vars]
+containerd_version=1.7.24
+kube_proxy_mode=ipvs
+"""
+
+
+def test_kubesprays_inventory_needs_no_kubeconfig_on_the_controller(tmp_path):
+    (tmp_path / "hosts.ini").write_text(KUBESPRAY)
+    admin_conf = cluster.ssh(NODE, "sed -i 's,https://[^:]*,https://127.0.0.1,' /etc/kubernetes/admin.conf; cat /etc/kubernetes/admin.conf")
+    arguments = ("-i", state_dir() / "inventory.yml", "-i", tmp_path / "hosts.ini", "--limit", "kube_control_plane", "-vvvv")
+    run = Run("refit.k8s.assess", *arguments, kubeconfig="", env={"KUBECONFIG": "", "HOME": str(tmp_path)}).succeeds()
+    assert run.report["nodes"][NODE.node]["static_pods"] == "ready"
+    assert admin_conf.split("client-key-data: ")[1][100:140] not in run.output
 
 
 def test_a_cluster_that_cannot_keep_quorum_needs_a_waiver():

@@ -14,6 +14,7 @@ from urllib.parse import urlencode
 from ...module_utils.errors import RefitError
 from ..libraries import require
 from ..nested import Json, dig
+from . import credentials
 
 _PAGE_SIZE = 500
 _CONFLICT_RETRIES = 20
@@ -169,8 +170,7 @@ def _configuration(kubeconfig: str | None, context: str | None, folder: str, env
         configuration.verify_ssl = environment.get("K8S_AUTH_VERIFY_SSL", "true").lower() not in ("false", "no", "0")
         configuration.ssl_ca_cert = environment.get("K8S_AUTH_SSL_CA_CERT") or None
         return configuration
-    path = kubeconfig or environment.get("K8S_AUTH_KUBECONFIG") or environment.get("KUBECONFIG") or "~/.kube/config"
-    if not any(os.path.isfile(os.path.expanduser(part)) for part in path.split(os.pathsep)):
+    if not credentials.exists(path := credentials.kubeconfig_path(kubeconfig, environment)):
         raise RefitError(f"there is no kubeconfig at {path}. Set refit_kubeconfig, KUBECONFIG or the K8S_AUTH_* variables")
     loader = require("kubernetes.config")
     try:

@@ -7,6 +7,13 @@
   run_once: true
   register: _refit
 
+- name: Borrow a control-plane host's kubeconfig for this run
+  refit.k8s._admin_conf:
+    copy: "{{ _refit.settings.kubeconfig }}"
+  delegate_to: "{{ _refit.lender or inventory_hostname }}"
+  run_once: true
+  when: _refit.lender | length > 0
+
 - name: Inspect the node
   ansible.builtin.import_tasks: inspect.yml
   when: not _refit.settings.snapshot

@@ -11,7 +11,7 @@ argument_specs:
         type: raw
         description: >-
           A kubeconfig on the controller. Without it and the context, the C(K8S_AUTH_*) variables are used, then C(KUBECONFIG), then
-          C(~/.kube/config).
+          C(~/.kube/config), then C(admin.conf) of the first host in the group C(kube_control_plane).
       refit_context:
         type: raw
         description: >-

@@ -1,0 +1,18 @@
+#!/usr/bin/python
+# GNU General Public License v3.0+ (see LICENSE or https://www.gnu.org/licenses/gpl-3.0.txt)
+
+DOCUMENTATION = r"""
+module: _admin_conf
+short_description: Borrow a control-plane host's kubeconfig for this run
+version_added: 0.1.0
+author: refit.k8s maintainers (!UNKNOWN)
+description:
+  - Private to the collection's roles and action plugins. It may change in any release.
+"""
+
+EXAMPLES = r"""
+- name: Borrow a control-plane host's kubeconfig for this run
+  refit.k8s._admin_conf:
+"""
+
+RETURN = r""" # """

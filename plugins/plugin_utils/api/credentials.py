@@ -1,0 +1,48 @@
+"""Where the API's credentials come from."""
+
+import os
+from collections.abc import Mapping
+from urllib.parse import urlsplit
+
+import yaml
+
+from ...module_utils.errors import RefitError
+
+ADMIN_CONF = "/etc/kubernetes/admin.conf"
+CONTROL_PLANE_GROUP = "kube_control_plane"
+_DEFAULT = "~/.kube/config"
+
+
+def kubeconfig_path(kubeconfig: str | None, environment: Mapping[str, str]) -> str:
+    return kubeconfig or environment.get("K8S_AUTH_KUBECONFIG") or environment.get("KUBECONFIG") or _DEFAULT
+
+
+def exists(path: str) -> bool:
+    return any(os.path.isfile(os.path.expanduser(part)) for part in path.split(os.pathsep))
+
+
+def are_absent(kubeconfig: str | None, context: str | None, environment: Mapping[str, str]) -> bool:
+    """Credentials that are named and missing are an error, and no reason to take an administrator's."""
+    is_named = context or environment.get("K8S_AUTH_HOST") or kubeconfig_path(kubeconfig, environment) != _DEFAULT
+    return not is_named and not exists(_DEFAULT)
+
+
+def for_the_controller(admin_conf: bytes, host_address: str) -> str:
+    """Kubespray's admin.conf names the loopback address, which from the controller is the host's own."""
+    try:
+        config = yaml.safe_load(admin_conf)
+        for cluster in (entry["cluster"] for entry in config["clusters"]):
+            server = urlsplit(cluster["server"])
+            if server.hostname in ("127.0.0.1", "::1", "localhost"):
+                address = f"[{host_address}]" if ":" in host_address else host_address
+                cluster.update({"server": f"https://{address}:{server.port or 443}", "tls-server-name": "kubernetes"})
+        # A node must not choose a program for the controller to run, or a file for it to read.
+        config["users"] = [
+            {"name": entry["name"], "user": {key: entry["user"][key] for key in ("client-certificate-data", "client-key-data")}}
+            for entry in config["users"]
+        ]
+    except (yaml.YAMLError, KeyError, TypeError, ValueError):
+        raise RefitError(
+            f"{ADMIN_CONF} is not a kubeconfig with a client certificate, as kubeadm writes it. Set refit_kubeconfig"
+        ) from None
+    return yaml.safe_dump(config)
