@@ -32,9 +32,11 @@ items:
       - {apiGroups: [""], resources: [pods/log], verbs: [get]}
       - {apiGroups: [""], resources: [events], verbs: [list]}
       # RBAC cannot limit `create` by name.
-      - {apiGroups: ["", apps, coordination.k8s.io], resources: [configmaps, daemonsets, leases], verbs: [create]}
+      - {apiGroups: ["", apps, coordination.k8s.io], resources: [configmaps, services, daemonsets, leases], verbs: [create]}
+      - {apiGroups: [""], resources: [services], resourceNames: [refit-sync], verbs: [delete]}
       - {apiGroups: [coordination.k8s.io], resources: [leases], resourceNames: [refit], verbs: [patch, delete]}
-      - {apiGroups: ["", apps], resources: [configmaps, daemonsets], resourceNames: [kube-proxy, kubelet-config], verbs: [patch]}
+      # Add kube-proxy's ConfigMap if it has another name.
+      - {apiGroups: ["", apps], resources: [configmaps, daemonsets], resourceNames: [kube-proxy, kube-proxy-config, kubelet-config], verbs: [patch]}
       - apiGroups: ["", apps]
         resources: [configmaps, daemonsets]
         resourceNames: [kube-proxy-refit-nftables, kube-proxy-refit-iptables, kube-proxy-refit-ipvs]

@@ -29,6 +29,9 @@ findings:
   kube_proxy.installation_unsupported:
     severity: blocker
     fix: Change the mode where kube-proxy is configured, on one drained node at a time, and leave kube_proxy out of refit_migrations.
+  kube_proxy.ipvs_left_over:
+    severity: warning
+    fix: Its stale addresses and virtual servers can misdirect traffic. Drain the node and reboot it.
   kube_proxy.load_balancer:
     severity: warning
     fix: Keep ipvs.strictARP for a rollback. Its arp_ignore and arp_announce sysctls end at the next boot; persist them if anything needs them.

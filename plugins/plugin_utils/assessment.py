@@ -49,7 +49,9 @@ def assess(snapshot: Json, request: Request) -> Assessment:
         return _without_the_api(snapshot, request)
     if findings := _forbidden(cluster, "nodes"):
         return Assessment(nodes={host: dict.fromkeys(settings["migrations"], "unknown") for host in snapshot["hosts"]}, findings=findings)
-    settings = {**settings, "proxy_choice": choice.choose(snapshot, settings)}
+    # Each node needs only one of the cluster's obstacles to be blocked. Listing them all for each would take the square of the fleet.
+    obstacle = blockers(apply_waivers(list(choice.against_nftables_in(cluster)), settings["waivers"]))[:1]
+    settings = {**settings, "proxy_choice": choice.choose(snapshot, settings), "nftables_obstacle": obstacle}
     request = replace(request, settings=settings)
     targets, findings = hosts.match(snapshot, settings)
     result = Assessment(nodes={name: dict.fromkeys(settings["migrations"], "unknown") for name in sorted(cluster["nodes"])})
@@ -136,6 +138,8 @@ def _cluster_findings(cluster: Json, request: Request, result: Assessment) -> li
     if "kube_proxy" in settings["migrations"]:
         is_pending = request.action == "migrate" and any("kube_proxy" in job["migrations"] for job in result.work.values())
         findings += kube_proxy.cluster_findings(cluster, settings, is_pending)
+        if any(job["goal"].get("kube_proxy") == "nftables" for job in result.work.values()):
+            findings += choice.against_nftables_in(cluster)
     if result.fingerprint and (approved := settings["approved_plan"]) and approved != result.fingerprint:
         changed = " and the ".join(fingerprint.differences(approved, result.fingerprint))
         findings.append(finding("plan.not_approved", "cluster", f"the plan is {result.fingerprint}, not {approved}: the {changed} differ"))

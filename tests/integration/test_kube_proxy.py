@@ -97,6 +97,23 @@ def test_an_upgrade_that_overwrites_the_split_is_noticed_and_can_be_repaired(api
     assert not daemon_sets.describe(api)["split_overwritten"]
 
 
+def test_a_second_daemon_set_goes_after_an_upgrade_has_set_the_new_mode_itself(api, installation):
+    move(api, "a", "nftables")
+    api.request("PATCH", f"{CONFIG_MAPS}/{ORIGINAL}", {"data": api.get(f"{CONFIG_MAPS}/{SECOND}")["data"]})
+    api.request("PUT", f"{DAEMON_SETS}/{ORIGINAL}", {**installation.daemon_set, "metadata": {"name": ORIGINAL}})
+    with mock.patch.object(merge, "_not_synced", return_value=None):
+        assert merge.merge(api, 120, check_mode=False)
+    assert not api.find(f"{DAEMON_SETS}/{SECOND}")
+    runs(api, "a", ORIGINAL)
+
+
+def test_a_failing_clean_up_leaves_no_node_without_a_proxy_on_the_way_back(api, installation):
+    for mode in ("nftables", "ipvs"):
+        with pytest.raises(RefitError, match="no luck"):
+            switch.switch(api, "a", mode, 120, False, clean_up=mock.Mock(side_effect=RefitError("no luck")))
+    runs(api, "a", ORIGINAL)
+
+
 def test_the_sample_of_services_is_bounded(api, cluster):
     cluster.add_node("a")
     for number in range(12):

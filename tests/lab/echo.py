@@ -8,6 +8,8 @@ from .layout import BUSYBOX_IMAGE, MACHINES
 from .process import wait_until
 
 PORTS = {"echo": 30100, "sticky": 30101, "local": 30102}
+HEALTH_PORT = 30103
+_LOCAL = {"type": "LoadBalancer", "externalTrafficPolicy": "Local", "healthCheckNodePort": HEALTH_PORT}
 # BusyBox has no UDP server, so the Pods run the node's Python.
 _SERVER = """
 import socket, socketserver as servers, threading
@@ -34,7 +36,7 @@ def start():
     labels = {"app": "echo"}
     spec = {"selector": {"matchLabels": labels}, "template": {"metadata": {"labels": labels}, "spec": pod}}
     items = [{"apiVersion": "apps/v1", "kind": "DaemonSet", "metadata": {"name": "echo"}, "spec": spec}]
-    for name, extra in (("echo", {}), ("sticky", {"sessionAffinity": "ClientIP"}), ("local", {"externalTrafficPolicy": "Local"})):
+    for name, extra in (("echo", {}), ("sticky", {"sessionAffinity": "ClientIP"}), ("local", _LOCAL)):
         ports = [{"name": protocol.lower(), "protocol": protocol, "port": 53, "nodePort": PORTS[name]} for protocol in ("TCP", "UDP")]
         spec = {"type": "NodePort", "selector": labels, "ports": ports, **extra}
         items.append({"apiVersion": "v1", "kind": "Service", "metadata": {"name": name}, "spec": spec})

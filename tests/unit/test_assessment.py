@@ -67,7 +67,7 @@ def test_a_blocker_blocks_what_it_is_about(snapshot, changes, blocker, blocked):
         {"host.system.command_line": ["cgroup_disable=pressure"]},
         {"host.kubelet.system_reserved_cgroup": "/system.slice"},
         {"host.kubelet.runtime_endpoint": "unix:///var/run/containerd/containerd.sock"},
-        {"host.proxy.other_virtual_servers": [{"address": "192.0.2.11", "port": 30080}]},
+        {"host.proxy.other_virtual_servers": [{"address": "192.0.2.11", "port": 30080, "may_be_node_port": True}]},
         {"cluster.pods": {"a": [{**POD, "resident": "DaemonSet/kube-system/cni", "empty_dirs": ["tmp"]}]}},
         {"host.etcd": {"voters": 5, "other_voters": 4, "unhealthy": ["c"]}, "node.control_plane": True},
     ],

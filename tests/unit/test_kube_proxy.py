@@ -1,9 +1,12 @@
+import functools
+import http.server
 import json
+import threading
 
 import pytest
 import yaml
 
-from plugins.module_utils.proxy import cleanup, ipvs
+from plugins.module_utils.proxy import cleanup, ipvs, status
 from plugins.plugin_utils.kube_proxy import config, host_files
 from tests.snapshots import ids, put, run
 
@@ -16,6 +19,7 @@ AGAINST_NFTABLES = [
     ({"cluster.kube_proxy.version": "1.30.9"}, "nftables_unavailable"),
     ({"host.proxy.nft": "0.9.8"}, "host_nft"),
     ({"host.proxy.other_virtual_servers": [{"address": "192.0.2.5", "port": 6443}]}, "foreign_virtual_server"),
+    ({"host.proxy.other_virtual_servers": [{"address": "192.0.2.5", "port": 30080, "may_be_node_port": False}]}, "foreign_virtual_server"),
     ({"cluster.daemon_sets": ["calico-system/calico-node"]}, "cni_unsupported"),
 ]
 
@@ -131,7 +135,7 @@ def test_the_kernels_virtual_servers_are_read(image):
     ]
     image.write("/proc/self/net/ip_vs", "\n".join(rows))
     found = [tuple(server.values()) for server in ipvs.virtual_servers(image.host)]
-    assert found == [("fwmark 10", 0), ("198.19.0.1", 443, "TCP"), ("2001:db8::1", 53, "UDP")]
+    assert found == [("fwmark 10", 0), ("198.19.0.1", 443, "TCP", False), ("2001:db8::1", 53, "UDP", False)]
 
 
 def test_only_kube_proxys_own_chains_are_removed():
@@ -204,3 +208,29 @@ def test_a_nodes_own_proxy_is_switched_by_its_config_file(lab_node, path, text):
     lab_node.write("/srv/proxy/config.yaml", IPVS)
     assert lab_node.apply(host_files.edits(lab_node.read(), "iptables", liberal_tcp=False))["paths"] == ["/srv/proxy/config.yaml"]
     assert host_files.describe(lab_node.read())["mode"] == "iptables"
+
+
+def test_ipvs_state_under_another_mode_is_reported(snapshot):
+    put(snapshot, {"host.proxy.mode": "nftables"})
+    assert "kube_proxy.ipvs_left_over" in ids(assess(snapshot), "warning")
+    assert "kube_proxy.ipvs_left_over" not in ids(assess(put(snapshot, {"host.proxy.ipvs_interface": False})), "warning")
+
+
+def test_a_split_that_no_node_uses_does_not_bind_auto(snapshot):
+    put(snapshot, {"cluster.kube_proxy.split": "nftables", "node.kernel": "5.4.0"})
+    assert goals(assess(snapshot)) == {"iptables"}
+
+
+@pytest.mark.parametrize(
+    ("synced", "queued", "failures", "is_synced"), [(0, 5, 0, False), (9, 5, 3, True), (5, 9, 0, True), (5, 9, 57, False)]
+)
+def test_a_proxy_on_another_address_is_judged_by_its_last_sync(image, synced, queued, failures, is_synced):
+    values = {"last_timestamp_seconds": synced, "last_queued_timestamp_seconds": queued, "nftables_sync_failures_total": failures}
+    image.write("/proxyMode", "nftables")
+    image.write("/metrics", "".join(f'kubeproxy_sync_proxy_rules_{name}{{ip_family="IPv4"}} {value}\n' for name, value in values.items()))
+    with http.server.HTTPServer(("127.0.0.2", 0), functools.partial(http.server.SimpleHTTPRequestHandler, directory=image.root)) as server:
+        threading.Thread(target=server.serve_forever, args=(0.01,)).start()
+        try:
+            assert (status.not_synced(image.host, "nftables", server.server_port, "IPv4") is None) == is_synced
+        finally:
+            server.shutdown()

@@ -105,7 +105,7 @@ def test_iptables_goes_back_to_ipvs(switch):
 def test_a_target_that_cannot_sync_is_rolled_back(switch):
     # kube-proxy cannot add its own set of this name.
     cluster.ssh(FIRST, "nft 'add table ip kube-proxy; add set ip kube-proxy cluster-ips { type inet_service; }'")
-    result = switch(FIRST, "nftables", verify_timeout=90).fails().report["run"]["nodes"][FIRST.node]
+    result = switch(FIRST, "nftables", verify_timeout=150).fails().report["run"]["nodes"][FIRST.node]
     print(result["message"])
     assert result["state"] == "restored" and "has not finished a sync" in result["cause"]
     assert (observe(FIRST)["kube-proxy"], nodes.is_in_service(FIRST)) == ("ipvs", True)
@@ -117,7 +117,7 @@ def test_one_node_goes_to_nftables_and_finalize_waits_for_the_other(switch):
     print("ipvs to nftables, a connection held open:", outcome())
     assert [observe(machine)["kube-proxy"] for machine in MACHINES] == ["nftables", "ipvs"]
     assert [word for word in ("kube-ipvs0", " rr", "KUBE-SERVICES", "KUBE-6-") if word in kernel_state(FIRST)] == []
-    run = Run("refit.k8s.finalize", "--limit", FIRST.host, migrations="kube_proxy").fails()
+    run = Run("refit.k8s.finalize", migrations="kube_proxy").fails()
     assert run.findings("blocker") == [("finalize.node_not_done", SECOND.node)]
 
 
@@ -139,8 +139,10 @@ def test_no_request_fails_in_finalize_while_endpoints_change(switch):
     client.stop()
     print(f"{len(calls)} requests in {calls[-1]['time'] - calls[0]['time']:.0f} s, with {restarts} rollouts of the Service's Pods")
     assert [call for call in calls if "error" in call] == [] and len({call["pod"] for call in calls}) >= 4
-    names = cluster.kubectl("get", "daemonsets,configmaps", IN_KUBE_SYSTEM, "--output=name").split()
-    assert [name for name in names if "kube-proxy" in name] == ["daemonset.apps/kube-proxy", "configmap/kube-proxy"]
+    for machine in MACHINES:
+        wait_until("the health check port", lambda machine=machine: socket.create_connection((machine.address, echo.HEALTH_PORT), 10), 60)
+    names = cluster.kubectl("get", "daemonsets,configmaps,services", IN_KUBE_SYSTEM, "--output=name").split()
+    assert [name for name in names if "kube-proxy" in name or "refit" in name] == ["daemonset.apps/kube-proxy", "configmap/kube-proxy"]
 
 
 def test_nftables_goes_back_to_ipvs_after_finalize(switch):

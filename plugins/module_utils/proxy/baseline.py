@@ -11,7 +11,7 @@ from .. import journal, path_state
 from ..errors import RefitError
 from ..host import Host
 from ..waiting import wait_until_clear
-from . import status
+from . import cleanup, status
 
 FORMAT = 1
 _FILE = journal.FOLDER + "/proxy-baseline.json"
@@ -27,6 +27,8 @@ def take(host: Host, options: Dict[str, Any]) -> Dict[str, Any]:
     """Keeps the probes that answer twice. A resumed run keeps its first baseline."""
     if load(host).get("run") == options["run"]:
         return {"changed": False}
+    # Rules that the host cannot read would stop the clean-up, when the node has lost its proxy.
+    cleanup.removal_scripts(host)
     probes = options["probes"]
     for _round in range(2):
         probes, seconds = _answering(probes)

@@ -1,5 +1,6 @@
 """Removes what ipvs mode or iptables mode has left in the kernel. `kube-proxy --cleanup` would delete others' virtual servers too."""
 
+import contextlib
 import re
 from typing import Any, Dict, List
 
@@ -18,29 +19,34 @@ _IPSETS = (
     "LOAD-BALANCER-SOURCE-CIDR NODE-PORT-TCP NODE-PORT-LOCAL-TCP NODE-PORT-UDP NODE-PORT-LOCAL-UDP NODE-PORT-SCTP-HASH "
     "NODE-PORT-LOCAL-SCTP-HASH HEALTH-CHECK-NODE-PORT IPVS-IPS"
 ).split()
+_RELEASE_SECONDS = 10
 
 
 def clean_up(host: Host, options: Dict[str, Any]) -> Dict[str, Any]:
     """Any mode removes nftables mode's tables when it starts."""
     node_ports, timeout = options["node_ports"], options["timeout"]
     wait_until_clear(lambda: "a kube-proxy still runs on the node" if host.processes("kube-proxy") else None, timeout)
-    for program in _iptables_programs(host):
-        script = removal_script(host.output(f"{program}-save"))
-        if script:
-            host.run(f"{program}-restore", "--noflush", "--wait", feed=script)
+    for program, script in removal_scripts(host).items():
+        host.run(f"{program}-restore", "--noflush", "--wait", feed=script)
     # The interface goes last, since only its addresses tell kube-proxy's virtual servers from others.
     for server in _own_servers(host, node_ports):
         ipvs.delete_virtual_server(server)
     if host.exists("/sys/module/ip_set"):
-        for name in _IPSETS:
-            ipvs.destroy_ipset(f"KUBE-{name}")
-            ipvs.destroy_ipset(f"KUBE-6-{name}")
+        names = [f"KUBE-{family}{name}" for name in _IPSETS for family in ("", "6-")]
+        # The kernel lets go of a deleted rule's set a moment later. One that someone else's rule uses stays.
+        with contextlib.suppress(RefitError):
+            wait_until_clear(lambda: ", ".join(name for name in names if not ipvs.destroy_ipset(name)) or None, _RELEASE_SECONDS)
     left = _own_servers(host, node_ports)
     if left:
         raise RefitError(f"the virtual server {left[0]['address']}:{left[0]['port']} is still there after the clean-up")
     if ipvs.has_interface(host):
         host.run("ip", "link", "delete", ipvs.INTERFACE)
     return {"changed": True}
+
+
+def removal_scripts(host: Host) -> Dict[str, str]:
+    scripts = {program: removal_script(host.run(f"{program}-save")) for program in _iptables_programs(host)}
+    return {program: script for program, script in scripts.items() if script}
 
 
 def removal_script(saved: str) -> str:
@@ -57,7 +63,7 @@ def removal_script(saved: str) -> str:
 
 def _own_servers(host: Host, node_ports: List[int]) -> List[Dict[str, Any]]:
     addresses = ipvs.service_addresses(host)
-    return [server for server in ipvs.virtual_servers(host) if server["address"] in addresses or server["port"] in node_ports]
+    return [server for server in ipvs.virtual_servers(host) if server["address"] in addresses or ipvs.is_node_port(server, node_ports)]
 
 
 def _iptables_programs(host: Host) -> List[str]:
@@ -65,5 +71,5 @@ def _iptables_programs(host: Host) -> List[str]:
     programs = []
     for family, tables in (("iptables", "ip_tables_names"), ("ip6tables", "ip6_tables_names")):
         both = [f"{family}-nft"] + [f"{family}-legacy"] * bool(host.text(f"/proc/self/net/{tables}"))
-        programs += [name for name in both if host.has_program(f"{name}-save")] or [family]
+        programs += [name for name in both if host.has_program(f"{name}-save")] or [family] * host.has_program(f"{family}-save")
     return programs

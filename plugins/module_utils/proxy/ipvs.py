@@ -16,17 +16,23 @@ _REQUEST_WITH_ACK, _ERROR = 5, 2
 _CONTROLLER, _GET_FAMILY, _FAMILY_NAME, _FAMILY_ID = 16, 3, 2, 1
 _DELETE_SERVICE = 3
 _DESTROY_IPSET, _IPSET_PROTOCOL = 6 << 8 | 3, 6
-_IPSET_NAME_LENGTH = 31
+_IPSET_NAME_LENGTH, _IPSET_BUSY = 31, 4100
 
 
 def virtual_servers(host: Host) -> List[Dict[str, Any]]:
+    """`may_be_node_port` says that ipvs mode has run, and that the address is the node's own."""
     table = host.text("/proc/self/net/ip_vs")
+    own = _addresses(host) if has_interface(host) else []
     servers: List[Dict[str, Any]] = [{"address": f"fwmark {int(mark, 16)}", "port": 0} for mark in re.findall(r"(?m)^FWM\s+(\w+)", table)]
     for protocol, address, port in re.findall(r"(?m)^(TCP|UDP|SCTP)\s+\[?([0-9A-Fa-f:]+)\]?:([0-9A-F]{4})\s", table):
         packed = bytes.fromhex(address.replace(":", ""))
         text = socket.inet_ntop(socket.AF_INET if len(packed) == 4 else socket.AF_INET6, packed)
-        servers.append({"address": text, "port": int(port, 16), "protocol": protocol})
+        servers.append({"address": text, "port": int(port, 16), "protocol": protocol, "may_be_node_port": text in own})
     return servers
+
+
+def is_node_port(server: Dict[str, Any], node_ports: List[int]) -> bool:
+    return server["port"] in node_ports and server["may_be_node_port"]
 
 
 def has_interface(host: Host) -> bool:
@@ -34,7 +40,7 @@ def has_interface(host: Host) -> bool:
 
 
 def service_addresses(host: Host) -> List[str]:
-    return re.findall(r"inet6? ([^/\s]+)", host.output("ip", "-o", "address", "show", "dev", INTERFACE)) if has_interface(host) else []
+    return _addresses(host, "dev", INTERFACE) if has_interface(host) else []
 
 
 def delete_virtual_server(server: Dict[str, Any]) -> None:
@@ -50,8 +56,8 @@ def delete_virtual_server(server: Dict[str, Any]) -> None:
     _request(_NETLINK_GENERIC, _number(answer[4:], _FAMILY_ID), struct.pack("=BBH", _DELETE_SERVICE, 1, 0) + service)
 
 
-def destroy_ipset(name: str) -> None:
-    """One that is not there, or that someone else's rule uses, is left alone."""
+def destroy_ipset(name: str) -> bool:
+    """False while a rule still uses it."""
     attributes = _attribute(1, bytes([_IPSET_PROTOCOL])) + _attribute(2, name[:_IPSET_NAME_LENGTH].encode() + b"\0")
     try:
         _request(_NETLINK_NETFILTER, _DESTROY_IPSET, struct.pack("=BBH", socket.AF_INET, 0, 0) + attributes)
@@ -59,6 +65,12 @@ def destroy_ipset(name: str) -> None:
         # ipset's own errors have numbers from 4096 on.
         if error.errno not in (errno.ENOENT, errno.EINVAL, errno.EOPNOTSUPP, errno.EPROTONOSUPPORT) and (error.errno or 0) < 4096:
             raise
+        return error.errno != _IPSET_BUSY
+    return True
+
+
+def _addresses(host: Host, *selection: str) -> List[str]:
+    return re.findall(r"inet6? ([^/\s]+)", host.output("ip", "-o", "address", "show", *selection))
 
 
 def _request(protocol: int, kind: int, payload: bytes) -> bytes:

@@ -5,6 +5,7 @@ import re
 from typing import Any, Dict, List, Optional
 
 from ..containerd import daemon
+from ..errors import RefitError
 from ..host import Host
 from ..units import Service, flag
 from . import cleanup, status
@@ -37,9 +38,13 @@ def stop(host: Host, options: Dict[str, Any]) -> Dict[str, Any]:
         return {"changed": False}
     # The kubelet would start a static Pod again at once.
     host.run("systemctl", "stop", _unit(options))
-    if options["kind"] == "static_pod":
-        daemon.runtime(host).remove_sandboxes_of(_container_ids(host))
-    return cleanup.clean_up(host, options)
+    try:
+        if options["kind"] == "static_pod":
+            daemon.runtime(host).remove_sandboxes_of(_container_ids(host))
+        return cleanup.clean_up(host, options)
+    except (RefitError, OSError):
+        start(host, options)
+        raise
 
 
 def start(host: Host, options: Dict[str, Any]) -> Dict[str, Any]:

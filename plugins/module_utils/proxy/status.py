@@ -1,13 +1,16 @@
 """What the node's kube-proxy says of itself."""
 
+import contextlib
 import re
 import socket
-from typing import Dict, List, Optional
+import struct
+from typing import Dict, Iterator, List, Optional
 
 from ..host import Host
 from . import ipvs
 
 USUAL_PORT = 10249
+_LISTENING = "0A"
 
 
 def mode(port: int) -> Optional[str]:
@@ -18,12 +21,12 @@ def not_synced(host: Host, wanted: str, port: int, family: str) -> Optional[str]
     """A kube-proxy Pod is Ready, and /healthz answers, long before the first sync."""
     reported = mode(port)
     if reported != wanted:
-        return f"kube-proxy reports mode {reported}, not {wanted}" if reported else f"kube-proxy does not answer on 127.0.0.1:{port}"
+        return f"kube-proxy reports mode {reported}, not {wanted}" if reported else f"kube-proxy does not answer on port {port}"
     metrics = _fetch(port, "/metrics") or ""
-    if not any(_values(metrics, "last_timestamp_seconds", family)):
-        failures = sum(
-            _values(metrics, "nftables_sync_failures_total", family) + _values(metrics, "iptables_restore_failures_total", family)
-        )
+    synced, queued = (max(_values(metrics, f"{name}_timestamp_seconds", family), default=0) for name in ("last", "last_queued"))
+    failures = sum(_values(metrics, "nftables_sync_failures_total", family) + _values(metrics, "iptables_restore_failures_total", family))
+    # One good sync can be followed by nothing but failures.
+    if not synced or (failures and queued > synced):
         return "kube-proxy has not finished a sync" + f", and {failures:.0f} have failed; see its log" * bool(failures)
     if ipvs.has_interface(host) != (wanted == "ipvs"):
         return f"{ipvs.INTERFACE} is {'missing' if wanted == 'ipvs' else 'still there'}"
@@ -43,10 +46,17 @@ def _values(metrics: str, name: str, family: Optional[str] = None) -> List[float
 
 
 def _fetch(port: int, path: str) -> Optional[str]:
-    try:
-        with socket.create_connection(("127.0.0.1", port), timeout=10) as connection, connection.makefile("rb") as answer:
-            connection.sendall(f"GET {path} HTTP/1.0\r\n\r\n".encode())
+    for address in _addresses(port):
+        with contextlib.suppress(OSError), socket.create_connection((address, port), timeout=10) as link, link.makefile("rb") as answer:
+            link.sendall(f"GET {path} HTTP/1.0\r\n\r\n".encode())
             head, _blank, body = answer.read().decode("utf-8", "replace").partition("\r\n\r\n")
-    except OSError:
-        return None
-    return body.strip() if head.split()[1:2] == ["200"] else None
+            return body.strip() if head.split()[1:2] == ["200"] else None
+    return None
+
+
+def _addresses(port: int) -> Iterator[str]:
+    """metricsBindAddress may name any address of the node."""
+    yield "127.0.0.1"
+    for table, family in (("tcp", socket.AF_INET), ("tcp6", socket.AF_INET6)):
+        for words in re.findall(rf"(?m)^\s*\d+: (\w+):{port:04X} \S+ {_LISTENING} ", Host().text(f"/proc/self/net/{table}")):
+            yield socket.inet_ntop(family, b"".join(struct.pack("=I", int(word, 16)) for word in re.findall(".{8}", words)))

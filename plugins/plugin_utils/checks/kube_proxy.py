@@ -6,7 +6,7 @@ from collections.abc import Iterator
 
 from ..api.objects import PROXY_LABEL
 from ..kube_proxy import choice
-from ..kube_proxy.daemon_sets import RESIDENT_IDS
+from ..kube_proxy.daemon_sets import RESIDENT_IDS, is_split_in_use
 from ..nested import Json, dig
 from ..releases import NFTABLES
 from .catalogue import finding
@@ -51,7 +51,8 @@ def findings(target: Target, is_pending: bool) -> Iterator[Json]:
             "kube_proxy.absent", "no kube-proxy runs" + "".join(f"; DaemonSet {name} may serve instead" for name in replacements)
         )
     elif not is_pending and mode(target) is not None:
-        return
+        if target.facts["proxy"]["ipvs_interface"] and mode(target) in ("nftables", "iptables"):
+            yield target.finding("kube_proxy.ipvs_left_over", f"kube-proxy is in {mode(target)} mode, and kube-ipvs0 is still there")
     elif embedding := re.search(r"k3s|rke2", target.node["kubelet"] or ""):
         setting = f"set `kube-proxy-arg: [proxy-mode={goal(target)}]` in /etc/rancher/{embedding.group()}/config.yaml"
         yield target.finding("kube_proxy.installation_unsupported", f"{embedding.group()} starts kube-proxy; {setting}")
@@ -67,12 +68,12 @@ def findings(target: Target, is_pending: bool) -> Iterator[Json]:
 def switch_findings(target: Target, wanted: str | None) -> Iterator[Json]:
     """kube-proxy erases the working rules before it finds that it cannot start."""
     proxy, seen, current = installation(target), target.facts["proxy"], mode(target)
-    if proxy.get("split") not in (None, wanted) and wanted != proxy["mode"] and _is_split_in_use(target.cluster):
+    if proxy.get("split") not in (None, wanted) and wanted != proxy["mode"] and is_split_in_use(target.cluster):
         yield finding("kube_proxy.mode_unsupported", "cluster", f"a switch from {proxy['mode']} to {proxy['split']} is under way")
     if proxy.get("owner"):
         yield finding("kube_proxy.managed_elsewhere", "cluster", f"kube-proxy belongs to {proxy['owner']} to {wanted}")
     if wanted == "nftables":
-        yield from choice.against_nftables_in(target.cluster)
+        yield from target.settings["nftables_obstacle"]
         yield from choice.against_nftables_on(target.name, seen, target.cluster)
         yield from (target.finding("kube_proxy.firewall", f"the node has {name}") for name in seen["firewalls"])
         yield from (target.finding("kube_proxy.flush_at_boot", f"{path} has `flush ruleset`") for path in seen["flushes_at_boot"])
@@ -97,10 +98,6 @@ def cluster_findings(cluster: Json, settings: Json, is_pending: bool) -> Iterato
             yield finding("kube_proxy.node_joined", name, f"it joined at {node['created']}, and runs {proxy['mode']} mode")
     for name in cluster.get("proxy_monitors", []) if is_pending or proxy.get("split") else ():
         yield finding("kube_proxy.monitoring", "cluster", f"{name} selects the Pods of the old DaemonSet")
-
-
-def _is_split_in_use(cluster: Json) -> bool:
-    return any(PROXY_LABEL in node["labels"] for node in cluster["nodes"].values())
 
 
 def _on_leaving_ipvs(target: Target, proxy: Json) -> Iterator[Json]:

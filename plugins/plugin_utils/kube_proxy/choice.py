@@ -3,9 +3,11 @@
 from collections.abc import Iterator
 
 from ...module_utils import versions
+from ...module_utils.proxy import ipvs
 from ..checks.catalogue import apply_waivers, blockers, finding
 from ..nested import Json, dig
 from ..releases import NFTABLES
+from .daemon_sets import is_split_in_use
 
 
 def choose(snapshot: Json, settings: Json) -> dict[str, str]:
@@ -14,7 +16,8 @@ def choose(snapshot: Json, settings: Json) -> dict[str, str]:
     if wanted != "auto":
         return {"mode": wanted, "reason": "refit_kube_proxy_mode says so"}
     proxies = {host: facts["proxy"] for host, facts in snapshot["hosts"].items() if "error" not in facts}
-    begun = [dig(cluster, "kube_proxy", "split"), *(dig(proxy, "own_installation", "mode") for proxy in proxies.values())]
+    split = dig(cluster, "kube_proxy", "split") if is_split_in_use(cluster) else None
+    begun = [split, *(dig(proxy, "own_installation", "mode") for proxy in proxies.values())]
     if earlier := next((mode for mode in begun if mode in ("nftables", "iptables")), None):
         return {"mode": earlier, "reason": "the migration has begun with it"}
     names = {node["boot_id"]: name for name, node in cluster["nodes"].items()}
@@ -47,6 +50,6 @@ def against_nftables_in(cluster: Json) -> Iterator[Json]:
 def against_nftables_on(name: str, proxy: Json, cluster: Json) -> Iterator[Json]:
     if not versions.parse(NFTABLES["nft"]) <= versions.parse(proxy["nft"]) < versions.parse(NFTABLES["nft_too_new"]):
         yield finding("kube_proxy.host_nft", name, f"the host's nft is {proxy['nft'] or 'missing'}")
-    if foreign := [server for server in proxy["other_virtual_servers"] if server["port"] not in cluster["node_ports"]]:
+    if foreign := [server for server in proxy["other_virtual_servers"] if not ipvs.is_node_port(server, cluster["node_ports"])]:
         servers = ", ".join(f"{server['address']}:{server['port']}" for server in foreign)
         yield finding("kube_proxy.foreign_virtual_server", name, f"no Service owns {servers}")

@@ -84,6 +84,14 @@ def load(api: Api) -> Installation | None:
     raise Refusal("kube_proxy.installation_unsupported", "the kube-proxy DaemonSet does not read a --config file from a ConfigMap")
 
 
+def find_second(api: Api) -> Json | None:
+    return next(api.items(DAEMON_SETS, labelSelector=PROXY_LABEL), None)
+
+
+def is_split_in_use(cluster: Json) -> bool:
+    return any(PROXY_LABEL in node["labels"] for node in cluster["nodes"].values())
+
+
 def describe(api: Api) -> Json | None:
     try:
         installation = load(api)
@@ -91,7 +99,7 @@ def describe(api: Api) -> Json | None:
         return {"unsupported": refusal.evidence, "mode": None, "split": None}
     if not installation:
         return None
-    daemon_set, second = installation.daemon_set, next(api.items(DAEMON_SETS, labelSelector=PROXY_LABEL), None)
+    daemon_set, second = installation.daemon_set, find_second(api)
     # An upgrade can replace the whole object, the annotation with it.
     split = dig(installation.split, "mode") or dig(second, "metadata", "labels", PROXY_LABEL)
     return {

@@ -9,7 +9,7 @@ from ..api.client import Api, ApiError
 from ..api.objects import PROXY_LABEL
 from ..nested import Json, dig
 from ..yaml_text import Document
-from . import config, daemon_sets
+from . import config, daemon_sets, services
 from .daemon_sets import CONFIG_MAPS, DAEMON_SETS, ORIGINAL
 
 _PODS = "/api/v1/namespaces/kube-system/pods"
@@ -17,7 +17,7 @@ _PODS = "/api/v1/namespaces/kube-system/pods"
 
 def merge(api: Api, timeout: int, check_mode: bool) -> bool:
     installation = daemon_sets.load(api)
-    if not installation or not (record := installation.split):
+    if not installation or not (record := installation.split or _overwritten_split(api, installation)):
         return False
     if undo_unused_split(api, timeout, check_mode):
         return True
@@ -54,6 +54,14 @@ def undo_unused_split(api: Api, timeout: int, check_mode: bool = False) -> bool:
     return True
 
 
+def _overwritten_split(api: Api, installation: daemon_sets.Installation) -> Json | None:
+    """An upgrade that replaced the DaemonSet has taken the record and the affinity with it, and left the second one."""
+    second = daemon_sets.find_second(api)
+    return (
+        {"mode": second["metadata"]["labels"][PROXY_LABEL]} if second and not daemon_sets.is_restricted(installation.daemon_set) else None
+    )
+
+
 def _agreed_config(api: Api, installation: daemon_sets.Installation, mode: str) -> str:
     name = daemon_sets.second_name(mode)
     text: str = api.get(f"{CONFIG_MAPS}/{name}")["data"][installation.config_key]
@@ -68,9 +76,17 @@ def _agreed_config(api: Api, installation: daemon_sets.Installation, mode: str) 
 
 
 def remove_second(api: Api, mode: str, timeout: int) -> None:
-    name = daemon_sets.second_name(mode)
+    name, has_health_ports = daemon_sets.second_name(mode), services.has_health_check_ports(api)
+
+    def still_there() -> str | None:
+        found = api.find(f"{DAEMON_SETS}/{name}")
+        # The Pod that stays could not open these ports beside the other, and tries again only at a sync, which may be an hour away.
+        if has_health_ports:
+            services.prompt_a_sync(api)
+        return f"DaemonSet {name} is still there" if found else None
+
     api.delete(f"{DAEMON_SETS}/{name}", propagationPolicy="Foreground")
-    wait_until_clear(lambda: f"DaemonSet {name} is still there" if api.find(f"{DAEMON_SETS}/{name}") else None, timeout)
+    wait_until_clear(still_there, timeout)
     api.delete(f"{CONFIG_MAPS}/{name}")
 
 

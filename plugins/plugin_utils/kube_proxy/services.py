@@ -1,4 +1,4 @@
-"""A bounded sample of the cluster's own Services, to probe from a node."""
+"""The cluster's Services, as kube-proxy's migration needs them: a bounded sample to probe, and their ports."""
 
 from collections.abc import Iterator
 
@@ -7,6 +7,7 @@ from ..api.client import Api
 from ..nested import Json, dig
 
 _SAMPLE_SIZE = 10
+_IN_KUBE_SYSTEM = "/api/v1/namespaces/kube-system/services"
 _API_SERVICE = "/api/v1/namespaces/default/services/kubernetes"
 
 
@@ -18,7 +19,7 @@ def sample(api: Api, node: str) -> list[Json]:
     """Up to ten probes of each kind and family, from the API's Service, kube-system's, and the first page of all."""
     status = api.get(f"/api/v1/nodes/{node}")["status"]
     addresses = [entry["address"] for entry in status.get("addresses") or [] if entry["type"] == "InternalIP"]
-    pages = [api.get(path, limit=500)["items"] for path in ("/api/v1/namespaces/kube-system/services", "/api/v1/services")]
+    pages = [api.get(path, limit=500)["items"] for path in (_IN_KUBE_SYSTEM, "/api/v1/services")]
     listed = {objects.full_name(service): service for service in (api.get(_API_SERVICE), *pages[0], *pages[1])}
     by_kind: dict[tuple[str, bool], list[Json]] = {}
     for probe in (probe for service in listed.values() for probe in _probes(service, addresses)):
@@ -38,6 +39,16 @@ def node_ports(api: Api) -> list[int]:
     return sorted(
         {port["nodePort"] for service in api.items("/api/v1/services") for port in service["spec"].get("ports") or [] if "nodePort" in port}
     )
+
+
+def has_health_check_ports(api: Api) -> bool:
+    return any(service["spec"].get("healthCheckNodePort") for service in api.items("/api/v1/services"))
+
+
+def prompt_a_sync(api: Api) -> None:
+    """Every kube-proxy syncs when a Service comes or goes."""
+    api.create(_IN_KUBE_SYSTEM, {"metadata": {"name": "refit-sync"}, "spec": {"ipFamilyPolicy": "PreferDualStack", "ports": [{"port": 9}]}})
+    api.delete(f"{_IN_KUBE_SYSTEM}/refit-sync")
 
 
 def _probes(service: Json, node_addresses: list[str]) -> Iterator[Json]:

@@ -33,8 +33,14 @@ def switch(api: Api, node: str, mode: str, timeout: int, check_mode: bool, clean
         # The two DaemonSets act independently, so the old Pod has to be gone before the new one is asked for.
         set_label(api, node, NO_PROXY)
         wait_until_clear(lambda: _proxy_still_on(api, node), timeout)
-        if clean_up:
-            clean_up()
+        try:
+            if clean_up:
+                clean_up()
+        except RefitError:
+            # On the way back, leftovers are better than no proxy.
+            if wanted is None:
+                set_label(api, node, None)
+            raise
         set_label(api, node, wanted)
     return {"changed": bool(diff), "diff": {"prepared": diff}}
 

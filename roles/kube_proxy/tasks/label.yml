@@ -3,7 +3,7 @@
   refit.k8s.kube_proxy_mode:
     node: "{{ _refit_work.node }}"
     mode: "{{ _refit_proxy_mode }}"
-    clean_up: "{{ _refit_proxy_mode != 'none' and not _refit_stop.reboot_required | default(false) }}"
+    clean_up: "{{ _refit_proxy_mode != 'none' }}"
     timeout: "{{ _refit.settings.verify_timeout }}"
     kubeconfig: "{{ _refit.settings.kubeconfig }}"
     context: "{{ _refit.settings.context }}"
