@@ -4,6 +4,9 @@ findings:
   cgroup.argument_elsewhere:
     severity: blocker
     fix: Put the kernel's cgroup arguments, as plain words, in /etc/default/grub or in a drop-in that only appends.
+  cgroup.boot_files_differ:
+    severity: warning
+    fix: Make /etc/default/grub agree with the running boot. The trial boot does not try these changes, and a rollback does not undo them.
   cgroup.bootloader_unsupported:
     severity: blocker
     fix: Do as the evidence says on a drained node, or replace the node. refit then changes only the cgroup driver.

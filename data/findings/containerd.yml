@@ -85,6 +85,10 @@ findings:
   containerd.target_unsupported:
     severity: blocker
     fix: Choose a refit_containerd_version from a known line.
+  containerd.snapshotter_wakes_up:
+    severity: blocker
+    waivable: true
+    fix: The setting has had no effect so far, and every image would have to be unpacked again. Remove it, or waive this.
   containerd.third_party_shim:
     severity: warning
     fix: refit leaves these handlers as they are, and cannot start a Pod with them. Do that in the after_verify hook.

@@ -50,8 +50,8 @@ class Runtime:
         self._call_images("PullImage", image)
 
     def sandbox_process(self) -> Optional[int]:
-        """Of one running Pod that runc has started."""
-        for sandbox in self._call("ListPodSandbox").messages(1):
+        """Of the newest running Pod that runc has started. Older ones may have come from a daemon with other limits."""
+        for sandbox in sorted(self._call("ListPodSandbox").messages(1), key=lambda item: -item.number(4)):
             if sandbox.number(3) == _SANDBOX_READY and sandbox.text(7) in ("", "runc"):
                 pid = json.loads(self._call("PodSandboxStatus", sandbox.text(1), True).mapping(2).get("info", "{}")).get("pid")
                 if pid:

@@ -85,6 +85,9 @@ def _prepare(log: Journal, is_chosen: _Chooser) -> Dict[str, bytes]:
     for entry in [entry for entry in log.entries if entry["kind"] == "grubenv" and is_chosen(entry) and entry["value"] != trial.ENTRY_ID]:
         if _variable(log, entry) not in (entry["value"], entry["was"]):
             raise Refusal("rollback.file_edited", f"{entry['name']} in {entry['file']} has changed since refit wrote it")
+    for entry in [entry for entry in log.entries if entry["kind"] == "packages" and is_chosen(entry)]:
+        for name, state in entry["old"].items():
+            _check_backup(log, name, state)
     paths = {entry["path"] for entry in log.entries if entry["kind"] == "path" and is_chosen(entry)}
     for path in sorted(path for path in paths if not (_went_with_its_kernel(log, path) or _is_only_the_trial_entry(log, path))):
         writes = [entry for entry in log.entries if entry.get("path") == path]
@@ -105,10 +108,14 @@ def _writes_made(log: Journal, path: str, writes: List[Entry]) -> List[Entry]:
             made.insert(0, entry)
         elif not path_state.same_content(current, before):
             raise Refusal("rollback.file_edited", f"{path} has changed since refit wrote it, and restoring it would lose that change")
-        if before["type"] == "file" and not path_state.same_content(path_state.capture(log.backup(before)), before):
-            raise Refusal("rollback.backup_damaged", f"the backup of {path}, {log.backup(before)}, is missing or altered")
+        _check_backup(log, path, before)
         current = before
     return made
+
+
+def _check_backup(log: Journal, name: str, state: State) -> None:
+    if state["type"] == "file" and not path_state.same_content(path_state.capture(log.backup(state)), state):
+        raise Refusal("rollback.backup_damaged", f"the backup of {name}, {log.backup(state)}, is missing or altered")
 
 
 def _move_chosen_last(

@@ -2,6 +2,7 @@
 
 import contextlib
 import os
+import signal
 from typing import Any, Dict
 
 from . import journal, versions
@@ -32,6 +33,8 @@ def stop(host: Host, options: Dict[str, Any]) -> Dict[str, Any]:
         # The daemon may be what an undo has to repair. A reboot then removes what it could not.
         if runtime.version() and not options["undoing"]:
             raise
+    else:
+        _end_leaked_shims(host)
     # Asking the mounts means that a resumed run never reboots twice.
     reboot_required = goal.get("cgroup") not in (None, system.cgroup_mode(host)) or not _shims_have_ended(host)
     if reboot_required:
@@ -66,6 +69,13 @@ def start(host: Host, timeout: int) -> Dict[str, Any]:
         log.undoing = None
         log.save()
     return {"changed": True}
+
+
+def _end_leaked_shims(host: Host) -> None:
+    """With every sandbox removed they serve nothing, and would cost a reboot that nobody has planned for."""
+    for process in [] if _shims_have_ended(host) else daemon.shims(host):
+        with contextlib.suppress(ProcessLookupError):
+            os.kill(int(os.path.basename(process)), signal.SIGKILL)
 
 
 def _shims_have_ended(host: Host) -> bool:

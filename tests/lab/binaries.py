@@ -1,4 +1,4 @@
-"""Kubernetes, etcd and an old Python, from conda-forge. Needs no root."""
+"""Kubernetes, etcd, runc and an old Python, from conda-forge. Needs no root."""
 
 import asyncio
 import functools
@@ -16,6 +16,11 @@ def binary(name):
 
 def oldest_python():
     return _installed("python-3.6", ("python 3.6.*",)) / "bin/python"
+
+
+def newer_runc():
+    """Debian's needs a newer glibc than the guests have."""
+    return _installed("runc-1.4.1", ("runc ==1.4.1",)) / "bin/runc"
 
 
 @functools.cache

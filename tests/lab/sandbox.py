@@ -12,7 +12,7 @@ import tempfile
 from pathlib import Path
 
 from . import cluster, image, releases
-from .binaries import binary
+from .binaries import binary, newer_runc
 from .layout import CACHE
 from .process import LabError, progress, run
 
@@ -53,6 +53,7 @@ def enter(command):
         run("apt-get", "update")
         run("apt-get", "install", "--yes", "--no-install-recommends", *missing, env={**os.environ, "DEBIAN_FRONTEND": "noninteractive"})
     tools = binary("kubectl").parent
+    newer_runc()
     image.build()
     releases.build()
     with tempfile.TemporaryDirectory(prefix="lab-", dir=CACHE) as folder:

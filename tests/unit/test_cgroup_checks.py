@@ -1,8 +1,10 @@
+import subprocess
+
 import pytest
 
-from plugins.module_utils.boot import arguments
+from plugins.module_utils.boot import arguments, debian
 from plugins.module_utils.probes import cgroup_users
-from tests.snapshots import MIGRATED, ids, put, run
+from tests.snapshots import MIGRATED, ids, of_two_nodes, put, run
 
 CONTAINER = {"id": "c", "pod": "shop/cart", "image": "shop.example/cart:1", "host_paths": []}
 JVM = {"pod_uid": "u", "container_id": "c", "path": "/jdk/lib/server/libjvm.so", "is_openj9": False}
@@ -21,6 +23,7 @@ def all_ids(snapshot, **variables):
         ({"host.system.next_kernel": "6.1.0-41"}, "new_kernel"),
         ({"host.system.os_id": "ubuntu"}, "system_untested"),
         ({"host.system.boot_entries": [[arguments.V2]]}, "reboot_pending"),
+        ({"host.system.boot_drift": ["+iommu=pt"]}, "boot_files_differ"),
         ({"host.system.trial_obstacle": "LVM"}, "no_trial_boot"),
         ({"host.realtime_processes": ["multipathd"]}, "realtime_process"),
         ({"host.containers": [{**CONTAINER, "host_paths": ["/sys/fs/cgroup"]}]}, "pod_mounts_cgroups"),
@@ -84,3 +87,28 @@ def test_oom_kills_and_throttling_are_counted_once_per_pod(image, mode, pods):
         image.write(f"/sys/fs/cgroup/{pods}{folder}/cpu.stat", "nr_periods 100\nnr_throttled 50\n")
     image.write(f"/sys/fs/cgroup/{pods}0a1b2c3d-2/cpu.stat", "nr_periods 100\nnr_throttled 0\n")
     assert cgroup_users.probe(image.host, mode)["measurements"] == {"oom_kills": 3, "cpu_throttled_percent": 25}
+
+
+def test_a_node_that_someone_else_has_set_to_boot_v2_has_no_way_back_to_expect(snapshot):
+    assert run(snapshot).work["host-a"]["before"]["cgroup"] == "hybrid"
+    assert run(put(snapshot, {"host.system.boot_entries": [[arguments.V2]]})).work["host-a"]["before"]["cgroup"] is None
+    assert run(put(snapshot, {"host.journal.origins": {"cgroup": "hybrid"}})).work["host-a"]["before"]["cgroup"] == "hybrid"
+
+
+def test_arguments_that_update_grub_would_change_are_named(image, monkeypatch):
+    image.write("/etc/default/grub", 'GRUB_CMDLINE_LINUX="quiet acpi_osi=\\"a b\\""\necho noise\n')
+    image.write("/etc/default/grub.d/10.cfg", 'GRUB_CMDLINE_LINUX="$GRUB_CMDLINE_LINUX iommu=pt"\n')
+    image.write("/proc/cmdline", 'BOOT_IMAGE=/vmlinuz root=/dev/sda ro quiet "acpi_osi=a b" nomodeset\n')
+
+    def in_the_image(*command):
+        return subprocess.check_output([*command[:4], *(image / path for path in command[4:])], text=True)
+
+    monkeypatch.setattr(image.host, "output", in_the_image)
+    assert debian.differences_from_this_boot(image.host) == ["+iommu=pt", "-nomodeset"]
+
+
+@pytest.mark.parametrize(("snapshotter", "blockers"), [("zfs", ["containerd.snapshotter_wakes_up"]), ("overlayfs", [])])
+def test_settings_that_the_drivers_edit_wakes_are_reported(lab_node, snapshotter, blockers):
+    lab_node.write("/etc/containerd/config.toml", f'[plugins."io.containerd.grpc.v1.cri".containerd]\nsnapshotter = "{snapshotter}"\n')
+    result = run(of_two_nodes(lab_node), migrations="cgroup")
+    assert (ids(result), "containerd.settings_wake_up" in ids(result, "warning")) == (blockers, True)

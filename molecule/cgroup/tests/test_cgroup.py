@@ -22,7 +22,7 @@ def test_one_node_is_legacy_with_its_driver_in_a_flag():
     script = f"sed -i 's/hierarchy=0/& {word}/' /etc/default/grub {MENU}; sed -i 's/=\"/&--cgroup-driver cgroupfs /' /etc/default/kubelet"
     cluster.ssh(
         LEGACY,
-        f"{script}; systemctl stop kubelet; pkill -KILL -f 'containerd-shim -|[s]leep 2147|[k]ube-proxy' || true; systemd-run --on-active=1 reboot",
+        f"{script}; systemctl stop kubelet; pkill -KILL -f '[c]ontainerd-shim|[/]pause|[s]leep 2147|[k]ube-proxy' || true; systemd-run --on-active=1 reboot",
     )
     wait_until("the legacy boot", lambda: word in cluster.ssh(LEGACY, "cat /proc/cmdline"))
     boot_id = cluster.ssh(LEGACY, "cat /proc/sys/kernel/random/boot_id").strip()

@@ -9,6 +9,7 @@ import pytest
 
 from tests import nodes
 from tests.lab import cluster, registry, releases
+from tests.lab.binaries import newer_runc
 from tests.lab.demo import observe
 from tests.lab.layout import MACHINES, state_dir
 from tests.playbooks import Run
@@ -34,10 +35,10 @@ def targets():
     folder.mkdir(exist_ok=True)
     for tarball in (releases.tarball_1_7(), releases.tarball_2()):
         releases.with_checksum(folder / shutil.copy(tarball, folder))
-    shutil.copy(releases.program("forky", "runc"), folder / "runc.amd64")
+    shutil.copy(newer_runc(), folder / "runc.amd64")
     (folder / "runc.sha256sum").write_text(f"{hashlib.sha256((folder / 'runc.amd64').read_bytes()).hexdigest()}  runc.amd64\n")
     version = releases.version_of(releases.tarball_2())
-    # Debian's runc is older than the one that 2.3 is tested with, and 1.7 to 2.3 needs no waiver.
+    # This runc is older than the one that 2.3 is tested with, and 1.7 to 2.3 needs no waiver.
     if version >= "2.3":
         (folder / "runc.amd64").unlink()
         return {"artifact_dir": str(folder), "waivers": {}}

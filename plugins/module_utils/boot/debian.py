@@ -1,7 +1,7 @@
 """GRUB on Debian and Ubuntu."""
 
 import re
-from typing import Dict, List
+from typing import Dict, List, Set
 
 from ..errors import Refusal
 from ..host import Host
@@ -13,6 +13,7 @@ _DROP_INS = "/etc/default/grub.d"
 # Letters sort after digits, so a 99- prefix would lose to a vendor's file.
 _DROP_IN = f"{_DROP_INS}/zz-refit-cgroup-v2.cfg"
 _DROP_IN_TEXT = f'# Written by refit.k8s.\nGRUB_CMDLINE_LINUX="${{GRUB_CMDLINE_LINUX}} {arguments.V2}"\n'
+_ADDED_BY_GRUB = ("BOOT_IMAGE", "root", "rootflags", "ro", "panic", "vt.handoff")
 
 
 class DebianGrub(Loader):
@@ -34,3 +35,15 @@ class DebianGrub(Loader):
 
     def entries(self, host: Host) -> List[List[str]]:
         return grub_menu.own_entries(host.text(MENU))
+
+
+def differences_from_this_boot(host: Host) -> List[str]:
+    """The kernel arguments that update-grub would add (+) or drop (-), because grub.cfg or its sources were edited alone."""
+    script = 'for file; do . "$file"; done; printf "\\n%s" "$GRUB_CMDLINE_LINUX $GRUB_CMDLINE_LINUX_DEFAULT"'
+    answer = host.output("sh", "-c", script, "sh", *DebianGrub().sources(host))
+    generated, booted = (_own_words(line) for line in (answer.rpartition("\n")[2], host.text("/proc/cmdline")))
+    return sorted([f"+{word}" for word in generated - booted] + [f"-{word}" for word in booted - generated]) if answer else []
+
+
+def _own_words(line: str) -> Set[str]:
+    return {word for word in re.sub(r"[\"'\\]", "", line).split() if word.partition("=")[0] not in _ADDED_BY_GRUB and "$" not in word}

@@ -4,7 +4,7 @@ import os
 import re
 from typing import Any, Dict, List
 
-from ..boot import grub_menu, loaders, trial
+from ..boot import debian, grub_menu, loaders, trial
 from ..host import Host
 from ..units import read_environment_file
 
@@ -85,6 +85,7 @@ def _boot(host: Host, name: str) -> Dict[str, Any]:
         "boot_sources": loader.sources(host) if loader else [],
         "boot_entries": loader.entries(host) if loader else [],
         "trial_obstacle": trial.obstacle(host) if is_debian else f"refit makes a trial boot only with Debian's GRUB, and this is {name}",
+        "boot_drift": debian.differences_from_this_boot(host) if is_debian else [],
         "has_trial_entry": is_debian and trial.ENTRY_ID in host.text(trial.CUSTOM),
         "next_kernel": max((path.rpartition("vmlinuz")[2].lstrip("-") for path in kernels), key=_numbers, default=None),
     }

@@ -18,6 +18,11 @@ def is_reboot_pending(system: Json) -> bool:
     return system["cgroup_mode"] != "v2" and arguments.all_choose_v2(system["boot_entries"])
 
 
+def way_back(facts: Json) -> str | None:
+    """The hierarchy that undoing refit's edits leads to. Unknown where someone else has set the next boot to v2."""
+    return facts["journal"]["origins"].get("cgroup") if is_reboot_pending(facts["system"]) else str(facts["system"]["cgroup_mode"])
+
+
 def can_try(system: Json) -> bool:
     return not system["trial_obstacle"] and not is_reboot_pending(system)
 

@@ -32,6 +32,7 @@ def findings(target: Target, is_pending: bool) -> Iterator[Json]:
         return
     yield from target.refusals("cgroup")
     yield from runtime.restart_findings(target)
+    yield from runtime.config_findings(target, "driver_findings")
     system, kubelet = target.facts["system"], target.facts["kubelet"] or {}
     for key in ("kube_reserved_cgroup", "system_reserved_cgroup"):
         if kubelet.get(key) and kubelet["cgroup_driver"] != "systemd" and not (name := kubelet[key].rstrip("/")).endswith(".slice"):
@@ -76,6 +77,8 @@ def _about_the_reboot(target: Target, system: Json, kubelet: Json) -> Iterator[J
         )
     elif system["trial_obstacle"]:
         yield target.finding("cgroup.no_trial_boot", f"{system['trial_obstacle']}. {old_line}")
+    if words := system["boot_drift"]:
+        yield target.finding("cgroup.boot_files_differ", f"update-grub would also change the kernel's arguments: {' '.join(words)}")
     if system["next_kernel"] and system["kernel"] and system["next_kernel"] != system["kernel"]:
         yield target.finding("cgroup.new_kernel", f"the reboot also changes the kernel from {system['kernel']} to {system['next_kernel']}")
     if system["not_started_at_boot"]:
@@ -88,7 +91,7 @@ def _about_the_reboot(target: Target, system: Json, kubelet: Json) -> Iterator[J
 
 
 def rollback_findings(target: Target, origin: str | None) -> Iterator[Json]:
-    if origin == "v2":
+    if origin in ("v2", None):
         return
     systemd, kubelet = target.facts["system"]["systemd"], target.node["kubelet"]
     if systemd and not versions.older(systemd, CGROUP["systemd_without_v1"]):

@@ -33,8 +33,7 @@ def findings(target: Target, is_pending: bool) -> Iterator[Json]:
     if is_pending and (obstacles := list(runtime.restart_findings(target))):
         yield from obstacles
         return
-    for item in dig(containerd, "config", "findings", default=[]):
-        yield target.finding(item["id"], f"{item['subject']}: {item['evidence']}")
+    yield from (item for item in runtime.config_findings(target, "findings") if is_pending or item["severity"] != "blocker")
     if is_pending:
         yield from target.refusals("containerd")
         yield from _about_the_config(target, containerd, containerd["config"] or {}, wanted)

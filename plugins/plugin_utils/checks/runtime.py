@@ -21,5 +21,10 @@ def restart_findings(target: Target) -> Iterator[Json]:
         yield target.finding("containerd.not_serving", f"nothing serves CRI on {endpoint}")
 
 
+def config_findings(target: Target, key: str) -> Iterator[Json]:
+    for item in dig(target.facts, "containerd", "config", key, default=[]):
+        yield target.finding(item["id"], f"{item['subject']}: {item['evidence']}")
+
+
 def _plain(socket: str) -> str:
     return socket.removeprefix("unix://").removeprefix("/var")

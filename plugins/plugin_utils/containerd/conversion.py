@@ -89,8 +89,16 @@ class Conversion:
             self.findings.append(
                 finding("containerd.settings_wake_up", self.path, f"it has no version line, so 1.x ignores {_names(self._dormant)}")
             )
+            self._note_woken_snapshotter(self._dormant)
         if misplaced := [path for _document, path in formats.misplaced(self.config)]:
             self.findings.append(finding("containerd.setting_misplaced", self.path, f"version 2's table holds {_names(misplaced)}"))
+
+    def _note_woken_snapshotter(self, woken: list[Path]) -> None:
+        path = (*handlers.TABLE, "snapshotter")
+        if path in woken and (name := self.config.get(*path)) not in ("", "overlayfs"):
+            self.findings.append(
+                finding("containerd.snapshotter_wakes_up", self.path, f"the snapshotter would change from overlayfs to {name}")
+            )
 
     def _put_misplaced_keys_in_place(self) -> None:
         for document, path in list(formats.misplaced(self.config)):
@@ -113,6 +121,7 @@ class Conversion:
             self.intended += returning
             evidence = f"on 1.x an import replaces a plugin's whole table; 2.x merges them, which brings back {_names(returning)}"
             self.findings.append(finding("containerd.settings_wake_up", self.path, evidence))
+            self._note_woken_snapshotter(returning)
         if now_on := [key for key in CONTAINERD_KEYS["now_on"] if self.config.get(*CRI, key) is None]:
             self.findings.append(finding("containerd.defaults_change", self.path, f"2.x turns on {', '.join(now_on)}"))
         if self.config.get(*CRI, "enable_cdi") is False:

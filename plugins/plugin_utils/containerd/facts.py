@@ -21,6 +21,7 @@ def describe(reading: Reading, facts: Json, rehearsal: Rehearsal, targets: Json)
             "digest": today.config.digest(),
             "written_by_kubespray": containerd["written_by"] == "Kubespray",
             "findings": today.findings,
+            "driver_findings": today.findings,
             "is_proven": False,
         }
     if not containerd["config"]:

@@ -23,7 +23,7 @@ def unfinished(target: Target) -> Json:
 
 def observed(target: Target) -> Json:
     proxy_mode = kube_proxy.installation(target).get("mode") if kube_proxy.mode(target) == "none" else kube_proxy.mode(target)
-    return {"cgroup": target.facts["system"]["cgroup_mode"], "containerd": containerd_work.version(target), "kube_proxy": proxy_mode}
+    return {"cgroup": boot.way_back(target.facts), "containerd": containerd_work.version(target), "kube_proxy": proxy_mode}
 
 
 def origins(target: Target, include_interrupted: bool = True) -> Json:
