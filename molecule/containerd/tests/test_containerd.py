@@ -55,6 +55,9 @@ def test_1_6_pulls_through_the_mirror():
     # Without the unit's limit, a newer runc would lower the soft limit to 1024.
     script = f"cat >>{CONFIG}; sed -i /LimitNOFILE/d /lib/systemd/system/containerd.service; systemctl daemon-reload; systemctl restart containerd"
     cluster.ssh(BY_TARBALL, script, stdin=MIRRORS)
+    # Upstream's runc is static. The lab's needs a newer library than Debian 12 has.
+    cluster.copy_to(BY_TARBALL, newer_runc().parents[1] / "lib/libseccomp.so.2", "/usr/local/lib/libseccomp.so.2")
+    cluster.ssh(BY_TARBALL, "ldconfig")
     cluster.kubectl(
         "delete", "pods", "--all-namespaces", "--selector=k8s-app=kube-proxy", f"--field-selector=spec.nodeName={BY_TARBALL.node}"
     )
