@@ -1,4 +1,4 @@
-#!/bin/bash
+#!/usr/bin/env bash
 # The four migrations of one lab node, with no check, backup or way back. It borrows the second DaemonSet that refit has made.
 set -eu
 config=$1 host=$2 node=$3 address=$4

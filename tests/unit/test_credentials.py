@@ -7,8 +7,8 @@ from plugins.plugin_utils.api import credentials
 CERTIFICATE = {"client-certificate-data": "Y2VydA==", "client-key-data": "a2V5"}
 
 
-def borrowed(server, address="192.0.2.1", user=CERTIFICATE):
-    config = {"clusters": [{"name": "c", "cluster": {"server": server}}], "users": [{"name": "admin", "user": user}]}
+def borrowed(server, address="192.0.2.1", user=None):
+    config = {"clusters": [{"name": "c", "cluster": {"server": server}}], "users": [{"name": "admin", "user": user or CERTIFICATE}]}
     return yaml.safe_load(credentials.for_the_controller(yaml.safe_dump(config).encode(), address))
 
 

@@ -139,10 +139,10 @@ def test_a_cordoned_node_uses_up_the_budget_and_stays_cordoned(tmp_path):
 
 
 def test_a_node_that_never_returns_stays_cordoned_and_stops_later_runs():
+    # Its next reboot ends with the power off.
+    folder = "/run/systemd/system/systemd-reboot.service.d"
+    cluster.ssh(NODE, f"mkdir {folder}; cat >{folder}/lab.conf; systemctl daemon-reload", stdin="[Unit]\nSuccessAction=poweroff-force\n")
     run = migrate(migrations="cgroup", reboot_timeout=100)
-    wait_until("the new boot entry", lambda: not run.is_running or cluster.ssh(NODE, "grep next_entry=refit /boot/grub/grubenv"), 900)
-    wait_until("the shutdown", lambda: not cluster.answers(NODE))
-    cluster.power_off(NODE)
     result = failure(run)
     assert (result["step"], result["state"]) == ("Reboot", "restore_failed")
     assert "systemd.unified_cgroup_hierarchy=0" in result["message"]
@@ -154,6 +154,7 @@ def test_a_node_that_never_returns_stays_cordoned_and_stops_later_runs():
 
 
 def test_the_node_is_finished_once_it_is_back():
+    cluster.power_off(NODE)
     cluster.power_on(NODE)
     wait_until("SSH", lambda: cluster.answers(NODE))
     boots = nodes.boots(NODE)

@@ -26,7 +26,8 @@ def collect(api: Api, jvm_containers: Collection[str] = ()) -> Json:
         cluster["kube_proxy"] = daemon_sets.describe(api)
     budgets = list(reads.items("/apis/policy/v1/poddisruptionbudgets"))
     survey = Survey(reads, jvm_containers)
-    node_ports, monitors, addresses = set(), surroundings.pod_monitors(api, cluster["kube_proxy"]), {}
+    node_ports, monitors = set(), surroundings.pod_monitors(api, cluster["kube_proxy"])
+    addresses: dict[bool, str] = {}
     for service in survey.services():
         node_ports |= {port["nodePort"] for port in service["spec"].get("ports") or [] if "nodePort" in port}
         monitors += [f"Service {objects.full_name(service)}"] * surroundings.selects_the_old_pods(service, cluster["kube_proxy"])
