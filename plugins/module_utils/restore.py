@@ -18,10 +18,11 @@ _Chooser = Callable[[Entry], bool]
 def restore(host: Host, migrations: Optional[List[str]], run: Optional[str], check_mode: bool) -> Dict[str, Any]:
     log = Journal(host)
     keeps = None if run else _runtime_migration_kept(log, migrations)
+    has_containerd = any(entry["migration"] == "containerd" for entry in log.entries)
 
     def is_chosen(entry: Entry) -> bool:
         if keeps and entry.get("shared"):
-            return keeps == "cgroup"
+            return keeps == "cgroup" and has_containerd
         return (migrations is None or entry["migration"] in migrations) and run in (None, entry["run"])
 
     chosen = [entry for entry in log.entries if is_chosen(entry)]

@@ -43,7 +43,7 @@ def test_a_pipeline_fails_on_blockers_after_its_report_is_written(saved, tmp_pat
     hosts = ("-i", "one,", "--limit", "one", "-c", "local", "-e", "ansible_python_interpreter=/no/such/python")
     run = Run("refit.k8s.assess", *hosts, env=NO_CLUSTER, cwd=tmp_path, snapshot=saved, scan_paths="ci", fail_on_blockers="true").fails()
     assert "stop this cluster from reaching Kubernetes 1.37" in run.output.rpartition("Fail on blockers")[2]
-    assert "belonging to {{ 7 * 7 }}" in run.output
+    assert "belongs to {{ 7 * 7 }}" in run.output
     assert ("kubectl.exec_without_dashes", "ci/run:1") in run.findings("warning", "upgrade")
     assert (sorted(run.report["nodes"]), run.report["targets"]["containerd_version"]) == (["a", "b"], "2.0.11")
 
