@@ -92,7 +92,8 @@ def up_with_kubeadm():
     config = control_plane.kubeadm_config_for_guest(machine)
     ssh(machine, "cat >/root/kubeadm.yaml; kubeadm init --config /root/kubeadm.yaml --skip-phases preflight,addon/coredns", stdin=config)
     (state_dir() / "super-admin.conf").write_text(ssh(machine, "cat /etc/kubernetes/super-admin.conf"))
-    kubectl("apply", "-f", SOURCE / "agent.yaml")
+    # An emulated API server takes too long to make its OpenAPI document.
+    kubectl("create", "--validate=false", "-f", SOURCE / "agent.yaml")
     control_plane.grant_refits_roles(state_dir())
     wait_until("kube-proxy", lambda: ssh(machine, "ipvsadm -Ln | grep Masq"))
     wait_until("the control plane", lambda: [is_ready(pod) for pod in get("pods", "--all-namespaces")["items"]] == [True] * 5)

@@ -73,7 +73,7 @@ def start(folder, address):
 
 def grant_refits_roles(folder):
     """Leaves assess.conf and migrate.conf, the kubeconfigs of the shipped service accounts."""
-    kubectl(folder, "apply", "--filename", SOURCE.parents[1] / "rbac")
+    kubectl(folder, "apply", "--validate=false", "--server-side", "--filename", SOURCE.parents[1] / "rbac")
     config = yaml.safe_load((folder / "super-admin.conf").read_text())
     for role in ("assess", "migrate"):
         token = kubectl(folder, "create", "token", f"refit-{role}", "--namespace=kube-system", "--duration=24h").strip()

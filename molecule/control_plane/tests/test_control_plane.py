@@ -25,7 +25,7 @@ def test_kubesprays_inventory_needs_no_kubeconfig_on_the_controller(tmp_path):
     admin_conf = cluster.ssh(NODE, "sed -i 's,https://[^:]*,https://127.0.0.1,' /etc/kubernetes/admin.conf; cat /etc/kubernetes/admin.conf")
     arguments = ("-i", state_dir() / "inventory.yml", "-i", tmp_path / "hosts.ini", "--limit", "kube_control_plane", "-vvvv")
     run = Run("refit.k8s.assess", *arguments, kubeconfig="", env={"KUBECONFIG": "", "HOME": str(tmp_path)}).succeeds()
-    assert run.report["nodes"][NODE.node]["static_pods"] == "ready"
+    assert run.findings("blocker") == [("etcd.quorum_at_risk", NODE.node)]
     assert admin_conf.split("client-key-data: ")[1][100:140] not in run.output
 
 
