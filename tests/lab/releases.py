@@ -1,4 +1,4 @@
-"""More of Debian's builds, for the tests of the containerd migration: 1.7, a 2.x package, a newer runc and a registry."""
+"""More of Debian's builds, for the tests of the containerd migration: 1.7, a 2.x package and a registry."""
 
 import fcntl
 import hashlib
@@ -21,12 +21,12 @@ def build():
     with open(CACHE / "releases.lock", "w") as lock:
         fcntl.flock(lock, fcntl.LOCK_EX)
         if not (_FOLDER / "complete").exists():
-            progress("fetching containerd 1.7, containerd's 2.x package, runc and a registry from Debian")
+            progress("fetching containerd 1.7, containerd's 2.x package and a registry from Debian")
             shutil.rmtree(_FOLDER, ignore_errors=True)
             _FOLDER.mkdir()
             _fetch("bookworm", "debian-archive-keyring", "docker-registry", "busybox-static", "containerd")
             _fetch("trixie", "containerd")
-            _fetch("forky", "containerd", "runc")
+            _fetch("forky", "containerd")
             _pack(_FOLDER / "trixie/usr/bin")
             (_FOLDER / "complete").touch()
     if given := os.environ.get("REFIT_LAB_CONTAINERD"):
