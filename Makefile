@@ -20,12 +20,12 @@ LAB := $(IN_COPY) python -m tests.lab
 MOLECULE := molecule --base-config molecule/shared/config.yml test --scenario-name
 
 .NOTPARALLEL:
-.PHONY: test test-all bench binaries scenario demo lab example lab-can-run check lint sanity unit integration oldest browser docs picture collection
+.PHONY: test test-all bench binaries scenario demo lab example lab-can-run check lint sanity unit integration oldest newest browser docs picture collection
 
 ifeq ($(shell id -u),0)
 test: lab-can-run check binaries scenario
 
-test-all: test oldest browser
+test-all: test oldest newest browser
 	$(LAB) run $(MOLECULE) faults
 	$(LAB) run $(MOLECULE) control_plane
 	$(LAB) run $(MOLECULE) containerd
@@ -102,6 +102,13 @@ OLD_CORE := $(REFIT_CACHE)/ansible-core-2.16
 oldest: collection
 	test -d $(OLD_CORE) || pip install --quiet --target $(OLD_CORE) --no-deps 'ansible-core==2.16.*' 'resolvelib<1.1'
 	$(IN_COPY) PATH=$(OLD_CORE)/bin:$$PATH PYTHONPATH=$(OLD_CORE):$$PYTHONPATH pytest tests/integration
+
+# The same under the newest ansible-core, which needs a newer Python than the other tests do.
+NEW_CORE := $(REFIT_CACHE)/ansible-core-newest
+newest: collection
+	$(IN_COPY) test -d $(NEW_CORE) || "$$(python -c 'from tests.lab.binaries import newer_python; print(newer_python())')" -m venv $(NEW_CORE)
+	$(NEW_CORE)/bin/pip install --quiet --upgrade ansible-core --requirement requirements-dev.txt
+	$(IN_COPY) PATH=$(NEW_CORE)/bin:$$PATH && ansible --version </dev/null && pytest tests/integration
 
 collection: $(VENV)/ready
 	@rm -rf $(COLLECTION) && mkdir -p $(COLLECTION)

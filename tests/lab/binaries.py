@@ -1,4 +1,4 @@
-"""Kubernetes, etcd, runc and an old Python, from conda-forge. Needs no root."""
+"""Kubernetes, etcd, runc and other Pythons, from conda-forge. Needs no root."""
 
 import asyncio
 import functools
@@ -16,6 +16,10 @@ def binary(name):
 
 def oldest_python():
     return _installed("python-3.6", ("python 3.6.*",)) / "bin/python"
+
+
+def newer_python():
+    return _installed("python-3.13", ("python 3.13.*",)) / "bin/python"
 
 
 def newer_runc():
