@@ -81,7 +81,7 @@ def test_a_setting_that_would_be_lost_stops_staging(targets):
 def test_the_config_is_unproven_until_it_is_staged(targets):
     arguments, unproven = ("--limit", BY_TARBALL.host), ("containerd.unproven", BY_TARBALL.node)
     assert unproven in Run("refit.k8s.assess", *arguments, **targets).succeeds().findings("warning")
-    Run("refit.k8s.stage", *arguments, migrations="containerd", **targets).succeeds()
+    assert unproven not in Run("refit.k8s.stage", *arguments, migrations="containerd", **targets).succeeds().findings("warning")
     assert unproven not in Run("refit.k8s.assess", *arguments, **targets).succeeds().findings("warning")
     assert observe(BY_TARBALL)["containerd"] == "1.6.20"
 

@@ -1,9 +1,12 @@
 ---
-- name: See what became of a failed node
+- name: Inspect the nodes that have changed since their last inspection
   ansible.builtin.include_role:
     name: refit.k8s.assess
     tasks_from: inspect
-  when: _refit_failure.state | default('') in ['kept', 'restore_failed', 'lock_lost']
+  when: >-
+    _refit_failure.state | default('') in ['kept', 'restore_failed', 'lock_lost', 'in_service']
+    or (_refit_finished | default(false) | bool and (_refit.command == 'stage' or _refit_work.is_trial_boot | default(false)))
+    or (_refit.command == 'finalize' and _refit.settings.prune_backups)
 
 - name: Release the lock and write the report
   refit.k8s._finish:
