@@ -72,7 +72,7 @@ def _about_the_release(target: Target, current: str, wanted: str) -> Iterator[Js
     for old, new in hops.unsupported(current, path):
         supported = " to ".join(hops.path(current, wanted, None))
         yield target.finding(
-            "containerd.unsupported_upgrade", f"upstream does not support going from {old} to {new}, but from {current} to {supported}"
+            "containerd.unsupported_upgrade", f"upstream does not support going from {old} to {new}; its path is {current} to {supported}"
         )
     if len(path) > 1:
         yield target.finding("containerd.several_hops", f"it goes from {current} to {' to '.join(path)}, in one drain")
