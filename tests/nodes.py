@@ -51,10 +51,10 @@ def cluster_objects():
     }
 
 
-def is_in_service(machine):
+def is_in_service(machine, own_marks=()):
     node = cluster.get("node", machine.node)
     marks = [key for key in (*node["metadata"]["labels"], *node["metadata"]["annotations"]) if "exclude-from" in key or "autoscaler" in key]
-    return cluster.is_ready(node) and not node["spec"].get("unschedulable") and not marks
+    return cluster.is_ready(node) and not node["spec"].get("unschedulable") and marks == list(own_marks)
 
 
 def progress(machine):

@@ -37,9 +37,11 @@ def test_a_cluster_that_cannot_keep_quorum_needs_a_waiver():
 
 
 def test_the_node_is_migrated_after_a_snapshot():
+    kubeadms_marks = ["node.kubernetes.io/exclude-from-external-load-balancers"]
+    assert nodes.is_in_service(NODE, kubeadms_marks)
     run = Run("refit.k8s.migrate", "--limit", NODE.host, waivers=WAIVERS).succeeds()
     assert observe(NODE) == nodes.migrated()
-    assert (nodes.boots(NODE), nodes.is_in_service(NODE), nodes.lock_holder()) == (2, True, None)
+    assert (nodes.boots(NODE), nodes.is_in_service(NODE, kubeadms_marks), nodes.lock_holder()) == (2, True, None)
     assert [cluster.is_ready(pod) for pod in cluster.get("pods", "--all-namespaces", "--selector=tier=control-plane")["items"]] == [
         True
     ] * 4
