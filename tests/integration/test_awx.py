@@ -6,12 +6,11 @@ import shutil
 import subprocess
 from pathlib import Path
 
-import ansible.release
 import ansible_runner
 import yaml
 
 from tests.lab import control_plane
-from tests.playbooks import node_python
+from tests.playbooks import CORE_ONLY, node_python
 
 CHECKOUT = Path(__file__).parents[2]
 
@@ -23,8 +22,7 @@ def test_assess_runs_as_a_job_with_only_its_own_role(cluster, api, control_plane
     project = shutil.copytree(CHECKOUT, tmp_path / "project", ignore=shutil.ignore_patterns(".git"))
     environment = {
         "ANSIBLE_COLLECTIONS_PATH": str(tmp_path / "synced"),
-        # The ansible-core under test, and not this checkout.
-        "PYTHONPATH": str(Path(ansible.release.__file__).parents[1]),
+        "PYTHONPATH": CORE_ONLY,
         "K8S_AUTH_HOST": api._configuration.host,
         "K8S_AUTH_API_KEY": token,
         "K8S_AUTH_VERIFY_SSL": "True",

@@ -8,7 +8,7 @@ from pathlib import Path
 import pytest
 
 from tests.integration.cluster import LOCK
-from tests.playbooks import Run, node_python
+from tests.playbooks import CORE_ONLY, Run, node_python
 
 CHECKOUT = Path(__file__).parents[2]
 BOOT_ID = Path("/proc/sys/kernel/random/boot_id").read_text().strip()
@@ -35,7 +35,7 @@ def git_url(folder):
 def test_assess_runs_from_an_installed_copy(source, cluster, kubeconfig, tmp_path):
     cluster.add_node("another-name", boot_id=BOOT_ID)
     cluster.add_node("forgotten")
-    environment = {"ANSIBLE_COLLECTIONS_PATH": str(tmp_path / "installed"), "PYTHONPATH": "", "KUBECONFIG": kubeconfig}
+    environment = {"ANSIBLE_COLLECTIONS_PATH": str(tmp_path / "installed"), "PYTHONPATH": CORE_ONLY, "KUBECONFIG": kubeconfig}
     shell("ansible-galaxy", "collection", "install", source(tmp_path), env={**os.environ, **environment}, cwd=tmp_path)
 
     run = Run("refit.k8s.assess", *THIS_MACHINE, "-v", env=environment, cwd=tmp_path, report_dir="reports").succeeds()
