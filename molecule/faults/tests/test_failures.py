@@ -2,11 +2,13 @@
 
 import json
 import re
+import shutil
+from pathlib import Path
 
 import pytest
 
-from tests import nodes
-from tests.lab import cluster
+from tests import mirror, nodes
+from tests.lab import cluster, releases
 from tests.lab.demo import observe
 from tests.lab.layout import MACHINES
 from tests.lab.process import wait_until
@@ -50,6 +52,20 @@ def test_a_full_disk_at_staging_stops_the_run_before_any_drain(back_as_it_was):
     assert nodes.progress(NODE) == {}
 
 
+def test_a_damaged_download_reaches_no_node_and_a_whole_one_is_staged(back_as_it_was, tmp_path):
+    version = releases.version_of(releases.tarball_2())
+    folder = shutil.copytree(releases.tarball_2().parent, tmp_path / f"v{version}")
+    Path(folder, releases.tarball_2().name).write_bytes(releases.tarball_2().read_bytes()[:-1])
+    with mirror.serving(tmp_path) as (url, _asked):
+        task = {"refit.k8s.containerd_install": {"state": "staged", "version": version, "url": url + "/v{version}"}}
+        (tmp_path / "play.yml").write_text(json.dumps([{"hosts": NODE.host, "gather_facts": False, "become": True, "tasks": [task]}]))
+        assert f"{releases.tarball_2().name} has the checksum" in Run(tmp_path / "play.yml").fails().output
+        assert cluster.ssh(NODE, "find /usr/local/lib -name containerd -type f") == ""
+        shutil.copy(releases.tarball_2(), folder)
+        Run(tmp_path / "play.yml").succeeds()
+    assert version in cluster.ssh(NODE, "find /usr/local/lib -name containerd -type f -exec {} --version ';'")
+
+
 def test_a_budget_that_never_clears_is_named_and_no_later_batch_starts(back_as_it_was):
     cluster.kubectl("patch", "pdb", "web", "--patch", '{"spec": {"minAvailable": 2}}')
     try:
@@ -82,6 +98,15 @@ def test_a_failing_hook_restores_the_node(back_as_it_was, tmp_path):
     (tmp_path / "after_verify.yml").write_text("- name: My own check\n  ansible.builtin.fail:\n    msg: '{{ node_name }} is too slow'\n")
     result = failure(migrate(migrations="static_pods,kube_proxy", hooks_dir=str(tmp_path)))
     assert (result["step"], result["cause"], result["state"]) == ("My own check", "worker-1 is too slow", "restored")
+
+
+def test_by_choice_a_failed_node_is_kept_cordoned_until_it_is_rolled_back(back_as_it_was, tmp_path):
+    (tmp_path / "after_verify.yml").write_text("- ansible.builtin.fail:\n")
+    result = failure(migrate(migrations="kube_proxy", hooks_dir=str(tmp_path), on_failure="keep"))
+    assert (result["state"], observe(NODE)["kube-proxy"]) == ("kept", "nftables")
+    assert f"refit.k8s.rollback --limit {NODE.host}" in result["message"]
+    assert cluster.get("node", NODE.node)["spec"]["unschedulable"] is True
+    Run("refit.k8s.rollback", "--limit", NODE.host).succeeds()
 
 
 def test_a_power_cut_during_apply_is_restored(back_as_it_was):
