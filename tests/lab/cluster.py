@@ -149,9 +149,13 @@ def write_inventory():
         "".join(f"Host {machine.host}\n  HostName {machine.address}\n" for machine in MACHINES)
         + f'Host *\n  User lab\n  IdentityFile "{image.folder()}/ssh-key"\n  IdentitiesOnly yes\n  BatchMode yes\n  LogLevel ERROR\n'
         "  StrictHostKeyChecking no\n  UserKnownHostsFile /dev/null\n  ConnectTimeout 20\n  ServerAliveInterval 10\n  ServerAliveCountMax 6\n"
+        # The default key exchange is slow on an emulated CPU.
+        "  KexAlgorithms curve25519-sha256\n"
     )
     variables = {
         "ansible_ssh_common_args": f"-F {folder}/ssh_config",
+        # Ansible's default, less the compression.
+        "ansible_ssh_args": "-o ControlMaster=auto -o ControlPersist=60s",
         "ansible_python_interpreter": "/usr/bin/python3",
         "ansible_pipelining": True,
         "ansible_ssh_timeout": 30,
