@@ -103,7 +103,7 @@ def test_a_failing_hook_restores_the_node(back_as_it_was, tmp_path):
 def test_by_choice_a_failed_node_is_kept_cordoned_until_it_is_rolled_back(back_as_it_was, tmp_path):
     (tmp_path / "after_verify.yml").write_text("- ansible.builtin.fail:\n")
     result = failure(migrate(migrations="kube_proxy", hooks_dir=str(tmp_path), on_failure="keep"))
-    assert (result["state"], observe(NODE)["kube-proxy"]) == ("kept", "nftables")
+    assert (result["step"], result["state"], observe(NODE)["kube-proxy"]) == ("ansible.builtin.fail", "kept", "nftables")
     assert f"refit.k8s.rollback --limit {NODE.host}" in result["message"]
     assert cluster.get("node", NODE.node)["spec"]["unschedulable"] is True
     Run("refit.k8s.rollback", "--limit", NODE.host).succeeds()

@@ -2,7 +2,7 @@
 - name: Record the failure
   ansible.builtin.set_fact:
     _refit_failure:
-      step: "{{ ansible_failed_task.name }}"
+      step: "{{ ansible_failed_task.name or ansible_failed_task.action }}"
       cause: "{{ _refit_failed_results[0].msg | default('see the output above') | string }}"
       state: "{{ 'lock_lost' if ansible_failed_result.lock_lost | default(false) else _refit_state }}"
   vars:
