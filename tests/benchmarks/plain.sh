@@ -7,12 +7,11 @@ token=$(kubectl --namespace kube-system get secret agent --output 'jsonpath={.da
 boot=$(on_node cat /proc/sys/kernel/random/boot_id)
 
 kubectl drain "$node" --ignore-daemonsets
-kubectl label node "$node" refit.k8s/kube-proxy=none
+kubectl label node "$node" refit.k8s/kube-proxy=none --overwrite
 kubectl --namespace kube-system wait --for=delete pods --selector k8s-app=kube-proxy --field-selector "spec.nodeName=$node" --timeout=10m
 
 on_node sudo sh -e <<END
 systemctl stop kubelet
-pkill -KILL -f 'containerd-shim -|[/]pause' || true
 tar -xzf /root/containerd.tar.gz -C /usr/local
 sed 's,/usr/bin/containerd,/usr/local/bin/containerd,' /lib/systemd/system/containerd.service >/etc/systemd/system/containerd.service
 sed -i 's/SystemdCgroup = false/SystemdCgroup = true/; /max_container_log/a sandbox_image = "registry.k8s.io/pause:3.6"' /etc/containerd/config.toml
