@@ -40,6 +40,7 @@ class Assessment:
     reasons: list[str] = field(default_factory=list)
     diffs: dict[str, dict[str, list[str]]] = field(default_factory=dict)
     fingerprint: str | None = None
+    needs_approval: bool = False
     size: int = 1
 
 
@@ -72,6 +73,8 @@ def assess(snapshot: Json, request: Request) -> Assessment:
     result.work = {target.host: job for target, job in jobs}
     result.batches, result.reasons, result.size = [batch.nodes for batch in planned], [batch.reason for batch in planned], limits.size
     result.fingerprint = fingerprint.of(edits, settings) if request.action == "migrate" else None
+    # finalize clears the records of the edits, and leaves an empty plan.
+    result.needs_approval = bool(jobs or edits)
     result.findings = in_order(apply_waivers([*findings, *found, *_cluster_findings(cluster, request, result)], settings["waivers"]))
     return result
 
@@ -140,7 +143,7 @@ def _cluster_findings(cluster: Json, request: Request, result: Assessment) -> li
         findings += kube_proxy.cluster_findings(cluster, settings, is_pending)
         if any(job["goal"].get("kube_proxy") == "nftables" for job in result.work.values()):
             findings += choice.against_nftables_in(cluster)
-    if result.fingerprint and (approved := settings["approved_plan"]) and approved != result.fingerprint:
+    if result.fingerprint and result.needs_approval and (approved := settings["approved_plan"]) and approved != result.fingerprint:
         changed = " and the ".join(fingerprint.differences(approved, result.fingerprint))
         findings.append(finding("plan.not_approved", "cluster", f"the plan is {result.fingerprint}, not {approved}: the {changed} differ"))
     if request.action == "finalize":

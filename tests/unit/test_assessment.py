@@ -132,6 +132,14 @@ def test_progress_is_no_difference_to_an_approved_plan_and_all_else_is(snapshot)
     assert evidence() == "the nodes and the edits differ"
 
 
+def test_a_finalized_fleet_has_no_plan_to_approve(snapshot):
+    del snapshot["hosts"]["host-b"], snapshot["cluster"]["nodes"]["b"]
+    approved = run(snapshot).fingerprint
+    result = run(put(snapshot, MIGRATED), approved_plan=approved)
+    assert result.fingerprint != approved
+    assert ids(result) == []
+
+
 @pytest.fixture
 def interrupted(snapshot):
     """Rebooted with a dead kubelet, so the Node's boot ID is stale."""
