@@ -1,4 +1,4 @@
-"""A folder served over HTTP on loopback, as a site's mirror of release files."""
+"""A folder served over HTTP on loopback, such as a site's mirror of release files."""
 
 import contextlib
 import threading
@@ -6,7 +6,7 @@ from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
 
 
 @contextlib.contextmanager
-def serving(folder):
+def serving(folder, address="127.0.0.1"):
     """Yields the URL, and the list of the paths that have been asked for."""
     asked = []
 
@@ -17,9 +17,9 @@ def serving(folder):
         def log_request(self, *_details):
             asked.append(self.path)
 
-    with ThreadingHTTPServer(("127.0.0.1", 0), Handler) as server:
+    with ThreadingHTTPServer((address, 0), Handler) as server:
         threading.Thread(target=server.serve_forever, args=(0.01,), daemon=True).start()
         try:
-            yield f"http://127.0.0.1:{server.server_port}", asked
+            yield f"http://{address}:{server.server_port}", asked
         finally:
             server.shutdown()

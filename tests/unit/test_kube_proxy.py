@@ -1,13 +1,12 @@
-import functools
-import http.server
 import json
-import threading
+from urllib.parse import urlsplit
 
 import pytest
 import yaml
 
 from plugins.module_utils.proxy import cleanup, ipvs, status
 from plugins.plugin_utils.kube_proxy import config, host_files
+from tests import mirror
 from tests.snapshots import ids, put, run
 
 IPVS = """mode: ipvs  # since 2019
@@ -228,9 +227,5 @@ def test_a_proxy_on_another_address_is_judged_by_its_last_sync(image, synced, qu
     values = {"last_timestamp_seconds": synced, "last_queued_timestamp_seconds": queued, "nftables_sync_failures_total": failures}
     image.write("/proxyMode", "nftables")
     image.write("/metrics", "".join(f'kubeproxy_sync_proxy_rules_{name}{{ip_family="IPv4"}} {value}\n' for name, value in values.items()))
-    with http.server.HTTPServer(("127.0.0.2", 0), functools.partial(http.server.SimpleHTTPRequestHandler, directory=image.root)) as server:
-        threading.Thread(target=server.serve_forever, args=(0.01,)).start()
-        try:
-            assert (status.not_synced(image.host, "nftables", server.server_port, "IPv4") is None) == is_synced
-        finally:
-            server.shutdown()
+    with mirror.serving(image.root, "127.0.0.2") as (url, _asked):
+        assert (status.not_synced(image.host, "nftables", urlsplit(url).port, "IPv4") is None) == is_synced
