@@ -54,7 +54,7 @@ findings:
     fix: Write the file's shared or inline parts out in full.
   file.unreadable:
     severity: blocker
-    fix: Repair the file.
+    fix: Repair the file, or bring it within the limit.
   finalize.config_differs:
     severity: blocker
     fix: One of the two was edited during the migration, and finalize would lose that. Make the same edit in the other.

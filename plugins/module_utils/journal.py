@@ -33,7 +33,7 @@ class Journal:
             self.node: Optional[Dict[str, str]] = stored["node"]
             self.undoing: Optional[Dict[str, Any]] = stored["undoing"]
             self.entries: List[Entry] = stored["entries"]
-        except (ValueError, KeyError, TypeError):
+        except (ValueError, KeyError, TypeError, RecursionError):
             raise RefitError(f"{_FILE} is damaged. The original files are in {_BACKUPS}") from None
 
     def summary(self) -> Dict[str, Any]:

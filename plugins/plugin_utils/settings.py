@@ -9,7 +9,8 @@ from typing import Any
 
 import yaml
 
-from ..module_utils.errors import RefitError
+from ..module_utils.errors import RefitError, Refusal
+from . import yaml_reader
 from .checks.catalogue import CATALOGUE
 from .nested import Json
 from .releases import CONTAINERD
@@ -107,7 +108,9 @@ def _migrations(value: Any) -> list[str]:
 
 def _mapping(value: Any, shape: str) -> Json:
     try:
-        parsed = yaml.safe_load(value) if isinstance(value, str) else value
+        parsed = yaml_reader.load("it", value) if isinstance(value, str) else value
+    except Refusal as refusal:
+        raise ValueError(f"cannot be read: {refusal.evidence}") from None
     except yaml.YAMLError:
         parsed = None
     if not isinstance(parsed, dict):

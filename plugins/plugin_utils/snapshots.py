@@ -1,11 +1,11 @@
 """Reading a saved snapshot. docs/assess.md has the format."""
 
 import contextlib
-import json
 from collections.abc import Collection, Iterator
 from pathlib import Path
 
 from ..module_utils.errors import RefitError
+from . import limits
 from .nested import Json, dig
 
 FORMAT = 1
@@ -15,7 +15,7 @@ FIXED_SETTINGS = ("containerd_version", "containerd_config_version", "single_pro
 
 def load(path: str, migrations: list[str]) -> Json:
     try:
-        snapshot = json.loads(Path(path).read_bytes())
+        snapshot = limits.load_json(f"refit_snapshot {path}", Path(path).read_bytes())
     except OSError as error:
         raise RefitError(f"refit_snapshot cannot be read: {error}") from None
     except ValueError as error:

@@ -1,6 +1,5 @@
 """Edits YAML or JSON in place, so that comments, quoting, order and line endings stay."""
 
-import re
 from typing import Any
 
 import yaml
@@ -8,28 +7,11 @@ import yaml
 from ..module_utils.errors import Refusal
 from . import yaml_splice
 from .edits import BOM
+from .yaml_reader import Loader
 
 Path = tuple[str | int, ...]
-MAX_EXPANDED_NODES = 200_000
 # An edit of an anchor reaches its aliases, which the next pass then spells out.
 _PASSES = 4
-
-
-class _Loader(yaml.SafeLoader):
-    """Reads scalars as Kubernetes does: a bare `=`, `<<`, date or `12:30` is a string, and `0o644` a number."""
-
-    def text(self, node: Any) -> str:
-        """JSON writes a rare character as two escapes, which PyYAML leaves apart."""
-        return str(self.construct_scalar(node)).encode("utf-16", "surrogatepass").decode("utf-16", "replace")
-
-    def integer(self, node: Any) -> int | str:
-        return str(node.value) if ":" in node.value else self.construct_yaml_int(node)
-
-
-for _tag in ("str", "value", "merge", "timestamp"):
-    _Loader.add_constructor(f"tag:yaml.org,2002:{_tag}", _Loader.text)
-_Loader.add_constructor("tag:yaml.org,2002:int", _Loader.integer)
-_Loader.add_implicit_resolver("tag:yaml.org,2002:int", re.compile(r"0o[0-7]+$"), ["0"])
 
 
 class Document:
@@ -43,9 +25,10 @@ class Document:
 
     @property
     def has_more_documents(self) -> bool:
+        loader = Loader(self.name, self._readable)
         try:
-            return any(node.value for node in list(yaml.compose_all(self._readable, _Loader))[1:])
-        except (yaml.YAMLError, RecursionError):
+            return any(node.value for node in list(loader.documents())[1:])
+        except (yaml.YAMLError, Refusal):
             return True
 
     def set(self, path: Path, value: Any) -> None:
@@ -80,17 +63,13 @@ class Document:
             # PyYAML's own message quotes the line, which may hold a secret.
             line = error.problem_mark.line + 1 if error.problem_mark else 1
             raise Refusal("file.unreadable", f"{self.name}, line {line}: not valid YAML") from None
-        except (yaml.YAMLError, ValueError, RecursionError):
-            raise Refusal("file.unreadable", f"{self.name} is not valid YAML, or is nested too deeply") from None
+        except (yaml.YAMLError, ValueError):
+            raise Refusal("file.unreadable", f"{self.name} is not valid YAML") from None
 
     def _load(self, text: str) -> Any:
-        loader = _Loader(text)
-        root = loader.get_node() if loader.check_node() else None
-        if root is None:
-            return None
-        if _expanded_size(root, {}) > MAX_EXPANDED_NODES:
-            raise Refusal("file.unreadable", f"{self.name} expands to more than {MAX_EXPANDED_NODES} YAML nodes")
-        return _unshare(loader.construct_document(root))
+        loader = Loader(self.name, text)
+        root = next(loader.documents(), None)
+        return None if root is None else _unshare(loader.construct_document(root))
 
 
 def _descend(data: Any, path: Path) -> Any:
@@ -103,11 +82,3 @@ def _unshare(data: Any) -> Any:
     if isinstance(data, dict):
         return {key: _unshare(value) for key, value in data.items()}
     return [_unshare(item) for item in data] if isinstance(data, list) else data
-
-
-def _expanded_size(node: Any, sizes: dict[int, int]) -> int:
-    if id(node) not in sizes:
-        children = [] if isinstance(node, yaml.ScalarNode) else node.value
-        children = [part for pair in children for part in pair] if isinstance(node, yaml.MappingNode) else children
-        sizes[id(node)] = 1 + sum(_expanded_size(child, sizes) for child in children)
-    return sizes[id(node)]

@@ -2,7 +2,10 @@
 
 import base64
 import json
+import os
+import re
 import subprocess
+from pathlib import Path
 
 import pytest
 import yaml
@@ -134,6 +137,20 @@ def test_a_kubeconfig_with_an_exec_plugin_is_enough(play, cluster, control_plane
     (tmp_path / "exec.conf").write_text(yaml.safe_dump(config))
     task = expect("cluster_info", {"kubeconfig": str(tmp_path / "exec.conf")}, "result.cluster.nodes.one.ready")
     assert token not in play(task)("-vvvv").succeeds().output
+
+
+def test_a_missing_library_gets_the_line_that_installs_it(play, tmp_path):
+    (tmp_path / "kubernetes.py").write_text("raise ModuleNotFoundError")
+    run = play({"refit.k8s.cluster_info": {}})(env={"PYTHONPATH": f"{tmp_path}:{os.environ['PYTHONPATH']}"}).fails()
+    assert re.search(r"lacks the Python library kubernetes\. Run: /\S+ -m pip install kubernetes", run.output)
+
+
+@pytest.mark.parametrize(("kind", "folder"), [("module", "plugins/modules"), ("role", "roles")])
+def test_ansible_doc_shows_every_module_and_role(kind, folder):
+    names = [path.stem for path in (Path(__file__).parents[2] / folder).iterdir() if path.name != "__pycache__"]
+    command = ["ansible-doc", "--type", kind, *[f"refit.k8s.{name}" for name in names]]
+    shown = subprocess.run(command, stdin=subprocess.DEVNULL, capture_output=True, text=True, check=True).stdout.lower()
+    assert sorted(re.findall(r"(?m)^> (?:module |role: )?\W?refit\.k8s\.(\w+)", shown)) == sorted(names)
 
 
 def test_each_public_action_takes_the_options_that_its_documentation_lists():

@@ -97,12 +97,6 @@ def test_removing_an_anchor_that_is_still_used_is_refused():
         become("one: &shared {a: 1}\nother: *shared\n", {"other": {"a": 1}})
 
 
-def test_an_alias_bomb_is_refused():
-    text = "a0: &a0 [x]\n" + "".join(f"a{level}: &a{level} [{', '.join([f'*a{level - 1}'] * 9)}]\n" for level in range(1, 12))
-    with pytest.raises(Refusal, match="expands to more than"):
-        Document("file", text)
-
-
 def test_broken_yaml_gets_the_line_and_no_content():
     with pytest.raises(Refusal, match=r"file, line 2: not valid YAML$"):
         Document("file", "a: 1\npassword: hunter2: x\n")

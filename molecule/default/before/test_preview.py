@@ -6,7 +6,7 @@ import pytest
 from tests import nodes
 from tests.lab import client
 from tests.lab.demo import observe
-from tests.lab.layout import MACHINES
+from tests.lab.layout import MACHINES, state_dir
 from tests.lab.process import wait_until
 from tests.playbooks import Run
 
@@ -36,8 +36,8 @@ def test_the_node_starts_with_all_four_problems(machine, guest):
     assert nodes.boots(machine) == 1
 
 
-def test_assess_finds_all_four_ready_and_changes_nothing(untouched):
-    run = Run("refit.k8s.assess").succeeds()
+def test_assess_under_its_own_role_finds_all_four_ready_and_changes_nothing(untouched):
+    run = Run("refit.k8s.assess", kubeconfig=str(state_dir() / "assess.conf")).succeeds()
     ready = dict.fromkeys(["cgroup", "containerd", "static_pods", "kube_proxy"], "ready")
     assert run.report["nodes"] == {"worker-1": ready, "worker-2": ready}
     assert run.report["plan"]["batches"] == [["worker-1"], ["worker-2"]]

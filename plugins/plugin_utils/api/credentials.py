@@ -7,6 +7,7 @@ from urllib.parse import urlsplit
 import yaml
 
 from ...module_utils.errors import RefitError
+from .. import yaml_reader
 
 ADMIN_CONF = "/etc/kubernetes/admin.conf"
 CONTROL_PLANE_GROUP = "kube_control_plane"
@@ -30,7 +31,7 @@ def are_absent(kubeconfig: str | None, context: str | None, environment: Mapping
 def for_the_controller(admin_conf: bytes, host_address: str) -> str:
     """Kubespray's admin.conf names the loopback address, which from the controller is the host's own."""
     try:
-        config = yaml.safe_load(admin_conf)
+        config = yaml_reader.load(ADMIN_CONF, admin_conf)
         for cluster in (entry["cluster"] for entry in config["clusters"]):
             server = urlsplit(cluster["server"])
             if server.hostname in ("127.0.0.1", "::1", "localhost"):

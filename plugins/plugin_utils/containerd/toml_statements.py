@@ -12,6 +12,8 @@ _NAME = r"""[ \t]*(?:[\w-]+|"(?:[^"\\]|\\.)*"|'[^']*')[ \t]*"""
 _KEY = rf"{_NAME}(?:\.{_NAME})*"
 _HEADER = re.compile(rf"([ \t]*\[\[?)({_KEY})(\]\]?)(.*)", re.DOTALL)
 _ASSIGNMENT = re.compile(rf"({_KEY})=[ \t]*")
+# Only a line with one of these can end a value that spans lines.
+_CLOSING = re.compile(r"""[\]}]|"{3}|'{3}""")
 
 
 @dataclass(frozen=True)
@@ -59,7 +61,7 @@ def split(text: str) -> list[Statement]:
         elif header := _HEADER.fullmatch(pending):
             opening, key, closing, rest = header.groups()
             statements.append(Statement(opening, key, closing + rest, _path_of(key), is_header=True))
-        elif (data := parse(pending)) is not None:
+        elif (pending == line or _CLOSING.search(line)) and (data := parse(pending)) is not None:
             statements.append(_assignment(pending, data))
         else:
             continue

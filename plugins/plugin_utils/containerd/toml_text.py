@@ -6,6 +6,7 @@ from dataclasses import replace
 from typing import Any
 
 from ...module_utils.errors import Refusal
+from .. import limits
 from ..edits import BOM
 from ..libraries import require
 from ..nested import Json, dig
@@ -20,11 +21,7 @@ class Document:
         self._original = text.removeprefix(BOM)
         self._newline = "\r\n" if "\r\n" in text else "\n"
         self._statements: list[Statement] | None = None
-        toml = require("tomlkit")
-        try:
-            self.data: Json = toml.parse(self._original).unwrap()
-        except (toml.exceptions.TOMLKitError, RecursionError) as error:
-            raise Refusal("file.unreadable", f"{name}, line {_line_of(error, self._original)}: not valid TOML") from None
+        self.data = _load(name, self._original)
 
     @property
     def text(self) -> str:
@@ -174,6 +171,21 @@ def _with(data: Json, path: Path, value: Any) -> Json:
     if value is None:
         del place[path[-1]]
     return result
+
+
+def _load(name: str, text: str) -> Json:
+    if len(text.encode()) > limits.MAX_TOML_BYTES:
+        raise limits.too_large(name, f"{limits.MAX_TOML_BYTES >> 10} KiB of TOML")
+    toml = require("tomlkit")
+    try:
+        data: Json = toml.parse(text).unwrap()
+    except (toml.exceptions.TOMLKitError, RecursionError) as error:
+        # Newer releases of tomlkit have a limit of their own.
+        if isinstance(error, RecursionError) or "nested more than" in str(error):
+            raise limits.too_deep(name) from None
+        raise Refusal("file.unreadable", f"{name}, line {_line_of(error, text)}: not valid TOML") from None
+    limits.check_depth(name, data)
+    return data
 
 
 def _line_of(error: Exception, text: str) -> int:

@@ -11,6 +11,7 @@ import yaml
 from ...module_utils import versions
 from ...module_utils.errors import RefitError, Refusal
 from ...module_utils.units import flag
+from .. import yaml_reader
 from ..api.client import Api
 from ..api.objects import PROXY_LABEL
 from ..nested import Json, dig
@@ -76,7 +77,7 @@ def load(api: Api) -> Installation | None:
         for volume in [volume for volume in pod.get("volumes") or [] if volume["name"] in mounted and "configMap" in volume]:
             config_map = api.find(f"{CONFIG_MAPS}/{volume['configMap']['name']}")
             try:
-                parsed = yaml.safe_load(dig(config_map, "data", key, default=""))
+                parsed = yaml_reader.load("kube-proxy's config", dig(config_map, "data", key, default=""))
             except yaml.YAMLError:
                 parsed = None
             if config_map and isinstance(parsed, dict):

@@ -5,6 +5,7 @@ import re
 from collections.abc import Mapping
 
 from ...module_utils.errors import Refusal
+from .. import limits
 from ..edits import Edit
 from ..nested import Json, dig
 from ..node_reading import Reading
@@ -55,7 +56,8 @@ def _auths(object_id: str, content: Content | None) -> Json:
 
 def _parse(name: str, content: bytes, is_legacy: bool) -> Json:
     try:
-        config = {"auths": json.loads(content)} if is_legacy else json.loads(content)
+        config = limits.load_json(name, content)
+        config = {"auths": config} if is_legacy else config
         return {**config, "auths": {**(config.get("auths") or {})}}
     except (ValueError, TypeError, AttributeError):
         raise Refusal("file.unreadable", f"{name} does not hold registry credentials in JSON") from None

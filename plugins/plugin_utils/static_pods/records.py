@@ -62,5 +62,5 @@ def _parse(path: str, content: bytes) -> Record:
         if (found := fields.pop("format")) != FORMAT:
             raise Refusal("static_pods.record_unreadable", f"{path} has format {found}, and this release reads format {FORMAT}")
         return Record(**fields)
-    except (ValueError, KeyError, TypeError, AttributeError):
+    except (ValueError, KeyError, TypeError, AttributeError, RecursionError):
         raise Refusal("static_pods.record_unreadable", f"{path} is damaged") from None
