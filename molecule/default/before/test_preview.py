@@ -36,8 +36,8 @@ def test_the_node_starts_with_all_four_problems(machine, guest):
     assert nodes.boots(machine) == 1
 
 
-def test_assess_under_its_own_role_finds_all_four_ready_and_changes_nothing(untouched):
-    run = Run("refit.k8s.assess", kubeconfig=str(state_dir() / "assess.conf")).succeeds()
+def test_assess_finds_all_four_ready_and_changes_nothing(untouched):
+    run = Run("refit.k8s.assess").succeeds()
     ready = dict.fromkeys(["cgroup", "containerd", "static_pods", "kube_proxy"], "ready")
     assert run.report["nodes"] == {"worker-1": ready, "worker-2": ready}
     assert run.report["plan"]["batches"] == [["worker-1"], ["worker-2"]]
@@ -45,6 +45,13 @@ def test_assess_under_its_own_role_finds_all_four_ready_and_changes_nothing(unto
     assert re.findall(r"changed=(\d+)", run.output) == ["0", "0"]
     nodes.remember("fingerprint", run.report["plan"]["fingerprint"])
     untouched()
+
+
+def test_the_role_for_assess_sees_the_same_plan_without_the_secret():
+    run = Run("refit.k8s.assess", kubeconfig=str(state_dir() / "assess.conf")).succeeds()
+    assert run.report["nodes"]["worker-1"] == {"cgroup": "ready", "containerd": "ready", "static_pods": "unknown", "kube_proxy": "ready"}
+    assert run.findings("blocker") == [("static_pods.source_forbidden", machine.node) for machine in MACHINES]
+    assert run.report["plan"]["fingerprint"] == nodes.recall("fingerprint")
 
 
 def test_check_mode_shows_the_edits_and_no_secret_and_changes_nothing(untouched):
