@@ -150,7 +150,7 @@ def test_ansible_doc_shows_every_module_and_role(kind, folder):
     names = [path.stem for path in (Path(__file__).parents[2] / folder).iterdir() if path.name != "__pycache__"]
     command = ["ansible-doc", "--type", kind, *[f"refit.k8s.{name}" for name in names]]
     shown = subprocess.run(command, stdin=subprocess.DEVNULL, capture_output=True, text=True, check=True).stdout.lower()
-    assert sorted(re.findall(r"(?m)^> (?:module |role: )?\W?refit\.k8s\.(\w+)", shown)) == sorted(names)
+    assert sorted(re.findall(r"(?m)^> .*?refit\.k8s\.(\w+)", shown)) == sorted(names)
 
 
 def test_each_public_action_takes_the_options_that_its_documentation_lists():
