@@ -32,6 +32,7 @@ test-all: test oldest newest browser
 	$(LAB) run $(MOLECULE) cgroup
 	$(LAB) run $(MOLECULE) static_pods
 	$(LAB) run $(MOLECULE) kube_proxy
+	$(LAB) run $(MOLECULE) awx
 	$(LAB) run python -m tests.lab demo
 
 bench: collection

@@ -1,16 +1,11 @@
-from pathlib import Path
-
 import pytest
-import yaml
 
 from plugins.plugin_utils import settings
 from tests import variables_page
-
-CHECKOUT = Path(__file__).parents[2]
-AWX = yaml.safe_load((CHECKOUT / "awx/templates.yml").read_text().replace("!unsafe ", ""))
+from tests.awx import CHECKOUT, DEFINITIONS
 
 
-@pytest.mark.parametrize("question", AWX["awx_questions"].values(), ids=lambda question: question["variable"])
+@pytest.mark.parametrize("question", DEFINITIONS["awx_questions"].values(), ids=lambda question: question["variable"])
 def test_a_question_is_about_a_variable_that_takes_each_of_its_answers(question):
     name, defaults = question["variable"], settings.parse({})
     assert name in variables_page.options()
@@ -20,10 +15,10 @@ def test_a_question_is_about_a_variable_that_takes_each_of_its_answers(question)
 
 
 def test_every_playbook_has_a_template_and_the_workflow_asks_only_what_they_take():
-    templates = AWX["awx_job_templates"]
+    templates = DEFINITIONS["awx_job_templates"]
     assert set(templates) == {path.stem for path in (CHECKOUT / "playbooks").glob("[a-z]*.yml")}
-    assert {name for template in templates.values() for name in template["questions"]} == set(AWX["awx_questions"])
-    for step in AWX["awx_workflow"]:
+    assert {name for template in templates.values() for name in template["questions"]} == set(DEFINITIONS["awx_questions"])
+    for step in DEFINITIONS["awx_workflow"]:
         assert all(name.removeprefix("refit_") in templates[step["template"]]["questions"] for name in step.get("extra_data", {}))
 
 

@@ -32,6 +32,8 @@
 
 - name: Run the after_report hook
   ansible.builtin.include_tasks: "{{ _refit.settings.hooks.after_report }}"
+  vars:
+    report_dir: "{{ _refit.settings.report_dir }}"
   run_once: true
   when: _refit.command == 'assess' and 'after_report' in _refit.settings.hooks
 

@@ -21,6 +21,8 @@
 
 - name: Run the after_report hook
   ansible.builtin.include_tasks: "{{ _refit.settings.hooks.after_report }}"
+  vars:
+    report_dir: "{{ _refit.settings.report_dir }}"
   run_once: true
   when: "'after_report' in _refit.settings.hooks"
 

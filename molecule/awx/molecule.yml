@@ -1,0 +1,7 @@
+---
+# Each test starts from what the one before it left.
+scenario:
+  test_sequence:
+    - create
+    - verify
+    - destroy

@@ -1,0 +1,85 @@
+"""The shipped workflow, with ansible-runner for AWX and every approval given. It migrates only static Pods, which need no drain."""
+
+import base64
+import itertools
+import json
+import re
+
+import pytest
+import yaml
+
+from tests import awx, nodes
+from tests.lab.demo import observe
+from tests.lab.layout import MACHINES, state_dir
+
+STEPS = {step["identifier"]: step for step in awx.DEFINITIONS["awx_workflow"]}
+
+
+class Workflow:
+    def __init__(self, folder):
+        self.archive, self.artifacts, self._ids = folder / "archive", {}, itertools.count(1)
+        (folder / "hooks").mkdir()
+        (hook,) = re.findall(r"(?s)```yaml\n(.*?)```", (awx.CHECKOUT / "docs/awx.md").read_text())
+        (folder / "hooks/after_report.yml").write_text(hook.replace("/srv/reports", str(self.archive)).replace(": archive", ": localhost"))
+        inventory = yaml.safe_load((state_dir() / "inventory.yml").read_text())
+        del inventory["all"]["vars"]["refit_kubeconfig"], inventory["all"]["vars"]["refit_report_dir"]
+        inventory["all"]["vars"]["refit_hooks_dir"] = str(folder / "hooks")
+        self._project = awx.Project(folder, state_dir() / "migrate.conf", inventory)
+
+    def launch(self, template, **variables):
+        job_id = next(self._ids)
+        job = self._project.launch(template, {"refit_migrations": "static_pods", "awx_job_id": job_id, **self.artifacts, **variables})
+        assert [text for text in (self._project.token, "lab-marker", base64.b64encode(nodes.SECRET).decode()) if text in job.log] == []
+        self.exported = self.archive / str(job_id)
+        return job
+
+    def run(self, identifier):
+        step = STEPS[identifier]
+        job = self.launch(step["template"], **step.get("extra_data", {}))
+        assert job.status == "successful", job.log[-8000:]
+        self.artifacts.update(job.artifacts)
+        (summary,) = job.artifacts.values()
+        assert len(json.dumps(summary)) < 1000
+        assert json.loads((self.exported / "report.json").read_text())["command"] == step["template"]
+        return summary, job.log
+
+
+@pytest.fixture(scope="module")
+def workflow(tmp_path_factory):
+    return Workflow(tmp_path_factory.mktemp("awx"))
+
+
+def static_pods():
+    return [observe(machine)["static Pod"] for machine in MACHINES]
+
+
+def test_the_first_approver_finds_the_plan_in_the_log(workflow):
+    summary, log = workflow.run("assess")
+    assert (summary["nodes"], summary["batches"]) == ({"ready": 2}, 2)
+    assert f"Fingerprint: {summary['fingerprint']}" in log and all(machine.node in log for machine in MACHINES)
+    assert workflow.run("stage")[0]["outcome"] == "completed"
+
+
+def test_a_job_refuses_a_plan_other_than_the_assessed_one(workflow):
+    job = workflow.launch("migrate", refit_waivers="drain.empty_dir: added after the approval")
+    assert (job.status, "plan.not_approved" in job.log) == ("failed", True), job.log[-8000:]
+    assert static_pods() == ["absent", "absent"]
+
+
+def test_the_canary_is_one_node(workflow):
+    assert workflow.run("canary")[0]["outcome"] == "stopped"
+    assert static_pods() == ["running", "absent"]
+
+
+def test_the_fleet_follows_under_the_same_approval(workflow):
+    summary = workflow.run("fleet")[0]
+    assert (summary["outcome"], summary["nodes"], static_pods()) == ("completed", {"done": 2}, ["running", "running"])
+    assert workflow.run("finalize")[0]["outcome"] == "completed"
+    assert nodes.lock_holder() is None
+
+
+def test_the_template_for_rollback_takes_one_batch_back(workflow):
+    job = workflow.launch("rollback", refit_max_batches="1")
+    assert job.status == "successful", job.log[-8000:]
+    kept = [nodes.host_of(machine).file("/etc/kubernetes/manifests/agent.yaml").contains("refit-static-pods") for machine in MACHINES]
+    assert sorted(kept) == [False, True]
