@@ -1,6 +1,5 @@
 """The shipped workflow, with ansible-runner for AWX and every approval given. It migrates only static Pods, which need no drain."""
 
-import base64
 import itertools
 import json
 import re
@@ -11,6 +10,7 @@ import yaml
 from tests import awx, nodes
 from tests.lab.demo import observe
 from tests.lab.layout import MACHINES, state_dir
+from tests.leaks import leaks
 
 STEPS = {step["identifier"]: step for step in awx.DEFINITIONS["awx_workflow"]}
 
@@ -29,7 +29,7 @@ class Workflow:
     def launch(self, template, **variables):
         job_id = next(self._ids)
         job = self._project.launch(template, {"refit_migrations": "static_pods", "awx_job_id": job_id, **self.artifacts, **variables})
-        assert [text for text in (self._project.token, "lab-marker", base64.b64encode(nodes.SECRET).decode()) if text in job.log] == []
+        assert self._project.token not in job.log and not leaks(job.log, b"lab-marker")
         self.exported = self.archive / str(job_id)
         return job
 
