@@ -46,6 +46,13 @@ class Loader(yaml.SafeLoader):
             self._check(depth, nodes, characters)
         return super().construct_document(node)
 
+    def construct_object(self, node: Any, deep: bool = False) -> Any:
+        """PyYAML lets Python's own errors through for a value such as `!!bool x`."""
+        try:
+            return super().construct_object(node, deep)
+        except (ValueError, LookupError):
+            raise yaml.MarkedYAMLError(problem="a value does not fit its type", problem_mark=node.start_mark) from None
+
     def text(self, node: Any) -> str:
         """JSON writes a rare character as two escapes, which PyYAML leaves apart."""
         return str(self.construct_scalar(node)).encode("utf-16", "surrogatepass").decode("utf-16", "replace")

@@ -146,6 +146,27 @@ def test_an_interrupted_merge_ends_with_the_original_objects(api, installation):
     assert not merge.merge(api, 120, check_mode=False)
 
 
+@pytest.mark.parametrize(
+    ("line", "cause"),
+    [
+        ("cycle: &a [*a]", "kube-proxy's config is nested more than 100 levels deep"),
+        ("open: [", "config.conf in ConfigMap kube-proxy is not valid YAML"),
+        ("flag: !!bool text", "config.conf in ConfigMap kube-proxy is not valid YAML"),
+    ],
+)
+def test_an_unreadable_config_is_named_and_nothing_is_split(api, line, cause):
+    path = f"{CONFIG_MAPS}/{ORIGINAL}"
+    original = api.get(path)["data"]
+    api.request("PATCH", path, {"data": {"config.conf": f"{original['config.conf']}\n{line}"}})
+    try:
+        assert cause in daemon_sets.describe(api)["unsupported"]
+        with pytest.raises(Refusal, match=cause):
+            move(api, "a", "nftables")
+        assert api.find(f"{DAEMON_SETS}/{SECOND}") is None
+    finally:
+        api.request("PATCH", path, {"data": original})
+
+
 def test_kubeadms_kubelet_config_follows_the_nodes(api):
     path = f"{CONFIG_MAPS}/kubelet-config"
     original = api.get(path)["data"]["kubelet"]

@@ -8,6 +8,7 @@ from plugins.module_utils.errors import RefitError, Refusal
 from plugins.plugin_utils import limits, settings, snapshots, yaml_text
 from plugins.plugin_utils.api import credentials
 from plugins.plugin_utils.containerd import toml_statements, toml_text
+from tests.static_pods import Node, pod, secret
 
 TOO_DEEP = "is nested more than 100 levels deep"
 TOO_MANY = "holds more than 20,000 YAML nodes"
@@ -96,3 +97,11 @@ def test_a_snapshot_that_is_too_deep(tmp_path, levels):
 
 def test_json_at_the_greatest_depth_is_read():
     assert limits.load_json("file", nested(100).encode()) == json.loads(nested(100))
+
+
+@pytest.mark.parametrize("levels", [101, 100_000])
+@pytest.mark.parametrize("key", [".dockerconfigjson", ".dockercfg"])
+def test_a_pull_secret_that_is_too_deep(tmp_path, key, levels):
+    node = Node(tmp_path / "root").put(pod(imagePullSecrets=[{"name": "s"}]), secret(**{key: nested(levels)}))
+    with pytest.raises(Refusal, match=f"Secret/default/s {TOO_DEEP}"):
+        node.plan("static_pods.pull_secret")

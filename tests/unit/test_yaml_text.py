@@ -106,3 +106,9 @@ def test_scalars_that_only_python_reads_specially_are_strings():
     assert Document("file", "args: [test, =, <<, 0000-00-00, 12:30, 0o644]\n").data == {
         "args": ["test", "=", "<<", "0000-00-00", "12:30", 0o644]
     }
+
+
+@pytest.mark.parametrize("value", ["!!bool x", "!!int x", "!!int ''", "!!float x", "!!float ''", "0x_"])
+def test_a_value_that_does_not_fit_its_type_is_refused_with_its_line(value):
+    with pytest.raises(Refusal, match=r"file, line 2: not valid YAML$"):
+        Document("file", f"a: 1\nb: [{value}]\n")

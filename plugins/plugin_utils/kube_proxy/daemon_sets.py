@@ -79,7 +79,7 @@ def load(api: Api) -> Installation | None:
             try:
                 parsed = yaml_reader.load("kube-proxy's config", dig(config_map, "data", key, default=""))
             except yaml.YAMLError:
-                parsed = None
+                raise Refusal("file.unreadable", f"{key} in ConfigMap {volume['configMap']['name']} is not valid YAML") from None
             if config_map and isinstance(parsed, dict):
                 return Installation(daemon_set, config_map, key, parsed)
     raise Refusal("kube_proxy.installation_unsupported", "the kube-proxy DaemonSet does not read a --config file from a ConfigMap")
