@@ -52,8 +52,10 @@ def define(folder, name, *command):
 
 
 def launch(folder, name):
+    command = (folder / f"{name}.command").read_text().split("\n")
     with open(folder / f"{name}.log", "ab") as log:
-        child = subprocess.Popen((folder / f"{name}.command").read_text().split("\n"), stdin=subprocess.DEVNULL, stdout=log, stderr=log)
+        # When a play ends, Ansible terminates the process group of any worker that has not exited yet.
+        child = subprocess.Popen(command, stdin=subprocess.DEVNULL, stdout=log, stderr=log, start_new_session=True)
     (folder / f"{name}.pid").write_text(str(child.pid))
 
 
