@@ -61,6 +61,14 @@ def held_open(machine):
     return outcome
 
 
+def record_of_proxies_and_pods():
+    """The lab's logs end with it. These tell a Pod that left too soon from a proxy that wrote wrong rules."""
+    columns = "--output=custom-columns=:lastTimestamp,:source.host,:involvedObject.name,:reason"
+    events = cluster.kubectl("get", "events", "--all-namespaces", "--sort-by=lastTimestamp", columns)
+    logs = cluster.kubectl("logs", IN_KUBE_SYSTEM, "--selector=k8s-app=kube-proxy", "--prefix", "--tail=60")
+    return "\n".join(events.splitlines()[-80:] + logs.splitlines())
+
+
 def test_a_foreign_virtual_server_blocks_nftables(switch):
     # ipvs mode deletes every virtual server outside these ranges.
     text = cluster.get("configmap", "kube-proxy", IN_KUBE_SYSTEM)["data"]["config.conf"].replace(
@@ -138,7 +146,9 @@ def test_no_request_fails_in_finalize_while_endpoints_change(switch):
     calls = client.calls()
     client.stop()
     print(f"{len(calls)} requests in {calls[-1]['time'] - calls[0]['time']:.0f} s, with {restarts} rollouts of the Service's Pods")
-    assert [call for call in calls if "error" in call] == [] and len({call["pod"] for call in calls}) >= 4
+    failed, record = [call for call in calls if "error" in call], record_of_proxies_and_pods()
+    assert not failed, f"{failed}\n{record}"
+    assert len({call["pod"] for call in calls}) >= 4
     for machine in MACHINES:
         wait_until("the health check port", lambda machine=machine: socket.create_connection((machine.address, echo.HEALTH_PORT), 10), 60)
     names = cluster.kubectl("get", "daemonsets,configmaps,services", IN_KUBE_SYSTEM, "--output=name").split()
