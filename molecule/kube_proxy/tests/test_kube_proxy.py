@@ -1,7 +1,9 @@
 """Through the role alone, with no reboot. One node goes to iptables and back; then both go to nftables, and one back after finalize."""
 
 import json
+import re
 import socket
+from datetime import datetime
 
 import pytest
 
@@ -26,8 +28,8 @@ def switch(tmp_path):
 
 def proxy_pod(machine):
     pods = cluster.get("pods", IN_KUBE_SYSTEM, f"--field-selector=spec.nodeName={machine.node}")["items"]
-    (uid,) = [pod["metadata"]["uid"] for pod in pods if pod["metadata"]["name"].startswith("kube-proxy")]
-    return uid
+    (metadata,) = [pod["metadata"] for pod in pods if pod["metadata"]["name"].startswith("kube-proxy")]
+    return {key: metadata[key] for key in ("name", "uid")}
 
 
 def kernel_state(machine):
@@ -67,6 +69,29 @@ def record_of_proxies_and_pods():
     events = cluster.kubectl("get", "events", "--all-namespaces", "--sort-by=lastTimestamp", columns)
     logs = cluster.kubectl("logs", IN_KUBE_SYSTEM, "--selector=k8s-app=kube-proxy", "--prefix", "--tail=60")
     return "\n".join(events.splitlines()[-80:] + logs.splitlines())
+
+
+def let_leaving_web_pods_serve_longer():
+    """The rules lag for as long as a new proxy's first sync takes, which on a busy guest is more than the usual 10 s."""
+    pod = {"terminationGracePeriodSeconds": 60, "containers": [{"name": "web", "lifecycle": {"preStop": {"sleep": {"seconds": 45}}}}]}
+    cluster.kubectl("patch", "deployment", "web", "--patch", json.dumps({"spec": {"template": {"spec": pod}}}))
+    wait_until("the earlier Pods to end", lambda: [pod["spec"]["terminationGracePeriodSeconds"] for pod in web_pods()] == [60, 60])
+
+
+def web_pods():
+    return cluster.get("pods", "--selector=app=web")["items"]
+
+
+def seconds_of_overlap(machine):
+    """From when the staying proxy knew every Service to when the other was stopped, by the guest's clock."""
+    log = cluster.kubectl("logs", IN_KUBE_SYSTEM, "--timestamps", proxy_pod(machine)["name"])
+    synced = max(line[:19] for line in log.splitlines() if re.search("Caches are synced.*(service|endpoint slice) config", line))
+    stopped = max(
+        event["lastTimestamp"][:19]
+        for event in cluster.get("events", IN_KUBE_SYSTEM, "--field-selector=reason=Killing")["items"]
+        if event["source"]["host"] == machine.node and event["involvedObject"]["name"].startswith("kube-proxy-refit-nftables")
+    )
+    return (datetime.fromisoformat(stopped) - datetime.fromisoformat(synced)).total_seconds()
 
 
 def test_a_foreign_virtual_server_blocks_nftables(switch):
@@ -135,6 +160,7 @@ def test_services_work_with_nftables_beside_ipvs(machine):
 
 def test_no_request_fails_in_finalize_while_endpoints_change(switch):
     switch(SECOND, "auto").succeeds()
+    let_leaving_web_pods_serve_longer()
     client.start()
     wait_until("a call through each node", lambda: len({call["node"] for call in client.calls()}) == 2)
     run, restarts = Run("refit.k8s.finalize", migrations="kube_proxy"), 0
@@ -149,7 +175,11 @@ def test_no_request_fails_in_finalize_while_endpoints_change(switch):
     failed, record = [call for call in calls if "error" in call], record_of_proxies_and_pods()
     assert not failed, f"{failed}\n{record}"
     assert len({call["pod"] for call in calls}) >= 4
+    staying = {pod["metadata"]["name"] for pod in web_pods() if "deletionTimestamp" not in pod["metadata"]}
     for machine in MACHINES:
+        # Pods that leave slowly would hide both a gap between the proxies and rules that have gone stale.
+        assert seconds_of_overlap(machine) >= 0
+        wait_until("the last rollout's Pods", lambda machine=machine: {cluster.call_web(machine) for _call in range(20)} == staying, 120)
         wait_until("the health check port", lambda machine=machine: socket.create_connection((machine.address, echo.HEALTH_PORT), 10), 60)
     names = cluster.kubectl("get", "daemonsets,configmaps,services", IN_KUBE_SYSTEM, "--output=name").split()
     assert [name for name in names if "kube-proxy" in name or "refit" in name] == ["daemonset.apps/kube-proxy", "configmap/kube-proxy"]
