@@ -16,8 +16,10 @@ export LC_ALL := C.UTF-8
 # ansible-core imports a deprecated part of cryptography, and would say so on every start.
 export PYTHONWARNINGS := ignore:DSA is deprecated
 IN_COPY := cd $(COLLECTION) &&
-LAB := $(IN_COPY) python -m tests.lab
-MOLECULE := molecule --base-config molecule/shared/config.yml test --scenario-name
+LAB := $(IN_COPY) python -m lab
+# With the cluster that the scenario NAME states. Any other lab is two QEMU guests, so the demo waits for no kernel.
+SCENARIO_LAB = $(IN_COPY) REFIT_LAB_SCENARIO=$(NAME) python -m lab run
+OTHER_SCENARIOS := $(filter-out default,$(patsubst molecule/%/molecule.yml,%,$(wildcard molecule/*/molecule.yml)))
 
 .NOTPARALLEL:
 .PHONY: test test-all bench binaries scenario demo lab example lab-can-run check lint sanity unit integration oldest newest browser docs picture collection
@@ -26,34 +28,28 @@ ifeq ($(shell id -u),0)
 test: lab-can-run check binaries scenario
 
 test-all: test oldest newest browser
-	$(LAB) run $(MOLECULE) faults
-	$(LAB) run $(MOLECULE) control_plane
-	$(LAB) run $(MOLECULE) containerd
-	$(LAB) run $(MOLECULE) cgroup
-	$(LAB) run $(MOLECULE) static_pods
-	$(LAB) run $(MOLECULE) kube_proxy
-	$(LAB) run $(MOLECULE) awx
-	$(LAB) run python -m tests.lab demo
+	set -e; for name in $(OTHER_SCENARIOS); do $(MAKE) scenario NAME=$$name; done
+	$(LAB) run python -m lab demo
 
 bench: collection
-	$(LAB) run python -m tests.benchmarks scale hosts node
+	$(LAB) run python -m tools.benchmarks scale hosts node
 
 binaries: collection
 	$(LAB) run pytest tests/binaries
 
 scenario: collection
-	$(LAB) run $(MOLECULE) $(NAME)
+	$(SCENARIO_LAB) molecule --base-config molecule/shared/config.yml test --scenario-name $(NAME)
 
 demo: collection
-	$(LAB) run python -m tests.lab demo
+	$(LAB) run python -m lab demo
 
 # A shell beside a running cluster, with the inventory and kubectl set up. Leaving it ends the lab.
 lab: collection
-	$(LAB) run sh -c 'python -m tests.lab up && exec bash'
+	$(SCENARIO_LAB) sh -c 'python -m lab up && exec bash'
 
 # Records examples/snapshot.json anew. It has to follow the facts that the checks read.
 example: collection
-	$(LAB) run sh -c 'python -m tests.lab up && ansible-playbook refit.k8s.assess -e refit_report_dir=$(WORK)/example </dev/null'
+	$(LAB) run sh -c 'python -m lab up && ansible-playbook refit.k8s.assess -e refit_report_dir=$(WORK)/example </dev/null'
 	python -m json.tool --indent 1 $(WORK)/example/snapshot.json examples/snapshot.json
 
 lab-can-run: collection
@@ -67,12 +63,12 @@ endif
 check: lint sanity unit integration
 
 lint: collection
-	$(IN_COPY) ruff check . && ruff format --check . && mypy --cache-dir $(WORK)/mypy plugins && ansible-lint --offline </dev/null
+	$(IN_COPY) ruff check . && ruff format --check . && mypy --cache-dir $(WORK)/mypy plugins lab tools && ansible-lint --offline </dev/null
 
 # ansible-test keeps its environments under HOME. It gets one of its own, with the user's pip settings.
 SANITY_HOME := $(REFIT_CACHE)/sanity-home
 sanity: collection
-	@install -D tests/get_pip.py $(SANITY_HOME)/.ansible/test/cache/get_pip_24_2.py && ln -sfn $(HOME)/.config $(SANITY_HOME)/.config
+	@install -D tools/get_pip.py $(SANITY_HOME)/.ansible/test/cache/get_pip_24_2.py && ln -sfn $(HOME)/.config $(SANITY_HOME)/.config
 	$(IN_COPY) HOME=$(SANITY_HOME) ansible-test sanity --local --python $$(python -c 'import sys; print("%d.%d" % sys.version_info[:2])') </dev/null
 
 unit integration: collection
@@ -86,7 +82,7 @@ browser: collection $(PLAYWRIGHT)/ready
 	$(IN_COPY) pytest --durations=5 tests/browser
 
 picture: collection $(PLAYWRIGHT)/ready
-	$(IN_COPY) python -m tests.browser.picture $(CURDIR)/docs/report.png
+	$(IN_COPY) python -m tools.picture $(CURDIR)/docs/report.png
 
 $(PLAYWRIGHT)/ready: | $(VENV)/ready
 	@command -v chromium >/dev/null || test -n "$$REFIT_BROWSER" || \
@@ -95,8 +91,8 @@ $(PLAYWRIGHT)/ready: | $(VENV)/ready
 	@touch $@
 
 docs: $(VENV)/ready
-	$(VENV)/bin/python -m tests.findings_page > docs/findings.md
-	$(VENV)/bin/python -m tests.variables_page > docs/variables.md
+	$(VENV)/bin/python -m tools.findings_page > docs/findings.md
+	$(VENV)/bin/python -m tools.variables_page > docs/variables.md
 
 # The integration tests under ansible-core 2.16, with modules on Python 3.6.
 OLD_CORE := $(REFIT_CACHE)/ansible-core-2.16
@@ -107,7 +103,7 @@ oldest: collection
 # The same under the newest ansible-core, which needs a newer Python than the other tests do.
 NEW_CORE := $(REFIT_CACHE)/ansible-core-newest
 newest: collection
-	$(IN_COPY) test -d $(NEW_CORE) || "$$(python -c 'from tests.lab.binaries import newer_python; print(newer_python())')" -m venv $(NEW_CORE)
+	$(IN_COPY) test -d $(NEW_CORE) || "$$(python -c 'from lab.binaries import newer_python; print(newer_python())')" -m venv $(NEW_CORE)
 	$(NEW_CORE)/bin/pip install --quiet --upgrade ansible-core --requirement requirements-dev.txt
 	$(IN_COPY) PATH=$(NEW_CORE)/bin:$$PATH && ansible --version </dev/null && pytest tests/integration
 

@@ -14,8 +14,10 @@ build_ignore:
   - "*.tar.gz"
   - Makefile
   - collections
+  - lab
   - molecule
   - pyproject.toml
   - refit-report
   - requirements-dev.txt
   - tests
+  - tools

@@ -1,7 +1,8 @@
 import pytest
 
+from lab.layout import state_dir
+from lab.scenario import MACHINES
 from tests import nodes
-from tests.lab.layout import MACHINES, state_dir
 
 
 @pytest.fixture(params=MACHINES, ids=lambda machine: machine.node)

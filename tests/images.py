@@ -23,7 +23,7 @@ class Image:
 
     @classmethod
     def of_lab_node(cls, root):
-        image = cls(root, Path(__file__).parent / "lab" / "rootfs")
+        image = cls(root, Path(__file__).parents[1] / "lab" / "rootfs")
         image.write("/var/lib/kubelet/config.yaml", KUBELET_CONFIG)
         image.write("/lib/systemd/system/containerd.service", "[Service]\nExecStart=/usr/bin/containerd\n")
         return image

@@ -4,9 +4,9 @@ import json
 
 import testinfra
 
-from .lab import cluster, releases
-from .lab.layout import BUSYBOX_IMAGE, state_dir
-from .lab.process import wait_until
+from lab import cluster, releases
+from lab.layout import BUSYBOX_IMAGE, state_dir
+from lab.process import wait_until
 
 SECRET = b"lab-marker-7c1e\x00\xff\n"
 ORIGINAL = {"cgroup": "v1", "containerd": "1.6.20", "static Pod": "absent", "kube-proxy": "ipvs"}
@@ -66,6 +66,15 @@ def lock_holder():
     return leases[0]["spec"]["holderIdentity"] if leases else None
 
 
+def failure(machine, run):
+    """Waits for a run to fail and free its lock. Returns what its report says of the machine."""
+    run.fails()
+    assert run.report["run"]["outcome"] == "failed"
+    assert lock_holder() is None
+    print(*run.report["run"]["messages"])
+    return run.report["run"]["nodes"][machine.node]
+
+
 def remember(name, value):
     """For a later step of the scenario, which is another process."""
     (state_dir() / f"{name}.json").write_text(json.dumps(value))
@@ -75,11 +84,12 @@ def recall(name):
     return json.loads((state_dir() / f"{name}.json").read_text())
 
 
-def run_pod(machine, name, script, image=BUSYBOX_IMAGE, **container):
+def run_pod(machine, name, script, image=BUSYBOX_IMAGE, pull_secret=None, **container):
     """Returns what the script prints."""
     spec = {
         "nodeName": machine.node,
         "restartPolicy": "Never",
+        "imagePullSecrets": [{"name": pull_secret}] if pull_secret else [],
         "containers": [{"name": name, "image": image, "command": ["sh", "-c", script], **container}],
     }
     cluster.kubectl("create", "-f", "-", stdin=json.dumps({"apiVersion": "v1", "kind": "Pod", "metadata": {"name": name}, "spec": spec}))

@@ -12,7 +12,7 @@ from pathlib import Path
 
 import ansible.release
 
-from .lab.binaries import oldest_python
+from lab.binaries import oldest_python
 
 # A PYTHONPATH with the ansible-core under test, and without this checkout.
 CORE_ONLY = str(Path(ansible.release.__file__).parents[1])

@@ -1,7 +1,5 @@
 ---
-# Each test starts from what the one before it left.
-scenario:
-  test_sequence:
-    - create
-    - verify
-    - destroy
+# GRUB is under test.
+platforms:
+  - {name: vm1, kind: qemu, kubernetes: 1.34.3}
+  - {name: vm2, kind: qemu, kubernetes: 1.34.3}

@@ -1,12 +1,3 @@
 ---
-ansible:
-  executor:
-    args:
-      ansible_playbook:
-        - --inventory=${REFIT_LAB}/inventory.yml
-        - --extra-vars=lab_start=up-kubeadm
-scenario:
-  test_sequence:
-    - create
-    - verify
-    - destroy
+platforms:
+  - {name: vm1, kind: fleet, control_plane: true, kubernetes: 1.34.3}

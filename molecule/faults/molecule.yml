@@ -1,7 +1,4 @@
 ---
-# Each test file works on one node, and each test starts from what the one before it left.
-scenario:
-  test_sequence:
-    - create
-    - verify
-    - destroy
+platforms:
+  - {name: vm1, kind: fleet, kubernetes: 1.34.3}
+  - {name: vm2, kind: fleet, kubernetes: 1.34.3}

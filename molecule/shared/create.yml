@@ -5,5 +5,5 @@
   tasks:
     - name: Start the lab
       ansible.builtin.command:
-        argv: ["{{ ansible_playbook_python }}", -m, tests.lab, "{{ lab_start | default('up') }}"]
+        argv: ["{{ ansible_playbook_python }}", -m, lab, up]
       changed_when: true

@@ -5,5 +5,5 @@
   tasks:
     - name: Stop the lab
       ansible.builtin.command:
-        argv: ["{{ ansible_playbook_python }}", -m, tests.lab, "down"]
+        argv: ["{{ ansible_playbook_python }}", -m, lab, down]
       changed_when: true

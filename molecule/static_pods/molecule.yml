@@ -1,9 +1,6 @@
 ---
-scenario:
-  test_sequence:
-    - create
-    - verify
-    - destroy
+platforms:
+  - {name: vm1, kind: fleet, kubernetes: 1.34.3}
 verifier:
   options:
     # The lab is slow, so one run shows every failure.

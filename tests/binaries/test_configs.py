@@ -7,11 +7,11 @@ from pathlib import Path
 import pytest
 import tomllib
 
+from lab import releases
 from plugins.plugin_utils.containerd import proof
 from plugins.plugin_utils.nested import dig
 from tests.containerd_configs import CRI, PATH, RUNC, WAYS_OF_SAVING, convert, load, plan, put_case
 from tests.images import Image
-from tests.lab import releases
 
 OLD, NEW = releases.program("trixie", "containerd"), releases.daemon_2()
 TARGET = releases.version_of(releases.tarball_2())

@@ -4,8 +4,8 @@ import contextlib
 import secrets
 import threading
 
+from lab.process import wait_until
 from plugins.plugin_utils.api.client import ApiError
-from tests.lab.process import wait_until
 
 READY = [{"type": "Ready", "status": "True"}]
 LOCK = "/apis/coordination.k8s.io/v1/namespaces/kube-system/leases/refit"

@@ -2,9 +2,9 @@
 
 import pytest
 
+from lab import control_plane, process
 from plugins.plugin_utils.api import client
 from tests.integration.cluster import Cluster
-from tests.lab import control_plane, process
 
 
 @pytest.fixture(scope="session")

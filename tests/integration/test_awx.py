@@ -3,8 +3,8 @@
 import json
 from pathlib import Path
 
+from lab import control_plane
 from tests import awx
-from tests.lab import control_plane
 from tests.playbooks import node_python
 
 

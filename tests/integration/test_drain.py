@@ -3,10 +3,10 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
+from lab import control_plane
+from lab.process import wait_until
 from plugins.module_utils.errors import RefitError
 from plugins.plugin_utils.api import drain
-from tests.lab import control_plane
-from tests.lab.process import wait_until
 
 WEB = {"app": "web"}
 

@@ -1,10 +1,10 @@
 import pytest
 
+from lab import control_plane, process
+from lab.binaries import binary
 from plugins.module_utils import etcd
 from plugins.module_utils.errors import RefitError
 from plugins.module_utils.host import Host
-from tests.lab import control_plane, process
-from tests.lab.binaries import binary
 
 
 @pytest.fixture

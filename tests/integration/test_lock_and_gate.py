@@ -2,11 +2,11 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
+from lab.process import wait_until
 from plugins.module_utils.errors import RefitError
 from plugins.plugin_utils import settings
 from plugins.plugin_utils.api import gate, lock, progress, workloads
 from tests.integration.cluster import LOCK
-from tests.lab.process import wait_until
 
 WORK = {
     "node": "one",

@@ -10,8 +10,8 @@ from pathlib import Path
 import pytest
 import yaml
 
+from lab import control_plane
 from tests.images import Image
-from tests.lab import control_plane
 from tests.playbooks import Run, node_python
 
 MARKER = b"marker-{{ 6 * 7 }}\x00\xff\n"

@@ -6,11 +6,11 @@ from pathlib import Path
 import pytest
 import yaml
 
+from lab.process import wait_until
 from plugins.plugin_utils import node_facts
 from plugins.plugin_utils.api import client
 from plugins.plugin_utils.static_pods import gate, sources
 from tests.images import KUBELET_CONFIG, Image
-from tests.lab.process import wait_until
 from tests.leaks import all_text, leaks
 from tests.playbooks import Run, node_python
 from tests.static_pods import mounting, secret

@@ -6,14 +6,14 @@ import shlex
 import pytest
 import yaml
 
+from lab import control_plane
+from lab.process import wait_until
 from plugins.plugin_utils.api import client, facts
 from plugins.plugin_utils.data_files import DATA
 from plugins.plugin_utils.kube_proxy.daemon_sets import CONFIG_MAPS
 from tests import snapshots
 from tests.images import Image
 from tests.integration.cluster import path_of
-from tests.lab import control_plane
-from tests.lab.process import wait_until
 from tests.snapshots import found, put, report_of
 
 CRDS = "/apis/apiextensions.k8s.io/v1/customresourcedefinitions"

@@ -1,8 +1,8 @@
 import pytest
 
 from plugins.plugin_utils import settings
-from tests import variables_page
 from tests.awx import CHECKOUT, DEFINITIONS
+from tools import variables_page
 
 
 @pytest.mark.parametrize("question", DEFINITIONS["awx_questions"].values(), ids=lambda question: question["variable"])

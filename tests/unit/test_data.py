@@ -7,7 +7,7 @@ import pytest
 
 from plugins.plugin_utils.data_files import DATA, load
 from plugins.plugin_utils.upgrade import upstream
-from tests import findings_page
+from tools import findings_page
 
 FINDINGS = [f"findings/{path.name}" for path in sorted((DATA / "findings").glob("*.yml"))]
 

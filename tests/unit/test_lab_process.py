@@ -4,11 +4,11 @@ import subprocess
 import sys
 from pathlib import Path
 
-from tests.lab import process
+from lab import process
 
 STARTER = """
 import os, pathlib, signal, sys
-from tests.lab import process
+from lab import process
 process.start(pathlib.Path(sys.argv[1]), "daemon", "sh", "-c", f"read word <{sys.argv[1]}/pipe; echo $word")
 os.killpg(0, signal.SIGTERM)
 """

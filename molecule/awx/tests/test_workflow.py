@@ -7,9 +7,10 @@ import re
 import pytest
 import yaml
 
+from lab.demo import observe
+from lab.layout import state_dir
+from lab.scenario import MACHINES
 from tests import awx, nodes
-from tests.lab.demo import observe
-from tests.lab.layout import MACHINES, state_dir
 from tests.leaks import leaks
 
 STEPS = {step["identifier"]: step for step in awx.DEFINITIONS["awx_workflow"]}

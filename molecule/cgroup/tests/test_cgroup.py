@@ -2,11 +2,12 @@
 
 import json
 
+from lab import cluster
+from lab.demo import observe
+from lab.layout import BUSYBOX_IMAGE
+from lab.process import wait_until
+from lab.scenario import MACHINES
 from tests import nodes
-from tests.lab import cluster
-from tests.lab.demo import observe
-from tests.lab.layout import BUSYBOX_IMAGE, MACHINES
-from tests.lab.process import wait_until
 from tests.playbooks import Run
 
 LEGACY, HYBRID = MACHINES
@@ -87,3 +88,8 @@ def test_finalize_updates_kubeadms_config_and_takes_the_opt_out_away():
     Run("refit.k8s.finalize", migrations="cgroup").succeeds()
     assert "cgroupDriver: systemd" in cluster.get("configmap", "kubelet-config", "--namespace=kube-system")["data"]["kubelet"]
     assert "failCgroupV1" not in cluster.ssh(LEGACY, "cat /var/lib/kubelet/config.yaml")
+
+
+def test_a_rollback_boots_v1_through_grub():
+    Run("refit.k8s.rollback", "--limit", HYBRID.host).succeeds()
+    assert (observe(HYBRID)["cgroup"], nodes.is_in_service(HYBRID), nodes.files(HYBRID)) == ("v1", True, nodes.recall("files"))

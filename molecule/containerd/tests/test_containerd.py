@@ -7,11 +7,12 @@ import subprocess
 
 import pytest
 
+from lab import cluster, registry, releases
+from lab.binaries import newer_runc
+from lab.demo import observe
+from lab.layout import state_dir
+from lab.scenario import MACHINES
 from tests import nodes
-from tests.lab import cluster, registry, releases
-from tests.lab.binaries import newer_runc
-from tests.lab.demo import observe
-from tests.lab.layout import MACHINES, state_dir
 from tests.playbooks import Run
 
 BY_TARBALL, BY_PACKAGE = MACHINES
@@ -46,12 +47,13 @@ def targets():
 
 
 def pull(name):
-    registry.push(f"cache/{name}", releases.program("bookworm", "busybox").read_bytes())
+    registry.push(f"cache/{name}")
     return nodes.run_pod(BY_TARBALL, name, f"read name </name; echo $name; {LIMITS}", f"hub.example/{name}:1").splitlines()
 
 
 def test_1_6_pulls_through_the_mirror():
-    cluster.ssh(BY_TARBALL, "cat >/etc/containerd/ca.pem", stdin=registry.start())
+    # From here on, only the mirror's own setting makes the node trust the registry.
+    cluster.ssh(BY_TARBALL, f"mv {registry.TRUSTED_ON_NODES} /etc/containerd/ca.pem")
     # Without the unit's limit, a newer runc would lower the soft limit to 1024.
     script = f"cat >>{CONFIG}; sed -i /LimitNOFILE/d /lib/systemd/system/containerd.service; systemctl daemon-reload; systemctl restart containerd"
     cluster.ssh(BY_TARBALL, script, stdin=MIRRORS)

@@ -1,12 +1,13 @@
 """A kubeadm control-plane node, whose API server goes down with it."""
 
+from lab import cluster
+from lab.demo import observe
+from lab.layout import state_dir
+from lab.scenario import MACHINES
 from tests import nodes
-from tests.lab import cluster
-from tests.lab.demo import observe
-from tests.lab.layout import MACHINES, state_dir
 from tests.playbooks import Run
 
-NODE = MACHINES[0]
+(NODE,) = MACHINES
 WAIVERS = {"containerd.unsupported_upgrade": "the only 2.x at hand", f"etcd.quorum_at_risk:{NODE.node}": "it is the only member"}
 KUBESPRAY = f"""
 [kube_control_plane]

@@ -3,11 +3,12 @@ import re
 
 import pytest
 
+from lab import client
+from lab.demo import observe
+from lab.layout import state_dir
+from lab.process import wait_until
+from lab.scenario import MACHINES
 from tests import nodes
-from tests.lab import client
-from tests.lab.demo import observe
-from tests.lab.layout import MACHINES, state_dir
-from tests.lab.process import wait_until
 from tests.playbooks import Run
 
 

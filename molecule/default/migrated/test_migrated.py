@@ -1,11 +1,12 @@
 import base64
 import json
 
+from lab import client, cluster
+from lab.demo import observe
+from lab.layout import state_dir
+from lab.process import wait_until
+from lab.scenario import MACHINES
 from tests import nodes
-from tests.lab import client, cluster
-from tests.lab.demo import observe
-from tests.lab.layout import state_dir
-from tests.lab.process import wait_until
 
 
 def test_all_four_are_done(machine, guest):
@@ -42,6 +43,13 @@ def test_the_node_rebooted_once_and_is_in_service(machine):
     assert nodes.boots(machine) == 2
     assert nodes.is_in_service(machine)
     assert nodes.boots_v2_for_good(machine)
+
+
+def test_the_first_node_runs_on_the_trial_entry_that_grub_has_since_forgotten():
+    assert cluster.ssh(MACHINES[0], "systemd-detect-virt").strip() in ("qemu", "kvm")
+    # Only the trial entry has this argument.
+    assert "panic=10" in cluster.ssh(MACHINES[0], "cat /proc/cmdline").split()
+    assert "refit-trial" not in cluster.ssh(MACHINES[0], "grub-editenv list")
 
 
 def test_the_report_tells_of_the_run_and_the_lock_is_free():

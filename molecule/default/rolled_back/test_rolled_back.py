@@ -1,8 +1,9 @@
+from lab import client, cluster
+from lab.demo import observe
+from lab.layout import BUSYBOX_IMAGE
+from lab.process import wait_until
+from lab.scenario import MACHINES
 from tests import nodes
-from tests.lab import client, cluster
-from tests.lab.demo import observe
-from tests.lab.layout import BUSYBOX_IMAGE, MACHINES
-from tests.lab.process import wait_until
 
 KEPT, ROLLED_BACK = MACHINES
 

@@ -7,11 +7,11 @@ from pathlib import Path
 
 import pytest
 
+from lab import cluster, releases
+from lab.demo import observe
+from lab.process import wait_until
+from lab.scenario import MACHINES
 from tests import mirror, nodes
-from tests.lab import cluster, releases
-from tests.lab.demo import observe
-from tests.lab.layout import MACHINES
-from tests.lab.process import wait_until
 from tests.playbooks import Run
 
 NODE, OTHER = MACHINES
@@ -20,14 +20,6 @@ CONFIG = "/etc/containerd/config.toml"
 
 def migrate(**variables):
     return Run("refit.k8s.migrate", "--limit", NODE.host, **variables)
-
-
-def failure(run):
-    run.fails()
-    assert run.report["run"]["outcome"] == "failed"
-    assert nodes.lock_holder() is None
-    print(*run.report["run"]["messages"])
-    return run.report["run"]["nodes"][NODE.node]
 
 
 @pytest.fixture
@@ -44,7 +36,7 @@ def back_as_it_was():
 def test_a_full_disk_at_staging_stops_the_run_before_any_drain(back_as_it_was):
     cluster.ssh(NODE, "mount -t tmpfs -o size=5m full /usr/local/lib")
     try:
-        result = failure(migrate())
+        result = nodes.failure(NODE, migrate())
     finally:
         cluster.ssh(NODE, "umount /usr/local/lib")
     assert (result["step"], result["state"]) == ("Stage containerd", "untouched")
@@ -70,7 +62,7 @@ def test_a_budget_that_never_clears_is_named_and_no_later_batch_starts(back_as_i
     cluster.kubectl("patch", "pdb", "web", "--patch", '{"spec": {"minAvailable": 2}}')
     try:
         run = Run("refit.k8s.migrate", migrations="kube_proxy", drain_timeout=5)
-        result = failure(run)
+        result = nodes.failure(NODE, run)
     finally:
         cluster.kubectl("patch", "pdb", "web", "--patch", '{"spec": {"minAvailable": 1}}')
     assert (result["step"], result["state"]) == ("Drain", "untouched")
@@ -87,7 +79,7 @@ def test_a_containerd_that_starts_with_cri_broken_is_restored(back_as_it_was):
         stdin='[plugins."io.containerd.cri.v1.runtime"]\ndrain_exec_sync_io_timeout = "soon"\n',
     )
     try:
-        result = failure(migrate(migrations="containerd", verify_timeout=90))
+        result = nodes.failure(NODE, migrate(migrations="containerd", verify_timeout=90))
     finally:
         cluster.ssh(NODE, f"cp -p /root/config.toml {CONFIG}")
     assert result["state"] == "restored"
@@ -96,13 +88,13 @@ def test_a_containerd_that_starts_with_cri_broken_is_restored(back_as_it_was):
 
 def test_a_failing_hook_restores_the_node(back_as_it_was, tmp_path):
     (tmp_path / "after_verify.yml").write_text("- name: My own check\n  ansible.builtin.fail:\n    msg: '{{ node_name }} is too slow'\n")
-    result = failure(migrate(migrations="static_pods,kube_proxy", hooks_dir=str(tmp_path)))
+    result = nodes.failure(NODE, migrate(migrations="static_pods,kube_proxy", hooks_dir=str(tmp_path)))
     assert (result["step"], result["cause"], result["state"]) == ("My own check", "worker-1 is too slow", "restored")
 
 
 def test_by_choice_a_failed_node_is_kept_cordoned_until_it_is_rolled_back(back_as_it_was, tmp_path):
     (tmp_path / "after_verify.yml").write_text("- ansible.builtin.fail:\n")
-    result = failure(migrate(migrations="kube_proxy", hooks_dir=str(tmp_path), on_failure="keep"))
+    result = nodes.failure(NODE, migrate(migrations="kube_proxy", hooks_dir=str(tmp_path), on_failure="keep"))
     assert (result["step"], result["state"], observe(NODE)["kube-proxy"]) == ("ansible.builtin.fail", "kept", "nftables")
     assert f"refit.k8s.rollback --limit {NODE.host}" in result["message"]
     assert cluster.get("node", NODE.node)["spec"]["unschedulable"] is True
@@ -114,75 +106,6 @@ def test_a_power_cut_during_apply_is_restored(back_as_it_was):
     wait_until("half of the edits", lambda: not run.is_running or cluster.ssh(NODE, f"grep 'SystemdCgroup = true' {CONFIG}"), 900)
     cluster.power_off(NODE)
     cluster.power_on(NODE)
-    result = failure(run)
+    result = nodes.failure(NODE, run)
     assert result["state"] == "restored"
     assert "cannot be reached" in result["cause"]
-
-
-def test_a_second_run_is_refused_and_the_first_stops_on_request(tmp_path):
-    trace, go = tmp_path / "trace", tmp_path / "go"
-    for hook in ("before_drain", "after_verify", "after_uncordon", "after_report"):
-        tasks = [
-            {"ansible.builtin.lineinfile": {"path": str(trace), "line": hook, "create": True}, "delegate_to": "localhost", "become": False}
-        ]
-        tasks += [{"ansible.builtin.wait_for": {"path": str(go), "timeout": 900}, "delegate_to": "localhost", "become": False}]
-        (tmp_path / f"{hook}.yml").write_text(json.dumps(tasks))
-    first = Run("refit.k8s.migrate", migrations="static_pods", hooks_dir=str(tmp_path))
-    wait_until("the first run to reach its hook", lambda: trace.exists() or not first.is_running)
-    holder = nodes.lock_holder()
-
-    second = Run("refit.k8s.migrate").fails()
-    assert f"-e refit_take_over={holder}" in second.output
-    assert nodes.lock_holder() == holder
-
-    cluster.kubectl("annotate", "--namespace=kube-system", "lease", "refit", "refit.k8s/stop=the window is over")
-    go.touch()
-    outcome = first.succeeds().report["run"]
-    assert (outcome["outcome"], outcome["messages"]) == (
-        "stopped",
-        ["Stopped before the next batch: a stop was requested: the window is over."],
-    )
-    assert trace.read_text().split() == ["before_drain", "after_verify", "after_uncordon", "after_report"]
-    assert (observe(NODE)["static Pod"], observe(OTHER)["static Pod"]) == ("running", "absent")
-    assert ": Drain]" not in first.output
-    assert nodes.lock_holder() is None
-
-
-def test_a_cordoned_node_uses_up_the_budget_and_stays_cordoned(tmp_path):
-    cluster.kubectl("cordon", NODE.node)
-    assert ("plan.budget_used", "cluster") in Run("refit.k8s.migrate").fails().findings("blocker")
-
-    play = tmp_path / "play.yml"
-    play.write_text(json.dumps([{"hosts": "all", "gather_facts": False, "become": True, "roles": ["refit.k8s.kube_proxy"]}]))
-    assert ("plan.batch_not_allowed", "cluster") in Run(play).fails().findings("blocker")
-    boots = nodes.boots(NODE)
-    Run(play, "--limit", NODE.host).succeeds()
-    assert (observe(NODE)["kube-proxy"], observe(OTHER)["kube-proxy"], nodes.boots(NODE)) == ("nftables", "ipvs", boots)
-    assert cluster.get("node", NODE.node)["spec"]["unschedulable"] is True
-    cluster.kubectl("uncordon", NODE.node)
-    assert nodes.is_in_service(NODE)
-
-
-def test_a_node_that_never_returns_stays_cordoned_and_stops_later_runs():
-    # Its next reboot ends with the power off.
-    folder = "/run/systemd/system/systemd-reboot.service.d"
-    cluster.ssh(NODE, f"mkdir {folder}; cat >{folder}/lab.conf; systemctl daemon-reload", stdin="[Unit]\nSuccessAction=poweroff-force\n")
-    run = migrate(migrations="cgroup", reboot_timeout=100)
-    result = failure(run)
-    assert (result["step"], result["state"]) == ("Reboot", "restore_failed")
-    assert "systemd.unified_cgroup_hierarchy=0" in result["message"]
-    assert run.report["nodes"][NODE.node] == {"cgroup": "unknown"}
-    assert cluster.get("node", NODE.node)["spec"]["unschedulable"] is True
-
-    assert ("host.unreachable", NODE.host) in Run("refit.k8s.migrate").fails().findings("blocker")
-    assert nodes.is_in_service(OTHER)
-
-
-def test_the_node_is_finished_once_it_is_back():
-    cluster.power_off(NODE)
-    cluster.power_on(NODE)
-    wait_until("SSH", lambda: cluster.answers(NODE))
-    boots = nodes.boots(NODE)
-    migrate(migrations="cgroup").succeeds()
-    assert (observe(NODE)["cgroup"], nodes.boots(NODE), nodes.is_in_service(NODE)) == ("v2", boots, True)
-    assert nodes.boots_v2_for_good(NODE)

@@ -7,11 +7,12 @@ from datetime import datetime
 
 import pytest
 
+from lab import client, cluster, echo
+from lab.demo import observe
+from lab.layout import GATEWAY
+from lab.process import wait_until
+from lab.scenario import MACHINES
 from tests import nodes
-from tests.lab import client, cluster, echo
-from tests.lab.demo import observe
-from tests.lab.layout import GATEWAY, MACHINES
-from tests.lab.process import wait_until
 from tests.playbooks import Run
 
 FIRST, SECOND = MACHINES

@@ -8,15 +8,16 @@ from pathlib import Path
 import pytest
 import yaml
 
+from lab import cluster
+from lab.layout import BUSYBOX_IMAGE
+from lab.process import wait_until
+from lab.scenario import MACHINES
 from tests import nodes
-from tests.lab import cluster
-from tests.lab.layout import BUSYBOX_IMAGE, MACHINES
-from tests.lab.process import wait_until
 from tests.leaks import all_text, leaks
 from tests.playbooks import Run
 
 SCENARIO = Path(__file__).parents[1]
-NODE = MACHINES[0]
+(NODE,) = MACHINES
 STATIC = f"sample-{NODE.node}"
 MANIFESTS = "/etc/kubernetes/manifests"
 CONFIG = "/var/lib/kubelet/config.yaml"

@@ -1,0 +1,40 @@
+"""Prints docs/variables.md. `make docs` writes it."""
+
+import re
+from pathlib import Path
+from typing import Any
+
+import yaml
+
+_SPECS = Path(__file__).parents[1] / "roles/rollout/meta/argument_specs.yml"
+_INTRODUCTION = """# Variables
+
+<!-- `make docs` writes this page from roles/rollout/meta/argument_specs.yml. -->
+
+Each also takes a string, as an AWX survey sends it, and an empty one counts as no answer.
+An unknown `refit_` variable is an error, and so is one whose value differs between hosts.
+
+| Variable | Default | Meaning |
+|---|---|---|
+"""
+
+
+def options() -> Any:
+    return yaml.safe_load(_SPECS.read_text())["argument_specs"]["main"]["options"]
+
+
+def render() -> str:
+    return _INTRODUCTION + "".join(f"| `{name}` | {_default(option)} | {_meaning(option)} |\n" for name, option in options().items())
+
+
+def _default(option: dict[str, Any]) -> str:
+    value = option.get("default")
+    return "" if value in (None, {}, []) else f"`{','.join(value) if isinstance(value, list) else str(value).replace('False', 'false')}`"
+
+
+def _meaning(option: dict[str, Any]) -> str:
+    return re.sub(r"\b[CV]\(([^)]*)\)", r"`\1`", option["description"])
+
+
+if __name__ == "__main__":
+    print(render(), end="")
