@@ -100,6 +100,29 @@ def run_pod(machine, name, script, image=BUSYBOX_IMAGE, pull_secret=None, **cont
         cluster.kubectl("delete", "pod", name, "--wait=false")
 
 
+def record_of_proxies_and_pods():
+    """The lab's logs end with it. These tell a Pod that left too soon from a proxy that wrote wrong rules."""
+    columns = "--output=custom-columns=:lastTimestamp,:source.host,:involvedObject.name,:reason"
+    events = cluster.kubectl("get", "events", "--all-namespaces", "--sort-by=lastTimestamp", columns)
+    logs = cluster.kubectl("logs", "--namespace=kube-system", "--selector=k8s-app=kube-proxy", "--prefix", "--tail=60")
+    return "\n".join(events.splitlines()[-80:] + logs.splitlines())
+
+
+def web_pods():
+    return cluster.get("pods", "--selector=app=web")["items"]
+
+
+def let_leaving_web_pods_serve_for(seconds):
+    """For a scenario with a client. The usual 10 s keep drains short, but a busy node's kube-proxy can lag by more."""
+    grace, count = seconds + 15, len(web_pods())
+    pod = {
+        "terminationGracePeriodSeconds": grace,
+        "containers": [{"name": "web", "lifecycle": {"preStop": {"sleep": {"seconds": seconds}}}}],
+    }
+    cluster.kubectl("patch", "deployment", "web", "--patch", json.dumps({"spec": {"template": {"spec": pod}}}))
+    wait_until("the earlier Pods to end", lambda: [pod["spec"]["terminationGracePeriodSeconds"] for pod in web_pods()] == [grace] * count)
+
+
 def role_play(folder, role):
     """A user's own play that has only this role."""
     (folder / "play.yml").write_text(

@@ -75,6 +75,7 @@ def test_check_mode_shows_the_edits_and_no_secret_and_changes_nothing(untouched)
 
 
 def test_the_service_answers_a_client_that_stays_for_the_roll():
+    nodes.let_leaving_web_pods_serve_for(30)
     client.start()
     wait_until("a call through each node", lambda: len({call["node"] for call in client.calls()}) == 2)
     assert [call for call in client.calls() if "error" in call] == []

@@ -19,6 +19,7 @@ BATCH_SIZE = 3
 
 @pytest.fixture(scope="module", autouse=True)
 def files_at_start():
+    nodes.let_leaving_web_pods_serve_for(40)
     client.start()
     wait_until("a call through each node", lambda: len({call["node"] for call in client.calls()}) == len(MACHINES))
     return {machine: nodes.files(machine) for machine in MACHINES}
@@ -44,7 +45,8 @@ def assert_no_request_failed():
     wait_until("a further call through each node", lambda: len({call["node"] for call in client.calls()[earlier:]}) == len(MACHINES), 60)
     calls = client.calls()
     print(f"{len(calls)} requests in {calls[-1]['time'] - calls[0]['time']:.0f} s")
-    assert [call for call in calls if "error" in call] == []
+    failed = [call for call in calls if "error" in call]
+    assert not failed, f"{failed}\n{nodes.record_of_proxies_and_pods()}"
 
 
 def test_the_lab_starts_through_a_dropped_connection():

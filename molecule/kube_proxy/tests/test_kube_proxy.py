@@ -64,25 +64,6 @@ def held_open(machine):
     return outcome
 
 
-def record_of_proxies_and_pods():
-    """The lab's logs end with it. These tell a Pod that left too soon from a proxy that wrote wrong rules."""
-    columns = "--output=custom-columns=:lastTimestamp,:source.host,:involvedObject.name,:reason"
-    events = cluster.kubectl("get", "events", "--all-namespaces", "--sort-by=lastTimestamp", columns)
-    logs = cluster.kubectl("logs", IN_KUBE_SYSTEM, "--selector=k8s-app=kube-proxy", "--prefix", "--tail=60")
-    return "\n".join(events.splitlines()[-80:] + logs.splitlines())
-
-
-def let_leaving_web_pods_serve_longer():
-    """The rules lag for as long as a new proxy's first sync takes, which on a busy guest is more than the usual 10 s."""
-    pod = {"terminationGracePeriodSeconds": 60, "containers": [{"name": "web", "lifecycle": {"preStop": {"sleep": {"seconds": 45}}}}]}
-    cluster.kubectl("patch", "deployment", "web", "--patch", json.dumps({"spec": {"template": {"spec": pod}}}))
-    wait_until("the earlier Pods to end", lambda: [pod["spec"]["terminationGracePeriodSeconds"] for pod in web_pods()] == [60, 60])
-
-
-def web_pods():
-    return cluster.get("pods", "--selector=app=web")["items"]
-
-
 def seconds_of_overlap(machine):
     """From when the staying proxy knew every Service to when the other was stopped, by the guest's clock."""
     log = cluster.kubectl("logs", IN_KUBE_SYSTEM, "--timestamps", proxy_pod(machine)["name"])
@@ -161,7 +142,8 @@ def test_services_work_with_nftables_beside_ipvs(machine):
 
 def test_no_request_fails_in_finalize_while_endpoints_change(switch):
     switch(SECOND, "auto").succeeds()
-    let_leaving_web_pods_serve_longer()
+    # The rules lag for as long as a new proxy's first sync takes, which on a busy guest is more than the usual 10 s.
+    nodes.let_leaving_web_pods_serve_for(45)
     client.start()
     wait_until("a call through each node", lambda: len({call["node"] for call in client.calls()}) == 2)
     run, restarts = Run("refit.k8s.finalize", migrations="kube_proxy"), 0
@@ -173,10 +155,10 @@ def test_no_request_fails_in_finalize_while_endpoints_change(switch):
     calls = client.calls()
     client.stop()
     print(f"{len(calls)} requests in {calls[-1]['time'] - calls[0]['time']:.0f} s, with {restarts} rollouts of the Service's Pods")
-    failed, record = [call for call in calls if "error" in call], record_of_proxies_and_pods()
+    failed, record = [call for call in calls if "error" in call], nodes.record_of_proxies_and_pods()
     assert not failed, f"{failed}\n{record}"
     assert len({call["pod"] for call in calls}) >= 4
-    staying = {pod["metadata"]["name"] for pod in web_pods() if "deletionTimestamp" not in pod["metadata"]}
+    staying = {pod["metadata"]["name"] for pod in nodes.web_pods() if "deletionTimestamp" not in pod["metadata"]}
     for machine in MACHINES:
         # Pods that leave slowly would hide both a gap between the proxies and rules that have gone stale.
         assert seconds_of_overlap(machine) >= 0
