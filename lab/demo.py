@@ -1,11 +1,12 @@
 """The whole job, as an operator would run it."""
 
+import functools
 import re
 import subprocess
 
 from . import cluster, startup
 from .layout import Machine
-from .process import LabError, progress
+from .process import LabError, progress, wait_until
 from .scenario import MACHINES
 
 
@@ -21,17 +22,21 @@ def observe(machine: Machine) -> dict[str, str]:
     }
 
 
+def _observe_all() -> dict[Machine, dict[str, str]]:
+    return {machine: wait_until(f"SSH on {machine.host}", functools.partial(observe, machine)) for machine in MACHINES}
+
+
 def run() -> None:
     startup.up()
-    before = {machine: observe(machine) for machine in MACHINES}
+    before = _observe_all()
     for playbook in ("assess", "migrate", "finalize"):
         progress(f"ansible-playbook refit.k8s.{playbook}")
         if subprocess.run(["ansible-playbook", f"refit.k8s.{playbook}"], stdin=subprocess.DEVNULL, check=False).returncode:
             raise LabError(f"refit.k8s.{playbook} failed")
     progress("done")
     print(f"\n{'':22}{'before':10}after")
-    for machine in MACHINES:
-        for subject, after in observe(machine).items():
+    for machine, subjects in _observe_all().items():
+        for subject, after in subjects.items():
             print(f"{machine.node:10}{subject:12}{before[machine][subject]:10}{after}")
     for machine in MACHINES:
         print(f"The web Service, through {machine.node}: {cluster.call_web(machine)}")

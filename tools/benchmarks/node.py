@@ -5,7 +5,7 @@ from typing import Any
 
 from lab import cluster, releases, startup
 from lab.demo import observe
-from lab.layout import state_dir
+from lab.layout import SOURCE, state_dir
 from lab.process import run, wait_until
 from lab.scenario import MACHINES
 from tests import nodes, snapshots
@@ -42,6 +42,8 @@ def migrate(*arguments: str, **variables: object) -> tuple[float, str]:
 
 def measure() -> None:
     startup.up()
+    # Its Pods would move from node to node, and give each measured drain other work.
+    cluster.kubectl("delete", "--filename", SOURCE / "dns.yaml")
     together, output = migrate("-vvv")
     show("module runs on a node for all four", output.count("Using module file"), 15, "assess and staging included")
 
