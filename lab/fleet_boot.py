@@ -34,14 +34,18 @@ def arguments(disk: str) -> list[str]:
 
 def _replay_journal(disk: str) -> None:
     """After a power cut, the latest writes are only in the journal."""
-    status = subprocess.run(["e2fsck", "-p", "-E", "journal_only", f"{disk}?offset={PARTITION_OFFSET}"], check=False).returncode
-    # 1 means that errors were corrected.
-    if status > 1:
-        raise LabError(f"e2fsck exited with {status} on {disk}")
+    done = subprocess.run(["e2fsck", "-p", "-E", "journal_only", _partition(disk)], capture_output=True, text=True, check=False)
+    # After a replay e2fsck opens the disk again without the offset, and fails. So the empty journal is the proof.
+    if not re.search(r"Journal start: +0\n", run("dumpe2fs", "-h", _partition(disk))):
+        raise LabError(f"the journal of {disk} was not replayed:\n{done.stdout}{done.stderr}")
+
+
+def _partition(disk: str) -> str:
+    return f"{disk}?offset={PARTITION_OFFSET}"
 
 
 def _debugfs(disk: str, request: str) -> str:
-    return run("debugfs", "-R", request, f"{disk}?offset={PARTITION_OFFSET}")
+    return run("debugfs", "-R", request, _partition(disk))
 
 
 def _overwrite(disk: str, path: str, text: str) -> None:

@@ -41,3 +41,14 @@ def test_the_trial_entry_boots_once(disk_with):
 @pytest.mark.parametrize("next_entry", [None, "absent"])
 def test_otherwise_the_first_entry_boots(disk_with, next_entry):
     assert fleet_boot.arguments(disk_with(next_entry)) == FIRST_ENTRY
+
+
+def test_after_a_power_cut_the_journal_counts(disk_with, tmp_path):
+    disk = disk_with(None)
+    partition = f"{disk}?offset={PARTITION_OFFSET}"
+    block = run("debugfs", "-R", f"bmap {trial.GRUBENV} 0", partition).strip()
+    (tmp_path / "block").write_text(grubenv.with_variable("", "next_entry", trial.ENTRY_ID).ljust(4096, "\0"))
+    run("debugfs", "-w", "-f", "-", partition, stdin=f"journal_open\njournal_write -b {block} {tmp_path}/block\njournal_close\n")
+    assert trial.ENTRY_ID not in run("debugfs", "-R", f"cat {trial.GRUBENV}", partition)
+    assert "systemd.unified_cgroup_hierarchy=1" in fleet_boot.arguments(disk)
+    assert fleet_boot.arguments(disk) == FIRST_ENTRY

@@ -106,6 +106,7 @@ def test_a_power_cut_during_apply_is_restored(back_as_it_was):
     wait_until("half of the edits", lambda: not run.is_running or cluster.ssh(NODE, f"grep 'SystemdCgroup = true' {CONFIG}"), 900)
     cluster.power_off(NODE)
     cluster.power_on(NODE)
+    wait_until("the node to boot", lambda: cluster.answers(NODE), 120)
     result = nodes.failure(NODE, run)
     assert result["state"] == "restored"
     assert "cannot be reached" in result["cause"]
