@@ -12,6 +12,8 @@ from .binaries import binary
 from .layout import ETCD_TAG, GATEWAY, POD_RANGE, SERVICE_RANGE, SOURCE, Machine
 from .scenario import KUBERNETES_VERSION
 
+_OWN_NODE = "control-plane"
+
 
 def kubectl(folder: Path, *arguments: str | Path, stdin: str = "") -> str:
     return process.run(
@@ -59,8 +61,13 @@ def start(folder: Path, address: str) -> str:
         *(["--node-monitor-grace-period=24h", "--node-startup-grace-period=24h"] if address != GATEWAY else []),
     )  # fmt: skip
     process.start(folder, "kube-scheduler", binary("kube-scheduler"), kubeconfig, "--secure-port=0", "--leader-elect=false")
-    for phase in (["upload-config", "all"], ["bootstrap-token"], ["addon", "kube-proxy"]):
-        kubeadm(*phase, kubeconfig)
+    # Before 1.34, uploading the config also annotates the Node that kubeadm runs on.
+    own_node = {"apiVersion": "v1", "kind": "Node", "metadata": {"name": _OWN_NODE, "labels": {"kubernetes.io/hostname": _OWN_NODE}}}
+    kubectl(folder, "create", "--validate=false", "--filename=-", stdin=json.dumps(own_node))
+    kubeadm("upload-config", "all", kubeconfig)
+    kubectl(folder, "delete", "node", _OWN_NODE)
+    kubeadm("bootstrap-token", kubeconfig)
+    kubeadm("addon", "kube-proxy", kubeconfig)
     kubectl(
         folder,
         "create",
@@ -117,7 +124,7 @@ def _kubeadm_config(folder: Path, address: str, port: int) -> list[dict[str, Any
             "apiVersion": "kubeadm.k8s.io/v1beta4",
             "kind": "InitConfiguration",
             "localAPIEndpoint": {"advertiseAddress": GATEWAY, "bindPort": port},
-            "nodeRegistration": {"name": "control-plane", "criSocket": f"unix://{folder}/no-runtime.sock"},
+            "nodeRegistration": {"name": _OWN_NODE, "criSocket": f"unix://{folder}/no-runtime.sock"},
         },
         {
             "apiVersion": "kubeadm.k8s.io/v1beta4",
