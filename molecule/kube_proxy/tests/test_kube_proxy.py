@@ -84,7 +84,7 @@ def test_a_foreign_virtual_server_blocks_nftables(switch):
     cluster.kubectl("patch", "configmap", "kube-proxy", IN_KUBE_SYSTEM, "--patch", json.dumps({"data": {"config.conf": text}}))
     cluster.kubectl("delete", "pods", IN_KUBE_SYSTEM, f"--field-selector=spec.nodeName={FIRST.node}", "--selector=k8s-app=kube-proxy")
     echo.start()
-    cluster.ssh(FIRST, f"ipvsadm --add-service --tcp-service {FOREIGN}; ipset create mine hash:ip")
+    cluster.ssh(FIRST, f"ipvsadm --add-service --tcp-service {FOREIGN} --scheduler lc; ipset create mine hash:ip")
     assert switch(FIRST, "nftables").fails().findings("blocker") == [("kube_proxy.foreign_virtual_server", FIRST.node)]
 
 
