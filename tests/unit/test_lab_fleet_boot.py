@@ -9,10 +9,10 @@ from plugins.module_utils.boot import grubenv, trial
 
 MENU = """
 menuentry 'Debian' {
-	linux	/boot/vmlinuz-6.1 root=/dev/ubda1 ro console=ttyS0 systemd.unified_cgroup_hierarchy=0 highres=off quiet
+\tlinux\t/boot/vmlinuz-6.1 root=/dev/ubda1 ro console=ttyS0 systemd.unified_cgroup_hierarchy=0 highres=off quiet
 }
 menuentry 'Debian, recovery' {
-	linux	/boot/vmlinuz-6.1 root=/dev/ubda1 ro single
+\tlinux\t/boot/vmlinuz-6.1 root=/dev/ubda1 ro single
 }
 """
 FIRST_ENTRY = ["BOOT_IMAGE=/boot/vmlinuz-6.1", "systemd.unified_cgroup_hierarchy=0", "quiet"]
