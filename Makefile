@@ -21,7 +21,9 @@ LAB := $(IN_COPY) python -m lab
 SCENARIO_LAB = $(IN_COPY) REFIT_LAB_SCENARIO=$(NAME) python -m lab run
 OTHER_SCENARIOS := $(filter-out default,$(patsubst molecule/%/molecule.yml,%,$(wildcard molecule/*/molecule.yml)))
 
+ifndef SIDE_BY_SIDE
 .NOTPARALLEL:
+endif
 .PHONY: test test-all bench binaries scenario demo lab example lab-can-run check lint sanity unit integration oldest newest browser docs picture collection
 
 ifeq ($(shell id -u),0)
@@ -60,7 +62,9 @@ test test-all bench binaries scenario demo lab example:
 	sudo -H $(MAKE) $@ NAME=$(NAME) $(if $(REFIT_LAB_CONTAINERD),REFIT_LAB_CONTAINERD=$(REFIT_LAB_CONTAINERD))
 endif
 
-check: lint sanity unit integration
+# The integration tests take the longest and use one core, so the other checks run beside them.
+check: collection
+	$(MAKE) SIDE_BY_SIDE=1 --jobs=2 --output-sync --old-file=collection integration lint sanity unit
 
 lint: collection
 	$(IN_COPY) ruff check . && ruff format --check . && mypy --cache-dir $(WORK)/mypy plugins lab tools && ansible-lint --offline </dev/null
