@@ -3,8 +3,8 @@
 import shutil
 
 from plugins.module_utils.probes import node
-from plugins.plugin_utils.containerd.conversion import Conversion
-from plugins.plugin_utils.node_reading import Reading
+from plugins.plugin_utils.migrations.containerd.conversion import Conversion
+from plugins.plugin_utils.model.reading import Reading
 from tests.images import CASES
 
 PATH = "/etc/containerd/config.toml"

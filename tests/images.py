@@ -7,7 +7,7 @@ from pathlib import Path
 from plugins.module_utils import changes
 from plugins.module_utils.host import Host
 from plugins.module_utils.probes import node
-from plugins.plugin_utils.node_reading import Reading
+from plugins.plugin_utils.model.reading import Reading
 
 CASES = Path(__file__).parent / "cases"
 KUBELET_CONFIG = "kind: KubeletConfiguration\ncgroupDriver: cgroupfs\nstaticPodPath: /etc/kubernetes/manifests\n"

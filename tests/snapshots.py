@@ -3,9 +3,10 @@
 import copy
 import json
 
-from plugins.plugin_utils import node_facts, settings
-from plugins.plugin_utils.assessment import Request, assess
+from plugins.plugin_utils.plan import node_facts
+from plugins.plugin_utils.plan.assessment import Request, assess
 from plugins.plugin_utils.report import model, outcome
+from plugins.plugin_utils.roll import variables as settings
 
 ALL = ["cgroup", "containerd", "static_pods", "kube_proxy"]
 POD = {"name": "default/p", "resident": None, "managed": True, "empty_dirs": [], "budgets": [], "awx": False, "cpu": 0, "memory": 0}

@@ -5,9 +5,9 @@ import json
 import yaml
 
 from plugins.module_utils.errors import Refusal
-from plugins.plugin_utils import node_facts
-from plugins.plugin_utils.static_pods import node_plan, sources
-from plugins.plugin_utils.static_pods.objects import Content
+from plugins.plugin_utils.migrations.static_pods import node_plan, sources
+from plugins.plugin_utils.migrations.static_pods.objects import Content
+from plugins.plugin_utils.plan import node_facts
 from tests import snapshots
 from tests.images import CASES, Image
 

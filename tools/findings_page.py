@@ -1,7 +1,7 @@
 """Prints docs/findings.md. `make docs` writes it."""
 
-from plugins.plugin_utils.checks.catalogue import CATALOGUE
-from plugins.plugin_utils.nested import Json
+from plugins.plugin_utils.model.findings import CATALOGUE
+from plugins.plugin_utils.model.nested import Json
 
 _INTRODUCTION = """# Findings
 

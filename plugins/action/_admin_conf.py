@@ -3,7 +3,7 @@ import os
 from ..module_utils.errors import RefitError
 from ..plugin_utils.ansible_side.action import RefitAction
 from ..plugin_utils.api import credentials
-from ..plugin_utils.nested import Json
+from ..plugin_utils.model.nested import Json
 
 
 class ActionModule(RefitAction):

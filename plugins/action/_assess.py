@@ -1,10 +1,10 @@
 import json
 
-from ..plugin_utils import assessment, snapshots
 from ..plugin_utils.ansible_side.action import plain
 from ..plugin_utils.ansible_side.roll import RollAction
-from ..plugin_utils.checks.catalogue import blockers
-from ..plugin_utils.nested import Json
+from ..plugin_utils.model.findings import blockers
+from ..plugin_utils.model.nested import Json
+from ..plugin_utils.plan import assessment, snapshots
 from ..plugin_utils.report import model, summary, verdict, views
 
 # `assess` only reports blockers, unless there was nothing to assess.

@@ -1,6 +1,6 @@
 from ..plugin_utils.ansible_side.action import RUN_OPTION, RefitAction
-from ..plugin_utils.cgroup import kubelet_edits
-from ..plugin_utils.nested import Json
+from ..plugin_utils.migrations.cgroup import kubelet_edits
+from ..plugin_utils.model.nested import Json
 
 
 class ActionModule(RefitAction):

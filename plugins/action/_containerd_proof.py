@@ -1,10 +1,10 @@
 import base64
 
 from ..module_utils.errors import Refusal
-from ..plugin_utils import kubelet
 from ..plugin_utils.ansible_side.action import RefitAction
-from ..plugin_utils.containerd import facts, proof
-from ..plugin_utils.nested import Json
+from ..plugin_utils.formats import kubelet
+from ..plugin_utils.migrations.containerd import facts, proof
+from ..plugin_utils.model.nested import Json
 
 
 class ActionModule(RefitAction):

@@ -1,10 +1,10 @@
 from ..plugin_utils.ansible_side.roll import RollAction
 from ..plugin_utils.api import facts, lock, progress
-from ..plugin_utils.cgroup import kubeadm
-from ..plugin_utils.kube_proxy import merge
-from ..plugin_utils.nested import Json
-from ..plugin_utils.settings import MIGRATIONS
-from ..plugin_utils.static_pods import gate
+from ..plugin_utils.migrations.cgroup import kubeadm
+from ..plugin_utils.migrations.kube_proxy import merge
+from ..plugin_utils.migrations.static_pods import gate
+from ..plugin_utils.model.nested import Json
+from ..plugin_utils.roll.variables import MIGRATIONS
 
 
 class ActionModule(RollAction):

@@ -1,13 +1,13 @@
 import time
 
 from ..module_utils.errors import RefitError
-from ..plugin_utils import assessment
 from ..plugin_utils.ansible_side.action import plain
 from ..plugin_utils.ansible_side.roll import RollAction, read_json
 from ..plugin_utils.api import lock
 from ..plugin_utils.api.client import Api
-from ..plugin_utils.kube_proxy import merge
-from ..plugin_utils.nested import Json, dig
+from ..plugin_utils.migrations.kube_proxy import merge
+from ..plugin_utils.model.nested import Json, dig
+from ..plugin_utils.plan import assessment
 from ..plugin_utils.report import details, model, outcome, summary, timeline
 
 

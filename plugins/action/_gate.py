@@ -1,9 +1,10 @@
 import time
 
 from ..plugin_utils.ansible_side.roll import RollAction, read_json
-from ..plugin_utils.api import gate, lock
-from ..plugin_utils.nested import Json
+from ..plugin_utils.api import lock
+from ..plugin_utils.model.nested import Json
 from ..plugin_utils.report import estimate, terminal, timeline
+from ..plugin_utils.roll import pacing as gate
 
 
 class ActionModule(RollAction):

@@ -1,6 +1,6 @@
 from ..plugin_utils.ansible_side import boot_id
 from ..plugin_utils.ansible_side.action import RefitAction
-from ..plugin_utils.nested import Json
+from ..plugin_utils.model.nested import Json
 
 
 class ActionModule(RefitAction):

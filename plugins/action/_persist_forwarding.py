@@ -1,6 +1,6 @@
 from ..plugin_utils.ansible_side.action import RUN_OPTION, RefitAction
-from ..plugin_utils.edits import Edit
-from ..plugin_utils.nested import Json
+from ..plugin_utils.model.edits import Edit
+from ..plugin_utils.model.nested import Json
 
 _PATH = "/etc/sysctl.d/zz-refit-ip-forward.conf"
 _TEXT = b"# Written by refit.k8s. kube-proxy sets this only in ipvs mode.\nnet.ipv4.ip_forward = 1\n"

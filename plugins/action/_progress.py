@@ -2,7 +2,7 @@ from ..module_utils.errors import RefitError
 from ..module_utils.waiting import wait_until_clear
 from ..plugin_utils.ansible_side.roll import RollAction
 from ..plugin_utils.api import lock, progress, workloads
-from ..plugin_utils.nested import Json
+from ..plugin_utils.model.nested import Json
 
 # For hooks, and for steps that have no timeout of their own.
 _SLACK_SECONDS = 300

@@ -1,8 +1,8 @@
 from ..module_utils import versions
 from ..plugin_utils.ansible_side.action import RUN_OPTION, RefitAction
-from ..plugin_utils.kube_proxy import host_files
-from ..plugin_utils.nested import Json
-from ..plugin_utils.releases import NFTABLES
+from ..plugin_utils.migrations.kube_proxy import host_files
+from ..plugin_utils.model.nested import Json
+from ..plugin_utils.model.releases import NFTABLES
 
 
 class ActionModule(RefitAction):

@@ -3,8 +3,8 @@ import time
 from ..module_utils.errors import RefitError
 from ..plugin_utils.ansible_side.roll import RollAction
 from ..plugin_utils.api.client import Api
-from ..plugin_utils.kube_proxy import services
-from ..plugin_utils.nested import Json
+from ..plugin_utils.migrations.kube_proxy import services
+from ..plugin_utils.model.nested import Json
 
 
 class ActionModule(RollAction):

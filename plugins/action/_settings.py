@@ -4,10 +4,11 @@ import re
 import socket
 
 from ..module_utils.errors import RefitError
-from ..plugin_utils import settings, snapshots
 from ..plugin_utils.ansible_side.action import ApiAction, new_run_id, plain
 from ..plugin_utils.api import credentials
-from ..plugin_utils.nested import Json
+from ..plugin_utils.model.nested import Json
+from ..plugin_utils.plan import snapshots
+from ..plugin_utils.roll import variables as settings
 
 
 class ActionModule(ApiAction):

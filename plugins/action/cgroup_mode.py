@@ -1,8 +1,8 @@
 from ..module_utils.boot import arguments, loaders
 from ..module_utils.errors import RefitError
 from ..plugin_utils.ansible_side.action import ROOT_OPTION, RUN_OPTION, RefitAction
-from ..plugin_utils.cgroup import boot, kubelet_edits
-from ..plugin_utils.nested import Json
+from ..plugin_utils.migrations.cgroup import boot, kubelet_edits
+from ..plugin_utils.model.nested import Json
 
 
 class ActionModule(RefitAction):

@@ -1,6 +1,6 @@
 from ..plugin_utils.ansible_side.action import API_OPTIONS, ApiAction
 from ..plugin_utils.api import facts
-from ..plugin_utils.nested import Json
+from ..plugin_utils.model.nested import Json
 
 
 class ActionModule(ApiAction):

@@ -1,7 +1,7 @@
 from ..module_utils.errors import RefitError
 from ..plugin_utils.ansible_side.action import API_OPTIONS, ApiAction
 from ..plugin_utils.api import lock
-from ..plugin_utils.nested import Json
+from ..plugin_utils.model.nested import Json
 
 
 class ActionModule(ApiAction):

@@ -1,7 +1,7 @@
 from ..plugin_utils.ansible_side.action import ROOT_OPTION, RUN_OPTION, RefitAction
-from ..plugin_utils.containerd import artifacts
-from ..plugin_utils.containerd.conversion import Conversion
-from ..plugin_utils.nested import Json, dig
+from ..plugin_utils.migrations.containerd import artifacts
+from ..plugin_utils.migrations.containerd.conversion import Conversion
+from ..plugin_utils.model.nested import Json, dig
 
 
 class ActionModule(RefitAction):

@@ -4,10 +4,10 @@ from pathlib import Path
 from ansible.module_utils.urls import open_url
 
 from ..plugin_utils.ansible_side.action import RUN_OPTION, RefitAction
-from ..plugin_utils.containerd import artifacts, work
-from ..plugin_utils.edits import Edit
-from ..plugin_utils.nested import Json
-from ..plugin_utils.releases import CONTAINERD, RUNC
+from ..plugin_utils.migrations.containerd import artifacts, work
+from ..plugin_utils.model.edits import Edit
+from ..plugin_utils.model.nested import Json
+from ..plugin_utils.model.releases import CONTAINERD, RUNC
 
 
 class ActionModule(RefitAction):

@@ -1,6 +1,6 @@
 from ..plugin_utils.ansible_side.action import API_OPTIONS, RefitAction
-from ..plugin_utils.kube_proxy import services, switch
-from ..plugin_utils.nested import Json
+from ..plugin_utils.migrations.kube_proxy import services, switch
+from ..plugin_utils.model.nested import Json
 
 
 class ActionModule(RefitAction):

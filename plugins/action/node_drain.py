@@ -1,8 +1,8 @@
 from ..module_utils.errors import RefitError
-from ..plugin_utils import settings
 from ..plugin_utils.ansible_side.action import API_OPTIONS, ApiAction
-from ..plugin_utils.api import drain
-from ..plugin_utils.nested import Json
+from ..plugin_utils.model.nested import Json
+from ..plugin_utils.roll import drain
+from ..plugin_utils.roll import variables as settings
 
 
 class ActionModule(ApiAction):

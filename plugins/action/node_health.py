@@ -4,7 +4,7 @@ import shlex
 from ..module_utils.errors import RefitError
 from ..plugin_utils.ansible_side.action import API_OPTIONS, RefitAction
 from ..plugin_utils.api import health
-from ..plugin_utils.nested import Json
+from ..plugin_utils.model.nested import Json
 
 
 class ActionModule(RefitAction):

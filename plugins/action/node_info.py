@@ -1,7 +1,7 @@
 from ..module_utils.probes.node import SUBJECTS
-from ..plugin_utils import node_facts
 from ..plugin_utils.ansible_side.action import ROOT_OPTION, RefitAction, plain
-from ..plugin_utils.nested import Json, dig
+from ..plugin_utils.model.nested import Json, dig
+from ..plugin_utils.plan import node_facts
 
 
 class ActionModule(RefitAction):

@@ -1,7 +1,7 @@
-from ..plugin_utils import kubelet
 from ..plugin_utils.ansible_side.action import NodeModuleAction
-from ..plugin_utils.containerd.conversion import Conversion
-from ..plugin_utils.nested import Json
+from ..plugin_utils.formats import kubelet
+from ..plugin_utils.migrations.containerd.conversion import Conversion
+from ..plugin_utils.model.nested import Json
 
 
 class ActionModule(NodeModuleAction):

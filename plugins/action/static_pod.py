@@ -2,12 +2,13 @@ import shlex
 
 from ..module_utils import selinux
 from ..module_utils.errors import RefitError, Refusal
-from ..plugin_utils import kubelet, settings
 from ..plugin_utils.ansible_side.action import API_OPTIONS, ROOT_OPTION, RUN_OPTION, RefitAction, new_run_id
-from ..plugin_utils.edits import Edit
-from ..plugin_utils.nested import Json, dig
-from ..plugin_utils.node_reading import Reading
-from ..plugin_utils.static_pods import node_plan, objects, sources
+from ..plugin_utils.formats import kubelet
+from ..plugin_utils.migrations.static_pods import node_plan, objects, sources
+from ..plugin_utils.model.edits import Edit
+from ..plugin_utils.model.nested import Json, dig
+from ..plugin_utils.model.reading import Reading
+from ..plugin_utils.roll import variables as settings
 
 
 class ActionModule(RefitAction):

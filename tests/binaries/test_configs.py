@@ -8,8 +8,8 @@ import pytest
 import tomllib
 
 from lab import releases
-from plugins.plugin_utils.containerd import proof
-from plugins.plugin_utils.nested import dig
+from plugins.plugin_utils.migrations.containerd import proof
+from plugins.plugin_utils.model.nested import dig
 from tests.containerd_configs import CRI, PATH, RUNC, WAYS_OF_SAVING, convert, load, plan, put_case
 from tests.images import Image
 

@@ -6,7 +6,7 @@ import pytest
 from lab import control_plane
 from lab.process import wait_until
 from plugins.module_utils.errors import RefitError
-from plugins.plugin_utils.api import drain
+from plugins.plugin_utils.roll import drain
 
 WEB = {"app": "web"}
 

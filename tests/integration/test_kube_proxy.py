@@ -6,9 +6,9 @@ import yaml
 from lab.process import wait_until
 from plugins.module_utils.errors import RefitError, Refusal
 from plugins.plugin_utils.api import objects, workloads
-from plugins.plugin_utils.cgroup import kubeadm
-from plugins.plugin_utils.kube_proxy import config, daemon_sets, merge, services, switch
-from plugins.plugin_utils.kube_proxy.daemon_sets import CONFIG_MAPS, DAEMON_SETS
+from plugins.plugin_utils.migrations.cgroup import kubeadm
+from plugins.plugin_utils.migrations.kube_proxy import config, daemon_sets, merge, services, switch
+from plugins.plugin_utils.migrations.kube_proxy.daemon_sets import CONFIG_MAPS, DAEMON_SETS
 
 ORIGINAL, SECOND = "kube-proxy", "kube-proxy-refit-nftables"
 TERMS = [{"matchExpressions": [{"key": "kubernetes.io/os", "operator": "In", "values": [name]}]} for name in ("other", "linux")]

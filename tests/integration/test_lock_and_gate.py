@@ -4,8 +4,9 @@ import pytest
 
 from lab.process import wait_until
 from plugins.module_utils.errors import RefitError
-from plugins.plugin_utils import settings
-from plugins.plugin_utils.api import gate, lock, progress, workloads
+from plugins.plugin_utils.api import lock, progress, workloads
+from plugins.plugin_utils.roll import pacing as gate
+from plugins.plugin_utils.roll import variables as settings
 from tests.integration.cluster import LOCK
 
 WORK = {

@@ -7,9 +7,9 @@ import pytest
 import yaml
 
 from lab.process import wait_until
-from plugins.plugin_utils import node_facts
 from plugins.plugin_utils.api import client
-from plugins.plugin_utils.static_pods import gate, sources
+from plugins.plugin_utils.migrations.static_pods import gate, sources
+from plugins.plugin_utils.plan import node_facts
 from tests.images import KUBELET_CONFIG, Image
 from tests.leaks import all_text, leaks
 from tests.playbooks import Run, node_python

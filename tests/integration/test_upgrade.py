@@ -9,8 +9,8 @@ import yaml
 from lab import control_plane
 from lab.process import wait_until
 from plugins.plugin_utils.api import client, facts
-from plugins.plugin_utils.data_files import DATA
-from plugins.plugin_utils.kube_proxy.daemon_sets import CONFIG_MAPS
+from plugins.plugin_utils.migrations.kube_proxy.daemon_sets import CONFIG_MAPS
+from plugins.plugin_utils.model.data_files import DATA
 from tests import snapshots
 from tests.images import Image
 from tests.integration.cluster import path_of

@@ -2,9 +2,10 @@ from datetime import datetime, timezone
 
 import pytest
 
-from plugins.plugin_utils import settings
-from plugins.plugin_utils.api import gate, objects
-from plugins.plugin_utils.assessment import Request, assess
+from plugins.plugin_utils.api import objects
+from plugins.plugin_utils.plan.assessment import Request, assess
+from plugins.plugin_utils.roll import pacing as gate
+from plugins.plugin_utils.roll import variables as settings
 from tests.snapshots import ALL, MIGRATED, POD, ids, put, run
 
 

@@ -1,6 +1,6 @@
 import pytest
 
-from plugins.plugin_utils import settings
+from plugins.plugin_utils.roll import variables as settings
 from tests.awx import CHECKOUT, DEFINITIONS
 from tools import variables_page
 

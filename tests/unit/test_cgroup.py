@@ -7,8 +7,9 @@ from plugins.module_utils.boot import arguments, debian, grubenv, loaders
 from plugins.module_utils.boot.loader import GRUB_DEFAULTS
 from plugins.module_utils.errors import Refusal
 from plugins.module_utils.probes import system
-from plugins.plugin_utils import kubelet, node_facts
-from plugins.plugin_utils.cgroup import boot, kubelet_edits
+from plugins.plugin_utils.formats import kubelet
+from plugins.plugin_utils.migrations.cgroup import boot, kubelet_edits
+from plugins.plugin_utils.plan import node_facts
 from tests.images import CASES, Image
 from tests.snapshots import ids, put, run
 

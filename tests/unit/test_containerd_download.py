@@ -4,7 +4,7 @@ import pytest
 from ansible.module_utils.urls import open_url
 
 from plugins.module_utils.errors import RefitError
-from plugins.plugin_utils.containerd import artifacts
+from plugins.plugin_utils.migrations.containerd import artifacts
 from tests import mirror
 
 

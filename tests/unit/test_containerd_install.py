@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 from plugins.module_utils import versions
 from plugins.module_utils.containerd import daemon, unit
 from plugins.module_utils.errors import RefitError, Refusal
-from plugins.plugin_utils.containerd import artifacts, hops
+from plugins.plugin_utils.migrations.containerd import artifacts, hops
 from tests.snapshots import ids, put, run
 
 

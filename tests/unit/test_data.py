@@ -5,14 +5,13 @@ from collections import Counter
 import jsonschema
 import pytest
 
-from plugins.plugin_utils.data_files import DATA, load
+from plugins.plugin_utils.model import findings
+from plugins.plugin_utils.model.data_files import DATA, load
 from plugins.plugin_utils.upgrade import upstream
 from tools import findings_page
 
-FINDINGS = [f"findings/{path.name}" for path in sorted((DATA / "findings").glob("*.yml"))]
 
-
-@pytest.mark.parametrize(("name", "schema"), [("kubernetes.yml", "kubernetes"), *[(name, "findings") for name in FINDINGS]])
+@pytest.mark.parametrize(("name", "schema"), [("kubernetes.yml", "kubernetes"), *[(name, "findings") for name in findings.FILES]])
 def test_a_data_file_has_its_shape(name, schema):
     jsonschema.validate(load(name), load(f"schemas/{schema}.yml"))
 
@@ -25,7 +24,7 @@ def test_a_version_without_quotes_is_caught():
 
 
 def test_no_id_and_no_gate_is_listed_twice():
-    names = [name for file in FINDINGS for name in load(file)["findings"]] + upstream.KUBERNETES["kept_gates"]
+    names = [name for file in findings.FILES for name in load(file)["findings"]] + upstream.KUBERNETES["kept_gates"]
     names += [gate for gates in upstream.KUBERNETES["removed_gates"].values() for gate in gates]
     assert [name for name, count in Counter(names).items() if count > 1] == []
 

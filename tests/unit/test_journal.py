@@ -12,7 +12,7 @@ from hypothesis import strategies as st
 from plugins.module_utils import changes, merge, restore
 from plugins.module_utils.errors import RefitError, Refusal
 from plugins.module_utils.journal import Journal
-from plugins.plugin_utils.edits import Edit
+from plugins.plugin_utils.model.edits import Edit
 from tests.images import Image
 
 

@@ -5,7 +5,7 @@ import pytest
 import yaml
 
 from plugins.module_utils.proxy import cleanup, ipvs, status
-from plugins.plugin_utils.kube_proxy import config, host_files
+from plugins.plugin_utils.migrations.kube_proxy import config, host_files
 from tests import mirror
 from tests.snapshots import ids, put, run
 

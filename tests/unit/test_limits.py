@@ -5,9 +5,10 @@ import json
 import pytest
 
 from plugins.module_utils.errors import RefitError, Refusal
-from plugins.plugin_utils import limits, settings, snapshots, yaml_text
 from plugins.plugin_utils.api import credentials
-from plugins.plugin_utils.containerd import toml_statements, toml_text
+from plugins.plugin_utils.formats import limits, toml_statements, toml_text, yaml_text
+from plugins.plugin_utils.plan import snapshots
+from plugins.plugin_utils.roll import variables as settings
 from tests.static_pods import Node, pod, secret
 
 TOO_DEEP = "is nested more than 100 levels deep"

@@ -7,8 +7,9 @@ import pytest
 import yaml
 
 from plugins.module_utils.errors import RefitError
-from plugins.plugin_utils import snapshots, wording
-from plugins.plugin_utils.data_files import DATA
+from plugins.plugin_utils.model import wording
+from plugins.plugin_utils.model.data_files import DATA
+from plugins.plugin_utils.plan import snapshots
 from plugins.plugin_utils.report import estimate, html, markdown, model, terminal, timeline, verdict, views
 from tests.snapshots import MIGRATED, fleet_of, put, report_after, report_of, run
 

@@ -4,7 +4,7 @@ import pytest
 import yaml
 
 from plugins.module_utils.errors import RefitError
-from plugins.plugin_utils import settings
+from plugins.plugin_utils.roll import variables as settings
 
 
 @pytest.mark.parametrize(

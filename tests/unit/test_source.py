@@ -6,7 +6,7 @@ from pathlib import Path
 
 import pytest
 
-from plugins.plugin_utils.checks.catalogue import CATALOGUE
+from plugins.plugin_utils.model.findings import CATALOGUE
 
 PLUGINS = Path(__file__).parents[2] / "plugins"
 

@@ -8,7 +8,7 @@ import yaml
 
 from plugins.module_utils import restore, selinux
 from plugins.module_utils.errors import Refusal
-from plugins.plugin_utils.static_pods.manifest import Manifest
+from plugins.plugin_utils.migrations.static_pods.manifest import Manifest
 from tests import snapshots
 from tests.images import CASES, KUBELET_CONFIG, Image
 from tests.leaks import leaks

@@ -9,12 +9,12 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from plugins.module_utils.errors import RefitError, Refusal
-from plugins.plugin_utils.static_pods import conversion, outline, references, sources
-from plugins.plugin_utils.static_pods import objects as api_objects
-from plugins.plugin_utils.static_pods.environment import Surroundings
-from plugins.plugin_utils.static_pods.manifest import Manifest
-from plugins.plugin_utils.static_pods.objects import Content
-from plugins.plugin_utils.yaml_splice import dump
+from plugins.plugin_utils.formats.yaml_splice import dump
+from plugins.plugin_utils.migrations.static_pods import conversion, outline, references, sources
+from plugins.plugin_utils.migrations.static_pods import objects as api_objects
+from plugins.plugin_utils.migrations.static_pods.environment import Surroundings
+from plugins.plugin_utils.migrations.static_pods.manifest import Manifest
+from plugins.plugin_utils.migrations.static_pods.objects import Content
 from tests.images import KUBELET_CONFIG
 from tests.static_pods import WRAPPER, Node, from_secret, pod, secret
 

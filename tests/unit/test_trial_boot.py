@@ -2,7 +2,7 @@ import pytest
 
 from plugins.module_utils import restore
 from plugins.module_utils.boot import arguments, debian, grubenv, trial
-from plugins.plugin_utils.cgroup import boot
+from plugins.plugin_utils.migrations.cgroup import boot
 
 MENU = """if [ "${next_entry}" ] ; then
    set default="${next_entry}"

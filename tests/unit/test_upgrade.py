@@ -4,7 +4,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from plugins.plugin_utils import node_facts
+from plugins.plugin_utils.plan import node_facts
 from plugins.plugin_utils.upgrade import pod_specs, selinux
 from tests.snapshots import MIGRATED, found, ids, put, report_of, run
 

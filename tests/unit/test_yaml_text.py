@@ -7,7 +7,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from plugins.module_utils.errors import Refusal
-from plugins.plugin_utils.yaml_text import Document
+from plugins.plugin_utils.formats.yaml_text import Document
 
 KEYS = st.sampled_from("abc")
 VALUES = st.recursive(

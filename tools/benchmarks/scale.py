@@ -9,7 +9,7 @@ from pathlib import Path
 from urllib.parse import parse_qs, urlsplit
 
 from plugins.plugin_utils.api import client, facts
-from plugins.plugin_utils.nested import Json
+from plugins.plugin_utils.model.nested import Json
 from plugins.plugin_utils.report import files
 from tests import snapshots
 from tests.images import Image

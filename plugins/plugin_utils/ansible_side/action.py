@@ -14,10 +14,10 @@ from ansible.plugins.action import ActionBase
 from ...module_utils.errors import RefitError, Refusal
 from ..api import client
 from ..api.lock import LockLost
-from ..checks.catalogue import CATALOGUE
-from ..edits import Edit
-from ..nested import Json
-from ..node_reading import Reading
+from ..model.edits import Edit
+from ..model.findings import CATALOGUE
+from ..model.nested import Json
+from ..model.reading import Reading
 
 API_OPTIONS: Json = {"kubeconfig": {"type": "path"}, "context": {"type": "str"}}
 ROOT_OPTION: Json = {"root": {"type": "path", "default": "/"}}

@@ -9,11 +9,11 @@ from typing import Any
 from ansible.utils.display import Display
 
 from ...module_utils.errors import RefitError
-from .. import snapshots
 from ..api import client, facts
-from ..nested import Json, dig
+from ..migrations.static_pods import sources
+from ..model.nested import Json, dig
+from ..plan import snapshots
 from ..report import files, terminal, timeline
-from ..static_pods import sources
 from ..upgrade import scan
 from .action import ApiAction, plain
 

@@ -12,8 +12,8 @@ from typing import Any
 from urllib.parse import urlencode
 
 from ...module_utils.errors import RefitError
-from ..libraries import require
-from ..nested import Json, dig
+from ..model.libraries import require
+from ..model.nested import Json, dig
 from . import credentials
 
 _PAGE_SIZE = 500

@@ -7,7 +7,7 @@ from urllib.parse import urlsplit
 import yaml
 
 from ...module_utils.errors import RefitError
-from .. import yaml_reader
+from ..formats import yaml_reader
 
 ADMIN_CONF = "/etc/kubernetes/admin.conf"
 CONTROL_PLANE_GROUP = "kube_control_plane"

@@ -2,8 +2,8 @@
 
 from collections.abc import Collection
 
-from ..kube_proxy import daemon_sets, surroundings
-from ..nested import Json, dig
+from ..migrations.kube_proxy import daemon_sets, surroundings
+from ..model.nested import Json, dig
 from ..upgrade.survey import Survey
 from . import lock, objects, progress
 from .client import Api

@@ -8,7 +8,7 @@ from collections.abc import Callable
 from ...module_utils import versions
 from ...module_utils.errors import RefitError
 from ...module_utils.waiting import wait_until_clear
-from ..nested import Json, dig
+from ..model.nested import Json, dig
 from . import objects, workloads
 from .client import Api
 

@@ -3,7 +3,7 @@
 from datetime import datetime, timedelta, timezone
 
 from ...module_utils.errors import RefitError
-from ..nested import Json, dig
+from ..model.nested import Json, dig
 from .client import Api, ApiError
 
 _LEASES = "/apis/coordination.k8s.io/v1/namespaces/kube-system/leases"

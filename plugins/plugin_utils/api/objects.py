@@ -5,7 +5,7 @@ from collections import defaultdict
 from collections.abc import Iterable
 from decimal import Decimal
 
-from ..nested import Json, dig
+from ..model.nested import Json, dig
 
 PROXY_LABEL = "refit.k8s/kube-proxy"
 PROBE_LABEL = "refit.k8s/probe"

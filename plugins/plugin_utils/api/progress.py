@@ -4,7 +4,7 @@ import json
 from collections.abc import Callable
 
 from ...module_utils.errors import RefitError
-from ..nested import Json, dig
+from ..model.nested import Json, dig
 from . import objects, workloads
 from .client import Api
 

@@ -3,7 +3,7 @@
 import contextlib
 from collections.abc import Iterator
 
-from ..nested import Json
+from ..model.nested import Json
 from .client import Api, ApiError, ApiUnreachable
 
 

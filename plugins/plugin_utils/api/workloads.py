@@ -1,6 +1,6 @@
 """The controllers whose Pods a drain evicts, and whether they have recovered."""
 
-from ..nested import Json, dig
+from ..model.nested import Json, dig
 from . import objects
 from .client import Api
 

@@ -6,7 +6,7 @@ from collections import Counter
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
 
-from ..nested import Json
+from ..model.nested import Json
 
 ZONE_LABEL = "topology.kubernetes.io/zone"
 

@@ -4,7 +4,7 @@ import hashlib
 import json
 from typing import Any
 
-from ..nested import Json
+from ..model.nested import Json
 
 _PARTS = ("nodes", "targets or waivers", "edits")
 

@@ -1,8 +1,9 @@
 """A rollback while the API is down, planned from the nodes' journals alone."""
 
-from ..checks import cgroup, containerd
-from ..checks.target import Target
-from ..nested import Json, dig
+from ..migrations.cgroup import checks as cgroup
+from ..migrations.containerd import checks as containerd
+from ..model.nested import Json, dig
+from ..model.target import Target
 
 
 def rollback_work(hosts: dict[str, Json], settings: Json, run: str) -> tuple[dict[str, Json], list[Json]]:

@@ -2,11 +2,10 @@
 
 from collections import Counter
 
-from ..checks import eviction
-from ..checks.catalogue import finding
-from ..checks.target import Target
-from ..nested import Json, dig
-from . import batches
+from ..model.findings import finding
+from ..model.nested import Json, dig
+from ..model.target import Target
+from . import batches, eviction
 from .batches import Batch, Candidate, Limits
 
 

@@ -5,15 +5,16 @@ import json
 
 from ..api import progress
 from ..api.objects import PROXY_LABEL
-from ..cgroup import boot
-from ..checks import containerd, kube_proxy
-from ..checks.catalogue import waiver_for
-from ..checks.target import Target
-from ..containerd import work as containerd_work
-from ..kube_proxy import daemon_sets
-from ..nested import Json, dig
-from ..settings import MIGRATIONS
-from ..static_pods import work as static_pods
+from ..migrations.cgroup import boot
+from ..migrations.containerd import checks as containerd
+from ..migrations.containerd import work as containerd_work
+from ..migrations.kube_proxy import checks as kube_proxy
+from ..migrations.kube_proxy import daemon_sets
+from ..migrations.static_pods import work as static_pods
+from ..model.findings import waiver_for
+from ..model.nested import Json, dig
+from ..model.target import Target
+from ..roll.variables import MIGRATIONS
 
 
 def unfinished(target: Target) -> Json:

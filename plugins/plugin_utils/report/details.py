@@ -1,9 +1,10 @@
 """What the report shows of each Node, beside its states."""
 
-from ..checks import hosts, kube_proxy
-from ..checks.target import Target
-from ..containerd import work as containerd
-from ..nested import Json, dig
+from ..migrations.containerd import work as containerd
+from ..migrations.kube_proxy import checks as kube_proxy
+from ..model import hosts
+from ..model.nested import Json, dig
+from ..model.target import Target
 from ..plan.batches import ZONE_LABEL
 from ..upgrade.upstream import KUBERNETES
 

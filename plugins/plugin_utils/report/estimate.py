@@ -1,6 +1,6 @@
 """How long a roll takes: first from assumed times, then corrected by the batches that are done."""
 
-from ..nested import Json
+from ..model.nested import Json
 
 # Assumed, not measured. With the default soak they make 15 minutes for a node that reboots.
 _SECONDS = {"drain": 240, "restart": 60, "reboot": 300, "verify": 120, "settle": 120}

@@ -5,7 +5,7 @@ import os
 from pathlib import Path
 
 from ...module_utils.errors import RefitError
-from ..nested import Json
+from ..model.nested import Json
 from . import html, markdown
 
 

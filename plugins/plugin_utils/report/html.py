@@ -8,8 +8,8 @@ from pathlib import Path
 
 import jinja2
 
-from .. import wording
-from ..nested import Json, dig
+from ..model import wording
+from ..model.nested import Json, dig
 from . import verdict, views
 
 _FOLDER = Path(__file__).with_name("page")

@@ -3,8 +3,8 @@
 import re
 from collections.abc import Iterable, Iterator
 
-from ..nested import Json
-from ..wording import duration, some
+from ..model.nested import Json
+from ..model.wording import duration, some
 from . import verdict, views
 from .views import printable
 

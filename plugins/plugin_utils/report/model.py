@@ -2,9 +2,9 @@
 
 import time
 
-from ..assessment import Assessment
-from ..checks.catalogue import CATALOGUE, in_order
-from ..nested import Json, dig
+from ..model.findings import CATALOGUE, in_order
+from ..model.nested import Json, dig
+from ..plan.assessment import Assessment
 from ..upgrade import readiness
 from . import details, estimate, remedies, timeline, verdict
 

@@ -1,6 +1,6 @@
 """How a run ended, in words for the operator: the node, the step, the cause, the node's state now, and the next command."""
 
-from ..nested import Json
+from ..model.nested import Json
 
 _STATES = {
     "untouched": "Nothing on it was changed, and it is in service as before.",

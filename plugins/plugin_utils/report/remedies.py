@@ -4,9 +4,9 @@ from collections import Counter
 from collections.abc import Iterator
 
 from ...module_utils import versions
-from ..nested import Json, dig
-from ..releases import CONTAINERD
-from ..wording import counted, some
+from ..model.nested import Json, dig
+from ..model.releases import CONTAINERD
+from ..model.wording import counted, some
 
 _KUBEADM_KUBELET_CONFIG = "/var/lib/kubelet/config.yaml"
 _KUBESPRAY_KUBELET_CONFIG = "/etc/kubernetes/kubelet-config.yaml"

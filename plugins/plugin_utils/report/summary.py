@@ -2,7 +2,7 @@
 
 from collections import Counter
 
-from ..nested import Json, dig
+from ..model.nested import Json, dig
 from . import verdict
 
 

@@ -2,8 +2,8 @@
 
 import textwrap
 
-from ..nested import Json
-from ..wording import duration, some
+from ..model.nested import Json
+from ..model.wording import duration, some
 from . import verdict, views
 from .views import printable
 

@@ -5,7 +5,7 @@ from collections import defaultdict
 from datetime import datetime, timezone
 from pathlib import Path
 
-from ..nested import Json
+from ..model.nested import Json
 
 
 def record(path: Path, node: str, phase: str, now: float) -> None:

@@ -2,9 +2,9 @@
 
 from collections import Counter
 
-from ..checks.catalogue import blockers
-from ..nested import Json
-from ..wording import counted, some
+from ..model.findings import blockers
+from ..model.nested import Json
+from ..model.wording import counted, some
 
 # The gravest first.
 STATES = ("blocked", "unknown", "ready", "done", "not_applicable")

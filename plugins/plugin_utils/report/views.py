@@ -4,9 +4,9 @@ import re
 from collections import defaultdict
 from dataclasses import dataclass, field
 
-from ..checks.catalogue import CATALOGUE
-from ..nested import Json, dig
-from ..wording import counted, duration
+from ..model.findings import CATALOGUE
+from ..model.nested import Json, dig
+from ..model.wording import counted, duration
 
 _LABELS = {
     "static_pods": "static Pods",

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from ..nested import Json
+from ..model.nested import Json
 from .estate import Estate, gate
 from .upstream import CHANGES, KUBERNETES
 

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from ..nested import Json, dig
+from ..model.nested import Json, dig
 from . import upstream
 from .estate import Estate
 from .upstream import KUBERNETES

@@ -3,9 +3,9 @@
 from dataclasses import dataclass
 from functools import cached_property
 
-from ..checks import catalogue
-from ..checks.target import Target
-from ..nested import Json, dig
+from ..model import findings as catalogue
+from ..model.nested import Json, dig
+from ..model.target import Target
 from . import upstream
 
 

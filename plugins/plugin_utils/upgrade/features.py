@@ -3,10 +3,10 @@
 from collections.abc import Iterator
 
 from ...module_utils import versions
-from ..checks.target import Target
-from ..nested import Json, dig
-from ..releases import CGROUP
-from ..wording import counted, some
+from ..model.nested import Json, dig
+from ..model.releases import CGROUP
+from ..model.target import Target
+from ..model.wording import counted, some
 from .estate import Estate, gate
 from .upstream import CHANGES
 

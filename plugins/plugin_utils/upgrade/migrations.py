@@ -3,11 +3,11 @@
 from collections.abc import Iterator
 
 from ...module_utils import versions
-from ..checks import kube_proxy
-from ..checks.target import Target
-from ..containerd import work as containerd
-from ..nested import Json, dig
-from ..releases import CGROUP, CONTAINERD
+from ..migrations.containerd import work as containerd
+from ..migrations.kube_proxy import checks as kube_proxy
+from ..model.nested import Json, dig
+from ..model.releases import CGROUP, CONTAINERD
+from ..model.target import Target
 from .estate import Estate, gate
 from .upstream import CHANGES
 

@@ -6,7 +6,7 @@ from collections.abc import Collection
 
 from ...module_utils.units import flag_values
 from ..api.objects import controller_of
-from ..nested import Json, dig
+from ..model.nested import Json, dig
 from .upstream import KUBERNETES
 
 _JVM_IMAGE = re.compile(r"(^|[/_-])(openjdk|jdk|jre|java|temurin|amazoncorretto|sapmachine|tomcat|jetty|wildfly)\d*($|[/:@_-])")

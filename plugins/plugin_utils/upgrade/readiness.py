@@ -4,9 +4,9 @@ from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass
 
-from ..checks import hosts
-from ..checks.catalogue import apply_waivers, blockers, finding, in_order
-from ..nested import Json, dig
+from ..model import hosts
+from ..model.findings import apply_waivers, blockers, finding, in_order
+from ..model.nested import Json, dig
 from . import api_objects, components, features, migrations, selinux, upstream
 from .estate import Estate
 from .upstream import CHANGES, RELEASES

@@ -5,7 +5,7 @@ import os
 from collections.abc import Iterator
 from pathlib import Path
 
-from ..nested import Json
+from ..model.nested import Json
 from . import kubectl_calls
 
 _SKIPPED_FOLDERS = {".git", ".hg", ".svn", ".venv", ".tox", ".terraform", "node_modules", "__pycache__"}

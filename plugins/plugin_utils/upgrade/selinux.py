@@ -5,7 +5,7 @@ import shlex
 from collections import defaultdict
 from collections.abc import Iterator
 
-from ..nested import Json
+from ..model.nested import Json
 from .estate import Estate
 from .upstream import CHANGES
 

@@ -8,8 +8,8 @@ from collections.abc import Collection, Iterator
 from ...module_utils.errors import Refusal
 from ..api import objects
 from ..api.reads import Reads
-from ..kube_proxy import daemon_sets
-from ..nested import Json, dig
+from ..migrations.kube_proxy import daemon_sets
+from ..model.nested import Json, dig
 from . import ca_bundle, pod_specs
 from .pod_specs import name_of
 from .upstream import KUBERNETES

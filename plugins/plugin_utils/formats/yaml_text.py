@@ -1,0 +1,84 @@
+"""Edits YAML or JSON in place, so that comments, quoting, order and line endings stay."""
+
+from typing import Any
+
+import yaml
+
+from ...module_utils.errors import Refusal
+from ..model.edits import BOM
+from . import yaml_splice
+from .yaml_reader import Loader
+
+Path = tuple[str | int, ...]
+# An edit of an anchor reaches its aliases, which the next pass then spells out.
+_PASSES = 4
+
+
+class Document:
+    """The first document of a text. Change `data` in any way; `result` is the smallest edit that provably means it."""
+
+    def __init__(self, name: str, text: str) -> None:
+        self.name = name
+        self._bom = BOM if text.startswith(BOM) else ""
+        self._text = text.removeprefix(BOM)
+        self.data, self._readable = self._parse(self._text)
+
+    @property
+    def has_more_documents(self) -> bool:
+        loader = Loader(self.name, self._readable)
+        try:
+            return any(node.value for node in list(loader.documents())[1:])
+        except (yaml.YAMLError, Refusal):
+            return True
+
+    def set(self, path: Path, value: Any) -> None:
+        """Sets a key of a mapping that exists."""
+        _descend(self.data, path[:-1])[path[-1]] = value
+
+    def remove(self, path: Path) -> None:
+        del _descend(self.data, path[:-1])[path[-1]]
+
+    def result(self) -> str:
+        text = self._text
+        for _pass in range(_PASSES):
+            try:
+                data, readable = self._parse(text)
+            except Refusal:
+                break
+            if data == self.data:
+                return self._bom + text
+            text = yaml_splice.edited(text, readable, data, self.data)
+        raise Refusal("file.not_editable", f"{self.name} cannot be edited in place; anchors or merge keys are the usual cause")
+
+    def _parse(self, text: str) -> tuple[Any, str]:
+        """Also returns the text that PyYAML took."""
+        try:
+            try:
+                return self._load(text), text
+            except yaml.scanner.ScannerError:
+                # Kubernetes takes a tab between tokens, and PyYAML does not. A space keeps every position.
+                readable = yaml_splice.without_tabs_between_tokens(text)
+                return self._load(readable), readable
+        except yaml.MarkedYAMLError as error:
+            # PyYAML's own message quotes the line, which may hold a secret.
+            line = error.problem_mark.line + 1 if error.problem_mark else 1
+            raise Refusal("file.unreadable", f"{self.name}, line {line}: not valid YAML") from None
+        except (yaml.YAMLError, ValueError):
+            raise Refusal("file.unreadable", f"{self.name} is not valid YAML") from None
+
+    def _load(self, text: str) -> Any:
+        loader = Loader(self.name, text)
+        root = next(loader.documents(), None)
+        return None if root is None else _unshare(loader.construct_document(root))
+
+
+def _descend(data: Any, path: Path) -> Any:
+    for step in path:
+        data = data[step]
+    return data
+
+
+def _unshare(data: Any) -> Any:
+    if isinstance(data, dict):
+        return {key: _unshare(value) for key, value in data.items()}
+    return [_unshare(item) for item in data] if isinstance(data, list) else data

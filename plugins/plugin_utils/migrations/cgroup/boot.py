@@ -1,0 +1,92 @@
+"""The edits that make a node boot cgroup v2, once or for good."""
+
+from ....module_utils import versions
+from ....module_utils.boot import arguments, debian, grubenv, loaders, trial
+from ....module_utils.errors import Refusal
+from ...model.edits import BOM, Edit, text_edit
+from ...model.nested import Json
+from ...model.reading import Reading
+from ...model.releases import CGROUP
+
+
+def falls_back_to_v1(system: Json) -> bool:
+    """As after a trial boot."""
+    return (system["cgroup_mode"] == "v2" and any(map(arguments.choose_v1, system["boot_entries"][:1]))) or _is_on_trial(system)
+
+
+def is_reboot_pending(system: Json) -> bool:
+    return system["cgroup_mode"] != "v2" and arguments.all_choose_v2(system["boot_entries"])
+
+
+def way_back(facts: Json) -> str | None:
+    """The hierarchy that undoing refit's edits leads to. Unknown where someone else has set the next boot to v2."""
+    return facts["journal"]["origins"].get("cgroup") if is_reboot_pending(facts["system"]) else str(facts["system"]["cgroup_mode"])
+
+
+def can_try(system: Json) -> bool:
+    return not system["trial_obstacle"] and not is_reboot_pending(system)
+
+
+def ends_a_trial(system: Json) -> bool:
+    """Whether a migration of this node has a trial boot to make last."""
+    return bool(system["has_trial_entry"] or (can_try(system) and _needs_the_argument(system)))
+
+
+def needs_generating(reading: Reading) -> bool:
+    system = reading.facts["system"]
+    return reading.is_live and _needs_the_argument(system) and not arguments.all_choose_v2(system["boot_entries"])
+
+
+def edits(reading: Reading) -> list[Edit]:
+    system = reading.facts["system"]
+    if not _needs_the_argument(system):
+        return []
+    if versions.older(system["systemd"], CGROUP["systemd"]["floor"]):
+        raise Refusal("cgroup.system_too_old", f"systemd {system['systemd']} is older than {CGROUP['systemd']['floor']}")
+    if not (loader := loaders.SUPPORTED.get(system["bootloader"])):
+        raise Refusal(
+            "cgroup.bootloader_unsupported", CGROUP["other_ways_of_booting"][system["bootloader"]].replace("ARGUMENT", arguments.V2)
+        )
+    texts = {path: _text(reading, path) for path in system["boot_sources"]}
+    edited = loader.edit({path: text.removeprefix(BOM) for path, text in texts.items()})
+    changed = {path: text for path, text in edited.items() if text != texts.get(path, "").removeprefix(BOM)}
+    return [edit for path, text in changed.items() for edit in _edit(reading, path, text)]
+
+
+def trial_edits(reading: Reading) -> list[Edit]:
+    if reading.facts["system"]["cgroup_mode"] == "v2":
+        return []
+    custom, environment = _text(reading, trial.CUSTOM), _text(reading, trial.GRUBENV)
+    entry = _edit(reading, trial.CUSTOM, trial.with_entry(custom, _text(reading, debian.MENU), environment))
+    return entry + _edit(reading, trial.GRUBENV, grubenv.with_variable(environment, "next_entry", trial.ENTRY_ID))
+
+
+def end_of_trial(reading: Reading) -> list[Edit]:
+    custom = _text(reading, trial.CUSTOM)
+    if custom and not trial.without_entry(custom):
+        return [Edit(trial.CUSTOM, is_removal=True)]
+    return _edit(reading, trial.CUSTOM, trial.without_entry(custom))
+
+
+def _is_on_trial(system: Json) -> bool:
+    return bool(system["has_trial_entry"] and system["cgroup_mode"] == "v2" and not arguments.all_choose_v2(system["boot_entries"]))
+
+
+def _needs_the_argument(system: Json) -> bool:
+    return system["cgroup_mode"] != "v2" or falls_back_to_v1(system)
+
+
+def _text(reading: Reading, path: str) -> str:
+    return (reading.files.get(path) or b"").decode("utf-8", "surrogateescape")
+
+
+def _edit(reading: Reading, path: str, text: str) -> list[Edit]:
+    if not path.endswith("/grubenv"):
+        return text_edit(path, reading.files.get(path), text)
+    before, after = grubenv.variables(_text(reading, path)), grubenv.variables(text)
+    changed = tuple(after.items() - before.items())
+    shown = (
+        "".join(f"{name}={before.get(name, '')}\n" for name, _value in changed),
+        "".join(f"{name}={value}\n" for name, value in changed),
+    )
+    return [Edit(path, reading.files[path], b"", variables=changed, shown=shown)] * bool(changed)

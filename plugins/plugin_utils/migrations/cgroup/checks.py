@@ -1,0 +1,101 @@
+"""cgroup v1 to v2."""
+
+from collections.abc import Iterator
+
+from ....module_utils import versions
+from ...model.nested import Json, dig
+from ...model.releases import CGROUP
+from ...model.target import Target
+from ..containerd import runtime_checks as runtime
+from . import boot, workloads
+
+_NEEDED_CONTROLLERS = {"memory", "cpu", "cpuset", "pids"}
+
+
+def state(target: Target) -> str:
+    """A node on v2 is not done if its drivers are not both systemd, or if its next boot would be v1."""
+    facts = target.facts
+    drivers = [dig(facts, "kubelet", "cgroup_driver")]
+    if target.runs_containerd:
+        drivers += [dig(facts, "containerd", "running", "cgroup_driver"), dig(facts, "containerd", "config", "cgroup_driver")]
+    # An interrupted run makes its own trial boot last, with no further restart.
+    is_underway = "cgroup" in dig(target.node, "progress", "migrations", default=[])
+    stays_on_v2 = facts["system"]["cgroup_mode"] == "v2" and (is_underway or not boot.falls_back_to_v1(facts["system"]))
+    return "done" if stays_on_v2 and set(drivers) - {None, "none"} == {"systemd"} else "pending"
+
+
+def findings(target: Target, is_pending: bool) -> Iterator[Json]:
+    if not is_pending:
+        return
+    if not target.runs_containerd:
+        yield target.finding("cgroup.runtime_unsupported", f"the runtime is {target.node['runtime']}")
+        return
+    yield from target.refusals("cgroup")
+    yield from runtime.restart_findings(target)
+    yield from runtime.config_findings(target, "driver_findings")
+    system, kubelet = target.facts["system"], target.facts["kubelet"] or {}
+    for key in ("kube_reserved_cgroup", "system_reserved_cgroup"):
+        if kubelet.get(key) and kubelet["cgroup_driver"] != "systemd" and not (name := kubelet[key].rstrip("/")).endswith(".slice"):
+            yield target.finding("cgroup.reserved_cgroup", f"the systemd driver would take {name} for {name.rpartition('/')[2]}.slice")
+    if target.settings["single_process_oom_kill"] and versions.older(
+        target.node["kubelet"], CGROUP["kubelet_with_single_process_oom_kill"]
+    ):
+        yield target.finding("cgroup.oom_setting_unknown", f"kubelet {target.node['kubelet']} has no singleProcessOOMKill")
+    if system["cgroup_mode"] != "v2":
+        yield from _about_the_system(target, system)
+        yield from _about_the_reboot(target, system, kubelet)
+        yield from workloads.findings(target)
+    elif boot.falls_back_to_v1(system):
+        yield target.finding("cgroup.next_boot_v1", "the node runs cgroup v2, but its default boot entry does not ask for it")
+
+
+def _about_the_system(target: Target, system: Json) -> Iterator[Json]:
+    for part in ("kernel", "systemd"):
+        if versions.older(system[part], CGROUP[part]["floor"]):
+            yield target.finding("cgroup.system_too_old", f"{part} {system[part]} is older than {CGROUP[part]['floor']}")
+        elif versions.older(system[part], CGROUP[part]["advised"]):
+            yield target.finding("cgroup.system_old", f"{part} {system[part]} is older than {CGROUP[part]['advised']}")
+    if versions.parse(system["systemd"]) >= versions.parse(CGROUP["systemd_without_v1"]):
+        yield target.finding("cgroup.no_way_back", f"systemd {system['systemd']} is installed, and has no cgroup v1")
+    if [system["os_id"], system["bootloader"]] not in CGROUP["booted"]:
+        yield target.finding("cgroup.system_untested", f"refit's tests have not booted {system['os']} with {system['bootloader']}")
+    for word in system["command_line"]:
+        disabled = set(word.partition("=")[2].split(",")) if word.startswith("cgroup_disable=") else set()
+        # The Raspberry Pi's own edit turns the memory controller on again.
+        if disabled & _NEEDED_CONTROLLERS - ({"memory"} if system["bootloader"] == "raspberry-pi" else set()):
+            yield target.finding("cgroup.controller_disabled", f"the kernel was booted with {word}")
+    yield from (target.finding("cgroup.v1_path", text) for text in target.facts["v1_paths"])
+    if names := target.facts["realtime_processes"]:
+        yield target.finding("cgroup.realtime_process", f"{', '.join(names)} run with a real-time policy")
+
+
+def _about_the_reboot(target: Target, system: Json, kubelet: Json) -> Iterator[Json]:
+    old_line = f"The kernel's command line is: {' '.join(system['command_line'])}"
+    if boot.is_reboot_pending(system) and not target.facts["refusals"]["cgroup"]:
+        yield target.finding(
+            "cgroup.reboot_pending", f"the boot entries ask for v2 already, and {system['cgroup_mode']} is mounted. {old_line}"
+        )
+    elif system["trial_obstacle"]:
+        yield target.finding("cgroup.no_trial_boot", f"{system['trial_obstacle']}. {old_line}")
+    if words := system["boot_drift"]:
+        yield target.finding("cgroup.boot_files_differ", f"update-grub would also change the kernel's arguments: {' '.join(words)}")
+    if system["next_kernel"] and system["kernel"] and system["next_kernel"] != system["kernel"]:
+        yield target.finding("cgroup.new_kernel", f"the reboot also changes the kernel from {system['kernel']} to {system['next_kernel']}")
+    if system["not_started_at_boot"]:
+        yield target.finding("cgroup.not_started_at_boot", f"nothing starts {' or '.join(system['not_started_at_boot'])} after a reboot")
+    if system["swap_at_boot"] and kubelet.get("fail_swap_on"):
+        yield target.finding("cgroup.swap_returns", f"a boot turns on {', '.join(system['swap_at_boot'])}")
+    for manager in ("cpu", "memory"):
+        if str(kubelet.get(f"{manager}_manager_policy")).lower() == "static":
+            yield target.finding("cgroup.manager_checkpoint", f"the {manager} manager's policy is static")
+
+
+def rollback_findings(target: Target, origin: str | None) -> Iterator[Json]:
+    if origin in ("v2", None):
+        return
+    systemd, kubelet = target.facts["system"]["systemd"], target.node["kubelet"]
+    if systemd and not versions.older(systemd, CGROUP["systemd_without_v1"]):
+        yield target.finding("rollback.v1_impossible", f"systemd {systemd} has no cgroup v1")
+    fails_by_default = versions.parse(kubelet) >= versions.parse(CGROUP["kubelet_fails_on_v1"])
+    if dig(target.facts, "kubelet", "fail_cgroup_v1", default=fails_by_default):
+        yield target.finding("rollback.v1_impossible", f"kubelet {kubelet} exits on cgroup v1 unless its config says `failCgroupV1: false`")

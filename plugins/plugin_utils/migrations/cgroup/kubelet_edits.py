@@ -1,0 +1,69 @@
+"""The kubelet's side of the move, in whichever layer is in force."""
+
+import re
+
+from ....module_utils.errors import Refusal
+from ...formats import kubelet
+from ...formats.yaml_text import Document
+from ...model.edits import Edit, text_edit
+from ...model.nested import strings
+from ...model.reading import Reading
+
+_FLAG = r"""--cgroup[-_]driver(?:=|(?:\s|\\\r?\n)+)(?:cgroupfs|"cgroupfs"|'cgroupfs'|\\"cgroupfs\\")"""
+# Takes one neighbouring space along, so that the other flags stay as they were.
+_FLAG_AND_SPACE = re.compile(rf"(?m)^[ \t]*[#;].*|(?<=\S) {_FLAG}|{_FLAG} ?")
+
+
+def for_v2(reading: Reading, single_process_oom_kill: bool = False) -> list[Edit]:
+    layers = kubelet.documents(reading)
+    if kubelet.settings(reading)["cgroup_driver"] != "systemd":
+        _set(layers, "cgroupDriver", "systemd")
+    if single_process_oom_kill:
+        _set(layers, "singleProcessOOMKill", True)
+    return _edits(reading, layers) + _flag_edits(reading, has_config=bool(layers))
+
+
+def without_fail_cgroup_v1(reading: Reading) -> list[Edit]:
+    layers = kubelet.documents(reading)
+    for document in [document for document in layers if document.data.get("failCgroupV1") is False]:
+        document.remove(("failCgroupV1",))
+    return _edits(reading, layers)
+
+
+def _set(layers: list[Document], key: str, value: object) -> None:
+    if not layers and key != "cgroupDriver":
+        raise Refusal("cgroup.driver_flag", f"the kubelet is started without --config, and {key} has no flag")
+    for document in [document for document in layers if key in document.data] or layers[:1]:
+        document.set((key,), value)
+
+
+def _edits(reading: Reading, layers: list[Document]) -> list[Edit]:
+    return [
+        edit
+        for document in layers
+        for edit in text_edit(
+            document.name, reading.files[document.name], document.result(), tuple(strings(document.data.get("staticPodURLHeader")))
+        )
+    ]
+
+
+def _flag_edits(reading: Reading, has_config: bool) -> list[Edit]:
+    flag = reading.facts["kubelet"]["flags"].get("cgroup-driver")
+    if flag == "systemd" or (has_config and not flag):
+        return []
+
+    def rewritten(match: re.Match[str]) -> str:
+        is_comment = match.group().lstrip().startswith(("#", ";"))
+        return match.group() if is_comment else "" if has_config else match.group().replace("cgroupfs", "systemd")
+
+    edits = []
+    for path in reading.facts["kubelet"]["flag_files"]:
+        before = reading.files[path] or b""
+        after = _FLAG_AND_SPACE.sub(rewritten, before.decode("utf-8", "surrogateescape")).encode("utf-8", "surrogateescape")
+        # Other flags on the line can hold credentials.
+        shown = ("--cgroup-driver=cgroupfs\n", "" if has_config else "--cgroup-driver=systemd\n")
+        edits += [Edit(path, before, after, shown=shown)] * (after != before)
+    if not edits:
+        cause = "builds --cgroup-driver from a variable" if flag else "has neither --config nor --cgroup-driver"
+        raise Refusal("cgroup.driver_flag", f"the kubelet's command {cause}")
+    return edits

@@ -1,0 +1,115 @@
+"""containerd's main config file and its imports, as one set."""
+
+import hashlib
+import json
+import posixpath
+from collections.abc import Iterable, Mapping
+from typing import Any
+
+from ....module_utils.errors import Refusal
+from ...formats.toml_statements import Path
+from ...formats.toml_text import Document, leaves
+from ...model.edits import Edit, decode
+from ...model.nested import Json, dig, strings
+from . import keys, secrets
+
+
+class ConfigSet:
+    """`files` has the contents by path, and `imports` the files that each import's absolute pattern stands for."""
+
+    def __init__(self, path: str, files: Mapping[str, bytes | None], imports: Mapping[str, list[str]]) -> None:
+        self._files = files
+        self.documents = list(_load(path, files, imports))
+        self.main = self.documents[0]
+        self._refuse_what_cannot_be_read()
+
+    @property
+    def version(self) -> int:
+        return max(self.version_of(document) for document in self.documents)
+
+    def version_of(self, document: Document) -> int:
+        """An import that names no version has the main file's."""
+        return int(document.data.get("version") or self.main.data.get("version") or 1)
+
+    def merged(self) -> Json:
+        """As 2.x reads the set: key by key, and the later file wins."""
+        result: Json = {}
+        for document in self.documents:
+            _merge(result, document.data)
+        return result
+
+    def as_1x_reads_it(self) -> Json:
+        """A later file's table of a plugin replaces the whole of an earlier one."""
+        plugins = {name: table for document in self.documents for name, table in dig(document.data, "plugins", default={}).items()}
+        return {**self.merged(), "plugins": plugins}
+
+    def get(self, *path: str) -> Any:
+        """By version 2's name for the key, whichever version each file has."""
+        result: Json = {}
+        for document in self.documents:
+            if (value := dig(document.data, *self.place(document, path))) is not None:
+                _merge(result, {"value": value})
+        return result.get("value")
+
+    def place(self, document: Document, path: Path) -> Path:
+        return keys.moved(path, self.version_of(document))
+
+    def holders(self, *path: str) -> list[Document]:
+        return [document for document in self.documents if dig(document.data, *self.place(document, path)) is not None]
+
+    def set(self, document: Document, path: Path, value: Any) -> None:
+        if self.version == 1:
+            self.main.set(("version",), 2)
+        document.set(self.place(document, path), value)
+
+    def remove(self, *path: str) -> None:
+        for document in self.documents:
+            document.remove(self.place(document, path))
+
+    def digest(self) -> str:
+        masked = [secrets.mask((), document.data) for document in self.documents]
+        return hashlib.sha256(json.dumps(masked, sort_keys=True, default=str).encode()).hexdigest()[:12]
+
+    def edits(self, drop_marks: bool) -> list[Edit]:
+        """With `drop_marks`, a byte order mark alone is reason enough to write a file."""
+        edits = []
+        for document in self.documents:
+            before = self._files[document.name]
+            original = decode(document.name, before)
+            if document.text != (original if drop_marks else original.removeprefix("\ufeff")):
+                shown = Document(document.name, original).masked(secrets.mask), document.masked(secrets.mask)
+                edits.append(Edit(document.name, before, document.text.encode(), shown=shown, is_shared=True))
+        return edits
+
+    def _refuse_what_cannot_be_read(self) -> None:
+        for document in self.documents:
+            if document.data.get("version", 1) not in (1, 2, 3, 4):
+                raise Refusal("containerd.config_version", f"{document.name} has version {document.data['version']}")
+            for path, _value in leaves(document.data):
+                if path[0] == "plugins" and len(path) < 3:
+                    raise Refusal("file.unreadable", f"{document.name} has a value where the table {'.'.join(path)} belongs")
+            if {"cri", keys.CRI[1]} & set(strings(document.data.get("disabled_plugins"))):
+                raise Refusal("containerd.cri_disabled", f"{document.name} turns the CRI plugin off, so the kubelet does not use this file")
+
+
+def _load(main: str, files: Mapping[str, bytes | None], imports: Mapping[str, list[str]]) -> Iterable[Document]:
+    """In containerd's order: breadth first, and each file once."""
+    queue = [main]
+    for path in queue:
+        document = Document(path, decode(path, files[path]))
+        for entry in strings(document.data.get("imports")):
+            found = imports.get(posixpath.normpath(posixpath.join(posixpath.dirname(path), entry)))
+            if found is None or any(files[name] is None for name in found):
+                raise Refusal("containerd.config_imports", f"{path} imports {entry}, which cannot be read")
+            queue += [name for name in found if name not in queue]
+        yield document
+
+
+def _merge(into: Json, other: Json) -> None:
+    for key, value in other.items():
+        if isinstance(value, dict):
+            if not isinstance(into.get(key), dict):
+                into[key] = {}
+            _merge(into[key], value)
+        else:
+            into[key] = value

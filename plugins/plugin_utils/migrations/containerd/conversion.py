@@ -1,0 +1,185 @@
+"""The smallest edits that keep a config's meaning on containerd 2, or put it on a cgroup driver."""
+
+import posixpath
+from collections.abc import Iterable
+
+from ....module_utils import versions
+from ....module_utils.errors import Refusal
+from ...formats.toml_statements import Path
+from ...formats.toml_text import leaves
+from ...model.edits import Edit, text_edit
+from ...model.findings import finding
+from ...model.nested import Json, dig
+from ...model.reading import Reading
+from ...model.releases import CONTAINERD, CONTAINERD_KEYS
+from . import formats, handlers, hosts_files, keys
+from .config_set import ConfigSet
+from .keys import CRI
+
+REGISTRY = (*CRI, "registry")
+
+
+class Conversion:
+    def __init__(self, reading: Reading, path: str | None = None, is_1x: bool | None = None) -> None:
+        """`is_1x` says who reads the files next. By default it is the running daemon."""
+        containerd = reading.facts["containerd"]
+        self.path = path or containerd["config_path"]
+        self.running: Json | None = containerd["running"] if self.path == containerd["config_path"] else None
+        self.config = ConfigSet(self.path, reading.files, containerd["imports"])
+        self.is_1x = self.config.version <= 2 and (
+            versions.older(dig(self.running, "version", default="1"), "2") if is_1x is None else is_1x
+        )
+        self.findings: list[Json] = []
+        # For the proof: each replaced key's successor, and the keys that are meant to change or to leave the config.
+        self.successors: dict[Path, Path] = {}
+        self.intended: list[Path] = []
+        self.wanted_driver: str | None = None
+        self._files, self._hosts_folders = reading.files, containerd["hosts_folders"]
+        self._hosts_edits: list[Edit] = []
+        self._drop_marks = False
+        self._modernize()
+
+    def edits(self) -> list[Edit]:
+        """The hosts files come first: the config is what puts them in force."""
+        return self._hosts_edits + self.config.edits(self._drop_marks)
+
+    def set_driver(self, driver: str) -> None:
+        self.wanted_driver = driver
+        if self.driver != driver:
+            self._put_misplaced_keys_in_place()
+        handlers.set_driver(self.config, driver, self.is_1x)
+
+    def prepare_for(self, target: str, config_version: int | None = None) -> None:
+        """At version 2 the result still suits 1.x."""
+        self._drop_marks = True
+        version = max(config_version or 2, self.config.version)
+        if version > CONTAINERD["target_lines"][versions.line(target)]:
+            raise Refusal("containerd.config_version", f"containerd {target} cannot read a config of version {version}")
+        if self.has_mirrors and target in CONTAINERD["broken_with_mirrors"]:
+            raise Refusal("containerd.mirrors_break_target", f"{self.path} has mirrors, and the target is {target}")
+        self._refuse_losses()
+        self._put_misplaced_keys_in_place()
+        if self.is_1x:
+            self._note_differences(target)
+            self._pin_defaults()
+        formats.rename_listed_plugins(self.config)
+        self._convert_registries(target)
+        if version == 2:
+            self._declare_runc_where_needed()
+        if self._dormant and self.driver != "none":
+            # What was in force counts, not what the dormant text says.
+            handlers.set_driver(self.config, self.driver, self.is_1x)
+        formats.raise_to(self.config, version, target)
+
+    @property
+    def has_mirrors(self) -> bool:
+        return bool(self.config.get(*REGISTRY, "mirrors"))
+
+    def _modernize(self) -> None:
+        """Comes first for either migration: the removed runtimes cannot use cgroup v2 either."""
+        self._dormant = formats.dormant(self.config)
+        formats.to_version_2(self.config)
+        self.intended += handlers.replaced_types(self.config) + self._dormant
+        self.successors = handlers.modernize(self.config)
+        self.intended += [(*handlers.TABLE, "default_runtime_name")] * any("default_runtime" in path for path in self.successors)
+        self.driver = handlers.driver(self.config, self.is_1x)
+        if any(path[-1].lower() == "systemdcgroup" for path in self._dormant):
+            self.driver = "cgroupfs"
+        if self._dormant:
+            self.findings.append(
+                finding("containerd.settings_wake_up", self.path, f"it has no version line, so 1.x ignores {_names(self._dormant)}")
+            )
+            self._note_woken_snapshotter(self._dormant)
+        if misplaced := [path for _document, path in formats.misplaced(self.config)]:
+            self.findings.append(finding("containerd.setting_misplaced", self.path, f"version 2's table holds {_names(misplaced)}"))
+
+    def _note_woken_snapshotter(self, woken: list[Path]) -> None:
+        path = (*handlers.TABLE, "snapshotter")
+        if path in woken and (name := self.config.get(*path)) not in ("", "overlayfs"):
+            self.findings.append(
+                finding("containerd.snapshotter_wakes_up", self.path, f"the snapshotter would change from overlayfs to {name}")
+            )
+
+    def _put_misplaced_keys_in_place(self) -> None:
+        for document, path in list(formats.misplaced(self.config)):
+            if dig(document.data, *keys.step_to(path, 3)) is None:
+                document.move(path, keys.step_to(path, 3))
+            document.remove(path)
+            for table in (path[:length] for length in range(len(path) - 1, 1, -1)):
+                if dig(document.data, *table) == {}:
+                    document.remove(table)
+
+    def _refuse_losses(self) -> None:
+        losses = [keys.shown(path) for path, value in leaves(self.config.merged()) if value and keys.is_removed(path)]
+        snapshotters = [value for path, value in leaves(self.config.get(*CRI) or {}) if path[-1] == "snapshotter"]
+        if losses := losses + ['snapshotter = "aufs"'] * ("aufs" in snapshotters):
+            raise Refusal("containerd.setting_removed", f"{self.path} uses what containerd 2 has no successor for: {', '.join(losses)}")
+
+    def _note_differences(self, target: str) -> None:
+        in_force = dict(leaves(self.config.as_1x_reads_it()))
+        if returning := [path for path, _value in leaves(self.config.merged()) if path not in in_force]:
+            self.intended += returning
+            evidence = f"on 1.x an import replaces a plugin's whole table; 2.x merges them, which brings back {_names(returning)}"
+            self.findings.append(finding("containerd.settings_wake_up", self.path, evidence))
+            self._note_woken_snapshotter(returning)
+        if now_on := [key for key in CONTAINERD_KEYS["now_on"] if self.config.get(*CRI, key) is None]:
+            self.findings.append(finding("containerd.defaults_change", self.path, f"2.x turns on {', '.join(now_on)}"))
+        if self.config.get(*CRI, "enable_cdi") is False:
+            self.findings.append(finding("containerd.defaults_change", self.path, "enable_cdi stays off, but 2.4 always enables CDI"))
+        if shims := handlers.third_party(self.config):
+            evidence = ", ".join(f"the handler {name} uses {kind}" for name, kind in shims.items())
+            self.findings.append(finding("containerd.third_party_shim", self.path, evidence))
+        drop_ins = [document.name for document in self.config.documents[1:] if "nvidia" in posixpath.basename(document.name)]
+        if drop_ins and CONTAINERD["target_lines"][versions.line(target)] > 3:
+            self.findings.append(
+                finding("containerd.drop_in_version", self.path, f"NVIDIA's toolkit may write {drop_ins[0]} again at version 4")
+            )
+
+    def _pin_defaults(self) -> None:
+        """Built-in defaults differ between versions, and between Debian's build and upstream's."""
+        folder = dig(self.running, "cni_bin_dir")
+        pins = {("sandbox_image",): dig(self.running, "sandbox_image"), ("cni", "bin_dir"): folder != CONTAINERD["cni_bin_dir"] and folder}
+        for path, value in pins.items():
+            if value and not self.config.get(*CRI, *path):
+                self.config.set(self.config.main, (*CRI, *path), value)
+
+    def _declare_runc_where_needed(self) -> None:
+        """2.3 migrates each file alone, so each needs a handler of its own."""
+        for document in self.config.documents:
+            table = dig(document.data, *handlers.TABLE, default={})
+            if not table.get("runtimes") and set(table) & set(CONTAINERD_KEYS["lost_without_runtimes"]):
+                self.config.set(document, (*handlers.RUNTIMES, "runc", "runtime_type"), handlers.RUNC)
+
+    def _convert_registries(self, target: str) -> None:
+        registry = self.config.get(*REGISTRY) or {}
+        folders = str(registry.get("config_path") or "")
+        if files := hosts_files.build(registry):
+            if folders:
+                raise Refusal("containerd.setting_removed", f"{self.path} has registry.config_path beside mirrors or TLS settings")
+            self._replace_with_hosts_files(registry, files)
+        elif ":" in folders and not versions.older(target, CONTAINERD["pulls_by_transfer_service"]):
+            self.config.set(self.config.main, (*keys.IMAGES, "use_local_image_pull"), True)
+        elif not folders and self.is_1x and not versions.older(target, CONTAINERD["default_config_path"]):
+            for folder in [folder for folder, found in self._hosts_folders.items() if found and folder.endswith("/certs.d")]:
+                self.findings.append(finding("containerd.settings_wake_up", self.path, f"{target} reads {folder}, which 1.x ignores"))
+
+    def _replace_with_hosts_files(self, registry: Json, files: dict[str, str]) -> None:
+        # Whatever lies in a folder already has been ignored so far, and must not come into force.
+        for folder in (posixpath.join(posixpath.dirname(self.path), name) for name in ("certs.d", "refit-certs.d")):
+            wanted = {f"{folder}/{name}/hosts.toml": text for name, text in files.items()}
+            if all(path in wanted and self._files[path] == wanted[path].encode() for path in self._hosts_folders[folder]):
+                break
+        else:
+            raise Refusal("containerd.setting_removed", f"{folder} holds other files, so the mirrors cannot move there")
+        self._hosts_edits = [edit for path, text in wanted.items() for edit in text_edit(path, self._files.get(path), text)]
+        old = [(*REGISTRY, "mirrors"), *((*REGISTRY, "configs", host, "tls") for host in dig(registry, "configs", default={}))]
+        self.intended += [*old, (*REGISTRY, "config_path")]
+        for document in {document: None for path in old for document in self.config.holders(*path)}:
+            self.config.set(document, (*REGISTRY, "config_path"), folder)
+        for path in old:
+            self.config.remove(*path)
+
+
+def _names(paths: Iterable[Path]) -> str:
+    names = [keys.shown(path) for path in paths]
+    return ", ".join(names[:8]) + f" and {len(names) - 8} more" * (len(names) > 8)

@@ -1,0 +1,117 @@
+"""kube-proxy off IPVS."""
+
+import ipaddress
+import re
+from collections.abc import Iterator
+
+from ...api.objects import PROXY_LABEL
+from ...model.findings import finding
+from ...model.nested import Json, dig
+from ...model.releases import NFTABLES
+from ...model.target import Target
+from . import choice
+from .daemon_sets import RESIDENT_IDS, is_split_in_use
+
+
+def installation(target: Target) -> Json:
+    """The node's own, or else the cluster's DaemonSet. Empty where there is neither."""
+    own, shared = target.facts["proxy"]["own_installation"], target.cluster["kube_proxy"]
+    # A unit can be left over from before the DaemonSet.
+    is_served = own and (
+        PROXY_LABEL in target.node["labels"] or any(pod["resident"] in RESIDENT_IDS for pod in target.cluster["pods"].get(target.name, []))
+    )
+    return dict((shared if is_served else own) or shared or {})
+
+
+def mode(target: Target) -> str | None:
+    """As the node reports it. Where its metrics port is another, as it is configured."""
+    seen, proxy = target.facts["proxy"], installation(target)
+    configured = target.node["labels"].get(PROXY_LABEL) or proxy.get("mode")
+    by_the_kernel = "ipvs" if seen["ipvs_interface"] and proxy else None
+    result: str | None = configured if configured == "none" else seen["mode"] or configured or by_the_kernel
+    return result
+
+
+def goal(target: Target) -> str:
+    return str(target.settings["proxy_choice"]["mode"])
+
+
+def state(target: Target) -> str:
+    current, wanted = mode(target), target.settings["kube_proxy_mode"]
+    if current is None:
+        return "unknown" if installation(target) else "not_applicable"
+    return "done" if current == wanted or (wanted == "auto" and current in ("nftables", "iptables")) else "pending"
+
+
+def findings(target: Target, is_pending: bool) -> Iterator[Json]:
+    proxy = installation(target)
+    if not proxy and mode(target) is None:
+        replacements = [name for name in target.cluster["daemon_sets"] if name.endswith(("/cilium", "/kube-router"))]
+        yield target.finding(
+            "kube_proxy.absent", "no kube-proxy runs" + "".join(f"; DaemonSet {name} may serve instead" for name in replacements)
+        )
+    elif not is_pending and mode(target) is not None:
+        if target.facts["proxy"]["ipvs_interface"] and mode(target) in ("nftables", "iptables"):
+            yield target.finding("kube_proxy.ipvs_left_over", f"kube-proxy is in {mode(target)} mode, and kube-ipvs0 is still there")
+    elif embedding := re.search(r"k3s|rke2", target.node["kubelet"] or ""):
+        setting = f"set `kube-proxy-arg: [proxy-mode={goal(target)}]` in /etc/rancher/{embedding.group()}/config.yaml"
+        yield target.finding("kube_proxy.installation_unsupported", f"{embedding.group()} starts kube-proxy; {setting}")
+    elif not proxy or proxy["unsupported"]:
+        subject = target.name if target.facts["proxy"]["own_installation"] or not proxy else "cluster"
+        yield finding(
+            "kube_proxy.installation_unsupported", subject, proxy.get("unsupported") or "refit cannot tell what starts kube-proxy"
+        )
+    else:
+        yield from switch_findings(target, goal(target))
+
+
+def switch_findings(target: Target, wanted: str | None) -> Iterator[Json]:
+    """kube-proxy erases the working rules before it finds that it cannot start."""
+    proxy, seen, current = installation(target), target.facts["proxy"], mode(target)
+    if proxy.get("split") not in (None, wanted) and wanted != proxy["mode"] and is_split_in_use(target.cluster):
+        yield finding("kube_proxy.mode_unsupported", "cluster", f"a switch from {proxy['mode']} to {proxy['split']} is under way")
+    if proxy.get("owner"):
+        yield finding("kube_proxy.managed_elsewhere", "cluster", f"kube-proxy belongs to {proxy['owner']} to {wanted}")
+    if wanted == "nftables":
+        yield from target.settings["nftables_obstacle"]
+        yield from choice.against_nftables_on(target.name, seen, target.cluster)
+        yield from (target.finding("kube_proxy.firewall", f"the node has {name}") for name in seen["firewalls"])
+        yield from (target.finding("kube_proxy.flush_at_boot", f"{path} has `flush ruleset`") for path in seen["flushes_at_boot"])
+    elif current != "nftables" and not seen["has_iptables"]:
+        yield target.finding("kube_proxy.host_iptables", "the host has no iptables-save")
+    if current == "ipvs" and wanted != "ipvs":
+        yield from _on_leaving_ipvs(target, proxy)
+
+
+def cluster_findings(cluster: Json, settings: Json, is_pending: bool) -> Iterator[Json]:
+    proxy = cluster["kube_proxy"] or {}
+    if is_pending and settings["kube_proxy_mode"] == "auto":
+        yield finding("kube_proxy.mode_chosen", "cluster", "auto chooses {mode}: {reason}".format(**settings["proxy_choice"]))
+    if proxy.get("split"):
+        yield finding("kube_proxy.split", "cluster", "kube-proxy runs as two DaemonSets")
+    if proxy.get("split_overwritten"):
+        yield finding(
+            "kube_proxy.split_overwritten", "cluster", "the kube-proxy DaemonSet has lost the affinity that keeps it off switched nodes"
+        )
+    for name, node in cluster["nodes"].items() if proxy.get("split_since") and proxy["mode"] != proxy["split"] else ():
+        if node["created"] > proxy["split_since"] and PROXY_LABEL not in node["labels"]:
+            yield finding("kube_proxy.node_joined", name, f"it joined at {node['created']}, and runs {proxy['mode']} mode")
+    for name in cluster.get("proxy_monitors", []) if is_pending or proxy.get("split") else ():
+        yield finding("kube_proxy.monitoring", "cluster", f"{name} selects the Pods of the old DaemonSet")
+
+
+def _on_leaving_ipvs(target: Target, proxy: Json) -> Iterator[Json]:
+    if proxy["scheduler"] != "rr":
+        yield finding("kube_proxy.scheduler_lost", "cluster", f"the IPVS scheduler is {proxy['scheduler']}")
+    routes = [ipaddress.ip_network(route, strict=False) for key in ("routes", "ipv6_routes") for route in target.facts["proxy"][key]]
+    for address in dig(target.cluster, "service_addresses", default=[]):
+        if not any(ipaddress.ip_address(address) in route for route in routes):
+            yield target.finding("kube_proxy.no_route", f"the node has no route to {address}")
+    for name in target.cluster["daemon_sets"]:
+        kind = next((kind for kind, pattern in NFTABLES["neighbours"].items() if re.search(pattern, name)), None)
+        if kind == "node_local_dns":
+            yield finding("kube_proxy.node_local_dns", "cluster", f"DaemonSet {name} is a NodeLocal DNSCache")
+        elif kind == "load_balancer":
+            yield finding("kube_proxy.load_balancer", "cluster", f"DaemonSet {name} announces addresses")
+        elif kind == "policy_engine":
+            yield finding("kube_proxy.policy_engine", "cluster", f"DaemonSet {name} can enforce NetworkPolicy")

@@ -1,0 +1,55 @@
+"""One mode for the whole cluster, and what rules nftables out."""
+
+from collections.abc import Iterator
+
+from ....module_utils import versions
+from ....module_utils.proxy import ipvs
+from ...model.findings import apply_waivers, blockers, finding
+from ...model.nested import Json, dig
+from ...model.releases import NFTABLES
+from .daemon_sets import is_split_in_use
+
+
+def choose(snapshot: Json, settings: Json) -> dict[str, str]:
+    """Returns the `mode` and the `reason`."""
+    cluster, wanted = snapshot["cluster"], settings["kube_proxy_mode"]
+    if wanted != "auto":
+        return {"mode": wanted, "reason": "refit_kube_proxy_mode says so"}
+    proxies = {host: facts["proxy"] for host, facts in snapshot["hosts"].items() if "error" not in facts}
+    split = dig(cluster, "kube_proxy", "split") if is_split_in_use(cluster) else None
+    begun = [split, *(dig(proxy, "own_installation", "mode") for proxy in proxies.values())]
+    if earlier := next((mode for mode in begun if mode in ("nftables", "iptables")), None):
+        return {"mode": earlier, "reason": "the migration has begun with it"}
+    names = {node["boot_id"]: name for name, node in cluster["nodes"].items()}
+    found = list(against_nftables_in(cluster))
+    for host, proxy in proxies.items():
+        if name := names.get(snapshot["hosts"][host]["system"]["boot_id"]):
+            found += against_nftables_on(name, proxy, cluster)
+    reasons = [f"{item['subject']}: {item['evidence']}" for item in blockers(apply_waivers(found, settings["waivers"]))]
+    if excluded := dig(cluster, "kube_proxy", "excluded_ranges"):
+        reasons.append(f"ipvs.excludeCIDRs protects others' virtual servers in {', '.join(excluded)}")
+    if reasons:
+        return {"mode": "iptables", "reason": reasons[0] + f" (and {len(reasons) - 1} more)" * (len(reasons) > 1)}
+    return {"mode": "nftables", "reason": "every Node's kernel, the inspected hosts and the CNI can run it"}
+
+
+def against_nftables_in(cluster: Json) -> Iterator[Json]:
+    """The mode is the whole cluster's in the end, so Nodes outside this run count too."""
+    for name, node in cluster["nodes"].items():
+        if versions.older(node["kernel"], NFTABLES["kernel"]):
+            yield finding("kube_proxy.nftables_unavailable", name, f"kernel {node['kernel']} is older than {NFTABLES['kernel']}")
+    if versions.older(version := dig(cluster, "kube_proxy", "version"), NFTABLES["kube_proxy"]):
+        yield finding("kube_proxy.nftables_unavailable", "cluster", f"kube-proxy {version} is older than {NFTABLES['kube_proxy']}")
+    for name in cluster["daemon_sets"]:
+        if name.endswith(("/calico-node", "/canal")) and (mode := cluster.get("calico_nftables_mode")) != "Auto":
+            yield finding(
+                "kube_proxy.cni_unsupported", "cluster", f"DaemonSet {name} runs Calico, whose nftablesMode is {mode or 'unknown'}"
+            )
+
+
+def against_nftables_on(name: str, proxy: Json, cluster: Json) -> Iterator[Json]:
+    if not versions.parse(NFTABLES["nft"]) <= versions.parse(proxy["nft"]) < versions.parse(NFTABLES["nft_too_new"]):
+        yield finding("kube_proxy.host_nft", name, f"the host's nft is {proxy['nft'] or 'missing'}")
+    if foreign := [server for server in proxy["other_virtual_servers"] if not ipvs.is_node_port(server, cluster["node_ports"])]:
+        servers = ", ".join(f"{server['address']}:{server['port']}" for server in foreign)
+        yield finding("kube_proxy.foreign_virtual_server", name, f"no Service owns {servers}")

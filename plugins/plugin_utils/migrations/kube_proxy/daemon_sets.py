@@ -1,0 +1,172 @@
+"""The cluster's kube-proxy DaemonSet, and the second one that runs beside it during a migration."""
+
+import copy
+import hashlib
+import json
+import posixpath
+from dataclasses import dataclass
+
+import yaml
+
+from ....module_utils import versions
+from ....module_utils.errors import RefitError, Refusal
+from ....module_utils.units import flag
+from ...api.client import Api
+from ...api.objects import PROXY_LABEL
+from ...formats import yaml_reader
+from ...model.nested import Json, dig
+from . import config
+
+DAEMON_SETS = "/apis/apps/v1/namespaces/kube-system/daemonsets"
+CONFIG_MAPS = "/api/v1/namespaces/kube-system/configmaps"
+ORIGINAL = "kube-proxy"
+SPLIT_ANNOTATION = "refit.k8s/split"
+FORMAT = 1
+# The label of a node that neither DaemonSet serves.
+NO_PROXY = "none"
+# By the start of a label or an annotation: who owns the object, and where its mode is set.
+_OWNERS = {
+    "eks.amazonaws.com/": "an EKS add-on; set `mode` in its configuration values",
+    "addonmanager.kubernetes.io/": "the addon manager; set `mode` in its manifest on the control-plane hosts",
+    "meta.helm.sh/": "a Helm release; set `mode` in its values",
+    "argocd.argoproj.io/": "Argo CD; set `mode` in the ConfigMap in its repository",
+    "kustomize.toolkit.fluxcd.io/": "Flux; set `mode` in the ConfigMap in its repository",
+}
+REQUIRED = "requiredDuringSchedulingIgnoredDuringExecution"
+
+
+@dataclass(frozen=True)
+class Installation:
+    daemon_set: Json
+    config_map: Json
+    config_key: str
+    config: Json
+
+    @property
+    def config_text(self) -> str:
+        return str(self.config_map["data"][self.config_key])
+
+    @property
+    def mode(self) -> str:
+        return config.mode_of(self.config)
+
+    @property
+    def split(self) -> Json | None:
+        """What finalize has to put back."""
+        text = dig(self.daemon_set, "metadata", "annotations", SPLIT_ANNOTATION)
+        record: Json | None = text and json.loads(text)
+        if record and record["format"] != FORMAT:
+            raise RefitError(f"{SPLIT_ANNOTATION} has format {record['format']}. Use a newer refit.k8s")
+        return record
+
+
+def second_name(mode: str) -> str:
+    return f"{ORIGINAL}-refit-{mode}"
+
+
+RESIDENT_IDS = [f"DaemonSet/kube-system/{name}" for name in (ORIGINAL, *map(second_name, config.MODES))]
+
+
+def load(api: Api) -> Installation | None:
+    if not (daemon_set := api.find(f"{DAEMON_SETS}/{ORIGINAL}")):
+        return None
+    pod = daemon_set["spec"]["template"]["spec"]
+    for container in pod["containers"]:
+        folder, key = posixpath.split(flag((container.get("command") or []) + (container.get("args") or []), "--config") or "")
+        mounted = [mount["name"] for mount in container.get("volumeMounts") or [] if mount["mountPath"].rstrip("/") == folder]
+        for volume in [volume for volume in pod.get("volumes") or [] if volume["name"] in mounted and "configMap" in volume]:
+            config_map = api.find(f"{CONFIG_MAPS}/{volume['configMap']['name']}")
+            try:
+                parsed = yaml_reader.load("kube-proxy's config", dig(config_map, "data", key, default=""))
+            except yaml.YAMLError:
+                raise Refusal("file.unreadable", f"{key} in ConfigMap {volume['configMap']['name']} is not valid YAML") from None
+            if config_map and isinstance(parsed, dict):
+                return Installation(daemon_set, config_map, key, parsed)
+    raise Refusal("kube_proxy.installation_unsupported", "the kube-proxy DaemonSet does not read a --config file from a ConfigMap")
+
+
+def find_second(api: Api) -> Json | None:
+    return next(api.items(DAEMON_SETS, labelSelector=PROXY_LABEL), None)
+
+
+def is_split_in_use(cluster: Json) -> bool:
+    return any(PROXY_LABEL in node["labels"] for node in cluster["nodes"].values())
+
+
+def describe(api: Api) -> Json | None:
+    try:
+        installation = load(api)
+    except Refusal as refusal:
+        return {"unsupported": refusal.evidence, "mode": None, "split": None}
+    if not installation:
+        return None
+    daemon_set, second = installation.daemon_set, find_second(api)
+    # An upgrade can replace the whole object, the annotation with it.
+    split = dig(installation.split, "mode") or dig(second, "metadata", "labels", PROXY_LABEL)
+    return {
+        **config.describe(installation.config),
+        "kind": "daemon_set",
+        "unsupported": _obstacle(installation),
+        "split": split,
+        "split_since": dig(second, "metadata", "creationTimestamp"),
+        "split_overwritten": bool(second) and not is_restricted(daemon_set) and installation.mode != split,
+        "owner": _owner(daemon_set) or _owner(installation.config_map),
+        "version": versions.plain(daemon_set["spec"]["template"]["spec"]["containers"][0]["image"].partition("@")[0].rpartition(":")[2]),
+        "selector": dig(daemon_set, "spec", "selector", "matchLabels", default={}),
+        "digest": hashlib.sha256(json.dumps(installation.config, sort_keys=True, default=str).encode()).hexdigest()[:12],
+    }
+
+
+def set_label(api: Api, node: str, value: str | None) -> None:
+    patch = {"metadata": {"labels": {PROXY_LABEL: value}}}
+    api.modify(f"/api/v1/nodes/{node}", lambda current: None if dig(current, "metadata", "labels", PROXY_LABEL) == value else patch)
+
+
+def is_restricted(daemon_set: Json) -> bool:
+    return PROXY_LABEL in json.dumps(dig(daemon_set, "spec", "template", "spec", "affinity"))
+
+
+def restricted(affinity: Json | None, requirement: Json) -> Json:
+    """Terms are alternatives, so each one needs the requirement."""
+    affinity = copy.deepcopy(affinity or {})
+    required = affinity.setdefault("nodeAffinity", {}).setdefault(REQUIRED, {"nodeSelectorTerms": [{}]})
+    for term in required["nodeSelectorTerms"]:
+        term["matchExpressions"] = [*term.get("matchExpressions", []), {"key": PROXY_LABEL, **requirement}]
+    return affinity
+
+
+def second_daemon_set(installation: Installation, affinity: Json | None, mode: str) -> Json:
+    original = installation.daemon_set["spec"]
+    template = copy.deepcopy(original["template"])
+    selected = {
+        *dig(original, "selector", "matchLabels", default={}),
+        *(term["key"] for term in dig(original, "selector", "matchExpressions", default=[])),
+    }
+    template["metadata"]["labels"] = {key: value for key, value in template["metadata"]["labels"].items() if key not in selected} | {
+        PROXY_LABEL: mode
+    }
+    template["spec"]["affinity"] = restricted(affinity, {"operator": "In", "values": [mode]})
+    for volume in template["spec"]["volumes"]:
+        if dig(volume, "configMap", "name") == installation.config_map["metadata"]["name"]:
+            volume["configMap"]["name"] = second_name(mode)
+    spec = {"selector": {"matchLabels": {PROXY_LABEL: mode}}, "template": template, "updateStrategy": {"type": "OnDelete"}}
+    return {"metadata": {"name": second_name(mode), "labels": {PROXY_LABEL: mode}}, "spec": spec}
+
+
+def _obstacle(installation: Installation) -> str | None:
+    if installation.config.get("bindAddressHardFail"):
+        return "bindAddressHardFail is set, so two Pods cannot overlap in finalize"
+    try:
+        config.to_mode(installation.config_text, "nftables", liberal_tcp=True)
+    except Refusal as refusal:
+        return refusal.evidence
+    return None
+
+
+def _owner(item: Json) -> str | None:
+    metadata = item["metadata"]
+    keys = [*dig(metadata, "labels", default={}), *dig(metadata, "annotations", default={})]
+    signs = [advice for prefix, advice in _OWNERS.items() if any(key.startswith(prefix) for key in keys)]
+    names = [f"{owner['kind']} {owner['name']}" for owner in metadata.get("ownerReferences") or []]
+    names += filter(None, [dig(metadata, "labels", "app.kubernetes.io/managed-by")])
+    return next(iter(signs + [f"{name}; set `mode` there" for name in names]), None)

@@ -1,0 +1,107 @@
+"""The files of a kube-proxy that runs as a systemd unit or a static Pod."""
+
+import hashlib
+import json
+import posixpath
+import re
+
+from ....module_utils.errors import Refusal
+from ....module_utils.units import flag
+from ...formats.yaml_text import Document
+from ...model.edits import Edit, decode, text_edit
+from ...model.nested import Json, dig, strings
+from ...model.reading import Reading
+from . import config
+
+_MODE_FLAG = re.compile(
+    r"""(?m)^(?![ \t]*[#;])(?P<before>.*?)(?P<quote>["']?)--proxy-mode[= ](?P<mode>\w+)(?P<closing>["']?)(?P<after>.*)"""
+)
+
+
+def describe(reading: Reading) -> Json | None:
+    """As `daemon_sets.describe` does for a DaemonSet."""
+    if not (own := reading.facts["proxy"]["own_installation"]):
+        return None
+    try:
+        settings = _settings(reading)
+        edits(reading, "nftables", liberal_tcp=True)
+    except Refusal as refusal:
+        return {"kind": own["kind"], "unsupported": refusal.evidence, "mode": None}
+    digest = hashlib.sha256(json.dumps(settings, sort_keys=True, default=str).encode()).hexdigest()[:12]
+    return {"kind": own["kind"], "unsupported": None, "digest": digest, **config.describe(settings)}
+
+
+def edits(reading: Reading, mode: str, liberal_tcp: bool) -> list[Edit]:
+    # With --config, kube-proxy discards its other flags.
+    if path := _config_path(reading):
+        return text_edit(path, reading.files[path], config.to_mode(decode(path, reading.files[path]), mode, liberal_tcp))
+    settings = _settings(reading)
+    if (old := config.mode_of(settings)) == mode:
+        return []
+    flags = [f"--proxy-mode={mode}"]
+    if mode == "nftables":
+        flags += [f"--nodeport-addresses={','.join(config.ALL_ADDRESSES)}"] * (not settings["nodePortAddresses"])
+        flags += ["--conntrack-tcp-be-liberal"] * liberal_tcp
+    flags += ["--iptables-localhost-nodeports=false"] * (mode == "iptables")
+    shown = (f"--proxy-mode={old}\n", "".join(f"{text}\n" for text in flags))
+    planned = []
+    for path in reading.facts["proxy"]["own_installation"]["command_files"]:
+        before = decode(path, reading.files[path])
+        after = _MODE_FLAG.sub(lambda line: _with_flags(line, flags), before)
+        after = re.sub(r"--(?:ipvs|iptables)-((?:min-)?sync-period)", rf"--{'ipvs' if mode == 'ipvs' else 'iptables'}-\1", after)
+        # Other flags on the line can hold credentials.
+        planned += [Edit(path, reading.files[path], after.encode(), shown=shown)] * (after != before)
+    if not any(flags[0].encode() in (edit.after or b"") for edit in planned):
+        raise Refusal("kube_proxy.installation_unsupported", "kube-proxy has neither --config nor a plain --proxy-mode=MODE")
+    return planned
+
+
+def _with_flags(line: re.Match[str], flags: list[str]) -> str:
+    before, quote, _mode, closing, after = line.groups()
+    if re.fullmatch(r"\s*- +", before) and re.fullmatch(r"\s*(#.*)?", after):
+        return ("\r\n" if after.endswith("\r") else "\n").join(f"{before}{quote}{text}{closing}" for text in flags) + after
+    if re.search(r"[\[,]\s*$", before) or (not before.strip() and quote):
+        return before + ", ".join(f'"{text}"' for text in flags) + after
+    return before + quote + " ".join(flags) + closing + after
+
+
+def _settings(reading: Reading) -> Json:
+    if path := _config_path(reading):
+        data = Document(path, decode(path, reading.files[path])).data
+        if not isinstance(data, dict):
+            raise Refusal("file.unreadable", f"{path} is missing or is no KubeProxyConfiguration")
+        return data
+    command = reading.facts["proxy"]["own_installation"].get("flags") or _container_command(reading)[0]
+    return {
+        "mode": flag(command, "--proxy-mode"),
+        "metricsBindAddress": flag(command, "--metrics-bind-address"),
+        "nodePortAddresses": flag(command, "--nodeport-addresses"),
+        "ipvs": {"scheduler": flag(command, "--ipvs-scheduler"), "excludeCIDRs": strings(flag(command, "--ipvs-exclude-cidrs"))},
+    }
+
+
+def _config_path(reading: Reading) -> str | None:
+    own = reading.facts["proxy"]["own_installation"]
+    if own["kind"] == "unit":
+        return next(iter(own["config_files"]), None)
+    command, mounts = _container_command(reading)
+    if not (inside := flag(command, "--config")):
+        return None
+    for mount in sorted(mounts, key=len, reverse=True):
+        path = posixpath.normpath(mounts[mount] + inside[len(mount) :])
+        if f"{inside}/".startswith(f"{mount}/") and path in own["config_files"]:
+            return str(path)
+    raise Refusal("kube_proxy.installation_unsupported", f"the static Pod's --config, {inside}, is in no hostPath volume")
+
+
+def _container_command(reading: Reading) -> tuple[list[str], dict[str, str]]:
+    """With the host's path for each mount."""
+    own = reading.facts["proxy"]["own_installation"]
+    if own["kind"] == "unit":
+        return [], {}
+    path = own["command_files"][0]
+    pod = dig(Document(path, decode(path, reading.files[path])).data, "spec", default={})
+    container: Json = next((item for item in pod.get("containers") or [] if "kube-proxy" in str(item.get("image"))), {})
+    volumes = {volume.get("name"): dig(volume, "hostPath", "path") for volume in pod.get("volumes") or []}
+    mounts = {mount["mountPath"].rstrip("/"): volumes.get(mount.get("name")) for mount in container.get("volumeMounts") or []}
+    return " ".join(strings([container.get("command"), container.get("args")])).split(), {key: path for key, path in mounts.items() if path}

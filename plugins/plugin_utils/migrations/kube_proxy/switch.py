@@ -1,0 +1,99 @@
+"""Moves one node between the two DaemonSets. Editing the shared ConfigMap would switch every node, unchecked, at its next restart."""
+
+import json
+from collections.abc import Callable
+
+from ....module_utils import versions
+from ....module_utils.errors import RefitError, Refusal
+from ....module_utils.waiting import wait_until_clear
+from ...api import facts, objects, workloads
+from ...api.client import Api
+from ...api.objects import PROXY_LABEL
+from ...model.edits import Edit
+from ...model.nested import Json, dig
+from ...model.releases import NFTABLES
+from . import config, daemon_sets, merge
+from .daemon_sets import CONFIG_MAPS, DAEMON_SETS, NO_PROXY, ORIGINAL, Installation, set_label
+
+
+def switch(api: Api, node: str, mode: str, timeout: int, check_mode: bool, clean_up: Callable[[], object] | None = None) -> Json:
+    """`clean_up` runs while the node has no kube-proxy."""
+    installation = daemon_sets.load(api)
+    if not installation:
+        raise RefitError("there is no DaemonSet kube-system/kube-proxy")
+    label = dig(api.get(f"/api/v1/nodes/{node}"), "metadata", "labels", PROXY_LABEL)
+    wanted = None if mode == installation.mode else mode
+    if label == mode == installation.mode:
+        # An interrupted finalize has given the original DaemonSet this mode already.
+        return {"changed": False}
+    diff = f"Node {node}: label {PROXY_LABEL} {label or '(absent)'} -> {wanted or '(absent)'}\n" * (label != wanted)
+    if wanted:
+        diff = _split(api, installation, wanted, timeout, check_mode) + diff
+    if not check_mode and (label != wanted or wanted == NO_PROXY):
+        # The two DaemonSets act independently, so the old Pod has to be gone before the new one is asked for.
+        set_label(api, node, NO_PROXY)
+        wait_until_clear(lambda: _proxy_still_on(api, node), timeout)
+        try:
+            if clean_up:
+                clean_up()
+        except RefitError:
+            # On the way back, leftovers are better than no proxy.
+            if wanted is None:
+                set_label(api, node, None)
+            raise
+        set_label(api, node, wanted)
+    return {"changed": bool(diff), "diff": {"prepared": diff}}
+
+
+def _split(api: Api, installation: Installation, mode: str, timeout: int, check_mode: bool) -> str:
+    """Each step can be repeated, and none restarts a Pod. Returns what was still to do."""
+    earlier = dig(installation.split, "mode")
+    if mode == NO_PROXY:
+        if not check_mode:
+            api.modify(f"{DAEMON_SETS}/{ORIGINAL}", lambda daemon_set: _restriction(daemon_set, earlier))
+        return ""
+    if earlier not in (None, mode):
+        if any(node["labels"].get(PROXY_LABEL, NO_PROXY) != NO_PROXY for node in facts.nodes(api).values()):
+            raise Refusal("kube_proxy.mode_unsupported", f"a switch from {installation.mode} to {earlier} is under way")
+        if not check_mode:
+            merge.remove_second(api, earlier, timeout)
+    name, original = daemon_sets.second_name(mode), installation.daemon_set["spec"]
+    if earlier == mode and daemon_sets.is_restricted(installation.daemon_set) and api.find(f"{DAEMON_SETS}/{name}"):
+        return ""
+    old_kernels = any(versions.older(node["kernel"], NFTABLES["kernel_with_liberal_tcp"]) for node in facts.nodes(api).values())
+    before, after = installation.config_text, config.to_mode(installation.config_text, mode, old_kernels)
+    if not check_mode:
+        api.modify(f"{DAEMON_SETS}/{ORIGINAL}", lambda daemon_set: _restriction(daemon_set, mode))
+        data = {**installation.config_map["data"], installation.config_key: after}
+        api.create(CONFIG_MAPS, {"metadata": {"name": name, "labels": {PROXY_LABEL: mode}}, "data": data})
+        is_restricted = daemon_sets.is_restricted(installation.daemon_set)
+        affinity = dig(installation.split, "affinity") if is_restricted else dig(original, "template", "spec", "affinity")
+        api.create(DAEMON_SETS, daemon_sets.second_daemon_set(installation, affinity, mode))
+    return (
+        f"DaemonSet kube-system/{name} joins {ORIGINAL}, with its own config:\n"
+        + Edit(installation.config_key, before.encode(), after.encode()).diff()
+    )
+
+
+def _restriction(daemon_set: Json, mode: str | None) -> Json | None:
+    """Without a mode, no second DaemonSet has been asked for yet."""
+    if daemon_sets.is_restricted(daemon_set):
+        record = json.loads(daemon_set["metadata"]["annotations"][daemon_sets.SPLIT_ANNOTATION])
+        annotations = {daemon_sets.SPLIT_ANNOTATION: json.dumps({**record, "mode": mode})}
+        return None if record["mode"] == mode else {"metadata": {"annotations": annotations}}
+    spec = daemon_set["spec"]
+    affinity = dig(spec, "template", "spec", "affinity")
+    record = {"format": daemon_sets.FORMAT, "mode": mode, "affinity": affinity, "updateStrategy": spec["updateStrategy"]}
+    # In one patch: a new affinity under RollingUpdate would restart every Pod.
+    return {
+        "metadata": {"annotations": {daemon_sets.SPLIT_ANNOTATION: json.dumps(record)}},
+        "spec": {
+            "updateStrategy": {"type": "OnDelete", "rollingUpdate": None},
+            "template": {"spec": {"affinity": daemon_sets.restricted(affinity, {"operator": "DoesNotExist"})}},
+        },
+    }
+
+
+def _proxy_still_on(api: Api, node: str) -> str | None:
+    pods = [pod for pod in workloads.pods_on(api, node) if objects.resident_id(pod) in daemon_sets.RESIDENT_IDS]
+    return f"Pod {objects.full_name(pods[0])} is still there" if pods else None

@@ -1,0 +1,53 @@
+"""The static Pods among a node's facts. They hold no value from a manifest that could be a password."""
+
+from ....module_utils.errors import Refusal
+from ...model.nested import Json, dig
+from ...model.reading import Reading
+from ...model.rehearsal import Rehearsal
+from . import conversion, gate, manifest, node_plan, objects, outline, pull_secrets, resident, variables
+from . import pod as pods
+from .manifest import Manifest
+from .resident import Resident
+
+
+def describe(reading: Reading, facts: Json, rehearsal: Rehearsal) -> None:
+    manifests, facts["skipped_manifests"] = manifest.load_all(reading, facts["kubelet"]["static_pod_path"])
+    for duplicate in manifest.duplicates(manifests):
+        with rehearsal.step("static_pods"):
+            raise duplicate
+    facts["static_pods"] = [_describe_pod(item, reading, rehearsal) for item in manifests]
+    with rehearsal.step("static_pods") as edits:
+        edits += gate.edits(reading)
+
+
+def _describe_pod(item: Manifest, reading: Reading, rehearsal: Rehearsal) -> Json:
+    described: Json = {
+        "path": item.path,
+        **resident.expectation(item.pod),
+        "references": [str(reference) for reference in item.references],
+        "converted": bool(pods.revision(item.pod)) or item.path in reading.facts["manifests"]["rewritten"],
+        "control_plane": dig(item.pod, "metadata", "labels", "tier") == "control-plane",
+        "sources": [],
+    }
+    try:
+        with conversion.naming(item.path):
+            known = Resident(item, reading)
+            if item.references or known.record:
+                described.update(sources=known.sources, altered_copies=known.altered_copies, accepted=known.accepted)
+                described["outline"] = outline.of(known.original)
+            if item.references:
+                rehearsal.diffs["static_pods"] += _rehearse(known, reading)
+    except Refusal as refusal:
+        # For a converted Pod, it matters only once a refresh is due.
+        described["obstacle"] = {"id": refusal.finding, "evidence": refusal.evidence}
+    return described
+
+
+def _rehearse(item: Resident, reading: Reading) -> list[str]:
+    """The part of the edit that depends on no object and on no kubelet."""
+    result = conversion.convert(item.original, objects.assumed(item.original), None)
+    if result.pull_secrets:
+        pull_secrets.in_use(reading)
+    diff = item.manifest.edit_to(node_plan.with_revision(result.pod, item.next_revision) if item.sources else result.pod).diff()
+    names = [container["name"] for container in pods.containers(item.original["spec"]) if variables.has_sources(container)]
+    return [diff + "".join(f"# The environment of container {name} is rewritten too; --check --diff shows how.\n" for name in names)]

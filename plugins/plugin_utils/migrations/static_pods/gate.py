@@ -1,0 +1,67 @@
+"""Removes the override that lets a kubelet accept references. From 1.37 on, the kubelet does not know the gate."""
+
+import re
+
+from ....module_utils.errors import Refusal
+from ...api.client import Api
+from ...formats import kubelet
+from ...formats.yaml_text import Document
+from ...model.edits import Edit, decode
+from ...model.nested import dig
+from ...model.reading import Reading
+from .upstream import UPSTREAM
+
+GATE: str = UPSTREAM["reference_gate"]
+_KUBEADM_CONFIG = "/api/v1/namespaces/kube-system/configmaps/kubelet-config"
+_SETTING = rf"{GATE} *= *\w+"
+_FLAG = r"--feature[-_]gates[= ] *"
+_IN_FLAGS = (
+    rf"{_SETTING}, ?",
+    rf", ?{_SETTING}",
+    # The whole flag: as a quoted word of its own, then with a quoted or a bare value.
+    rf"(?<=\s)([\"']){_FLAG}{_SETTING}\1",
+    rf" ?{_FLAG}(\\?[\"']|){_SETTING}\1",
+)
+
+
+def edits(reading: Reading) -> list[Edit]:
+    """None on a node that also fetches manifests from a URL, since refit cannot tell that it is clean."""
+    settings = kubelet.settings(reading)
+    if GATE not in settings["feature_gates"] or settings["has_static_pod_url"]:
+        return []
+    texts = {document.name: document.result() for document in kubelet.documents(reading) if _remove(document)}
+    if any(GATE in flag for flag in reading.facts["kubelet"]["gate_flags"]):
+        before = {path: decode(path, reading.files[path]) for path in reading.facts["kubelet"]["flag_files"]}
+        changed = {path: after for path, text in before.items() if (after := _without_flag(text)) != text}
+        if not changed:
+            raise Refusal("file.not_editable", f"the kubelet's flags set {GATE} in a way that refit cannot edit")
+        texts.update(changed)
+    # The same line may hold other flags, and those credentials.
+    return [Edit(path, reading.files[path], text.encode(), shown=(GATE, "")) for path, text in texts.items()]
+
+
+def remove_from_kubeadm(api: Api, check_mode: bool) -> str:
+    """A join or an upgrade would bring the override back. Returns the diff."""
+    config_map = api.find(_KUBEADM_CONFIG) or {}
+    document = Document("ConfigMap kube-system/kubelet-config", dig(config_map, "data", "kubelet", default=""))
+    if not _remove(document):
+        return ""
+    if not check_mode:
+        metadata = {"resourceVersion": config_map["metadata"]["resourceVersion"]}
+        api.request("PATCH", _KUBEADM_CONFIG, {"metadata": metadata, "data": {"kubelet": document.result()}})
+    return f"{document.name} loses the gate {GATE}\n"
+
+
+def _remove(document: Document) -> bool:
+    gates = dig(document.data, "featureGates", default={})
+    if GATE in gates:
+        document.remove(("featureGates", GATE) if len(gates) > 1 else ("featureGates",))
+        return True
+    return False
+
+
+def _without_flag(text: str) -> str:
+    lines = text.splitlines(keepends=True)
+    for pattern in _IN_FLAGS:
+        lines = [line if line.lstrip().startswith(("#", ";")) else re.sub(pattern, "", line) for line in lines]
+    return "".join(lines)

@@ -1,0 +1,75 @@
+"""A planned write on a node, and how it is shown."""
+
+import base64
+import difflib
+import hashlib
+import json
+from dataclasses import dataclass
+from typing import Any
+
+from ...module_utils.errors import Refusal
+
+BOM = "\ufeff"
+
+
+@dataclass(frozen=True)
+class Edit:
+    path: str
+    before: bytes | None = None
+    after: bytes | None = None  # None makes a folder
+    mode: int | None = None
+    gid: int | None = None
+    label: str | None = None  # SELinux
+    is_removal: bool = False
+    # containerd's config, which a rollback of only one migration edits again.
+    is_shared: bool = False
+    # For GRUB's environment block, of which only these are written.
+    variables: tuple[tuple[str, str], ...] = ()
+    # The content is never shown, and what is there now was never read.
+    is_secret: bool = False
+    # Values that may share a line with the edit.
+    hidden: tuple[str, ...] = ()
+    # Texts to compare in the place of the file's own.
+    shown: tuple[str, str] | None = None
+
+    def change(self) -> dict[str, Any]:
+        """In the form that the node takes."""
+        change: dict[str, Any] = {"path": self.path, "mode": self.mode, "gid": self.gid, "label": self.label, "remove": self.is_removal}
+        change.update(shared=self.is_shared, variables=dict(self.variables))
+        if self.after is not None:
+            change["content"] = base64.b64encode(self.after).decode()
+            if not self.is_secret:
+                change["replaces"] = "absent" if self.before is None else hashlib.sha256(self.before).hexdigest()
+        return change
+
+    def diff(self) -> str:
+        """Has no context lines, since the neighbours of an edit can be passwords."""
+        if self.is_removal:
+            return f"--- {self.path} (removed)\n"
+        if self.after is None or self.is_secret:
+            what = "folder" if self.after is None else "content not shown"
+            return f"+++ {self.path} ({what}{'' if self.mode is None else f', mode {self.mode:04o}'})\n"
+        texts = self.shown or [(content or b"").decode("utf-8", "replace") for content in (self.before, self.after)]
+        old, new = (text.splitlines() for text in texts)
+        lines = list(difflib.unified_diff(old, new, "/dev/null" if self.before is None else self.path, self.path, n=0, lineterm=""))
+        return "".join(f"{line}\n" for line in lines[:2] + [line if line.startswith("@@") else self._mask(line) for line in lines[2:]])
+
+    def _mask(self, line: str) -> str:
+        for value in sorted(filter(None, self.hidden), key=len, reverse=True):
+            for spelling in (value, json.dumps(value)[1:-1], value.replace("'", "''")):
+                line = line[0] + line[1:].replace(spelling, "********")
+        return line
+
+
+def text_edit(path: str, before: bytes | None, after: str, hidden: tuple[str, ...] = ()) -> list[Edit]:
+    """Empty where the file needs nothing."""
+    content = after.encode("utf-8", "surrogateescape")
+    return [] if content == (before or b"") else [Edit(path, before, content, hidden=hidden)]
+
+
+def decode(path: str, content: bytes | None) -> str:
+    try:
+        return (content or b"").decode("utf-8")
+    except UnicodeDecodeError as error:
+        line = (content or b"")[: error.start].count(b"\n") + 1
+        raise Refusal("file.unreadable", f"{path}, line {line}: not UTF-8") from None

@@ -1,0 +1,27 @@
+"""What it means for the cluster to lose one node for a while."""
+
+from collections.abc import Iterator
+
+from ...module_utils import etcd
+from ..model.nested import Json
+from ..model.target import Target
+from . import eviction
+
+
+def findings(target: Target, work: Json, controller_boot_id: str | None) -> Iterator[Json]:
+    if not target.node["ready"] and work["action"] == "migrate" and work["phase"] == "drain":
+        yield target.finding("node.not_ready", "the Node is not Ready")
+    if not work["needs_eviction"]:
+        return
+    pods = target.cluster["pods"].get(target.name, [])
+    yield from eviction.check_pods(target.name, pods)
+    yield from eviction.check_budgets(pods, target.cluster["budgets"])
+    # A container sees the boot ID of its node.
+    if target.facts["system"]["boot_id"] == controller_boot_id:
+        yield target.finding("drain.runs_controller", "this run's controller is on this node")
+    if work["stops_etcd"] and (risk := etcd.quorum_risk(target.facts["etcd"])):
+        yield target.finding("etcd.quorum_at_risk", risk)
+    if target.node["control_plane"] and not target.facts["etcd"] and work["phase"] == "drain":
+        yield target.finding(
+            "etcd.not_snapshotted", "this control-plane node runs no etcd member, so refit cannot take a snapshot or check the quorum"
+        )

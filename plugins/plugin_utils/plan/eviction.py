@@ -1,0 +1,45 @@
+"""What a drain would lose, or wait for in vain."""
+
+from collections.abc import Iterator
+
+from ..model.findings import finding
+from ..model.nested import Json
+
+
+def check_pods(node: str, pods: list[Json]) -> Iterator[Json]:
+    for pod in [pod for pod in pods if not pod["resident"]]:
+        name = pod["name"]
+        if pod["awx"]:
+            yield finding("drain.awx", name, f"Pod {name} on {node} belongs to AWX")
+        if not pod["managed"]:
+            yield finding("drain.bare_pod", name, f"Pod {name} on {node} has no controller")
+        if pod["empty_dirs"]:
+            yield finding("drain.empty_dir", name, f"Pod {name} on {node} has data in the emptyDir {', '.join(pod['empty_dirs'])}")
+        if len(pod["budgets"]) > 1:
+            yield finding("drain.several_budgets", name, f"Pod {name} on {node} is under the budgets {' and '.join(pod['budgets'])}")
+
+
+def check_budgets(pods: list[Json], allowed: dict[str, int]) -> Iterator[Json]:
+    for budget in sorted({budget for pod in pods if not pod["resident"] for budget in pod["budgets"] if allowed[budget] < 1}):
+        yield finding("drain.budget_closed", budget, f"PodDisruptionBudget {budget} allows no disruption now")
+
+
+def check_room(batches: list[list[str]], cluster: Json) -> Iterator[Json]:
+    """Compares sums of requests, so it misses what only affinities or the size of one Pod rule out."""
+    for resource in ("cpu", "memory"):
+        free = {
+            name: max(node[resource] - sum(pod[resource] for pod in cluster["pods"].get(name, [])), 0)
+            for name, node in cluster["nodes"].items()
+            if node["ready"] and not node["cordoned"] and not node["tainted"]
+        }
+        total = sum(free.values())
+        for batch in batches:
+            evicted = sum(pod[resource] for name in batch for pod in cluster["pods"].get(name, []) if not pod["resident"])
+            room = max(total - sum(free.get(name, 0) for name in batch), 0)
+            if evicted > room:
+                unit, scale = ("cores", 1) if resource == "cpu" else ("GiB", 1 << 30)
+                yield finding(
+                    "drain.no_room",
+                    ",".join(batch),
+                    f"its Pods request {evicted / scale:.1f} {unit}, and the other nodes have {room / scale:.1f} free",
+                )

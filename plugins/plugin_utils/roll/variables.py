@@ -1,0 +1,236 @@
+"""The refit_* variables, validated and converted once. Each also takes the string that an AWX survey sends."""
+
+import difflib
+import os
+import re
+from collections.abc import Callable, Iterable, Mapping
+from datetime import datetime, timedelta, timezone
+from typing import Any
+
+import yaml
+
+from ...module_utils.errors import RefitError, Refusal
+from ..formats import yaml_reader
+from ..model.findings import CATALOGUE
+from ..model.nested import Json
+from ..model.releases import CONTAINERD
+from ..upgrade import upstream
+
+PREFIX = "refit_"
+MIGRATIONS = ("cgroup", "containerd", "static_pods", "kube_proxy")
+HOOKS = ("before_drain", "after_verify", "after_uncordon", "after_report")
+
+
+def _text(value: Any) -> str:
+    if not isinstance(value, str):
+        raise ValueError("must be text")
+    return value.strip()
+
+
+def _path(value: Any) -> str:
+    """Ansible would resolve a relative path inside the installed collection."""
+    return os.path.abspath(os.path.expanduser(_text(value)))
+
+
+def _folder(value: Any) -> str:
+    if not os.path.isdir(_path(value)):
+        raise ValueError("must be a folder on the controller")
+    return _path(value)
+
+
+def _file(value: Any) -> str:
+    if not os.path.isfile(_path(value)):
+        raise ValueError("must be a file on the controller")
+    return _path(value)
+
+
+def _scan_paths(value: Any) -> list[str]:
+    """A string is one path if there is such a path, and else several, in JSON or separated by commas or lines."""
+    if isinstance(value, str):
+        value = [value] if os.path.exists(_path(value)) else [part.strip(" \t\r[]\"'") for part in re.split(r"[,\n]", value)]
+    if not isinstance(value, list) or not all(isinstance(path, str) for path in value):
+        raise ValueError("must list folders or files on the controller")
+    paths = [_path(path) for path in value if path.strip()]
+    if missing := [path for path in paths if not os.path.exists(path)]:
+        raise ValueError(f"names {', '.join(missing)}, which the controller does not have")
+    return paths
+
+
+def _hooks_folder(value: Any) -> str:
+    for name in sorted(os.listdir(_folder(value))):
+        stem, extension = os.path.splitext(name)
+        near = difflib.get_close_matches(stem, HOOKS, n=1, cutoff=0.8)
+        if near and extension in (".yml", ".yaml") and name != f"{near[0]}.yml":
+            raise ValueError(f"holds {name}, which would never run; name it {near[0]}.yml")
+    return _path(value)
+
+
+def _number(minimum: int) -> Callable[[Any], int]:
+    def convert(value: Any) -> int:
+        if not re.fullmatch(r"[0-9]+", str(value).strip()) or int(value) < minimum:
+            raise ValueError(f"must be a whole number of {minimum} or more")
+        return int(value)
+
+    return convert
+
+
+def _size(value: Any) -> str:
+    match = re.fullmatch(r"([0-9]+) ?(%?)", str(value).strip())
+    if not match or int(match.group(1)) < 1 or (match.group(2) and int(match.group(1)) > 100):
+        raise ValueError("must be a whole number of 1 or more, or a percentage from 1% to 100%")
+    return f"{int(match.group(1))}{match.group(2)}"
+
+
+def _boolean(value: Any) -> bool:
+    if str(value).strip().lower() not in ("true", "yes", "false", "no"):
+        raise ValueError("must be true or false")
+    return str(value).strip().lower() in ("true", "yes")
+
+
+def _one_of(*choices: str) -> Callable[[Any], str]:
+    def convert(value: Any) -> str:
+        if str(value).strip() not in choices:
+            raise ValueError(f"must be one of {', '.join(choices)}")
+        return str(value).strip()
+
+    return convert
+
+
+def _migrations(value: Any) -> list[str]:
+    names = re.findall(r"[^\s,\[\]\"']+", value) if isinstance(value, str) else value
+    if not isinstance(names, list) or not names:
+        raise ValueError(f"must list one or more of {', '.join(MIGRATIONS)}")
+    for name in names:
+        if name not in MIGRATIONS:
+            raise ValueError(f"has the unknown migration {name}{nearest(str(name), MIGRATIONS)}")
+    return [name for name in MIGRATIONS if name in names]
+
+
+def _mapping(value: Any, shape: str) -> Json:
+    try:
+        parsed = yaml_reader.load("it", value) if isinstance(value, str) else value
+    except Refusal as refusal:
+        raise ValueError(f"cannot be read: {refusal.evidence}") from None
+    except yaml.YAMLError:
+        parsed = None
+    if not isinstance(parsed, dict):
+        raise ValueError(f"must be a mapping of {shape}")
+    return {str(key): item for key, item in parsed.items()}
+
+
+def waivers(value: Any) -> dict[str, str]:
+    parsed = _mapping(value, "finding ID to reason")
+    for key, reason in parsed.items():
+        finding = key.partition(":")[0]
+        if finding not in CATALOGUE:
+            raise ValueError(f"names the unknown finding {finding}{nearest(finding, CATALOGUE)}")
+        if CATALOGUE[finding]["severity"] == "blocker" and not CATALOGUE[finding].get("waivable"):
+            raise ValueError(f"names {finding}, which cannot be waived")
+        if not isinstance(reason, str) or not reason.strip():
+            raise ValueError(f"needs a reason for {key}")
+    return parsed
+
+
+def _batch_limits(value: Any) -> dict[str, int]:
+    return {label: _number(1)(limit) for label, limit in _mapping(value, "node label to number").items()}
+
+
+def _containerd_version(value: Any) -> str:
+    if not re.fullmatch(r"v?2\.\d+\.\d+", str(value).strip()):
+        raise ValueError(f"must be a full 2.x version, such as {CONTAINERD['default_version']}")
+    return str(value).strip().removeprefix("v")
+
+
+def _kubernetes_version(value: Any) -> str:
+    match = re.fullmatch(r"v?(1\.\d+)(\.\d+)?", str(value).strip())
+    if not match or match.group(1) not in upstream.TARGETS:
+        raise ValueError(f"must be a version from {upstream.TARGETS[0]} to {upstream.TARGETS[-1]}, which this release has the facts for")
+    return match.group(1)
+
+
+def _url(value: Any) -> str:
+    if not re.fullmatch(r"https?://[^@/]+(/.*)?", _text(value)):
+        raise ValueError("must start with https:// or http://, and hold no password; ~/.netrc can")
+    return _text(value)
+
+
+def _deadline(value: Any) -> str:
+    text = str(value).strip()
+    if match := re.fullmatch(r"(?:([0-9]+)h)? ?(?:([0-9]+)m)?", text):
+        return (datetime.now(timezone.utc) + timedelta(hours=int(match.group(1) or 0), minutes=int(match.group(2) or 0))).isoformat(
+            timespec="seconds"
+        )
+    try:
+        moment = datetime.fromisoformat(text.replace("Z", "+00:00"))
+    except ValueError:
+        moment = None
+    if not moment or not moment.tzinfo:
+        raise ValueError("must be a duration such as 3h30m, or a time with its zone such as 2027-01-09T05:00+01:00")
+    return moment.isoformat(timespec="seconds")
+
+
+# Name without the prefix -> conversion and default.
+VARIABLES: dict[str, tuple[Callable[[Any], Any], Any]] = {
+    "kubeconfig": (_path, None),
+    "context": (_text, None),
+    "migrations": (_migrations, list(MIGRATIONS)),
+    "target_kubernetes": (_kubernetes_version, upstream.RELEASES["newest"]),
+    "containerd_version": (_containerd_version, CONTAINERD["default_version"]),
+    "artifact_dir": (_folder, None),
+    "containerd_url": (_url, None),
+    "containerd_source": (_one_of("tarball", "package"), "tarball"),
+    "containerd_config_version": (lambda value: int(_one_of("2", "3", "4")(value)), None),
+    "runc_url": (_url, None),
+    "single_process_oom_kill": (_boolean, False),
+    "static_pod_copy_image": (_text, None),
+    "kube_proxy_mode": (_one_of("auto", "nftables", "iptables", "ipvs"), "auto"),
+    "batch_size": (_size, "1"),
+    "batch_limits": (_batch_limits, {}),
+    "waivers": (waivers, {}),
+    "approved_plan": (_text, None),
+    "max_batches": (_number(1), None),
+    "deadline": (_deadline, None),
+    "on_failure": (_one_of("restore", "keep"), "restore"),
+    "take_over": (_text, None),
+    "hooks_dir": (_hooks_folder, None),
+    "report_dir": (_path, "./refit-report"),
+    "scan_paths": (_scan_paths, []),
+    "snapshot": (_file, None),
+    "fail_on_blockers": (_boolean, False),
+    "drain_timeout": (_number(1), 600),
+    "reboot_timeout": (_number(1), 900),
+    "verify_timeout": (_number(1), 600),
+    "soak_time": (_number(0), 60),
+    "prune_backups": (_boolean, False),
+}
+
+
+def answered(variables: Mapping[str, Any]) -> Json:
+    """An empty answer counts as no answer."""
+    return {name: value for name, value in variables.items() if value is not None and not (isinstance(value, str) and not value.strip())}
+
+
+def parse(variables: Mapping[str, Any]) -> Json:
+    """Takes every variable whose name has the prefix."""
+    given = answered(variables)
+    known = [PREFIX + name for name in VARIABLES]
+    problems = [f"{name} is no variable of refit{nearest(name, known)}" for name in variables if name not in known]
+    settings: Json = {}
+    for name, (convert, default) in VARIABLES.items():
+        value = given.get(PREFIX + name, default)
+        try:
+            settings[name] = None if value is None else convert(value)
+        except ValueError as error:
+            # A URL may hold a password, and a mapping is long.
+            shown = f" (it is {value!r})" if not name.endswith("_url") and str(error).startswith("must") and len(str(value)) < 80 else ""
+            problems.append(f"{PREFIX}{name} {error}{shown}")
+    if problems:
+        raise RefitError("; ".join(problems))
+    folder = settings["hooks_dir"]
+    settings["hooks"] = {hook: f"{folder}/{hook}.yml" for hook in HOOKS if folder and os.path.isfile(f"{folder}/{hook}.yml")}
+    settings["artifacts"] = sorted(os.listdir(settings["artifact_dir"])) if settings["artifact_dir"] else None
+    return settings
+
+
+def nearest(name: str, choices: Iterable[str]) -> str:
+    return "".join(f" (did you mean {match}?)" for match in difflib.get_close_matches(name, list(choices), n=1, cutoff=0.5))
