@@ -13,7 +13,7 @@
     # --limit would skip a play on localhost, but its facts can still be set and read.
     - name: Hand the batches to the next play
       ansible.builtin.set_fact:
-        _refit_order: "{{ {'hosts': ['!all'], 'serial': [1]} if _refit_has_failed | bool else _refit_plan.order }}"
+        _refit_order: "{{ _refit_plan.order }}"
       run_once: true
       delegate_to: localhost
       delegate_facts: true
@@ -33,7 +33,7 @@
     # A real failure here would skip the last play, and with it the report and the unlock.
     - name: Start no further batch
       ansible.builtin.meta: end_play
-      when: _refit_has_failed | bool or not _refit_may_go | bool
+      when: not _refit_batch.go | default(false)
 
 - name: Report
   hosts: all

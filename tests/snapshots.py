@@ -6,7 +6,7 @@ import json
 from plugins.plugin_utils.plan import node_facts
 from plugins.plugin_utils.plan.assessment import Request, assess
 from plugins.plugin_utils.report import model, outcome
-from plugins.plugin_utils.roll import variables as settings
+from plugins.plugin_utils.roll import variables
 
 ALL = ["cgroup", "containerd", "static_pods", "kube_proxy"]
 POD = {"name": "default/p", "resident": None, "managed": True, "empty_dirs": [], "budgets": [], "awx": False, "cpu": 0, "memory": 0}
@@ -92,8 +92,8 @@ def put(snapshot, changes):
     return snapshot
 
 
-def settings_of(**variables):
-    return settings.parse({f"refit_{name}": value for name, value in variables.items()})
+def settings_of(**given):
+    return variables.parse({f"refit_{name}": value for name, value in given.items()})
 
 
 def run(snapshot, action="migrate", **variables):
@@ -108,10 +108,9 @@ def report_of(snapshot, command="assess", **variables):
 def report_after(before, after, phases, command="migrate", failures=None):
     """Of a run that took the nodes in `phases` from one snapshot to the other."""
     hosts = {
-        host: {"work": work, "finished": work["node"] in phases, "failure": (failures or {}).get(work["node"])}
-        for host, work in run(before, command).work.items()
+        host: outcome.Ending(work, work.node in phases, (failures or {}).get(work.node)) for host, work in run(before, command).work.items()
     }
-    ended = {**outcome.of_run(command, hosts, None, None), "id": "run", "holder": "me", "check_mode": False, "etcd_snapshot": None}
+    ended = {**outcome.of_run(command, hosts, [], None), "id": "run", "holder": "me", "check_mode": False, "etcd_snapshot": None}
     return model.after_run(report_of(before, command), model.build(command, after, run(after), settings_of()), ended, phases)
 
 
@@ -120,7 +119,7 @@ def found(report, finding_id):
 
 
 def ids(result, severity="blocker"):
-    return sorted({item["id"] for item in result.findings if item["severity"] == severity})
+    return sorted({item.id for item in result.findings if item.severity == severity})
 
 
 MIGRATED = {

@@ -89,7 +89,7 @@ class Node(Image):
         try:
             self.plan(*waivers)
         except Refusal as refusal:
-            assert refusal.evidence in [item["evidence"] for item in self.assess().findings if item["id"] == refusal.finding]
+            assert refusal.evidence in [item.evidence for item in self.assess().findings if item.id == refusal.finding]
             return str(refusal)
         raise AssertionError("it was not refused")
 
@@ -108,4 +108,4 @@ class Node(Image):
         return self.assess(*waivers).nodes["a"]["static_pods"]
 
     def findings(self):
-        return {item["id"].removeprefix("static_pods."): item["evidence"] for item in self.assess().findings}
+        return {item.id.removeprefix("static_pods."): item.evidence for item in self.assess().findings}

@@ -1,6 +1,6 @@
 from ..plugin_utils.ansible_side.action import API_OPTIONS, ApiAction
-from ..plugin_utils.api import facts
 from ..plugin_utils.model.nested import Json
+from ..plugin_utils.roll import survey
 
 
 class ActionModule(ApiAction):
@@ -8,4 +8,4 @@ class ActionModule(ApiAction):
 
     def perform(self, options: Json) -> Json:
         with self.api(patience=10) as api:
-            return {"cluster": facts.collect(api)}
+            return {"cluster": survey.of_cluster(api)}

@@ -2,6 +2,7 @@ from ..plugin_utils.ansible_side.action import ROOT_OPTION, RUN_OPTION, RefitAct
 from ..plugin_utils.migrations.containerd import artifacts
 from ..plugin_utils.migrations.containerd.conversion import Conversion
 from ..plugin_utils.model.nested import Json, dig
+from ..plugin_utils.model.node import summary, writing
 
 
 class ActionModule(RefitAction):
@@ -22,7 +23,7 @@ class ActionModule(RefitAction):
             return {"failed": True, "msg": "config_version needs target_version"}
         elif not driver:
             return {"failed": True, "msg": "give target_version, cgroup_driver or both"}
-        reading = self.read_node(["containerd"], [path] if path else [])
+        reading = self.node.read(["containerd"], [path] if path else [])
         if path and path not in reading.files:
             return {"failed": True, "msg": f"{path} is a folder"}
         conversion = Conversion(reading, path)
@@ -31,5 +32,7 @@ class ActionModule(RefitAction):
         if driver:
             conversion.set_driver(driver)
         origin = dig(conversion.running, "version") if target else None
-        result = self.write_node("containerd" if target else "cgroup", conversion.edits(), origin)
-        return {**result, "restart_required": result["changed"], "findings": conversion.findings}
+        result = summary(
+            self.node.visit(writing("Edit the config", self.run_id, "containerd" if target else "cgroup", conversion.edits(), origin))
+        )
+        return {**result, "restart_required": result["changed"], "findings": [item.as_json() for item in conversion.findings]}

@@ -1,5 +1,7 @@
+from functools import partial
+
 from ..plugin_utils.ansible_side.action import API_OPTIONS, RefitAction
-from ..plugin_utils.migrations.kube_proxy import services, switch
+from ..plugin_utils.migrations.kube_proxy import steps, switch
 from ..plugin_utils.model.nested import Json
 
 
@@ -14,12 +16,5 @@ class ActionModule(RefitAction):
 
     def perform(self, options: Json) -> Json:
         with self.api(patience=options["timeout"]) as api:
-
-            def clean_up() -> Json:
-                return self.on_node(
-                    "_proxy_host", step="clean_up", details={"node_ports": services.node_ports(api), "timeout": options["timeout"]}
-                )
-
-            return switch.switch(
-                api, options["node"], options["mode"], options["timeout"], self.check_mode, clean_up if options["clean_up"] else None
-            )
+            clean_up = partial(steps.clean_up, api, self.node, options["timeout"]) if options["clean_up"] else None
+            return switch.switch(api, options["node"], options["mode"], options["timeout"], self.check_mode, clean_up)

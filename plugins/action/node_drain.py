@@ -1,8 +1,6 @@
-from ..module_utils.errors import RefitError
 from ..plugin_utils.ansible_side.action import API_OPTIONS, ApiAction
 from ..plugin_utils.model.nested import Json
-from ..plugin_utils.roll import drain
-from ..plugin_utils.roll import variables as settings
+from ..plugin_utils.roll import drain, variables
 
 
 class ActionModule(ApiAction):
@@ -14,10 +12,7 @@ class ActionModule(ApiAction):
     }
 
     def perform(self, options: Json) -> Json:
-        try:
-            waivers = settings.waivers(options["waivers"])
-        except ValueError as error:
-            raise RefitError(f"waivers {error}") from None
+        waivers = variables.waivers_option(options["waivers"])
         with self.api(patience=options["timeout"]) as api:
             result = drain.drain(api, options["node"], waivers, options["timeout"], self.check_mode)
         return {**result, "diff": {"prepared": "".join(f"- Pod {name}\n" for name in result["evicted"])}}

@@ -1,9 +1,9 @@
 import re
-import shlex
+from dataclasses import replace
 
 from ..module_utils.errors import RefitError
 from ..plugin_utils.ansible_side.action import API_OPTIONS, RefitAction
-from ..plugin_utils.api import health
+from ..plugin_utils.api.health import Expected, HealthCheck
 from ..plugin_utils.model.nested import Json
 
 
@@ -24,14 +24,9 @@ class ActionModule(RefitAction):
     def perform(self, options: Json) -> Json:
         if malformed := [pod for pod in options["pods"] if not re.fullmatch(r"(DaemonSet|static)/[^/]+/[^/]+", pod)]:
             raise RefitError(f"{malformed[0]} is neither DaemonSet/NAMESPACE/NAME nor static/NAMESPACE/POD")
-        with self.api(patience=options["timeout"]) as api:
-            health.verify(api, options, self.check_mode, self._memory_max if options["check_memory_max"] else None)
+        expected = Expected(**{name: value for name, value in options.items() if name not in API_OPTIONS})
+        if self.check_mode:
+            expected = replace(expected, probe_image=None)
+        with self.api(patience=options["timeout"]) as api, HealthCheck(api, expected) as health:
+            health.wait(self.node)
         return {}
-
-    def _memory_max(self, pod_uid: str) -> str:
-        pattern = shlex.quote(f"*pod{pod_uid.replace('-', '_')}.slice/memory.max")
-        # Other Pods' cgroups may vanish during the search, so its exit code says nothing.
-        answer = self._low_level_execute_command(
-            f"find /sys/fs/cgroup -maxdepth 5 -path {pattern} -exec cat {{}} + 2>/dev/null", sudoable=False
-        )
-        return "".join(answer["stdout"].split()[-1:])

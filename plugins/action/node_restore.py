@@ -1,18 +1,14 @@
-from ..plugin_utils.ansible_side.action import NodeModuleAction
-from ..plugin_utils.formats import kubelet
-from ..plugin_utils.migrations.containerd.conversion import Conversion
+from ..plugin_utils.ansible_side.action import ROOT_OPTION, RUN_OPTION, RefitAction
+from ..plugin_utils.migrations.containerd import driver
+from ..plugin_utils.migrations.registry import MIGRATIONS
 from ..plugin_utils.model.nested import Json
+from ..plugin_utils.model.node import Operation
 
 
-class ActionModule(NodeModuleAction):
-    MODULE = "node_restore"
+class ActionModule(RefitAction):
+    OPTIONS = {"migrations": {"type": "list", "elements": "str", "choices": list(MIGRATIONS)}, **ROOT_OPTION, **RUN_OPTION}
 
     def perform(self, options: Json) -> Json:
-        result = super().perform(options)
-        if (keeps := result.pop("keeps")) and not self.check_mode:
-            reading = self.read_node(["kubelet", "containerd"])
-            conversion = Conversion(reading, is_1x=keeps == "cgroup")
-            conversion.set_driver("systemd" if keeps == "cgroup" else kubelet.settings(reading)["cgroup_driver"])
-            written = self.write_node(keeps, conversion.edits())
-            result.update(changed=result["changed"] or written["changed"], paths=sorted({*result["paths"], *written["paths"]}))
-        return result
+        (result,) = self.node.visit([Operation("Restore", "restore", {"migrations": options["migrations"], "run": options["run"]})])
+        written = driver.set_for_kept(self.node, self.run_id, result.pop("keeps"))
+        return {**result, "changed": result["changed"] or written["changed"], "paths": sorted({*result["paths"], *written["paths"]})}

@@ -27,11 +27,13 @@ def apply(
     loader: Optional[str] = None,
 ) -> Dict[str, Any]:
     """`origin` is what the node ran before, which a rollback has to arrive at. With `loader`, the changes are to make it boot cgroup v2."""
-    journal.Journal(host)  # An unreadable journal fails a preview too.
-    pending = [(change, *planned) for change, planned in ((change, _plan(host, change)) for change in changes) if planned]
     regenerate = loader and host.is_live
-    if not check_mode and (pending or regenerate):
-        with journal.writing(host) as log:
+    # A node that refit has never written to, and that needs nothing, gets no journal.
+    is_writing = not check_mode and bool(regenerate or host.exists(journal.FOLDER) or _pending(host, changes))
+    with journal.reading_or_writing(host, is_writing) as log:
+        # Under the lock, since another writer may have changed a file while this one waited.
+        pending = _pending(host, changes)
+        if is_writing and (pending or regenerate):
             if origin:
                 log.record(run, migration, "origin", origin=origin)
             if loader:
@@ -46,6 +48,16 @@ def apply(
 
 def file_change(path: str, content: bytes) -> Change:
     return {"path": path, "content": base64.b64encode(content).decode()}
+
+
+def _pending(host: Host, changes: List[Change]) -> List[Tuple[Change, str, State]]:
+    """Returns the changes that are still to be made, each with its resolved path and the state that it leads to."""
+    pending = []
+    for change in changes:
+        planned = _plan(host, change)
+        if planned:
+            pending.append((change, *planned))
+    return pending
 
 
 def _plan(host: Host, change: Change) -> Optional[Tuple[str, State]]:

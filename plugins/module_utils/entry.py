@@ -1,18 +1,14 @@
-"""What every module that runs on a node does around its one call."""
+"""How a module that runs on a node reports an error."""
 
-from typing import Any, Callable, Dict
+from typing import Dict
 
-from .errors import RefitError, Refusal
+from .errors import Refusal
 
 
-def run_module(module: Any, job: Callable[[Dict[str, Any]], Dict[str, Any]]) -> None:
-    try:
-        result = job(dict(module.params))
-    except Refusal as refusal:
-        module.fail_json(msg=refusal.evidence, finding=refusal.finding)
-    except PermissionError as error:
-        module.fail_json(msg=f"{error}. refit needs root on a node; check the become settings")
-    except (RefitError, OSError) as error:
-        module.fail_json(msg=str(error))
-    else:
-        module.exit_json(**result)
+def failure(error: Exception) -> Dict[str, str]:
+    """Returns the `msg` for the operator, and for a refusal also its `finding`."""
+    if isinstance(error, Refusal):
+        return {"msg": error.evidence, "finding": error.finding}
+    if isinstance(error, PermissionError):
+        return {"msg": f"{error}. refit needs root on a node; check the become settings"}
+    return {"msg": str(error)}

@@ -4,6 +4,9 @@
 class RefitError(Exception):
     """Names a cause. Never holds a secret value."""
 
+    # The step of a roll that met it, once that is known.
+    step = ""
+
 
 class Refusal(RefitError):
     """Something that refit will not change. The ID is that of the finding which reports it."""

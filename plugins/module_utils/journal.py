@@ -108,3 +108,20 @@ def writing(host: Host) -> Iterator[Journal]:
     with open(host.locate(FOLDER + "/lock"), "w") as lock:
         fcntl.flock(lock, fcntl.LOCK_EX)
         yield Journal(host)
+
+
+@contextlib.contextmanager
+def reading_or_writing(host: Host, is_writing: bool) -> Iterator[Journal]:
+    """Locks the journal only for a writer, since locking creates its folder."""
+    if is_writing:
+        with writing(host) as log:
+            yield log
+    else:
+        yield Journal(host)
+
+
+def note_origin(host: Host, run: str, migration: str, origin: str) -> Dict[str, Any]:
+    """Records what the node ran before a migration that may write no file."""
+    with writing(host) as log:
+        log.record(run, migration, "origin", origin=origin)
+    return {}

@@ -16,7 +16,13 @@ _Chooser = Callable[[Entry], bool]
 
 
 def restore(host: Host, migrations: Optional[List[str]], run: Optional[str], check_mode: bool) -> Dict[str, Any]:
-    log = Journal(host)
+    """Undoes these migrations, or only one run's share of them. None stands for all."""
+    with journal.reading_or_writing(host, not check_mode and host.exists(journal.FOLDER)) as log:
+        return _restore(log, migrations, run, check_mode)
+
+
+def _restore(log: Journal, migrations: Optional[List[str]], run: Optional[str], check_mode: bool) -> Dict[str, Any]:
+    host = log.host
     keeps = None if run else _runtime_migration_kept(log, migrations)
     has_containerd = any(entry["migration"] == "containerd" for entry in log.entries)
 
@@ -29,16 +35,16 @@ def restore(host: Host, migrations: Optional[List[str]], run: Optional[str], che
     if check_mode:
         _prepare(log, is_chosen)
     elif chosen:
-        with journal.writing(host) as log:
-            for entry in [entry for entry in log.entries if keeps == "containerd" and entry.get("shared")]:
+        for entry in log.entries:
+            if keeps == "containerd" and entry.get("shared"):
                 entry["migration"] = keeps
-            for content in _prepare(log, is_chosen).values():
-                log.keep_backup(_state_of(content), io.BytesIO(content))
-            log.save()
-            for entry in [entry for entry in reversed(log.entries) if is_chosen(entry)]:
-                _undo(log, entry)
-                log.forget(entry)
-            log.drop_unused_backups()
+        for content in _prepare(log, is_chosen).values():
+            log.keep_backup(_state_of(content), io.BytesIO(content))
+        log.save()
+        for entry in [entry for entry in reversed(log.entries) if is_chosen(entry)]:
+            _undo(log, entry)
+            log.forget(entry)
+        log.drop_unused_backups()
         if any(entry["migration"] == "containerd" for entry in chosen):
             staging.remove(host)
     commands = [loaders.SUPPORTED[entry["loader"]].command(entry["arguments"]) for entry in chosen if entry["kind"] == "boot"]

@@ -3,7 +3,7 @@
 import contextlib
 import os
 import signal
-from typing import Any, Dict
+from typing import Any, Dict, Optional
 
 from . import journal, versions
 from .containerd import daemon
@@ -16,14 +16,13 @@ from .waiting import wait_until_clear
 _SHIM_EXIT_SECONDS = 30
 
 
-def stop(host: Host, options: Dict[str, Any]) -> Dict[str, Any]:
-    """Leaves no Pod, so that no old shim outlives a new daemon and no Pod holds up a reboot."""
-    goal = options["goal"]
+def stop(host: Host, node: Optional[Dict[str, str]], goal: Dict[str, Any], undoing: bool) -> Dict[str, Any]:
+    """Stops the kubelet and removes every Pod, so that no old shim outlives a new daemon and no Pod holds up a reboot."""
     with journal.writing(host) as log:
         # A kubelet that does not survive the reboot leaves the Node with a stale boot ID. This still ties the host to it.
-        log.node = options["node"] or log.node
+        log.node = node or log.node
         # Undoing empties the journal, and without the API nothing else would say that the restart is still owed.
-        log.undoing = {"boot_id": host.boot_id(), "goal": goal} if options["undoing"] else None
+        log.undoing = {"boot_id": host.boot_id(), "goal": goal} if undoing else None
         log.save()
     host.run("systemctl", "stop", "kubelet")
     runtime = daemon.runtime(host)
@@ -31,7 +30,7 @@ def stop(host: Host, options: Dict[str, Any]) -> Dict[str, Any]:
         runtime.remove_all_sandboxes()
     except RefitError:
         # The daemon may be what an undo has to repair. A reboot then removes what it could not.
-        if runtime.version() and not options["undoing"]:
+        if runtime.version() and not undoing:
             raise
     else:
         _end_leaked_shims(host)
@@ -68,6 +67,14 @@ def start(host: Host, timeout: int) -> Dict[str, Any]:
     with journal.writing(host) as log:
         log.undoing = None
         log.save()
+    return {"changed": True}
+
+
+def restart_kubelet(host: Host) -> Dict[str, Any]:
+    """Restarts the kubelet alone. Pods keep running through it."""
+    host.run("systemctl", "daemon-reload")
+    host.output("systemctl", "reset-failed", "kubelet")
+    host.run("systemctl", "restart", "kubelet")
     return {"changed": True}
 
 

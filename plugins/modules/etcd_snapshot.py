@@ -39,14 +39,17 @@ size:
 
 from ansible.module_utils.basic import AnsibleModule
 
-from ..module_utils import etcd
-from ..module_utils.entry import run_module
+from ..module_utils import entry, etcd
+from ..module_utils.errors import RefitError
 from ..module_utils.host import Host
 
 
 def main() -> None:
     module = AnsibleModule(argument_spec={"path": {"type": "path"}, **etcd.CONNECTION_OPTIONS}, supports_check_mode=True)
-    run_module(module, lambda options: etcd.take_snapshot(Host(), options, module.check_mode))
+    try:
+        module.exit_json(**etcd.take_snapshot(Host(), module.params, module.check_mode))
+    except (RefitError, OSError) as error:
+        module.fail_json(**entry.failure(error))
 
 
 if __name__ == "__main__":

@@ -52,25 +52,3 @@ commands:
   returned: success
   type: list
 """
-
-from ansible.module_utils.basic import AnsibleModule
-
-from ..module_utils.entry import run_module
-from ..module_utils.host import Host
-from ..module_utils.restore import restore
-
-
-def main() -> None:
-    module = AnsibleModule(
-        argument_spec={
-            "migrations": {"type": "list", "elements": "str", "choices": ["cgroup", "containerd", "static_pods", "kube_proxy"]},
-            "run": {"type": "str"},
-            "root": {"type": "path", "default": "/"},
-        },
-        supports_check_mode=True,
-    )
-    run_module(module, lambda options: restore(Host(options["root"]), options["migrations"], options["run"], module.check_mode))
-
-
-if __name__ == "__main__":
-    main()

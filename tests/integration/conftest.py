@@ -5,6 +5,7 @@ import pytest
 from lab import control_plane, process
 from plugins.plugin_utils.api import client
 from tests.integration.cluster import Cluster
+from tests.rolls import Site
 
 
 @pytest.fixture(scope="session")
@@ -33,3 +34,10 @@ def cluster(api):
     cluster = Cluster(api)
     yield cluster
     cluster.clear()
+
+
+@pytest.fixture
+def site(cluster, kubeconfig, tmp_path):
+    site = Site(cluster, kubeconfig, tmp_path)
+    yield site
+    site.close()

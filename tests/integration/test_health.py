@@ -8,15 +8,6 @@ from plugins.plugin_utils.api import health
 from tests.integration.cluster import repeating
 
 LEASES = "/apis/coordination.k8s.io/v1/namespaces/kube-node-lease/leases"
-NOTHING = {
-    "node": "one",
-    "boot_id": None,
-    "runtime_version": None,
-    "pods": [],
-    "resources": {},
-    "probe_image": None,
-    "soak": 0,
-}
 
 
 @pytest.fixture(autouse=True)
@@ -25,17 +16,22 @@ def node(cluster):
     cluster.add(LEASES, {"metadata": {"name": "one"}, "spec": {}})
 
 
+def check(cluster, timeout, **options):
+    with health.HealthCheck(cluster.api, health.Expected("one", timeout, **options)) as started:
+        started.wait(node=None)
+
+
 def verify(cluster, timeout=120, **options):
     def renew():
         cluster.api.request("PATCH", f"{LEASES}/one", {"spec": {"renewTime": f"{datetime.now(timezone.utc):%Y-%m-%dT%H:%M:%S.%f}Z"}})
 
     with repeating(renew):
-        health.verify(cluster.api, {**NOTHING, "timeout": timeout, **options}, check_mode=False)
+        check(cluster, timeout, **options)
 
 
 def test_a_ready_node_whose_kubelet_is_silent_is_not_healthy(cluster):
     with pytest.raises(RefitError, match="does not renew its Lease"):
-        health.verify(cluster.api, {**NOTHING, "timeout": 1}, check_mode=False)
+        check(cluster, 1)
 
 
 @pytest.mark.parametrize(
@@ -58,6 +54,13 @@ def test_a_healthy_node_passes_and_keeps_no_probe(cluster):
     with cluster.kubelets(start_pods=True):
         verify(cluster, boot_id="old", runtime_version="1.7.24", pods=[f"DaemonSet/{cluster.namespace}/cni"], probe_image="pause", soak=1)
     assert all("deletionTimestamp" in pod["metadata"] for pod in cluster.api.items("/api/v1/pods", labelSelector="refit.k8s/probe"))
+
+
+def test_a_kubelet_that_falls_silent_after_its_first_renewal_fails_the_soak(cluster):
+    started = health.HealthCheck(cluster.api, health.Expected("one", timeout=1, soak=1))
+    cluster.api.request("PATCH", f"{LEASES}/one", {"spec": {"renewTime": "2027-01-01T00:00:00.000000Z"}})
+    with pytest.raises(RefitError, match="does not renew its Lease"):
+        started.wait(node=None)
 
 
 def test_a_restart_loop_fails_the_soak(cluster):

@@ -1,33 +1,25 @@
+import threading
 from concurrent.futures import ThreadPoolExecutor
+from dataclasses import replace
 
 import pytest
 
 from lab.process import wait_until
 from plugins.module_utils.errors import RefitError
 from plugins.plugin_utils.api import lock, progress, workloads
-from plugins.plugin_utils.roll import pacing as gate
-from plugins.plugin_utils.roll import variables as settings
+from plugins.plugin_utils.model.work import Change, Disruption, NodeWork
+from plugins.plugin_utils.roll import pacing
 from tests.integration.cluster import LOCK
+from tests.snapshots import settings_of
 
-WORK = {
-    "node": "one",
-    "run": "r",
-    "action": "migrate",
-    "migrations": ["cgroup"],
-    "origin": {},
-    "before": {},
-    "goal": {},
-    "leaving_pods": [],
-    "drain": True,
-    "phase": "drain",
-    "edits": {},
-}
+CHANGE = Change("cgroup", Disruption.REBOOT, origin="v1", before="v1", goal="v2")
+WORK = NodeWork("one", None, "migrate", "r", "drain", (CHANGE,), command_line="", has_etcd=False, is_online=True)
 NO_SCALE_DOWN = "cluster-autoscaler.kubernetes.io/scale-down-disabled"
 NO_BALANCER = "node.kubernetes.io/exclude-from-external-load-balancers"
 
 
-def options(**variables):
-    return settings.parse({"refit_verify_timeout": 1, **{f"refit_{name}": value for name, value in variables.items()}})
+def options(**given):
+    return settings_of(verify_timeout=1, **given)
 
 
 def test_of_many_runs_at_once_one_gets_the_lock(cluster, api):
@@ -45,11 +37,40 @@ def test_a_run_that_is_taken_over_notices_and_cannot_release(cluster, api):
         lock.acquire(api, "second", 600, take_over="someone else")
     assert lock.acquire(api, "second", 600, take_over="first")
     with pytest.raises(lock.LockLost, match="second has taken over"):
-        lock.extend(api, "first", 600)
+        lock.renew(api, "first")
     assert not lock.release(api, "first")
     assert lock.status(api) == {"holder": "second", "stop_request": None}
     assert lock.release(api, "second")
     assert api.find(LOCK) is None
+
+
+def test_fifty_hosts_renew_the_lock_at_once_with_one_write(cluster, api):
+    lock.acquire(api, "run", 1)
+    together, written = threading.Barrier(50), set()
+
+    def renew(_host):
+        together.wait()
+        lock.renew(api, "run")
+        written.add(api.get(LOCK)["metadata"]["resourceVersion"])
+
+    with ThreadPoolExecutor(50) as pool:
+        list(pool.map(renew, range(50)))
+    assert (len(written), api.get(LOCK)["spec"]["leaseDurationSeconds"]) == (1, lock.SECONDS)
+
+
+def test_fifty_writers_of_one_object_all_get_their_turn(cluster, api):
+    cluster.add_node("one")
+    together = threading.Barrier(50)
+
+    def count(_writer):
+        together.wait()
+        api.modify(
+            "/api/v1/nodes/one", lambda node: {"metadata": {"labels": {"count": str(int(node["metadata"]["labels"].get("count", 0)) + 1)}}}
+        )
+
+    with ThreadPoolExecutor(50) as pool:
+        list(pool.map(count, range(50)))
+    assert cluster.node("one")["metadata"]["labels"]["count"] == "50"
 
 
 def test_a_dead_runs_lock_runs_out(cluster, api):
@@ -60,24 +81,24 @@ def test_a_dead_runs_lock_runs_out(cluster, api):
 
 def test_the_operator_can_stop_a_roll_in_three_ways(cluster, api):
     lock.acquire(api, "run", 600)
-    assert gate.reason_to_stop(api, options(max_batches=2, deadline="1h"), 2) is None
-    assert gate.reason_to_stop(api, options(max_batches=2), 3) == "refit_max_batches is 2"
-    assert "has passed" in gate.reason_to_stop(api, options(deadline="2020-01-01T00:00Z"), 1)
+    assert pacing.reason_to_stop(api, options(max_batches=2, deadline="1h"), 2) is None
+    assert pacing.reason_to_stop(api, options(max_batches=2), 3) == "refit_max_batches is 2"
+    assert "has passed" in pacing.reason_to_stop(api, options(deadline="2020-01-01T00:00Z"), 1)
     lock.request_stop(api, "alerts")
-    assert gate.reason_to_stop(api, options(), 1) == "a stop was requested: alerts"
+    assert pacing.reason_to_stop(api, options(), 1) == "a stop was requested: alerts"
 
 
 def test_the_gate_counts_what_has_gone_down_since_the_plan(cluster, api):
     for name in ("earlier", "next"):
         cluster.add_node(name)
-    gate.wait_until_open(api, ["next"], ["earlier"], 1, options())
+    pacing.wait_for_room(api, ["next"], ["earlier"], 1, options())
     cluster.add_node("unrelated", unschedulable=True)
     with pytest.raises(RefitError, match="unrelated down or cordoned"):
-        gate.wait_until_open(api, ["next"], ["earlier"], 1, options())
-    gate.wait_until_open(api, ["next"], ["earlier"], 2, options())
+        pacing.wait_for_room(api, ["next"], ["earlier"], 1, options())
+    pacing.wait_for_room(api, ["next"], ["earlier"], 2, options())
     cluster.report("/api/v1/nodes/earlier", conditions=[{"type": "Ready", "status": "False"}])
     with pytest.raises(RefitError, match="earlier, from an earlier batch, is not Ready"):
-        gate.wait_until_open(api, ["next"], ["earlier"], 5, options())
+        pacing.wait_for_room(api, ["next"], ["earlier"], 5, options())
 
 
 def test_the_gate_respects_kured(cluster, api):
@@ -86,7 +107,7 @@ def test_the_gate_respects_kured(cluster, api):
     spec = {"selector": {"matchLabels": {"app": "kured"}}, "template": template}
     cluster.add(f"/apis/apps/v1/namespaces/{cluster.namespace}/daemonsets", {"metadata": metadata, "spec": spec})
     with pytest.raises(RefitError, match="kured holds its lock"):
-        gate.wait_until_open(api, ["next"], [], 1, options())
+        pacing.wait_for_room(api, ["next"], [], 1, options())
 
 
 @pytest.mark.parametrize("was_cordoned", [False, True])
@@ -94,7 +115,7 @@ def test_a_node_gets_back_exactly_what_it_had_also_after_a_resume(cluster, api, 
     cluster.add_node("one", unschedulable=was_cordoned)
     api.request("PATCH", "/api/v1/nodes/one", {"metadata": {"annotations": {NO_SCALE_DOWN: "false"}}})
     progress.begin(api, WORK)
-    progress.begin(api, {**WORK, "phase": "apply"})
+    progress.begin(api, replace(WORK, first_phase="apply"))
     node = cluster.node("one")
     assert (node["spec"]["unschedulable"], node["metadata"]["labels"][NO_BALANCER], node["metadata"]["annotations"][NO_SCALE_DOWN]) == (
         True,
@@ -102,7 +123,8 @@ def test_a_node_gets_back_exactly_what_it_had_also_after_a_resume(cluster, api, 
         "true",
     )
     progress.advance(api, "one", "settle")
-    assert progress.advance(api, "one", "done") == {"format": 1, "phase": "done", "edits": {}}
+    progress.advance(api, "one", "done")
+    assert progress.read(cluster.node("one")) == {"format": 1, "phase": "done", "edits": {}}
     node = cluster.node("one")
     assert node["spec"].get("unschedulable", False) is was_cordoned
     assert NO_BALANCER not in node["metadata"]["labels"]
@@ -119,7 +141,7 @@ def test_an_evicted_workload_has_to_recover(cluster, api):
     )
     with cluster.kubelets(start_pods=True):
         wait_until("two ready Pods", lambda: api.get(f"{sets}/web")["status"].get("readyReplicas") == 2)
-    baseline = progress.begin(api, WORK)["workloads"]
+    baseline = progress.begin(api, WORK).workloads
     api.delete(f"{cluster.pods}/{cluster.pod_names()[0]}", gracePeriodSeconds=0)
     assert wait_until("the loss", lambda: workloads.not_recovered(api, baseline)).endswith("has 1 ready Pods, and had 2 before the drain")
     with cluster.kubelets(start_pods=True):

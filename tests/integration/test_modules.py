@@ -102,6 +102,19 @@ def test_a_refusal_names_the_finding_and_writes_nothing(play, tmp_path):
     assert not (image / "/var/lib/refit").exists()
 
 
+def test_an_empty_option_that_would_reach_further_is_refused(play, tmp_path):
+    """In check mode, since without the refusal an empty root would be this machine."""
+    root = {"root": str(Image.of_lab_node(tmp_path / "root").root)}
+    cases = [(module, {"root": empty}) for module in ("cgroup_mode", "static_pod", "node_restore", "node_info") for empty in ("", None)]
+    cases += [("node_restore", {**root, "run": ""}), ("node_restore", {**root, "migrations": ""}), ("cgroup_mode", {**root, "run": ""})]
+    cases += [("containerd_config", {**root, "cgroup_driver": "systemd", "path": ""}), ("static_pod", {**root, "path": ""})]
+    tasks = [expect(module, options, f"result.msg.startswith('the option {list(options)[-1]} is empty')") for module, options in cases]
+    for task in tasks:
+        task["block"][0]["ignore_errors"] = True
+    harmless = expect("containerd_config", {**root, "cgroup_driver": "systemd", "config_version": ""}, "result is changed")
+    play(*tasks, harmless)("--check").succeeds()
+
+
 def test_awx_credentials_are_enough(cluster, api, control_plane_dir, tmp_path):
     cluster.add_node("one")
     account = {"kind": "ServiceAccount", "name": "default", "namespace": cluster.namespace}
@@ -154,7 +167,9 @@ def test_ansible_doc_shows_every_module_and_role(kind, folder):
 
 
 def test_each_public_action_takes_the_options_that_its_documentation_lists():
-    names = "node_info cgroup_mode containerd_config static_pod containerd_install cluster_info cluster_lock node_drain node_health kube_proxy_mode".split()
+    actions = (Path(__file__).parents[2] / "plugins/action").glob("[!_]*.py")
+    # etcd_snapshot's options are checked by its module, on the node.
+    names = [path.stem for path in actions if path.stem != "etcd_snapshot"]
     answer = subprocess.run(
         ["ansible-doc", "--json", *[f"refit.k8s.{name}" for name in names]], stdin=subprocess.DEVNULL, capture_output=True, check=True
     )

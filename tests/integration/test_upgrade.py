@@ -8,9 +8,10 @@ import yaml
 
 from lab import control_plane
 from lab.process import wait_until
-from plugins.plugin_utils.api import client, facts
+from plugins.plugin_utils.api import client
 from plugins.plugin_utils.migrations.kube_proxy.daemon_sets import CONFIG_MAPS
 from plugins.plugin_utils.model.data_files import DATA
+from plugins.plugin_utils.roll import survey
 from tests import snapshots
 from tests.images import Image
 from tests.integration.cluster import path_of
@@ -28,7 +29,7 @@ def look(cluster, tmp_path):
     made_up = snapshots.of_two_nodes(Image.of_lab_node(tmp_path / "root"))
 
     def take(api=cluster.api, jvm_containers=()):
-        return {**made_up, "cluster": {**facts.collect(api, jvm_containers), "sources": made_up["cluster"]["sources"]}}
+        return {**made_up, "cluster": {**survey.of_cluster(api, jvm_containers), "sources": made_up["cluster"]["sources"]}}
 
     return take
 

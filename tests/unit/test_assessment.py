@@ -4,8 +4,7 @@ import pytest
 
 from plugins.plugin_utils.api import objects
 from plugins.plugin_utils.plan.assessment import Request, assess
-from plugins.plugin_utils.roll import pacing as gate
-from plugins.plugin_utils.roll import variables as settings
+from plugins.plugin_utils.roll import pacing, variables
 from tests.snapshots import ALL, MIGRATED, POD, ids, put, run
 
 
@@ -13,7 +12,7 @@ def test_hosts_are_matched_by_boot_id_and_all_four_are_ready(snapshot):
     result = run(snapshot)
     assert result.nodes == {"a": dict.fromkeys(ALL, "ready"), "b": dict.fromkeys(ALL, "ready")}
     assert (ids(result), result.batches) == ([], [["a"], ["b"]])
-    assert result.work["host-a"]["goal"] == {"cgroup": "v2", "containerd": "2.3.4", "static_pods": None, "kube_proxy": "nftables"}
+    assert result.work["host-a"].goal == {"cgroup": "v2", "containerd": "2.3.4", "static_pods": None, "kube_proxy": "nftables"}
 
 
 @pytest.mark.parametrize(
@@ -80,18 +79,18 @@ def test_a_look_alike_blocks_nothing(snapshot, changes):
 def test_a_waiver_covers_only_its_subject_and_its_reason_is_kept(snapshot):
     put(snapshot, {"cluster.pods": {name: [{**POD, "name": f"default/{name}", "managed": False}] for name in "ab"}})
     result = run(snapshot, waivers={"drain.bare_pod:default/a": "a test Pod"})
-    found = [(item["subject"], item["severity"], item.get("waiver")) for item in result.findings if item["id"] == "drain.bare_pod"]
+    found = [(item.subject, item.severity, item.waiver) for item in result.findings if item.id == "drain.bare_pod"]
     assert found == [("default/b", "blocker", None), ("default/a", "warning", "a test Pod")]
 
 
 def test_static_pods_alone_need_no_drain(snapshot):
     result = run(put(snapshot, {"cluster.pods": {"a": [{**POD, "managed": False}]}}), migrations="static_pods")
-    assert (ids(result), result.work["host-a"]["drain"]) == ([], False)
+    assert (ids(result), result.work["host-a"].drains) == ([], False)
 
 
 def test_a_static_manager_is_named_but_blocks_nothing(snapshot):
     result = run(put(snapshot, {"host.kubelet.memory_manager_policy": "Static"}))
-    assert (ids(result), [item["subject"] for item in result.findings if item["id"] == "cgroup.manager_checkpoint"]) == ([], ["a"])
+    assert (ids(result), [item.subject for item in result.findings if item.id == "cgroup.manager_checkpoint"]) == ([], ["a"])
 
 
 def test_closed_budgets_and_missing_room_are_warnings(snapshot):
@@ -120,11 +119,11 @@ def test_v2_with_a_mismatched_driver_is_not_done(snapshot):
 
 def test_progress_is_no_difference_to_an_approved_plan_and_all_else_is(snapshot):
     approved = run(snapshot)
-    put(snapshot, {**MIGRATED, "node.progress": {"phase": "done", "edits": approved.work["host-a"]["edits"]}})
+    put(snapshot, {**MIGRATED, "node.progress": {"phase": "done", "edits": approved.work["host-a"].digests}})
     assert ids(run(snapshot, approved_plan=approved.fingerprint, batch_size=2)) == []
 
     def evidence(**variables):
-        return run(snapshot, approved_plan=approved.fingerprint, **variables).findings[0]["evidence"].rpartition(": ")[2]
+        return run(snapshot, approved_plan=approved.fingerprint, **variables).findings[0].evidence.rpartition(": ")[2]
 
     assert evidence(containerd_version="2.0.11") == "the targets or waivers and the edits differ"
     snapshot["hosts"]["host-b"]["diffs"]["cgroup"].append("+something else\n")
@@ -145,10 +144,8 @@ def test_a_finalized_fleet_has_no_plan_to_approve(snapshot):
 def interrupted(snapshot):
     """Rebooted with a dead kubelet, so the Node's boot ID is stale."""
     work = run(snapshot).work["host-a"]
-    record = {key: work[key] for key in ("action", "migrations", "origin", "before", "goal", "drain", "edits")} | {
-        "run": "first",
-        "phase": "apply",
-    }
+    record = {"run": "first", "phase": "apply", "action": "migrate", "migrations": ALL, "drain": True, "edits": work.digests}
+    record.update(origin=work.before, before=work.before, goal=work.goal, boot_id="boot-a")
     changes = {
         "host.system.boot_id": "new",
         "host.journal.node": {"uid": "uid-a"},
@@ -162,11 +159,34 @@ def test_an_interrupted_node_is_resumed_as_the_same_run(interrupted):
     result = run(interrupted)
     work = result.work["host-a"]
     assert (ids(result), result.batches) == ([], [["a"], ["b"]])
-    assert (work["run"], work["phase"], work["needs_eviction"], work["before"]["cgroup"]) == ("first", "apply", True, "hybrid")
+    assert (work.run, work.first_phase, work.evicts, work.before["cgroup"]) == ("first", "apply", True, "hybrid")
+
+
+def test_a_node_that_refit_has_just_restarted_is_matched_while_it_still_seems_ready(interrupted):
+    assert run(put(interrupted, {"node.ready": True})).work["host-a"].node == "a"
+
+
+@pytest.mark.parametrize(
+    "changes",
+    [{"node.progress": None}, {"node.progress": {"phase": "done", "edits": {}}}, {"node.boot_id": "since the reboot"}],
+    ids=["never begun", "finished", "has reported since"],
+)
+def test_a_cloned_disk_does_not_pass_for_a_node_that_is_healthy_under_another_boot_id(interrupted, changes):
+    result = run(put(interrupted, {"node.ready": True, "node.cordoned": False, **changes}))
+    assert (list(result.work), set(result.nodes["a"].values())) == (["host-b"], {"unknown"})
+    assert ["its disk may be a copy" in item.evidence for item in result.findings if item.id == "host.not_a_node"] == [True]
+
+
+def test_the_host_with_the_nodes_boot_id_wins_over_its_clone(interrupted):
+    interrupted["hosts"]["original"] = {
+        **interrupted["hosts"]["host-a"],
+        "system": {**interrupted["hosts"]["host-b"]["system"], "boot_id": "boot-a"},
+    }
+    assert sorted(run(interrupted).work) == ["host-b", "original"]
 
 
 def test_a_resumed_node_keeps_its_target(interrupted):
-    assert run(interrupted, containerd_version="2.0.11").work["host-a"]["goal"]["containerd"] == "2.3.4"
+    assert run(interrupted, containerd_version="2.0.11").work["host-a"].goal["containerd"] == "2.3.4"
 
 
 @pytest.mark.parametrize(
@@ -183,7 +203,7 @@ def test_a_resumed_node_is_checked_for_what_stopping_it_again_would_cost(interru
 
 def test_a_rollback_arrives_at_what_the_package_has_become(snapshot):
     assert (
-        run(put(snapshot, {**MIGRATED, "host.containerd.package_version": "1.7.27"}), "rollback").work["host-a"]["goal"]["containerd"]
+        run(put(snapshot, {**MIGRATED, "host.containerd.package_version": "1.7.27"}), "rollback").work["host-a"].goal["containerd"]
         == "1.7.27"
     )
 
@@ -192,14 +212,14 @@ def test_a_rollback_without_the_api_needs_a_waiver_and_a_limit(snapshot):
     put(snapshot, MIGRATED)["cluster"] = {"error": "no answer"}
     assert ids(run(snapshot, "rollback")) == ["cluster.api_unreachable", "rollback.needs_limit"]
     result = assess(
-        snapshot, Request("rollback", settings.parse({"refit_waivers": {"cluster.api_unreachable": "down"}}), "run", 5, has_limit=True)
+        snapshot, Request("rollback", variables.parse({"refit_waivers": {"cluster.api_unreachable": "down"}}), "run", 5, has_limit=True)
     )
-    assert (ids(result), result.work["host-a"]["migrations"]) == ([], ["cgroup", "containerd", "static_pods"])
+    assert (ids(result), result.work["host-a"].migrations) == ([], ["cgroup", "containerd", "static_pods"])
     assert ids(run(snapshot, waivers={"cluster.api_unreachable": "down"})) == ["cluster.api_unreachable"]
 
 
 def test_an_interrupted_node_can_be_rolled_back_but_not_in_part(interrupted):
-    assert run(interrupted, "rollback").work["host-a"]["goal"] == {
+    assert run(interrupted, "rollback").work["host-a"].goal == {
         "cgroup": "hybrid",
         "containerd": "1.7.24",
         "static_pods": None,
@@ -226,7 +246,7 @@ def test_a_way_back_that_cannot_work_is_refused(snapshot, changes, blockers):
 
 def test_finalize_waits_for_every_node_also_outside_the_inventory(snapshot):
     del put(snapshot, MIGRATED)["hosts"]["host-b"]
-    assert [(item["id"], item["subject"]) for item in run(snapshot, "finalize").findings if item["severity"] == "blocker"] == [
+    assert [(item.id, item.subject) for item in run(snapshot, "finalize").findings if item.severity == "blocker"] == [
         ("finalize.node_not_done", "b")
     ]
 
@@ -250,4 +270,4 @@ def test_quantities(text, value):
     ],
 )
 def test_kureds_lock(text, is_held):
-    assert gate.holds_kured_lock(text, datetime(2027, 1, 1, 12, tzinfo=timezone.utc)) is is_held
+    assert pacing.holds_kured_lock(text, datetime(2027, 1, 1, 12, tzinfo=timezone.utc)) is is_held

@@ -1,17 +1,17 @@
 import pytest
 
-from plugins.plugin_utils.roll import variables as settings
+from plugins.plugin_utils.roll import variables
 from tests.awx import CHECKOUT, DEFINITIONS
 from tools import variables_page
 
 
 @pytest.mark.parametrize("question", DEFINITIONS["awx_questions"].values(), ids=lambda question: question["variable"])
 def test_a_question_is_about_a_variable_that_takes_each_of_its_answers(question):
-    name, defaults = question["variable"], settings.parse({})
+    name, defaults = question["variable"], variables.parse({})
     assert name in variables_page.options()
-    assert settings.parse({name: question.get("default", "")}) == defaults
+    assert variables.parse({name: question.get("default", "")}) == defaults
     for choice in question.get("choices", []):
-        assert choice in str(settings.parse({name: choice})[name.removeprefix("refit_")]).lower()
+        assert choice in str(getattr(variables.parse({name: choice}), name.removeprefix("refit_"))).lower()
 
 
 def test_every_playbook_has_a_template_and_the_workflow_asks_only_what_they_take():

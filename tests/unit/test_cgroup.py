@@ -256,7 +256,7 @@ def test_the_reserved_case_is_blocked_and_its_checkpoint_is_set_aside(tmp_path, 
         snapshot,
         {"host.kubelet": kubelet_facts, "host.v1_paths": facts["v1_paths"], "host.system.swap_at_boot": facts["system"]["swap_at_boot"]},
     )
-    evidence = {item["id"]: (item["severity"], item["evidence"]) for item in run(snapshot, migrations="cgroup").findings}
+    evidence = {item.id: (item.severity, item.evidence) for item in run(snapshot, migrations="cgroup").findings}
     assert evidence["cgroup.reserved_cgroup"][1].endswith("kubelet.service.slice")
     assert evidence["cgroup.swap_returns"] == ("blocker", "a boot turns on /swap.img in /etc/fstab")
     assert evidence["cgroup.v1_path"][1].endswith("30-groups.conf names /sys/fs/cgroup/hugetlb")

@@ -11,7 +11,7 @@ JVM = {"pod_uid": "u", "container_id": "c", "path": "/jdk/lib/server/libjvm.so",
 
 
 def all_ids(snapshot, **variables):
-    return {item["id"] for item in run(snapshot, migrations="cgroup", **variables).findings if item["subject"] != "b"}
+    return {item.id for item in run(snapshot, migrations="cgroup", **variables).findings if item.subject != "b"}
 
 
 @pytest.mark.parametrize(
@@ -37,9 +37,7 @@ def test_a_finding_comes_with_its_cause(snapshot, changes, finding):
 
 def test_without_a_trial_boot_the_report_has_the_old_command_line(snapshot):
     put(snapshot, {"host.system.command_line": ["root=/dev/sda", "ro"]})
-    assert [
-        item for item in run(snapshot).findings if item["id"] == "cgroup.no_trial_boot" and item["evidence"].endswith("root=/dev/sda ro")
-    ]
+    assert [item for item in run(snapshot).findings if item.id == "cgroup.no_trial_boot" and item.evidence.endswith("root=/dev/sda ro")]
 
 
 def test_a_node_that_would_boot_v1_again_is_not_done(snapshot):
@@ -59,7 +57,7 @@ def test_single_process_oom_kill_needs_a_kubelet_that_has_it(snapshot):
 )
 def test_a_jvm_is_judged_by_its_own_line(snapshot, version, is_old):
     put(snapshot, {"host.containers": [CONTAINER], "host.jvms": [{**JVM, "version": version}]})
-    assert [item["subject"] for item in run(snapshot).findings if item["id"] == "cgroup.old_jvm"] == ["shop/cart"] * is_old
+    assert [item.subject for item in run(snapshot).findings if item.id == "cgroup.old_jvm"] == ["shop/cart"] * is_old
 
 
 @pytest.mark.parametrize(
@@ -90,9 +88,9 @@ def test_oom_kills_and_throttling_are_counted_once_per_pod(image, mode, pods):
 
 
 def test_a_node_that_someone_else_has_set_to_boot_v2_has_no_way_back_to_expect(snapshot):
-    assert run(snapshot).work["host-a"]["before"]["cgroup"] == "hybrid"
-    assert run(put(snapshot, {"host.system.boot_entries": [[arguments.V2]]})).work["host-a"]["before"]["cgroup"] is None
-    assert run(put(snapshot, {"host.journal.origins": {"cgroup": "hybrid"}})).work["host-a"]["before"]["cgroup"] == "hybrid"
+    assert run(snapshot).work["host-a"].before["cgroup"] == "hybrid"
+    assert run(put(snapshot, {"host.system.boot_entries": [[arguments.V2]]})).work["host-a"].before["cgroup"] is None
+    assert run(put(snapshot, {"host.journal.origins": {"cgroup": "hybrid"}})).work["host-a"].before["cgroup"] == "hybrid"
 
 
 def test_arguments_that_update_grub_would_change_are_named(image, monkeypatch):

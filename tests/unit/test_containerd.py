@@ -23,7 +23,7 @@ def cri_of(image):
 
 
 def found(conversion):
-    return {item["id"].removeprefix("containerd."): item["evidence"] for item in conversion.findings}
+    return {item.id.removeprefix("containerd."): item.evidence for item in conversion.findings}
 
 
 @pytest.mark.parametrize("name", ["kind-style", "default-dump-edited", "gvisor-kata", "nvidia-drop-in"])

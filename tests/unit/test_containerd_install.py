@@ -136,4 +136,7 @@ def test_a_folder_limits_the_path_and_supplies_runc(snapshot, tmp_path):
         (tmp_path / name).touch()
     result = run(snapshot, artifact_dir=str(tmp_path))
     assert ids(result) == []
-    assert [result.work["host-a"]["containerd"][key] for key in ("stops", "runc_path")] == [["1.7.24"], "/usr/local/bin/runc"]
+    assert [getattr(result.work["host-a"].changes[1].details, key) for key in ("stops", "runc_path")] == [
+        ["1.7.24"],
+        "/usr/local/bin/runc",
+    ]

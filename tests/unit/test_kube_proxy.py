@@ -28,7 +28,7 @@ def assess(snapshot, **variables):
 
 
 def goals(result):
-    return {job["goal"]["kube_proxy"] for job in result.work.values()}
+    return {job.goal["kube_proxy"] for job in result.work.values()}
 
 
 def test_nftables_mode_keeps_what_ipvs_mode_did():
@@ -67,8 +67,8 @@ def test_what_blocks_nftables_makes_auto_choose_iptables_for_all(snapshot, chang
     assert ids(blocked) == [f"kube_proxy.{finding}"]
     result = assess(snapshot)
     assert (ids(result), goals(result)) == ([], {"iptables"})
-    (reason,) = [item["evidence"] for item in result.findings if item["id"] == "kube_proxy.mode_chosen"]
-    assert blocked.findings[0]["evidence"] in reason
+    (reason,) = [item.evidence for item in result.findings if item.id == "kube_proxy.mode_chosen"]
+    assert blocked.findings[0].evidence in reason
 
 
 def test_calico_that_follows_allows_nftables(snapshot):
@@ -105,8 +105,8 @@ def test_a_rollback_after_finalize_goes_back_once(snapshot):
     ],
 )
 def test_a_finding_comes_with_its_cause(snapshot, changes, finding):
-    before = {item["id"] for item in assess(put(snapshot, {"cluster.daemon_sets": ["audio/speaker"]})).findings}
-    assert {item["id"] for item in assess(put(snapshot, changes)).findings} - before == {f"kube_proxy.{finding}"}
+    before = {item.id for item in assess(put(snapshot, {"cluster.daemon_sets": ["audio/speaker"]})).findings}
+    assert {item.id for item in assess(put(snapshot, changes)).findings} - before == {f"kube_proxy.{finding}"}
 
 
 def test_finalize_names_a_node_that_joined_meanwhile(snapshot):
@@ -116,13 +116,13 @@ def test_finalize_names_a_node_that_joined_meanwhile(snapshot):
         "node.created": "2026-06-02T00:00:00Z",
     }
     del put(snapshot, changes)["hosts"]["host-a"]
-    found = [(item["id"], item["subject"]) for item in assess(snapshot, action="finalize").findings]
+    found = [(item.id, item.subject) for item in assess(snapshot, action="finalize").findings]
     assert ("finalize.node_not_done", "a") in found and [item for item in found if "joined" in item[0]] == [("kube_proxy.node_joined", "a")]
 
 
 def test_an_embedded_proxy_gets_the_setting_to_change(snapshot):
-    (item,) = [item for item in assess(put(snapshot, {"node.kubelet": "v1.34.1+k3s1"})).findings if item["severity"] == "blocker"]
-    assert "`kube-proxy-arg: [proxy-mode=nftables]` in /etc/rancher/k3s/config.yaml" in item["evidence"]
+    (item,) = [item for item in assess(put(snapshot, {"node.kubelet": "v1.34.1+k3s1"})).findings if item.severity == "blocker"]
+    assert "`kube-proxy-arg: [proxy-mode=nftables]` in /etc/rancher/k3s/config.yaml" in item.evidence
 
 
 def test_the_kernels_virtual_servers_are_read(image):

@@ -9,6 +9,8 @@ import yaml
 from plugins.module_utils.errors import RefitError
 from plugins.plugin_utils.model import wording
 from plugins.plugin_utils.model.data_files import DATA
+from plugins.plugin_utils.model.settings import Settings
+from plugins.plugin_utils.model.work import Failure
 from plugins.plugin_utils.plan import snapshots
 from plugins.plugin_utils.report import estimate, html, markdown, model, terminal, timeline, verdict, views
 from tests.snapshots import MIGRATED, fleet_of, put, report_after, report_of, run
@@ -18,7 +20,7 @@ PHASES = [
     {"phase": "drain", "start": "2027-01-09T01:00:00+00:00", "seconds": 20},
     {"phase": "apply", "start": "2027-01-09T01:00:20+00:00", "seconds": 150},
 ]
-FAILURE = {"step": "Reboot", "cause": "it did not come back", "state": "kept"}
+FAILURE = Failure("Reboot", "it did not come back", "kept")
 
 
 @pytest.fixture
@@ -208,12 +210,12 @@ def test_a_snapshot_reads_the_same_however_it_was_saved(snapshot, tmp_path, enco
 )
 def test_a_bad_snapshot_is_named(tmp_path, text, message):
     (path := tmp_path / "saved").write_text(text)
-    with pytest.raises(RefitError, match=message), snapshots.blamed_for_gaps(str(path)):
+    with pytest.raises(RefitError, match=message), snapshots.naming_bad_fields(str(path)):
         run(snapshots.load(str(path), ["static_pods"]))
 
 
 def test_a_snapshots_edits_are_not_passed_off_as_those_for_another_version():
-    saved, wanted = {"settings": {"containerd_version": "2.1.9"}}, {"containerd_version": "2.3.4"}
-    assert snapshots.fixed_settings(saved, wanted, given=[]) == {"containerd_version": "2.1.9"}
+    saved, wanted = {"settings": {"containerd_version": "2.1.9"}}, Settings(containerd_version="2.3.4")
+    assert snapshots.with_fixed_settings(saved, wanted, given=[]).containerd_version == "2.1.9"
     with pytest.raises(RefitError, match=r"is 2\.3\.4, but the edits in refit_snapshot are for 2\.1\.9"):
-        snapshots.fixed_settings(saved, wanted, given=["refit_containerd_version"])
+        snapshots.with_fixed_settings(saved, wanted, given=["refit_containerd_version"])

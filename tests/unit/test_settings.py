@@ -4,7 +4,7 @@ import pytest
 import yaml
 
 from plugins.module_utils.errors import RefitError
-from plugins.plugin_utils.roll import variables as settings
+from plugins.plugin_utils.roll import variables
 
 
 @pytest.mark.parametrize(
@@ -29,7 +29,7 @@ from plugins.plugin_utils.roll import variables as settings
     ],
 )
 def test_a_surveys_strings_are_converted(name, given, converted):
-    assert settings.parse({f"refit_{name}": given})[name] == converted
+    assert getattr(variables.parse({f"refit_{name}": given}), name) == converted
 
 
 @pytest.mark.parametrize(
@@ -55,23 +55,23 @@ def test_a_surveys_strings_are_converted(name, given, converted):
 )
 def test_a_bad_value_is_named(name, given, message):
     with pytest.raises(RefitError, match=message):
-        settings.parse({f"refit_{name}": given})
+        variables.parse({f"refit_{name}": given})
 
 
 def test_a_relative_path_starts_at_the_working_directory(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
-    assert settings.parse({})["report_dir"] == str(tmp_path / "refit-report")
+    assert variables.parse({}).report_dir == str(tmp_path / "refit-report")
 
 
 def test_a_hook_that_would_never_run_is_an_error(tmp_path):
     (tmp_path / "before-drain.yaml").touch()
     with pytest.raises(RefitError, match=r"name it before_drain.yml"):
-        settings.parse({"refit_hooks_dir": str(tmp_path)})
+        variables.parse({"refit_hooks_dir": str(tmp_path)})
 
 
 def test_the_argument_spec_describes_every_variable_with_its_default():
     spec = yaml.safe_load((Path(__file__).parents[2] / "roles/rollout/meta/argument_specs.yml").read_text())["argument_specs"]["main"][
         "options"
     ]
-    assert list(spec) == [f"refit_{name}" for name in settings.VARIABLES]
-    assert settings.parse({name: option.get("default") for name, option in spec.items()}) == settings.parse({})
+    assert list(spec) == [f"refit_{name}" for name in variables.VARIABLES]
+    assert variables.parse({name: option.get("default") for name, option in spec.items()}) == variables.parse({})

@@ -139,7 +139,7 @@ def test_case_not_convertible(node):
         "persistentVolumeClaim volume (data), csi volume (vault), projected serviceAccountToken (token), iscsi volume (san)"
     )
     assert node.findings()["references"].count("(") == 5
-    assert "DaemonSet" in node.assess().findings[0]["fix"]
+    assert "DaemonSet" in node.assess().findings[0].fix
 
 
 def test_case_clean_lookalikes(node):
@@ -366,7 +366,7 @@ def test_a_rollback_says_what_the_kubelet_will_make_of_it(node, gates, version, 
     node.convert()
     node.version = version
     result = snapshots.run(node.snapshot(), "rollback", migrations="static_pods")
-    assert ([item["id"] for item in result.findings], result.work["host-a"]["leaving_pods"]) == (expected, ["static/default/p-a"])
+    assert ([item.id for item in result.findings], result.work["host-a"].changes[0].leaving_pods) == (expected, ("static/default/p-a",))
 
 
 def test_nodes_with_a_control_plane_pod_go_one_at_a_time(node):

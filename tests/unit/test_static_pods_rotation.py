@@ -33,7 +33,7 @@ def test_a_rotation_is_reported_refreshed_and_undone(node):
     assert (node.state(), node.findings()) == ("done", {})
     node.objects[0] = secret(key="new", added="comes")
     assert (node.state(), node.findings()["stale"]) == ("ready", f"{MANIFEST}: Secret/default/s has changed")
-    assert node.assess().work["host-a"]["new_pods"] == ["static/default/p-a"]
+    assert node.assess().work["host-a"].changes[0].details.new_pods == ["static/default/p-a"]
 
     assert [(item["is_new"], item["revision"]) for item in node.convert(run="second").pods] == [(True, "2")]
     assert node.copies("v") == {"key": (0o644, b"new"), "added": (0o644, b"comes")}

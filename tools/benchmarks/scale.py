@@ -8,9 +8,10 @@ from concurrent.futures import ProcessPoolExecutor
 from pathlib import Path
 from urllib.parse import parse_qs, urlsplit
 
-from plugins.plugin_utils.api import client, facts
+from plugins.plugin_utils.api import client
 from plugins.plugin_utils.model.nested import Json
 from plugins.plugin_utils.report import files
+from plugins.plugin_utils.roll import survey
 from tests import snapshots
 from tests.images import Image
 
@@ -76,7 +77,7 @@ def assess(size: int) -> tuple[float, float, int]:
         # Through JSON, so that the nodes share no memory.
         fleet = json.loads(json.dumps(snapshots.fleet_of(snapshots.of_two_nodes(Image.of_lab_node(Path(folder, "root"))), size)))
         api, started = SimulatedApi(size), time.monotonic()
-        listed = facts.collect(api)
+        listed = survey.of_cluster(api)
         fleet["cluster"].update({key: listed[key] for key in ("pods", "budgets", "upgrade")})
         files.write(folder, snapshots.report_of(fleet, batch_size="10%"), fleet)
         return time.monotonic() - started - api.own_seconds, resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / (1 << 20), api.requests

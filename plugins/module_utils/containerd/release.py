@@ -1,7 +1,8 @@
 """Stages a release of containerd or runc, and switches to it."""
 
+import difflib
 import os
-from typing import Any, Dict, Optional
+from typing import Any, Dict, List, Optional
 
 from .. import changes, path_state, versions
 from ..errors import RefitError
@@ -15,10 +16,14 @@ _NOTHING_TO_DO = {"changed": False, "restart_required": False}
 
 
 def ensure(host: Host, options: Dict[str, Any], check_mode: bool) -> Dict[str, Any]:
-    """Returns `needs_file` where the controller has to send the release and call again."""
+    """Returns `needs_file` where the controller has to send the release and call again, or fails there if it `must_be_staged`."""
+    options = {"file": None, "runc_path": None, "must_be_staged": False, **options}
     if options["file"] and path_state.capture(options["file"]).get("sha256") != options["sha256"]:
         raise RefitError("the release was damaged on its way to the node")
-    return _ensure_runc(host, options, check_mode) if options["runc_path"] else _ensure_containerd(host, options, check_mode)
+    result = _ensure_runc(host, options, check_mode) if options["runc_path"] else _ensure_containerd(host, options, check_mode)
+    if result.get("needs_file") and options["must_be_staged"] and not check_mode:
+        raise RefitError(f"the staged release {options['version']} is no longer whole in {staging.FOLDER}")
+    return result
 
 
 def staged_name(version: str, source: str) -> str:
@@ -53,7 +58,10 @@ def _ensure_containerd(host: Host, options: Dict[str, Any], check_mode: bool) ->
         if by_package and not check_mode:
             packages.install(host, options["run"], staging.folder_of(name))
         result.update(applied, changed=not was_staged or applied["changed"] or by_package, restart_required=running != version)
-        result.update(drop_in={"path": unit.DROP_IN, "text": drop_in}, by_package=by_package)
+        diff = _diff(applied["paths"], drop_in)
+        if by_package:
+            diff += f"+++ the package of containerd {version}\n"
+        result["diff"] = {"prepared": diff}
     return result
 
 
@@ -73,8 +81,18 @@ def _ensure_runc(host: Host, options: Dict[str, Any], check_mode: bool) -> Dict[
     result = _staged(was_staged, needs_file=not hashes)
     if options["state"] == "installed":
         applied = changes.apply(host, options["run"], "containerd", [_program(path, "runc", hashes)], check_mode or not hashes)
-        result.update(applied, changed=not was_staged or applied["changed"])
+        result.update(applied, changed=not was_staged or applied["changed"], diff={"prepared": _diff(applied["paths"], "")})
     return result
+
+
+def _diff(paths: List[str], drop_in: str) -> str:
+    lines = []
+    for path in paths:
+        if path == unit.DROP_IN:
+            lines += list(difflib.unified_diff([], drop_in.splitlines(True), "/dev/null", path))
+        else:
+            lines.append(f"+++ {path} (a new release)\n")
+    return "".join(lines)
 
 
 def _staged(was_staged: bool, needs_file: bool) -> Dict[str, Any]:

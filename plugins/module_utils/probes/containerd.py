@@ -25,7 +25,7 @@ def probe(host: Host, other_configs: List[str]) -> Dict[str, Any]:
     beside = [posixpath.join(posixpath.dirname(main), name) for main in mains for name in ("certs.d", "refit-certs.d")]
     return {
         "config_path": mains[0],
-        "imports": _imports(host, mains),
+        "imports": imports(host, mains),
         "hosts_folders": {folder: host.glob(f"{folder}/*/*") for folder in (*beside, *_DEFAULT_HOSTS_FOLDERS)},
         "unit_obstacle": unit_obstacle,
         "package_version": unit.package_version(host),
@@ -41,7 +41,7 @@ def files(facts: Dict[str, Any]) -> List[str]:
     return [facts["config_path"]] + [path for paths in facts["imports"].values() for path in paths] + hosts_files
 
 
-def _imports(host: Host, mains: List[str]) -> Dict[str, List[str]]:
+def imports(host: Host, mains: List[str]) -> Dict[str, List[str]]:
     """A reading that saves a second visit. The controller parses the TOML, and refuses an import that is not here."""
     found: Dict[str, List[str]] = {}
     queue = list(mains)

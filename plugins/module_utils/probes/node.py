@@ -1,7 +1,7 @@
 """One visit to a node: its facts, and the files that the controller parses."""
 
 import base64
-from typing import Any, Dict, List, Optional
+from typing import Any, Dict, List, Optional, Sequence
 
 from ..host import Host
 from ..journal import Journal
@@ -10,8 +10,11 @@ from . import cgroup_users, containerd, etcd, kubelet, proxy, static_pods, syste
 SUBJECTS = ("system", "kubelet", "containerd", "manifests", "proxy", "etcd", "cgroup_users")
 
 
-def read(host: Host, subjects: List[str], paths: List[str]) -> Dict[str, Any]:
-    """`files` maps a path to its content in base64, or None. They hold secrets. `listings` maps a requested path to its files."""
+def read(host: Host, subjects: List[str], paths: List[str], files: Sequence[str] = ()) -> Dict[str, Any]:
+    """Reads the subjects, the manifests or configs at `paths`, and any further `files`.
+
+    In the result, `files` maps a path to its content in base64, or None. They hold secrets. `listings` maps one of `paths` to its files.
+    """
     probes = {"system": system.probe, "kubelet": kubelet.probe, "etcd": etcd.probe}
     facts: Dict[str, Any] = {subject: probes[subject](host) for subject in subjects if subject in probes}
     if "containerd" in subjects:
@@ -39,6 +42,7 @@ def read(host: Host, subjects: List[str], paths: List[str]) -> Dict[str, Any]:
         wanted += facts["kubelet"]["config_files"] + facts["kubelet"]["flag_files"]
     if "containerd" in facts:
         wanted += containerd.files(facts["containerd"])
+    wanted += files
     return {"facts": facts, "listings": listings, "files": {path: _encode(host.read(path)) for path in wanted}, "is_live": host.is_live}
 
 

@@ -16,6 +16,7 @@ from . import cleanup, status
 FORMAT = 1
 _FILE = journal.FOLDER + "/proxy-baseline.json"
 _PROBE_SECONDS = 3
+_RETRY_SECONDS = 10
 # A query for the root's name servers. Any answer will do.
 _DNS_QUERY = bytes.fromhex("7265 0100 0001 0000 0000 0000 00 0002 0001")
 
@@ -23,33 +24,35 @@ _DNS_QUERY = bytes.fromhex("7265 0100 0001 0000 0000 0000 00 0002 0001")
 Probe = Dict[str, Any]
 
 
-def take(host: Host, options: Dict[str, Any]) -> Dict[str, Any]:
+def take(host: Host, run: str, probes: List[Probe], metrics_port: int) -> Dict[str, Any]:
     """Keeps the probes that answer twice. A resumed run keeps its first baseline."""
-    if load(host).get("run") == options["run"]:
+    if load(host).get("run") == run:
         return {"changed": False}
     # Rules that the host cannot read would stop the clean-up, when the node has lost its proxy.
     cleanup.removal_scripts(host)
-    probes = options["probes"]
     for _round in range(2):
         probes, seconds = _answering(probes)
-    before = _measurements(seconds, options["metrics_port"])
-    with journal.writing(host) as log:
-        if options["origin"]:
-            log.record(options["run"], "kube_proxy", "origin", origin=options["origin"])
-        _save(host, {"format": FORMAT, "run": options["run"], "probes": probes, "before": before, "after": {}})
-    return {"changed": True}
+    before = _measurements(seconds, metrics_port)
+    with journal.writing(host):
+        _save(host, {"format": FORMAT, "run": run, "probes": probes, "before": before, "after": {}})
+    return {}
 
 
-def compare(host: Host, options: Dict[str, Any]) -> Dict[str, Any]:
+def compare(host: Host, run: str, mode: str, api: Probe, without: List[str], metrics_port: int, timeout: int) -> Dict[str, Any]:
     """Returns the probes that stay `silent`, so that the controller can ask whether their Services still have endpoints."""
-    record, api = load(host), options["probes"][0]
+    record = load(host)
     family = "IPv6" if ":" in api["address"] else "IPv4"
-    wait_until_clear(lambda: status.not_synced(host, options["mode"], options["metrics_port"], family), options["timeout"], interval=2)
-    earlier = record["probes"] if record.get("run") == options["run"] else []
-    wanted = [probe for probe in earlier if probe["service"] not in options["without"]] or [api]
+    wait_until_clear(lambda: status.not_synced(host, mode, metrics_port, family), timeout)
+    earlier = record["probes"] if record.get("run") == run else []
+    wanted = [probe for probe in earlier if probe["service"] not in without] or [api]
+    # A Service's Pods may still be starting. Asking again here is cheaper than another visit.
+    deadline = time.monotonic() + min(timeout, _RETRY_SECONDS)
     answering, seconds = _answering(wanted)
+    while answering != wanted and time.monotonic() < deadline:
+        time.sleep(0.2)
+        answering, seconds = _answering(wanted)
     if earlier and answering == wanted:
-        _save(host, dict(record, after=_measurements(_answering(wanted)[1] or seconds, options["metrics_port"])))
+        _save(host, dict(record, after=_measurements(_answering(wanted)[1] or seconds, metrics_port)))
     return {"changed": False, "silent": [probe for probe in wanted if probe not in answering]}
 
 

@@ -22,9 +22,8 @@ _IPSETS = (
 _RELEASE_SECONDS = 10
 
 
-def clean_up(host: Host, options: Dict[str, Any]) -> Dict[str, Any]:
+def clean_up(host: Host, node_ports: List[int], timeout: int) -> Dict[str, Any]:
     """Any mode removes nftables mode's tables when it starts."""
-    node_ports, timeout = options["node_ports"], options["timeout"]
     wait_until_clear(lambda: "a kube-proxy still runs on the node" if host.processes("kube-proxy") else None, timeout)
     for program, script in removal_scripts(host).items():
         host.run(f"{program}-restore", "--noflush", "--wait", feed=script)

@@ -33,29 +33,30 @@ def find(host: Host, manifests: List[str]) -> Optional[Dict[str, Any]]:
     return None
 
 
-def stop(host: Host, options: Dict[str, Any]) -> Dict[str, Any]:
-    if status.mode(options["metrics_port"]) == options["mode"]:
+def stop(host: Host, kind: str, mode: str, metrics_port: int, node_ports: List[int], timeout: int) -> Dict[str, Any]:
+    """Stops a kube-proxy that is not in this mode, and removes what it has left in the kernel."""
+    if status.mode(metrics_port) == mode:
         return {"changed": False}
     # The kubelet would start a static Pod again at once.
-    host.run("systemctl", "stop", _unit(options))
+    host.run("systemctl", "stop", _unit(kind))
     try:
-        if options["kind"] == "static_pod":
+        if kind == "static_pod" and _container_ids(host):
             daemon.runtime(host).remove_sandboxes_of(_container_ids(host))
-        return cleanup.clean_up(host, options)
+        return cleanup.clean_up(host, node_ports, timeout)
     except (RefitError, OSError):
-        start(host, options)
+        start(host, kind)
         raise
 
 
-def start(host: Host, options: Dict[str, Any]) -> Dict[str, Any]:
+def start(host: Host, kind: str) -> Dict[str, Any]:
     host.run("systemctl", "daemon-reload")
-    host.output("systemctl", "reset-failed", _unit(options))
-    host.run("systemctl", "start", _unit(options))
+    host.output("systemctl", "reset-failed", _unit(kind))
+    host.run("systemctl", "start", _unit(kind))
     return {"changed": True}
 
 
-def _unit(options: Dict[str, Any]) -> str:
-    return "kube-proxy" if options["kind"] == "unit" else "kubelet"
+def _unit(kind: str) -> str:
+    return "kube-proxy" if kind == "unit" else "kubelet"
 
 
 def _container_ids(host: Host) -> List[str]:

@@ -1,8 +1,11 @@
 """The Kubernetes API as plain JSON. The official client supplies credentials and TLS; its models are too slow."""
 
 import contextlib
+import copy
+import itertools
 import json
 import os
+import random
 import tempfile
 import time
 from collections.abc import Callable, Iterator, Mapping
@@ -17,7 +20,8 @@ from ..model.nested import Json, dig
 from . import credentials
 
 _PAGE_SIZE = 500
-_CONFLICT_RETRIES = 20
+_CONFLICT_RETRIES = 30
+_LONGEST_CONFLICT_PAUSE = 3
 
 
 class ApiError(RefitError):
@@ -73,7 +77,7 @@ class Api:
 
     def modify(self, path: str, patch_for: Callable[[Json], Json | None]) -> Json | None:
         """Applies the merge patch that a function makes from the object, unless the object has changed meanwhile."""
-        for attempts_left in reversed(range(_CONFLICT_RETRIES)):
+        for attempt in itertools.count(1):
             current = self.get(path)
             if not (patch := patch_for(current)):
                 break
@@ -81,9 +85,14 @@ class Api:
             try:
                 return self.request("PATCH", path, {**patch, "metadata": metadata})
             except ApiError as error:
-                if error.code != 409 or not attempts_left:
-                    raise
+                pause_after_conflict(error, attempt)
         return None
+
+    def with_patience(self, patience: float) -> "Api":
+        """Returns a client on the same connections that waits out an outage for another time."""
+        other = copy.copy(self)
+        other.patience = patience
+        return other
 
     def request(self, method: str, path: str, body: Json | None = None, query: Json | None = None) -> Json:
         return dict(json.loads(self.text(method, path, body, query)))
@@ -145,6 +154,13 @@ class Api:
         if code in (429, 500):
             return "disruptionbudget" not in json.dumps(status).lower().replace(" ", "")
         return code in (502, 503, 504)
+
+
+def pause_after_conflict(error: ApiError, attempt: int) -> None:
+    """Waits a random, growing time, so that writers who met do not meet again. Raises any other error, and the last conflict."""
+    if error.code != 409 or attempt >= _CONFLICT_RETRIES:
+        raise error
+    time.sleep(random.uniform(0, min(0.02 * 2**attempt, _LONGEST_CONFLICT_PAUSE)))
 
 
 def _status(text: str) -> Json:

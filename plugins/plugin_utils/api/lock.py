@@ -1,15 +1,22 @@
-"""The Lease that names who is rolling. Nothing renews it in the background, so each step extends it."""
+"""The Lease that names who is rolling. Each task of a roll renews it for as long as it runs."""
 
+import contextlib
+import itertools
+import threading
+from collections.abc import Iterator
 from datetime import datetime, timedelta, timezone
 
 from ...module_utils.errors import RefitError
 from ..model.nested import Json, dig
-from .client import Api, ApiError
+from .client import Api, ApiError, pause_after_conflict
 
 _LEASES = "/apis/coordination.k8s.io/v1/namespaces/kube-system/leases"
 _NAME = "refit"
 _PATH = f"{_LEASES}/{_NAME}"
 STOP_ANNOTATION = "refit.k8s/stop"
+# Nothing renews it during a hook, or while the API is down.
+SECONDS = 3600
+RENEW_AFTER = 60
 
 
 class LockLost(RefitError):
@@ -44,25 +51,56 @@ def acquire(api: Api, holder: str, seconds: int, take_over: str | None = None) -
     return previous[-1] != holder
 
 
-def extend(api: Api, holder: str, seconds: int) -> None:
-    def renew(lease: Json) -> Json:
+def renew(api: Api, holder: str) -> None:
+    """Raises LockLost unless this holder has the lock. A recent renewal is left alone, so that a batch's hosts do not compete."""
+
+    def renewal(lease: Json) -> Json | None:
         if (current := lease["spec"].get("holderIdentity")) != holder:
             raise LockLost(f"{current} has taken over the lock")
-        return {"spec": _spec(api, holder, seconds)}
+        if _expiry(lease) - _now(api) > timedelta(seconds=SECONDS - RENEW_AFTER):
+            return None
+        return {"spec": _spec(api, holder, SECONDS)}
 
     try:
-        api.modify(_PATH, renew)
+        api.modify(_PATH, renewal)
     except ApiError as error:
         if error.code != 404:
             raise
         raise LockLost("the lock has been removed") from None
 
 
+@contextlib.contextmanager
+def kept(api: Api, holder: str) -> Iterator[None]:
+    """Renews the lock now, and then in the background. The next phase's own renewal reports a failure."""
+    api, is_over = api.with_patience(0), threading.Event()
+
+    def try_to_renew() -> None:
+        with contextlib.suppress(RefitError):
+            renew(api, holder)
+
+    def keep_renewing() -> None:
+        while not is_over.wait(RENEW_AFTER):
+            try_to_renew()
+
+    try_to_renew()
+    threading.Thread(target=keep_renewing, daemon=True).start()
+    try:
+        yield
+    finally:
+        is_over.set()
+
+
 def release(api: Api, holder: str) -> bool:
-    lease = api.find(_PATH)
-    if not lease or lease["spec"].get("holderIdentity") != holder:
-        return False
-    return api.delete(_PATH, preconditions={"resourceVersion": lease["metadata"]["resourceVersion"]})
+    """False where this holder does not have it."""
+    for attempt in itertools.count(1):
+        lease = api.find(_PATH)
+        if not lease or lease["spec"].get("holderIdentity") != holder:
+            break
+        try:
+            return api.delete(_PATH, preconditions={"resourceVersion": lease["metadata"]["resourceVersion"]})
+        except ApiError as error:
+            pause_after_conflict(error, attempt)
+    return False
 
 
 def request_stop(api: Api, reason: str) -> None:

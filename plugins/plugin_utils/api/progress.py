@@ -1,21 +1,21 @@
 """A node's progress, in one annotation, so that any controller can resume. docs/state.md has the format."""
 
 import json
-from collections.abc import Callable
+from dataclasses import replace
 
 from ...module_utils.errors import RefitError
 from ..model.nested import Json, dig
+from ..model.progress import FORMAT, Phase, Progress
+from ..model.work import NodeWork
 from . import objects, workloads
 from .client import Api
 
 ANNOTATION = "refit.k8s/progress"
-FORMAT = 1
 # Keep load balancers and autoscalers off the node while it is out of service.
 _MARKS = {
     "labels": {"node.kubernetes.io/exclude-from-external-load-balancers": "true"},
     "annotations": {"cluster-autoscaler.kubernetes.io/scale-down-disabled": "true", "karpenter.sh/do-not-disrupt": "true"},
 }
-_WORK_FIELDS = ("run", "action", "migrations", "origin", "before", "goal", "drain")
 
 
 def read(node: Json) -> Json | None:
@@ -29,68 +29,68 @@ def read(node: Json) -> Json | None:
     return record
 
 
-def is_unfinished(record: Json | None) -> bool:
-    return bool(record and record["phase"] != "done")
-
-
-def begin(api: Api, work: Json) -> Json:
+def begin(api: Api, work: NodeWork) -> Progress:
     """Notes what was healthy, and cordons in the same write, so that no crash leaves a cordon that refit does not know as its own."""
-    pods = workloads.pods_on(api, work["node"])
-    evicted = workloads.ready_replicas(api, pods) if work["drain"] else {}
+    pods = workloads.pods_on(api, work.node)
+    evicted = workloads.ready_replicas(api, pods) if work.drains else {}
+    ready = sorted({resident for pod in pods if objects.is_ready(pod) and (resident := objects.resident_id(pod))})
+    leaving = {pod for change in work.changes for pod in change.leaving_pods}
 
     def start(node: Json) -> Json:
-        earlier = read(node) or {}
-        record = {
-            "format": FORMAT,
-            "boot_id": dig(node, "status", "nodeInfo", "bootID"),
-            "pods": sorted({resident for pod in pods if objects.is_ready(pod) and (resident := objects.resident_id(pod))}),
-            "resources": objects.extended_resources(node),
-            "cordoned": False,
-            "marks": {},
-            **(earlier if is_unfinished(earlier) else {}),
-            **{field: work[field] for field in _WORK_FIELDS},
-            "phase": work["phase"],
-            "edits": {**earlier.get("edits", {}), **work["edits"]},
-            "workloads": {**evicted, **earlier.get("workloads", {})},
-        }
-        record["pods"] = [pod for pod in record["pods"] if pod not in work["leaving_pods"]]
-        patch: Json = {"metadata": {"labels": {}, "annotations": {}}}
-        if work["drain"] and work["phase"] != "settle":
-            record["cordoned"] = record["cordoned"] or not dig(node, "spec", "unschedulable")
-            record["marks"] = record["marks"] or {
-                kind: {key: dig(node, "metadata", kind, key) for key in marks} for kind, marks in _MARKS.items()
-            }
-            patch = {"metadata": {kind: dict(marks) for kind, marks in _MARKS.items()}, "spec": {"unschedulable": True}}
-        patch["metadata"]["annotations"][ANNOTATION] = json.dumps(record)
-        return patch
+        record = _of(node)
+        # An interrupted run has seen the node before it was touched, so its baseline stays.
+        if record.phase == "done":
+            boot_id = dig(node, "status", "nodeInfo", "bootID")
+            record = replace(record, boot_id=boot_id, pods=ready, resources=objects.extended_resources(node))
+        record = replace(
+            record,
+            phase=work.first_phase,
+            edits={**record.edits, **work.digests},
+            run=work.run,
+            action=work.action,
+            migrations=work.migrations,
+            drain=work.drains,
+            origin={change.migration: change.origin for change in work.changes},
+            before=work.before,
+            goal=work.goal,
+            pods=[pod for pod in record.pods if pod not in leaving],
+            workloads={**evicted, **record.workloads},
+        )
+        if not work.evicts:
+            return _patch(record)
+        earlier_marks = {kind: {key: dig(node, "metadata", kind, key) for key in marks} for kind, marks in _MARKS.items()}
+        is_own_cordon = record.cordoned or not dig(node, "spec", "unschedulable")
+        record = replace(record, cordoned=is_own_cordon, marks=record.marks or earlier_marks)
+        return {**_patch(record, _MARKS), "spec": {"unschedulable": True}}
 
-    return _update(api, work["node"], start)
+    return _of(api.modify(f"/api/v1/nodes/{work.node}", start) or {})
 
 
-def advance(api: Api, name: str, phase: str) -> Json:
-    """From `settle` on the node is back in service. `done` keeps only what the plan's fingerprint needs."""
+def advance(api: Api, name: str, phase: Phase) -> None:
+    """Records the node's phase. From `settle` on the node is back in service."""
 
     def step(node: Json) -> Json | None:
-        if not (record := read(node)):
+        if not read(node):
             return None
-        patch: Json = {"metadata": {"labels": {}, "annotations": {}}}
-        if phase in ("settle", "done"):
-            patch["metadata"].update(record.get("marks", {}))
-            if record.get("cordoned"):
-                patch["spec"] = {"unschedulable": None}
-            record.update(cordoned=False, marks={})
-        if phase == "done":
-            record = {"format": FORMAT, "edits": record["edits"]}
-        patch["metadata"]["annotations"][ANNOTATION] = json.dumps({**record, "phase": phase})
+        record = replace(_of(node), phase=phase)
+        if phase not in ("settle", "done"):
+            return _patch(record)
+        patch = _patch(replace(record, cordoned=False, marks={}), record.marks)
+        if record.cordoned:
+            patch["spec"] = {"unschedulable": None}
         return patch
 
-    return _update(api, name, step)
+    api.modify(f"/api/v1/nodes/{name}", step)
 
 
 def forget(api: Api, name: str) -> None:
     api.modify(f"/api/v1/nodes/{name}", lambda _node: {"metadata": {"annotations": {ANNOTATION: None}}})
 
 
-def _update(api: Api, name: str, patch_for: Callable[[Json], Json | None]) -> Json:
-    node = api.modify(f"/api/v1/nodes/{name}", patch_for)
-    return (node and read(node)) or {}
+def _of(node: Json) -> Progress:
+    return Progress.from_json(read(node) or {"phase": "done"})
+
+
+def _patch(record: Progress, marks: Json | None = None) -> Json:
+    annotations = {**dig(marks, "annotations", default={}), ANNOTATION: json.dumps(record.as_json())}
+    return {"metadata": {"labels": dig(marks, "labels", default={}), "annotations": annotations}}

@@ -5,8 +5,10 @@ One with `waivable` gives way to an entry in refit_waivers.
 """
 
 from collections.abc import Iterable
+from dataclasses import dataclass, replace
 from pathlib import Path
 
+from ...module_utils.errors import RefitError, Refusal
 from .data_files import DATA, load
 from .nested import Json
 
@@ -19,30 +21,53 @@ CATALOGUE: dict[str, Json] = {
 SEVERITIES = ("blocker", "warning", "info")
 
 
-def finding(finding_id: str, subject: str, evidence: str) -> Json:
+@dataclass(frozen=True)
+class Finding:
+    id: str
+    severity: str
+    subject: str
+    evidence: str
+    fix: str
+    # The operator's reason.
+    waiver: str | None = None
+    # For an upgrade check: the release that brings the change, whether that is yet to come out, and a command that cures it.
+    release: str | None = None
+    provisional: bool | None = None
+    patch: str | None = None
+
+    def as_json(self) -> Json:
+        return {name: value for name, value in vars(self).items() if value is not None}
+
+
+def finding(finding_id: str, subject: str, evidence: str) -> Finding:
     entry = CATALOGUE[finding_id]
-    return {"id": finding_id, "severity": entry["severity"], "subject": subject, "evidence": evidence, "fix": entry["fix"]}
+    return Finding(finding_id, entry["severity"], subject, evidence, entry["fix"])
+
+
+def explained(error: RefitError) -> str:
+    """Returns the error's text, with the fix if it is a refusal."""
+    return f"{error}. {CATALOGUE[error.finding]['fix']}" if isinstance(error, Refusal) else str(error)
 
 
 def waiver_for(finding_id: str, subject: str, waivers: dict[str, str]) -> str | None:
     return waivers.get(f"{finding_id}:{subject}") or waivers.get(finding_id)
 
 
-def apply_waivers(findings: Iterable[Json], waivers: dict[str, str]) -> list[Json]:
+def apply_waivers(findings: Iterable[Finding], waivers: dict[str, str]) -> list[Finding]:
     """A waived blocker becomes a warning that carries the reason."""
     result = []
     for item in findings:
-        if reason := waiver_for(item["id"], item["subject"], waivers):
-            item = {**item, "waiver": reason, "severity": "warning" if item["severity"] == "blocker" else item["severity"]}
+        if reason := waiver_for(item.id, item.subject, waivers):
+            item = replace(item, waiver=reason, severity="warning" if item.severity == "blocker" else item.severity)
         result.append(item)
     return result
 
 
-def blockers(findings: Iterable[Json]) -> list[Json]:
-    return [item for item in findings if item["severity"] == "blocker"]
+def blockers(findings: Iterable[Finding]) -> list[Finding]:
+    return [item for item in findings if item.severity == "blocker"]
 
 
-def in_order(findings: Iterable[Json]) -> list[Json]:
+def in_order(findings: Iterable[Finding]) -> list[Finding]:
     """The gravest first, and each once."""
-    unique = {(SEVERITIES.index(item["severity"]), item["id"], item["subject"], item["evidence"]): item for item in findings}
+    unique = {(SEVERITIES.index(item.severity), item.id, item.subject, item.evidence): item for item in findings}
     return [unique[key] for key in sorted(unique)]

@@ -1,5 +1,6 @@
-"""The controller's libraries, loaded when first needed: each task is a fork that pays for its own imports."""
+"""The controller's libraries, which only some commands need."""
 
+import contextlib
 import importlib
 import sys
 from typing import Any
@@ -14,3 +15,10 @@ def require(name: str) -> Any:
         raise RefitError(
             f"the controller lacks the Python library {name.split('.')[0]}. Run: {sys.executable} -m pip install kubernetes tomlkit"
         ) from None
+
+
+def preload() -> None:
+    """Imports them in Ansible's main process. Each task is a fork, which would otherwise spend a CPU-second on that."""
+    for name in ("kubernetes.client.rest", "kubernetes.config", "tomlkit"):
+        with contextlib.suppress(ImportError):
+            importlib.import_module(name)

@@ -1,7 +1,7 @@
 """Tries edits without making them, and keeps their diffs and refusals by migration."""
 
 import contextlib
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 
 from ...module_utils.errors import Refusal
 from .edits import Edit
@@ -9,8 +9,8 @@ from .nested import Json
 
 
 class Rehearsal:
-    def __init__(self) -> None:
-        self.refusals: dict[str, list[Json]] = {"cgroup": [], "containerd": [], "static_pods": []}
+    def __init__(self, migrations: Iterable[str]) -> None:
+        self.refusals: dict[str, list[Json]] = {migration: [] for migration in migrations}
         self.diffs: dict[str, list[str]] = {migration: [] for migration in self.refusals}
 
     @contextlib.contextmanager

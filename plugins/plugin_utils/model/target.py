@@ -1,10 +1,16 @@
 """What a check looks at."""
 
-from collections.abc import Iterator
-from dataclasses import dataclass
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import Any
 
-from .findings import finding
-from .nested import Json
+from ...module_utils import versions
+from .facts import HostFacts, NodeFacts
+from .findings import Finding, finding
+from .nested import Json, dig
+from .progress import Progress
+from .settings import Settings
 
 
 @dataclass(frozen=True)
@@ -13,17 +19,33 @@ class Target:
 
     host: str
     name: str
-    facts: Json
-    node: Json
+    facts: HostFacts
+    node: NodeFacts
     cluster: Json
-    settings: Json
+    settings: Settings
+    # By migration, what it has decided for the whole cluster.
+    decisions: Mapping[str, Any] = field(default_factory=dict)
+
+    @cached_property
+    def progress(self) -> Progress | None:
+        return Progress.from_json(self.node["progress"]) if self.node["progress"] else None
+
+    @property
+    def interrupted(self) -> Progress | None:
+        """The record of a run that has not finished this node."""
+        return self.progress if self.progress and self.progress.phase != "done" else None
 
     @property
     def runs_containerd(self) -> bool:
-        return bool(self.node["runtime"].startswith("containerd:"))
+        return self.node["runtime"].startswith("containerd:")
 
-    def finding(self, finding_id: str, evidence: str) -> Json:
+    @property
+    def runtime_version(self) -> str:
+        """The daemon's own word comes first, since a Node's status lags behind a change."""
+        return versions.plain(dig(self.facts, "containerd", "running", "version") or self.node["runtime"])
+
+    def finding(self, finding_id: str, evidence: str) -> Finding:
         return finding(finding_id, self.name, evidence)
 
-    def refusals(self, migration: str) -> Iterator[Json]:
-        return (self.finding(refusal["id"], refusal["evidence"]) for refusal in self.facts["refusals"][migration])
+    def refusals(self, migration: str) -> Iterator[Finding]:
+        return (self.finding(refusal["id"], refusal["evidence"]) for refusal in self.facts["refusals"].get(migration, []))

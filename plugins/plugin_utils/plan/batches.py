@@ -6,7 +6,7 @@ from collections import Counter
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
 
-from ..model.nested import Json
+from ..model.facts import NodeFacts
 
 ZONE_LABEL = "topology.kubernetes.io/zone"
 
@@ -50,7 +50,7 @@ def size_for(setting: str, node_count: int) -> int:
     return max(int(setting[:-1]) * node_count // 100, 1) if setting.endswith("%") else int(setting)
 
 
-def unavailable(nodes: Mapping[str, Json]) -> frozenset[str]:
+def unavailable(nodes: Mapping[str, NodeFacts]) -> frozenset[str]:
     return frozenset(name for name, node in nodes.items() if node["cordoned"] or not node["ready"])
 
 

@@ -3,15 +3,16 @@
 from collections.abc import Iterator
 
 from ...module_utils import etcd
-from ..model.nested import Json
+from ..model.findings import Finding
 from ..model.target import Target
+from ..model.work import NodeWork
 from . import eviction
 
 
-def findings(target: Target, work: Json, controller_boot_id: str | None) -> Iterator[Json]:
-    if not target.node["ready"] and work["action"] == "migrate" and work["phase"] == "drain":
+def findings(target: Target, work: NodeWork, controller_boot_id: str | None) -> Iterator[Finding]:
+    if not target.node["ready"] and work.action == "migrate" and work.first_phase == "drain":
         yield target.finding("node.not_ready", "the Node is not Ready")
-    if not work["needs_eviction"]:
+    if not work.evicts:
         return
     pods = target.cluster["pods"].get(target.name, [])
     yield from eviction.check_pods(target.name, pods)
@@ -19,9 +20,9 @@ def findings(target: Target, work: Json, controller_boot_id: str | None) -> Iter
     # A container sees the boot ID of its node.
     if target.facts["system"]["boot_id"] == controller_boot_id:
         yield target.finding("drain.runs_controller", "this run's controller is on this node")
-    if work["stops_etcd"] and (risk := etcd.quorum_risk(target.facts["etcd"])):
+    if work.stops_etcd and (risk := etcd.quorum_risk(target.facts["etcd"] or {})):
         yield target.finding("etcd.quorum_at_risk", risk)
-    if target.node["control_plane"] and not target.facts["etcd"] and work["phase"] == "drain":
+    if target.node["control_plane"] and not target.facts["etcd"] and work.first_phase == "drain":
         yield target.finding(
             "etcd.not_snapshotted", "this control-plane node runs no etcd member, so refit cannot take a snapshot or check the quorum"
         )

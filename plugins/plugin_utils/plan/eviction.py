@@ -2,11 +2,11 @@
 
 from collections.abc import Iterator
 
-from ..model.findings import finding
+from ..model.findings import Finding, finding
 from ..model.nested import Json
 
 
-def check_pods(node: str, pods: list[Json]) -> Iterator[Json]:
+def check_pods(node: str, pods: list[Json]) -> Iterator[Finding]:
     for pod in [pod for pod in pods if not pod["resident"]]:
         name = pod["name"]
         if pod["awx"]:
@@ -19,12 +19,12 @@ def check_pods(node: str, pods: list[Json]) -> Iterator[Json]:
             yield finding("drain.several_budgets", name, f"Pod {name} on {node} is under the budgets {' and '.join(pod['budgets'])}")
 
 
-def check_budgets(pods: list[Json], allowed: dict[str, int]) -> Iterator[Json]:
+def check_budgets(pods: list[Json], allowed: dict[str, int]) -> Iterator[Finding]:
     for budget in sorted({budget for pod in pods if not pod["resident"] for budget in pod["budgets"] if allowed[budget] < 1}):
         yield finding("drain.budget_closed", budget, f"PodDisruptionBudget {budget} allows no disruption now")
 
 
-def check_room(batches: list[list[str]], cluster: Json) -> Iterator[Json]:
+def check_room(batches: list[list[str]], cluster: Json) -> Iterator[Finding]:
     """Compares sums of requests, so it misses what only affinities or the size of one Pod rule out."""
     for resource in ("cpu", "memory"):
         free = {

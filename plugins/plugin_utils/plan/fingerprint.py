@@ -4,14 +4,14 @@ import hashlib
 import json
 from typing import Any
 
-from ..model.nested import Json
+from ..model.settings import Settings
 
 _PARTS = ("nodes", "targets or waivers", "edits")
 
 
-def of(edits_by_node: dict[str, dict[str, str]], settings: Json) -> str:
+def of(edits_by_node: dict[str, dict[str, str]], settings: Settings) -> str:
     """The edits are digests by migration, both those to come and those that refit has made, so its own progress is no difference."""
-    targets = [settings[name] for name in ("migrations", "containerd_version", "kube_proxy_mode")] + [sorted(settings["waivers"])]
+    targets = [settings.migrations, settings.containerd_version, settings.kube_proxy_mode, sorted(settings.waivers)]
     return "-".join(_hash(part) for part in (sorted(edits_by_node), targets, edits_by_node))
 
 

@@ -1,32 +1,43 @@
 """Turns a visit to a node into facts that hold no secret. Each edit is tried here, so that a refusal comes before any drain."""
 
+from collections.abc import Sequence
+from typing import cast
+
+from ...module_utils.probes.node import SUBJECTS
 from ..formats import kubelet
-from ..migrations.cgroup import boot, kubelet_edits
-from ..migrations.containerd import facts as containerd_facts
-from ..migrations.kube_proxy import host_files
-from ..migrations.static_pods import facts as static_pod_facts
-from ..model.nested import Json
+from ..migrations.registry import MIGRATIONS
+from ..model.facts import HostFacts
+from ..model.nested import Json, dig
+from ..model.node import Node, Operation, reading
 from ..model.reading import Reading
 from ..model.rehearsal import Rehearsal
+from ..model.settings import Settings
 
 FORMAT = 1
 
 
-def describe(reading: Reading, targets: Json | None = None) -> Json:
-    """`targets` are the settings of the run that the edits are for."""
-    facts: Json = {**reading.facts, "format": FORMAT, "kubelet": None, "static_pods": [], "skipped_manifests": []}
-    facts["containerd"] = {**facts["containerd"], "config": None}
-    rehearsal = Rehearsal()
-    with rehearsal.step("cgroup", "containerd", "static_pods"):
-        facts["kubelet"] = {**reading.facts["kubelet"], **kubelet.settings(reading)}
+def inspect(node: Node, settings: Settings, earlier: HostFacts | None = None, first: Sequence[Operation] = ()) -> tuple[Reading, HostFacts]:
+    """Reads all of a node, in the same visit as the `first` operations. The node's guess at its manifests may cost a second one."""
+    read = Reading.from_result(node.visit([*first, _reading(earlier)])[-1])
+    facts = describe(read, settings)
+    if (path := dig(facts, "kubelet", "static_pod_path")) and path not in read.listings:
+        read = Reading.from_result(node.visit([_reading(facts)])[0])
+        facts = describe(read, settings)
+    return read, facts
+
+
+def describe(read: Reading, settings: Settings | None = None) -> HostFacts:
+    """The settings are those of the run that the edits are for."""
+    facts: Json = {**read.facts, "format": FORMAT, "kubelet": None}
+    rehearsal = Rehearsal(MIGRATIONS)
+    with rehearsal.step(*MIGRATIONS):
+        facts["kubelet"] = {**read.facts["kubelet"], **kubelet.settings(read)}
         del facts["kubelet"]["flags"]
-    with rehearsal.step("cgroup") as edits:
-        edits += boot.edits(reading)
-    if facts["kubelet"]:
-        with rehearsal.step("cgroup") as edits:
-            edits += kubelet_edits.for_v2(reading, bool((targets or {}).get("single_process_oom_kill")))
-        containerd_facts.describe(reading, facts, rehearsal, targets or {})
-        static_pod_facts.describe(reading, facts, rehearsal)
-    own = host_files.describe(reading)
-    facts["proxy"] = {**facts["proxy"], "own_installation": own}
-    return {**facts, "refusals": rehearsal.refusals, "diffs": rehearsal.diffs}
+    for migration in MIGRATIONS.values():
+        migration.describe(read, facts, rehearsal, settings or Settings())
+    return cast(HostFacts, {**facts, "refusals": rehearsal.refusals, "diffs": rehearsal.diffs})
+
+
+def _reading(earlier: HostFacts | None) -> Operation:
+    manifests = dig(earlier, "kubelet", "static_pod_path")
+    return reading(SUBJECTS, [manifests] if manifests else [], [path for migration in MIGRATIONS.values() for path in migration.files])

@@ -2,23 +2,25 @@
 
 from collections import Counter
 
-from ..model.findings import finding
+from ..model.findings import Finding, finding
 from ..model.nested import Json, dig
+from ..model.settings import Settings
 from ..model.target import Target
+from ..model.work import NodeWork
 from . import batches, eviction
 from .batches import Batch, Candidate, Limits
 
 
 def schedule(
-    jobs: list[tuple[Target, Json]], cluster: Json, settings: Json, forks: int, given_batch: bool
-) -> tuple[list[Batch], Limits, list[Json]]:
+    jobs: list[tuple[Target, NodeWork]], cluster: Json, settings: Settings, forks: int, given_batch: bool
+) -> tuple[list[Batch], Limits, list[Finding]]:
     """With `given_batch`, the user's own play has chosen the nodes, and they are only checked."""
-    size = batches.size_for(settings["batch_size"], len(cluster["nodes"]))
-    limits = Limits(size, forks, settings["batch_limits"], cluster["budgets"], batches.unavailable(cluster["nodes"]))
+    size = batches.size_for(settings.batch_size, len(cluster["nodes"]))
+    limits = Limits(size, forks, settings.batch_limits, cluster["budgets"], batches.unavailable(cluster["nodes"]))
     candidates = [_candidate(target, work) for target, work in jobs]
     findings = []
     if given_batch:
-        planned = [Batch([node.name for node in candidates], "the play's own batch")] * bool(candidates)
+        planned = [Batch([node.name for node in candidates], "the play's own batch")] if candidates else []
         if obstacle := batches.conflict(candidates, limits):
             findings.append(finding("plan.batch_not_allowed", "cluster", f"{', '.join(planned[0].nodes)} cannot go together: {obstacle}"))
     else:
@@ -35,7 +37,7 @@ def schedule(
     return planned, limits, findings
 
 
-def _candidate(target: Target, work: Json) -> Candidate:
+def _candidate(target: Target, work: NodeWork) -> Candidate:
     system, pods = target.facts["system"], target.cluster["pods"].get(target.name, [])
     traits = [
         system["os"],
@@ -47,11 +49,11 @@ def _candidate(target: Target, work: Json) -> Candidate:
         name=target.name,
         kind=", ".join(map(str, traits + sorted(target.node["extended_resources"]))),
         labels=target.node["labels"],
-        budgets=Counter(budget for pod in pods if work["drain"] and not pod["resident"] for budget in pod["budgets"]),
-        drains=work["drain"],
-        is_interrupted=work["is_resumed"],
+        budgets=Counter(budget for pod in pods if work.drains and not pod["resident"] for budget in pod["budgets"]),
+        drains=work.drains,
+        is_interrupted=work.is_resumed,
         is_control_plane=target.node["control_plane"]
-        or work["etcd"]
+        or work.has_etcd
         or any(pod.get("control_plane") for pod in target.facts["static_pods"]),
         is_etcd_leader=bool(dig(target.facts, "etcd", "is_leader")),
     )

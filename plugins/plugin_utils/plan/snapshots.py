@@ -2,18 +2,23 @@
 
 import contextlib
 from collections.abc import Collection, Iterator
+from dataclasses import replace
 from pathlib import Path
+from typing import cast
 
 from ...module_utils.errors import RefitError
 from ..formats import limits
-from ..model.nested import Json, dig
+from ..migrations.registry import MIGRATIONS
+from ..model.facts import Snapshot
+from ..model.nested import dig
+from ..model.settings import Settings
 
 FORMAT = 1
 # A node's edits are worked out while its files are at hand, so a snapshot holds them for one value of these.
 FIXED_SETTINGS = ("containerd_version", "containerd_config_version", "single_process_oom_kill")
 
 
-def load(path: str, migrations: list[str]) -> Json:
+def load(path: str, migrations: list[str]) -> Snapshot:
     try:
         snapshot = limits.load_json(f"refit_snapshot {path}", Path(path).read_bytes())
     except OSError as error:
@@ -24,31 +29,30 @@ def load(path: str, migrations: list[str]) -> Json:
         raise RefitError(f"refit_snapshot {path} has format {found}, and this release reads format {FORMAT}")
     if not found or not all(isinstance(snapshot.get(key), dict) for key in ("hosts", "cluster")):
         raise RefitError(f"refit_snapshot {path} is no snapshot. Name the snapshot.json that assess writes beside its reports")
-    if "static_pods" in migrations and "static_pods" not in snapshot.get("migrations", migrations):
-        raise RefitError(
-            f"refit_snapshot {path} was taken without static_pods, so it lacks their sources. Leave it out of refit_migrations"
-        )
-    return dict(snapshot)
+    for name in migrations:
+        if not MIGRATIONS[name].is_in_every_snapshot and name not in snapshot.get("migrations", migrations):
+            raise RefitError(f"refit_snapshot {path} was taken without {name}, so it lacks facts. Leave it out of refit_migrations")
+    return cast(Snapshot, snapshot)
 
 
-def fixed_settings(snapshot: Json, settings: Json, given: Collection[str]) -> Json:
+def with_fixed_settings(snapshot: Snapshot, settings: Settings, given: Collection[str]) -> Settings:
     """`given` names the variables that the user has set. The others take the snapshot's values."""
     recorded = {name: dig(snapshot, "settings", name) for name in FIXED_SETTINGS if name in dig(snapshot, "settings", default={})}
     for name, value in recorded.items():
-        if f"refit_{name}" in given and settings[name] != value:
+        if f"refit_{name}" in given and getattr(settings, name) != value:
             raise RefitError(
-                f"refit_{name} is {settings[name]}, but the edits in refit_snapshot are for {value}. Unset it, or take a new snapshot"
+                f"refit_{name} is {getattr(settings, name)}, but the edits in refit_snapshot are for {value}. Unset it, or take a new snapshot"
             )
-    return recorded
+    return replace(settings, **recorded)
 
 
 @contextlib.contextmanager
-def blamed_for_gaps(path: str | None) -> Iterator[None]:
-    """The checks trust the shape of facts that refit has just read. A saved file may have been edited, or be from another release."""
+def naming_bad_fields(path: str | None) -> Iterator[None]:
+    """Turns a missing or mistyped field into an error about the saved file. The checks trust the shape of facts that refit has read."""
     try:
         yield
     except (AttributeError, LookupError, TypeError, ValueError) as error:
         if not path:
             raise
         cause = f"lacks the field {error}" if isinstance(error, KeyError) else f"has a field of the wrong kind ({error})"
-        raise RefitError(f"refit_snapshot {path} {cause}. Take a new one with this release") from None
+        raise RefitError(f"refit_snapshot {path} {cause}. Take a new one") from None

@@ -5,11 +5,12 @@ import os
 from pathlib import Path
 
 from ...module_utils.errors import RefitError
+from ..model.facts import Snapshot
 from ..model.nested import Json
 from . import html, markdown
 
 
-def write(folder: str, report: Json, snapshot: Json) -> None:
+def write(folder: str, report: Json, snapshot: Snapshot) -> None:
     texts = {
         "report.json": json.dumps(report, indent=1),
         "report.md": markdown.render(report),

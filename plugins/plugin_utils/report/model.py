@@ -2,8 +2,10 @@
 
 import time
 
-from ..model.findings import CATALOGUE, in_order
+from ..model.facts import Snapshot
+from ..model.findings import CATALOGUE, SEVERITIES, in_order
 from ..model.nested import Json, dig
+from ..model.settings import Settings
 from ..plan.assessment import Assessment
 from ..upgrade import readiness
 from . import details, estimate, remedies, timeline, verdict
@@ -11,18 +13,18 @@ from . import details, estimate, remedies, timeline, verdict
 FORMAT = 1
 
 
-def build(command: str, snapshot: Json, assessment: Assessment, settings: Json) -> Json:
+def build(command: str, snapshot: Snapshot, assessment: Assessment, settings: Settings) -> Json:
     upgrade, nodes = readiness.assess(snapshot, settings), details.of_nodes(snapshot, settings)
-    jobs = {job["node"]: job for job in assessment.work.values()}
+    jobs = {job.node: job for job in assessment.work.values()}
     report = {
         "format": FORMAT,
         "command": command,
         "generated": timeline.moment(time.time()),
-        "snapshot_taken": snapshot["taken"] if settings["snapshot"] else None,
+        "snapshot_taken": snapshot["taken"] if settings.snapshot else None,
         "cluster": {key: dig(snapshot, "cluster", key) for key in ("uid", "version")},
         "targets": {
             "kubernetes": upgrade.target,
-            **{key: settings[key] for key in ("migrations", "containerd_version", "kube_proxy_mode")},
+            **{key: getattr(settings, key) for key in ("migrations", "containerd_version", "kube_proxy_mode")},
         },
         "verdict": {"upgrade": upgrade.state},
         "path": upgrade.path,
@@ -30,16 +32,16 @@ def build(command: str, snapshot: Json, assessment: Assessment, settings: Json) 
         "details": nodes,
         "scanned_files": dig(snapshot, "scan", "files"),
         "findings": [
-            {**item, **{key: CATALOGUE[item["id"]][key] for key in ("scope", "link")}}
+            {**item.as_json(), **{key: CATALOGUE[item.id][key] for key in ("scope", "link")}}
             for item in in_order(assessment.findings + upgrade.findings)
         ],
         "plan": {
             "fingerprint": assessment.fingerprint,
             "batches": assessment.batches,
             "reasons": assessment.reasons,
-            "seconds": [estimate.of_batch([jobs[node] for node in batch], settings["soak_time"]) for batch in assessment.batches],
-            "drains": sum(bool(job.get("drain")) for job in jobs.values()),
-            "reboots": sum(map(estimate.reboots, jobs.values())),
+            "seconds": [estimate.of_batch([jobs[node] for node in batch], settings.soak_time) for batch in assessment.batches],
+            "drains": sum(job.drains for job in jobs.values()),
+            "reboots": sum(job.reboots for job in jobs.values()),
             "diffs": assessment.diffs,
         },
         "run": None,
@@ -48,7 +50,7 @@ def build(command: str, snapshot: Json, assessment: Assessment, settings: Json) 
     return verdict.concluded(report)
 
 
-def after_run(opening: Json, closing: Json, run: Json, phases: dict[str, list[Json]], switches: dict[str, Json] | None = None) -> Json:
+def after_run(opening: Json, closing: Json, run: Json, phases: dict[str, list[Json]], measured: dict[str, Json] | None = None) -> Json:
     """Today's states and findings, with the plan that was followed and the waivers that allowed it."""
     present = {(item["id"], item["subject"]) for item in closing["findings"]}
     waived = [item for item in opening["findings"] if "waiver" in item and (item["id"], item["subject"]) not in present]
@@ -57,9 +59,10 @@ def after_run(opening: Json, closing: Json, run: Json, phases: dict[str, list[Js
         before, after = (_observed(report, name) if name in phases else None for report in (opening, closing))
         for side, observed in (("before", before), ("after", after)):
             if observed:
-                observed["measurements"] = {**observed["measurements"], **dig(switches, name, side, default={})}
+                observed["measurements"] = {**observed["measurements"], **dig(measured, name, side, default={})}
         nodes[name] = {**result, "phases": phases.get(name, []), "before": before, "after": after}
-    kept = {"findings": in_order(closing["findings"] + waived), "plan": opening["plan"], "remedies": opening["remedies"]}
+    findings = sorted(closing["findings"] + waived, key=lambda item: (SEVERITIES.index(item["severity"]), item["id"], item["subject"]))
+    kept = {"findings": findings, "plan": opening["plan"], "remedies": opening["remedies"]}
     return verdict.concluded({**closing, **kept, "run": {**run, "nodes": nodes, "before": opening["nodes"]}})
 
 

@@ -2,7 +2,6 @@
 
 from collections import Counter
 
-from ..model.findings import blockers
 from ..model.nested import Json
 from ..model.wording import counted, some
 
@@ -41,7 +40,7 @@ def pipeline_failure(report: Json) -> str:
 
 
 def _blocking(report: Json, scope: str) -> list[str]:
-    return list(dict.fromkeys(item["id"] for item in blockers(report["findings"]) if item["scope"] == scope))
+    return list(dict.fromkeys(item["id"] for item in report["findings"] if (item["severity"], item["scope"]) == ("blocker", scope)))
 
 
 def _upgrade_summary(report: Json) -> str:

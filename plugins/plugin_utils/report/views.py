@@ -4,13 +4,13 @@ import re
 from collections import defaultdict
 from dataclasses import dataclass, field
 
+from ..migrations.registry import MIGRATIONS
 from ..model.findings import CATALOGUE
 from ..model.nested import Json, dig
 from ..model.wording import counted, duration
 
 _LABELS = {
-    "static_pods": "static Pods",
-    "kube_proxy": "kube-proxy",
+    **{name: migration.label for name, migration in MIGRATIONS.items()},
     "static_pods_with_references": "static Pods with API references",
     "os": "OS",
 }

@@ -17,7 +17,7 @@ def drain(api: Api, node: str, waivers: dict[str, str], timeout: int, check_mode
         """Checked on every listing: a Pod may have arrived since the assessment."""
         findings = eviction.check_pods(node, objects.summarize_pods(pods, budgets).get(node, []))
         if refused := blockers(apply_waivers(findings, waivers)):
-            raise RefitError("; ".join(f"{finding['id']}: {finding['evidence']}" for finding in refused))
+            raise RefitError("; ".join(f"{finding.id}: {finding.evidence}" for finding in refused))
         # A finished Pod runs nothing, and evicting it would only delete its logs.
         return [pod for pod in pods if not objects.resident_id(pod) and not objects.is_finished(pod)]
 
@@ -32,7 +32,7 @@ def drain(api: Api, node: str, waivers: dict[str, str], timeout: int, check_mode
     if check_mode:
         return {"changed": bool(pending) or not is_cordoned(api, node), "evicted": sorted(objects.full_name(pod) for pod in pending)}
     cordoned = set_cordon(api, node, True)
-    wait_until_clear(remaining, timeout, interval=2)
+    wait_until_clear(remaining, timeout)
     return {"changed": cordoned or bool(evicted), "evicted": sorted(evicted.values())}
 
 

@@ -2,46 +2,75 @@
 
 import json
 import re
+import time
+from collections.abc import Callable
 from datetime import datetime, timedelta, timezone
 
 from ...module_utils.waiting import wait_until_clear
-from ..api import facts, lock, objects
+from ..api import lock, objects
 from ..api.client import Api
+from ..api.nodes import describe_all
 from ..model.findings import waiver_for
 from ..model.nested import Json, dig
+from ..model.settings import Settings
 from ..plan import batches
+from ..report import estimate, terminal, timeline
+from .run import Run
 
 _KURED_LOCK = "weave.works/kured-node-lock"
 
 
-def reason_to_stop(api: Api, settings: Json, batch_number: int) -> str | None:
+def admit(run: Run, hosts: list[str], say: Callable[[str], None]) -> Json:
+    """Waits until the batch of these hosts may start. Returns whether it may `go`."""
+    if run.has_failed:
+        return {"go": False}
+    planned = [host for host in hosts if host in run.node_of]
+    if not planned or not run.is_online or run.check_mode:
+        return {"go": True}
+    index = next(index for index, batch in enumerate(run.batches) if run.node_of[planned[0]] in batch)
+    with run.recording_errors(), run.api(run.settings.verify_timeout) as api, run.keeping_lock(api):
+        lock.renew(api, run.holder)
+        run.stop_reason = reason_to_stop(api, run.settings, index + 1)
+        if not run.stop_reason:
+            takes_nodes_out = any(work.evicts for host in planned if (work := run.state_of(host).work))
+            earlier = [node for batch in run.batches[:index] for node in batch]
+            wait_for_room(api, run.batches[index], earlier, run.batch_size if takes_nodes_out else None, run.settings)
+            run.stop_reason = reason_to_stop(api, run.settings, index + 1)
+    if run.stop_reason:
+        return {"go": False, "stop_reason": run.stop_reason}
+    started = timeline.first_moment(run.timeline)
+    say(terminal.batch_line(run.batches, index, estimate.time_left(run.batch_seconds, index, started and time.time() - started)))
+    return {"go": True}
+
+
+def reason_to_stop(api: Api, settings: Settings, batch_number: int) -> str | None:
     """A clean stop that the operator asked for."""
     if (request := lock.status(api)["stop_request"]) is not None:
         return f"a stop was requested: {request}"
-    if settings["max_batches"] and batch_number > settings["max_batches"]:
-        return f"refit_max_batches is {settings['max_batches']}"
-    if settings["deadline"] and datetime.now(timezone.utc) >= datetime.fromisoformat(settings["deadline"]):
-        return f"the deadline, {settings['deadline']}, has passed"
+    if settings.max_batches and batch_number > settings.max_batches:
+        return f"refit_max_batches is {settings.max_batches}"
+    if settings.deadline and datetime.now(timezone.utc) >= datetime.fromisoformat(settings.deadline):
+        return f"the deadline, {settings.deadline}, has passed"
     return None
 
 
-def wait_until_open(api: Api, batch: list[str], earlier: list[str], limit: int | None, settings: Json) -> None:
+def wait_for_room(api: Api, batch: list[str], earlier: list[str], limit: int | None, settings: Settings) -> None:
     """`limit` is how many Nodes may be out of service at once; None for a batch that takes none out."""
 
     def obstacle() -> str | None:
         api.text("GET", "/readyz")
-        nodes = facts.nodes(api)
+        nodes = describe_all(api)
         if down := [name for name in earlier if name in nodes and not nodes[name]["ready"]]:
             return f"{', '.join(down)}, from an earlier batch, is not Ready"
         if limit is None:
             return None
         unavailable = batches.unavailable(nodes)
         added = set(batch) - unavailable
-        if added and len(unavailable | added) > limit and not waiver_for("plan.budget_used", "cluster", settings["waivers"]):
+        if added and len(unavailable | added) > limit and not waiver_for("plan.budget_used", "cluster", settings.waivers):
             return f"{', '.join(sorted(unavailable))} down or cordoned, and refit_batch_size lets only {limit} be out of service"
         return _kured_is_rebooting(api)
 
-    wait_until_clear(obstacle, settings["verify_timeout"], interval=2)
+    wait_until_clear(obstacle, settings.verify_timeout, interval=2)
 
 
 def _kured_is_rebooting(api: Api) -> str | None:

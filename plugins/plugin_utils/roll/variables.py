@@ -11,13 +11,14 @@ import yaml
 
 from ...module_utils.errors import RefitError, Refusal
 from ..formats import yaml_reader
+from ..migrations.registry import MIGRATIONS
 from ..model.findings import CATALOGUE
 from ..model.nested import Json
 from ..model.releases import CONTAINERD
+from ..model.settings import Settings
 from ..upgrade import upstream
 
 PREFIX = "refit_"
-MIGRATIONS = ("cgroup", "containerd", "static_pods", "kube_proxy")
 HOOKS = ("before_drain", "after_verify", "after_uncordon", "after_report")
 
 
@@ -101,7 +102,7 @@ def _migrations(value: Any) -> list[str]:
     if not isinstance(names, list) or not names:
         raise ValueError(f"must list one or more of {', '.join(MIGRATIONS)}")
     for name in names:
-        if name not in MIGRATIONS:
+        if str(name) not in MIGRATIONS:
             raise ValueError(f"has the unknown migration {name}{nearest(str(name), MIGRATIONS)}")
     return [name for name in MIGRATIONS if name in names]
 
@@ -169,39 +170,39 @@ def _deadline(value: Any) -> str:
     return moment.isoformat(timespec="seconds")
 
 
-# Name without the prefix -> conversion and default.
-VARIABLES: dict[str, tuple[Callable[[Any], Any], Any]] = {
-    "kubeconfig": (_path, None),
-    "context": (_text, None),
-    "migrations": (_migrations, list(MIGRATIONS)),
-    "target_kubernetes": (_kubernetes_version, upstream.RELEASES["newest"]),
-    "containerd_version": (_containerd_version, CONTAINERD["default_version"]),
-    "artifact_dir": (_folder, None),
-    "containerd_url": (_url, None),
-    "containerd_source": (_one_of("tarball", "package"), "tarball"),
-    "containerd_config_version": (lambda value: int(_one_of("2", "3", "4")(value)), None),
-    "runc_url": (_url, None),
-    "single_process_oom_kill": (_boolean, False),
-    "static_pod_copy_image": (_text, None),
-    "kube_proxy_mode": (_one_of("auto", "nftables", "iptables", "ipvs"), "auto"),
-    "batch_size": (_size, "1"),
-    "batch_limits": (_batch_limits, {}),
-    "waivers": (waivers, {}),
-    "approved_plan": (_text, None),
-    "max_batches": (_number(1), None),
-    "deadline": (_deadline, None),
-    "on_failure": (_one_of("restore", "keep"), "restore"),
-    "take_over": (_text, None),
-    "hooks_dir": (_hooks_folder, None),
-    "report_dir": (_path, "./refit-report"),
-    "scan_paths": (_scan_paths, []),
-    "snapshot": (_file, None),
-    "fail_on_blockers": (_boolean, False),
-    "drain_timeout": (_number(1), 600),
-    "reboot_timeout": (_number(1), 900),
-    "verify_timeout": (_number(1), 600),
-    "soak_time": (_number(0), 60),
-    "prune_backups": (_boolean, False),
+# The conversion of each, by its name without the prefix.
+VARIABLES: dict[str, Callable[[Any], Any]] = {
+    "kubeconfig": _path,
+    "context": _text,
+    "migrations": _migrations,
+    "target_kubernetes": _kubernetes_version,
+    "containerd_version": _containerd_version,
+    "artifact_dir": _folder,
+    "containerd_url": _url,
+    "containerd_source": _one_of("tarball", "package"),
+    "containerd_config_version": lambda value: int(_one_of("2", "3", "4")(value)),
+    "runc_url": _url,
+    "single_process_oom_kill": _boolean,
+    "static_pod_copy_image": _text,
+    "kube_proxy_mode": _one_of("auto", "nftables", "iptables", "ipvs"),
+    "batch_size": _size,
+    "batch_limits": _batch_limits,
+    "waivers": waivers,
+    "approved_plan": _text,
+    "max_batches": _number(1),
+    "deadline": _deadline,
+    "on_failure": _one_of("restore", "keep"),
+    "take_over": _text,
+    "hooks_dir": _hooks_folder,
+    "report_dir": _path,
+    "scan_paths": _scan_paths,
+    "snapshot": _file,
+    "fail_on_blockers": _boolean,
+    "drain_timeout": _number(1),
+    "reboot_timeout": _number(1),
+    "verify_timeout": _number(1),
+    "soak_time": _number(0),
+    "prune_backups": _boolean,
 }
 
 
@@ -210,26 +211,34 @@ def answered(variables: Mapping[str, Any]) -> Json:
     return {name: value for name, value in variables.items() if value is not None and not (isinstance(value, str) and not value.strip())}
 
 
-def parse(variables: Mapping[str, Any]) -> Json:
-    """Takes every variable whose name has the prefix."""
+def parse(variables: Mapping[str, Any]) -> Settings:
+    """Converts every variable whose name has the prefix, and names all that is wrong with them at once."""
     given = answered(variables)
     known = [PREFIX + name for name in VARIABLES]
     problems = [f"{name} is no variable of refit{nearest(name, known)}" for name in variables if name not in known]
-    settings: Json = {}
-    for name, (convert, default) in VARIABLES.items():
-        value = given.get(PREFIX + name, default)
+    defaults = Settings(migrations=list(MIGRATIONS), target_kubernetes=upstream.RELEASES["newest"])
+    values: Json = {}
+    for name, convert in VARIABLES.items():
+        value = given.get(PREFIX + name, getattr(defaults, name))
         try:
-            settings[name] = None if value is None else convert(value)
+            values[name] = None if value is None else convert(value)
         except ValueError as error:
             # A URL may hold a password, and a mapping is long.
             shown = f" (it is {value!r})" if not name.endswith("_url") and str(error).startswith("must") and len(str(value)) < 80 else ""
             problems.append(f"{PREFIX}{name} {error}{shown}")
     if problems:
         raise RefitError("; ".join(problems))
-    folder = settings["hooks_dir"]
-    settings["hooks"] = {hook: f"{folder}/{hook}.yml" for hook in HOOKS if folder and os.path.isfile(f"{folder}/{hook}.yml")}
-    settings["artifacts"] = sorted(os.listdir(settings["artifact_dir"])) if settings["artifact_dir"] else None
-    return settings
+    folder = values["hooks_dir"]
+    hooks = {hook: f"{folder}/{hook}.yml" for hook in HOOKS if folder and os.path.isfile(f"{folder}/{hook}.yml")}
+    return Settings(**values, hooks=hooks, artifacts=sorted(os.listdir(values["artifact_dir"])) if values["artifact_dir"] else None)
+
+
+def waivers_option(value: Any) -> dict[str, str]:
+    """Converts a module's option `waivers`."""
+    try:
+        return waivers(value)
+    except ValueError as error:
+        raise RefitError(f"waivers {error}") from None
 
 
 def nearest(name: str, choices: Iterable[str]) -> str:

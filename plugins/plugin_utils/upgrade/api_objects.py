@@ -2,12 +2,12 @@
 
 from collections.abc import Iterator
 
-from ..model.nested import Json
+from ..model.findings import Finding
 from .estate import Estate, gate
 from .upstream import CHANGES, KUBERNETES
 
 
-def findings(estate: Estate) -> Iterator[Json]:
+def findings(estate: Estate) -> Iterator[Finding]:
     survey = estate.survey
     for crd in survey["crds"]:
         evidence = f"the caBundle of its conversion webhook {crd['fault']}"
@@ -28,7 +28,7 @@ def findings(estate: Estate) -> Iterator[Json]:
     yield from _volumes(estate)
 
 
-def _volumes(estate: Estate) -> Iterator[Json]:
+def _volumes(estate: Estate) -> Iterator[Finding]:
     keeps_git_repo = bool(estate.inspected) and all(gate(node, "GitRepoVolumeDriver") for node in estate.inspected)
     for volume in estate.survey["volumes"]:
         subject, kind = volume["subject"], volume["type"]

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 
+from ..model.findings import Finding
 from ..model.nested import Json, dig
 from . import upstream
 from .estate import Estate
@@ -16,7 +17,7 @@ _REMOVED_GATES = _release_of(KUBERNETES["removed_gates"])
 _REMOVED_FLAGS = {program: _release_of(flags) for program, flags in KUBERNETES["removed_flags"].items()}
 
 
-def findings(estate: Estate) -> Iterator[Json]:
+def findings(estate: Estate) -> Iterator[Finding]:
     kubelets = {node.name: node.facts["kubelet"] for node in estate.inspected}
     components = estate.survey["components"] + [
         {
@@ -36,7 +37,7 @@ def findings(estate: Estate) -> Iterator[Json]:
         yield estate.finding("upgrade.control_plane_unseen", "cluster", "no Pod in kube-system runs kube-apiserver")
 
 
-def _options(estate: Estate, component: Json) -> Iterator[Json]:
+def _options(estate: Estate, component: Json) -> Iterator[Finding]:
     subject, program = component["subject"], component["program"]
     for flag in component["flags"]:
         if release := dig(_REMOVED_FLAGS, program, flag):
@@ -49,7 +50,7 @@ def _options(estate: Estate, component: Json) -> Iterator[Json]:
             yield estate.finding("upgrade.gate_unlisted", subject, f"{program} sets {name}")
 
 
-def _skew(estate: Estate, subject: str, program: str, version: int) -> Iterator[Json]:
+def _skew(estate: Estate, subject: str, program: str, version: int) -> Iterator[Finding]:
     lag = KUBERNETES["allowed_lag"][program]
     too_new = version + lag + 1
     runs = f"{program} is at {upstream.name(version)}"

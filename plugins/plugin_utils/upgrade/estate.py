@@ -1,9 +1,9 @@
 """What an upgrade check looks at, and how the target version sets a finding's severity."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
-from ..model import findings as catalogue
+from ..model.findings import Finding, finding
 from ..model.nested import Json, dig
 from ..model.target import Target
 from . import upstream
@@ -37,13 +37,13 @@ class Estate:
     def has_read(self, name: str) -> bool:
         return name not in self.cluster["unread"]
 
-    def finding(self, finding_id: str, subject: str, evidence: str, release: str | None = None, **more: str) -> Json:
+    def finding(self, finding_id: str, subject: str, evidence: str, release: str | None = None, patch: str | None = None) -> Finding:
         """What only comes after the target is one step less severe."""
-        item = {**catalogue.finding(finding_id, subject, evidence), **more}
+        item = replace(finding(finding_id, subject, evidence), patch=patch)
         if release:
-            item.update(release=release, provisional=upstream.is_provisional(release))
+            item = replace(item, release=release, provisional=upstream.is_provisional(release))
             if upstream.number(release) > self.target:
-                item["severity"] = "warning" if item["severity"] == "blocker" else "info"
+                item = replace(item, severity="warning" if item.severity == "blocker" else "info")
         return item
 
 

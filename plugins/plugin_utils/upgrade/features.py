@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 
 from ...module_utils import versions
+from ..model.findings import Finding
 from ..model.nested import Json, dig
 from ..model.releases import CGROUP
 from ..model.target import Target
@@ -11,7 +12,7 @@ from .estate import Estate, gate
 from .upstream import CHANGES
 
 
-def findings(estate: Estate) -> Iterator[Json]:
+def findings(estate: Estate) -> Iterator[Finding]:
     if estate.has_read("apiservices"):
         yield estate.finding("feature.metrics_api", "cluster", _metrics(estate.survey["api_services"]))
     for jvm in estate.survey["jvms"]:
@@ -37,7 +38,7 @@ def _metrics(api_services: list[Json]) -> str:
     return "; ".join(states + [f"v1, which exists from {CHANGES['metrics_v1']}, is not registered"] * ("v1" not in available))
 
 
-def _resize(estate: Estate) -> Iterator[Json]:
+def _resize(estate: Estate) -> Iterator[Finding]:
     limits = {node.name: found for node in estate.inspected if (found := list(_resize_limits(node)))}
     for name, found in limits.items():
         yield estate.finding("feature.resize_limited", name, "; ".join(found))
@@ -57,7 +58,7 @@ def _resize_limits(node: Target) -> Iterator[str]:
         yield "the memory of a container that uses swap cannot be resized"
 
 
-def _rootless(estate: Estate) -> Json:
+def _rootless(estate: Estate) -> Finding:
     systemd = CGROUP["systemd"]["advised"]
     lacking = {
         "cgroup v2": [node.name for node in estate.inspected if node.facts["system"]["cgroup_mode"] != "v2"],
@@ -71,7 +72,7 @@ def _rootless(estate: Estate) -> Json:
     return estate.finding("feature.rootless", "cluster", "; ".join(parts))
 
 
-def _volume_health(estate: Estate) -> Json:
+def _volume_health(estate: Estate) -> Finding:
     with_gate = sum(bool(gate(node, "CSIVolumeHealth")) for node in estate.inspected)
     monitors = [item["subject"] for item in estate.survey["health_monitors"]]
     sidecar = f"the health monitor runs in {some(monitors)}" if monitors else "no health monitor sidecar was seen"

@@ -3,18 +3,18 @@
 from collections.abc import Iterator
 
 from ...module_utils import versions
-from ..migrations.containerd import work as containerd
 from ..migrations.kube_proxy import checks as kube_proxy
-from ..model.nested import Json, dig
+from ..model.findings import Finding
+from ..model.nested import dig
 from ..model.releases import CGROUP, CONTAINERD
 from ..model.target import Target
 from .estate import Estate, gate
 from .upstream import CHANGES
 
 
-def findings(estate: Estate) -> Iterator[Json]:
+def findings(estate: Estate) -> Iterator[Finding]:
     # A Node's status lags behind a change, but it is all that there is for one that was not inspected.
-    running = {node.name: containerd.version(node) for node in estate.inspected}
+    running = {node.name: node.runtime_version for node in estate.inspected}
     for name, node in estate.cluster["nodes"].items():
         version = running.get(name) or versions.plain(node["runtime"])
         if node["runtime"].startswith("containerd:") and versions.older(version, "2"):
@@ -26,7 +26,7 @@ def findings(estate: Estate) -> Iterator[Json]:
             yield estate.finding("upgrade.ipvs", node.name, "kube-proxy is in ipvs mode", CHANGES["ipvs_deprecated"])
 
 
-def _cgroup(estate: Estate, node: Target) -> Iterator[Json]:
+def _cgroup(estate: Estate, node: Target) -> Iterator[Finding]:
     mode, release = node.facts["system"]["cgroup_mode"], CGROUP["kubelet_fails_on_v1"]
     evidence = "it runs cgroup v1" + " in the hybrid layout" * (mode == "hybrid")
     if mode == "unknown":
@@ -37,7 +37,7 @@ def _cgroup(estate: Estate, node: Target) -> Iterator[Json]:
         yield estate.finding("upgrade.cgroup_v1", node.name, evidence, release)
 
 
-def _static_pods(estate: Estate, node: Target) -> Iterator[Json]:
+def _static_pods(estate: Estate, node: Target) -> Iterator[Finding]:
     opts_out = gate(node, "PreventStaticPodAPIReferences") is False
     release = CHANGES["static_pod_opt_out_removed" if opts_out else "static_pod_references_rejected"]
     for pod in node.facts["static_pods"]:

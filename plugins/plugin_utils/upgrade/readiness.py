@@ -5,8 +5,10 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 
 from ..model import hosts
-from ..model.findings import apply_waivers, blockers, finding, in_order
+from ..model.facts import Snapshot
+from ..model.findings import Finding, apply_waivers, blockers, finding, in_order
 from ..model.nested import Json, dig
+from ..model.settings import Settings
 from . import api_objects, components, features, migrations, selinux, upstream
 from .estate import Estate
 from .upstream import CHANGES, RELEASES
@@ -20,19 +22,19 @@ _NOT_FOR_AN_UPGRADE = ("leases", "namespaces", "poddisruptionbudgets")
 class Readiness:
     state: str  # ready, blocked or unknown
     target: str
-    findings: list[Json]
+    findings: list[Finding]
     path: list[Json]
 
 
-def assess(snapshot: Json, settings: Json) -> Readiness:
-    cluster, wanted = snapshot["cluster"], settings["target_kubernetes"]
+def assess(snapshot: Snapshot, settings: Settings) -> Readiness:
+    cluster, wanted = snapshot["cluster"], settings.target_kubernetes
     if "error" in cluster or not upstream.minor(cluster["version"]):
         reason = cluster.get("error") or f"the API server gives its version as {cluster['version']}"
         return Readiness("unknown", wanted, [finding("upgrade.not_checked", "cluster", reason)], [])
     estate = Estate(cluster, hosts.match(snapshot, settings)[0], wanted)
     found = [*_checked(estate), *_scripts(estate, snapshot["scan"]), *_blind_spots(estate, snapshot)]
-    findings = in_order(apply_waivers(found, settings["waivers"]))
-    is_blind = any(item["id"] == "upgrade.not_checked" and "waiver" not in item for item in findings)
+    findings = in_order(apply_waivers(found, settings.waivers))
+    is_blind = any(item.id == "upgrade.not_checked" and not item.waiver for item in findings)
     state = _state(bool(blockers(findings)), is_blind)
     return Readiness(state, upstream.name(estate.target), findings, _path(estate, findings, is_blind))
 
@@ -41,7 +43,7 @@ def _state(is_blocked: bool, is_blind: bool) -> str:
     return "blocked" if is_blocked else "unknown" if is_blind else "ready"
 
 
-def _checked(estate: Estate) -> Iterator[Json]:
+def _checked(estate: Estate) -> Iterator[Finding]:
     for check in _CHECKS:
         try:
             yield from check.findings(estate)
@@ -50,7 +52,7 @@ def _checked(estate: Estate) -> Iterator[Json]:
             yield finding("upgrade.not_checked", check.__name__.rpartition(".")[2], f"this check of refit's failed with {error!r}")
 
 
-def _scripts(estate: Estate, scan: Json | None) -> Iterator[Json]:
+def _scripts(estate: Estate, scan: Json | None) -> Iterator[Finding]:
     for call in dig(scan, "calls", default=[]):
         place = f"{call['path']}:{call['line']}"
         if call["verb"] == "exec":
@@ -59,7 +61,7 @@ def _scripts(estate: Estate, scan: Json | None) -> Iterator[Json]:
             yield estate.finding("kubectl.run_filename", place, "-f or --filename comes before any --", CHANGES["run_filename_deprecated"])
 
 
-def _blind_spots(estate: Estate, snapshot: Json) -> Iterator[Json]:
+def _blind_spots(estate: Estate, snapshot: Snapshot) -> Iterator[Finding]:
     unseen = {name: reason for name, reason in estate.cluster["unread"].items() if name not in _NOT_FOR_AN_UPGRADE}
     unseen |= dig(snapshot["scan"], "unread", default={})
     inspected = {node.name: node.facts for node in estate.inspected}
@@ -75,13 +77,13 @@ def _blind_spots(estate: Estate, snapshot: Json) -> Iterator[Json]:
     return (finding("upgrade.not_checked", subject, reason) for subject, reason in unseen.items())
 
 
-def _path(estate: Estate, findings: list[Json], is_blind: bool) -> list[Json]:
+def _path(estate: Estate, findings: list[Finding], is_blind: bool) -> list[Json]:
     """A blocker that is in force already stands before the first hop."""
     first = estate.current + 1
     counts = Counter(
-        (max(upstream.number(item["release"]), first) if "release" in item else first, item["severity"], item["id"])
+        (max(upstream.number(item.release), first) if item.release else first, item.severity, item.id)
         for item in findings
-        if item["severity"] == "blocker" or (item["severity"] == "warning" and "release" in item)
+        if item.severity == "blocker" or (item.severity == "warning" and item.release)
     )
     hops = []
     for version in range(first, estate.target + 1):

@@ -5,6 +5,7 @@ import shlex
 from collections import defaultdict
 from collections.abc import Iterator
 
+from ..model.findings import Finding
 from ..model.nested import Json
 from .estate import Estate
 from .upstream import CHANGES
@@ -13,7 +14,7 @@ _OPT_OUT = {"spec": {"securityContext": {"seLinuxChangePolicy": "Recursive"}}}
 _PARTS = ("user", "role", "type", "level")
 
 
-def findings(estate: Estate) -> Iterator[Json]:
+def findings(estate: Estate) -> Iterator[Finding]:
     release = CHANGES["selinux_mount"]
     for driver, opts_in in estate.survey["csi_drivers"].items():
         if opts_in:

@@ -1,15 +1,11 @@
 ---
 - name: Wait until the batch may start
-  refit.k8s._gate:
+  refit.k8s._run:
+    task: admit
   run_once: true
-  register: _refit_gate
-  failed_when: false
-  when: not ansible_check_mode
-
-- name: Preview the changes
-  ansible.builtin.include_tasks: preview.yml
-  when: _refit_work | length > 0 and ansible_check_mode
+  register: _refit_batch
+  ignore_errors: true
 
 - name: Change the node
   ansible.builtin.include_tasks: node.yml
-  when: _refit_work | length > 0 and not ansible_check_mode and _refit_may_go | bool
+  when: _refit_batch.go | default(false)

@@ -10,8 +10,7 @@
       ansible.builtin.import_tasks: prepare.yml
 
 - name: Take the batch through its steps
-  ansible.builtin.include_tasks: batch.yml
-  when: not _refit_has_failed | bool
+  ansible.builtin.import_tasks: batch.yml
 
 - name: Unlock and report
   ansible.builtin.import_tasks: finish.yml

@@ -1,61 +1,55 @@
 ---
-- name: Set the direction
-  ansible.builtin.set_fact:
-    _refit_direction: "{{ 'apply' if _refit_work.action == 'migrate' else 'revert' }}"
-    _refit_goal: "{{ _refit_work.goal }}"
-    _refit_undo_run: ""
-    _refit_touched: false
-
+# plugins/plugin_utils/roll/runner.py has the steps of each task, and says when a hook is due.
 - name: Change and verify the node
   block:
-    - name: Take the node out of service
-      ansible.builtin.include_tasks: drain.yml
-      when: _refit_plan.is_online
+    - name: Check the node
+      refit.k8s._node:
+        task: check
+      register: _refit_task
 
-    - name: Make the changes
-      ansible.builtin.include_tasks: change.yml
-      when: _refit_work.phase != 'settle'
+    - name: Run the before_drain hook
+      ansible.builtin.include_tasks: hook.yml
+      when: _refit_task.hook | default('') | length > 0
+
+    - name: Take the baselines and compute the edits
+      refit.k8s._node:
+        task: prepare
+
+    - name: Drain
+      refit.k8s._node:
+        task: drain
+
+    - name: Apply
+      refit.k8s._node:
+        task: apply
+
+    - name: Verify
+      refit.k8s._node:
+        task: verify
+      register: _refit_task
+
+    - name: Run the after_verify hook
+      ansible.builtin.include_tasks: hook.yml
+      when: _refit_task.hook | default('') | length > 0
   rescue:
-    - name: Record the failure
-      ansible.builtin.import_tasks: failure.yml
-      vars:
-        _refit_state: "{{ 'kept' if _refit_touched | bool or _refit_work.phase != 'drain' else 'not_drained' }}"
-
     - name: Bring the node to a known state
-      ansible.builtin.include_tasks: recover.yml
-      when: _refit_failure.state != 'lock_lost'
+      ansible.builtin.import_tasks: recover.yml
 
 # Apart from the block above, so that a failed node of the same batch is back before anyone waits for workloads.
 - name: Put the node back in service
-  when: _refit_failure | length == 0
   block:
     - name: Uncordon
-      refit.k8s._progress:
-        phase: settle
-      register: _refit_uncordon
-
-    - name: Make the boot entry last
-      ansible.builtin.include_role:
-        name: refit.k8s.cgroup_v2
-        tasks_from: settle
-      when: _refit_work.is_trial_boot | default(false)
+      refit.k8s._node:
+        task: uncordon
+      register: _refit_task
 
     - name: Run the after_uncordon hook
       ansible.builtin.include_tasks: hook.yml
-      vars:
-        _refit_hook: after_uncordon
-      when: "'after_uncordon' in _refit.settings.hooks"
+      when: _refit_task.hook | default('') | length > 0
 
-    - name: Wait until the evicted workloads have recovered
-      refit.k8s._progress:
-        phase: done
-        wait: true
-
-    - name: Note that the node is finished
-      ansible.builtin.set_fact:
-        _refit_finished: true
+    - name: Wait for the evicted workloads
+      refit.k8s._node:
+        task: settle
   rescue:
-    - name: Record the failure
-      ansible.builtin.import_tasks: failure.yml
-      vars:
-        _refit_state: "{{ 'kept' if _refit_uncordon is failed else 'in_service' }}"
+    - name: Bring the node to a known state
+      ansible.builtin.import_tasks: recover.yml

@@ -1,5 +1,8 @@
 """The edits that make a node boot cgroup v2, once or for good."""
 
+from collections.abc import Mapping
+from typing import Any
+
 from ....module_utils import versions
 from ....module_utils.boot import arguments, debian, grubenv, loaders, trial
 from ....module_utils.errors import Refusal
@@ -10,7 +13,7 @@ from ...model.releases import CGROUP
 
 
 def falls_back_to_v1(system: Json) -> bool:
-    """As after a trial boot."""
+    """Whether the node runs cgroup v2 and its next boot would not, as after a trial boot."""
     return (system["cgroup_mode"] == "v2" and any(map(arguments.choose_v1, system["boot_entries"][:1]))) or _is_on_trial(system)
 
 
@@ -18,9 +21,12 @@ def is_reboot_pending(system: Json) -> bool:
     return system["cgroup_mode"] != "v2" and arguments.all_choose_v2(system["boot_entries"])
 
 
-def way_back(facts: Json) -> str | None:
+def way_back(facts: Mapping[str, Any]) -> str | None:
     """The hierarchy that undoing refit's edits leads to. Unknown where someone else has set the next boot to v2."""
-    return facts["journal"]["origins"].get("cgroup") if is_reboot_pending(facts["system"]) else str(facts["system"]["cgroup_mode"])
+    hierarchy: str | None = (
+        facts["journal"]["origins"].get("cgroup") if is_reboot_pending(facts["system"]) else facts["system"]["cgroup_mode"]
+    )
+    return hierarchy
 
 
 def can_try(system: Json) -> bool:
@@ -28,7 +34,7 @@ def can_try(system: Json) -> bool:
 
 
 def ends_a_trial(system: Json) -> bool:
-    """Whether a migration of this node has a trial boot to make last."""
+    """Whether a migration of this node ends with making a trial boot permanent."""
     return bool(system["has_trial_entry"] or (can_try(system) and _needs_the_argument(system)))
 
 

@@ -3,43 +3,43 @@
 from collections.abc import Iterator
 
 from ....module_utils import versions
+from ...model.findings import Finding
 from ...model.nested import Json, dig
 from ...model.releases import CGROUP
 from ...model.target import Target
-from ..containerd import runtime_checks as runtime
+from ...model.work import State
+from ..containerd import runtime_checks
 from . import boot, workloads
 
-_NEEDED_CONTROLLERS = {"memory", "cpu", "cpuset", "pids"}
+NEEDED_CONTROLLERS = {"memory", "cpu", "cpuset", "pids"}
 
 
-def state(target: Target) -> str:
+def state(target: Target) -> State:
     """A node on v2 is not done if its drivers are not both systemd, or if its next boot would be v1."""
     facts = target.facts
     drivers = [dig(facts, "kubelet", "cgroup_driver")]
     if target.runs_containerd:
         drivers += [dig(facts, "containerd", "running", "cgroup_driver"), dig(facts, "containerd", "config", "cgroup_driver")]
     # An interrupted run makes its own trial boot last, with no further restart.
-    is_underway = "cgroup" in dig(target.node, "progress", "migrations", default=[])
+    is_underway = target.progress and "cgroup" in target.progress.migrations
     stays_on_v2 = facts["system"]["cgroup_mode"] == "v2" and (is_underway or not boot.falls_back_to_v1(facts["system"]))
     return "done" if stays_on_v2 and set(drivers) - {None, "none"} == {"systemd"} else "pending"
 
 
-def findings(target: Target, is_pending: bool) -> Iterator[Json]:
+def findings(target: Target, is_pending: bool) -> Iterator[Finding]:
     if not is_pending:
         return
     if not target.runs_containerd:
         yield target.finding("cgroup.runtime_unsupported", f"the runtime is {target.node['runtime']}")
         return
     yield from target.refusals("cgroup")
-    yield from runtime.restart_findings(target)
-    yield from runtime.config_findings(target, "driver_findings")
+    yield from runtime_checks.restart_findings(target)
+    yield from runtime_checks.config_findings(target, "driver_findings")
     system, kubelet = target.facts["system"], target.facts["kubelet"] or {}
     for key in ("kube_reserved_cgroup", "system_reserved_cgroup"):
         if kubelet.get(key) and kubelet["cgroup_driver"] != "systemd" and not (name := kubelet[key].rstrip("/")).endswith(".slice"):
             yield target.finding("cgroup.reserved_cgroup", f"the systemd driver would take {name} for {name.rpartition('/')[2]}.slice")
-    if target.settings["single_process_oom_kill"] and versions.older(
-        target.node["kubelet"], CGROUP["kubelet_with_single_process_oom_kill"]
-    ):
+    if target.settings.single_process_oom_kill and versions.older(target.node["kubelet"], CGROUP["kubelet_with_single_process_oom_kill"]):
         yield target.finding("cgroup.oom_setting_unknown", f"kubelet {target.node['kubelet']} has no singleProcessOOMKill")
     if system["cgroup_mode"] != "v2":
         yield from _about_the_system(target, system)
@@ -49,7 +49,7 @@ def findings(target: Target, is_pending: bool) -> Iterator[Json]:
         yield target.finding("cgroup.next_boot_v1", "the node runs cgroup v2, but its default boot entry does not ask for it")
 
 
-def _about_the_system(target: Target, system: Json) -> Iterator[Json]:
+def _about_the_system(target: Target, system: Json) -> Iterator[Finding]:
     for part in ("kernel", "systemd"):
         if versions.older(system[part], CGROUP[part]["floor"]):
             yield target.finding("cgroup.system_too_old", f"{part} {system[part]} is older than {CGROUP[part]['floor']}")
@@ -62,14 +62,14 @@ def _about_the_system(target: Target, system: Json) -> Iterator[Json]:
     for word in system["command_line"]:
         disabled = set(word.partition("=")[2].split(",")) if word.startswith("cgroup_disable=") else set()
         # The Raspberry Pi's own edit turns the memory controller on again.
-        if disabled & _NEEDED_CONTROLLERS - ({"memory"} if system["bootloader"] == "raspberry-pi" else set()):
+        if disabled & NEEDED_CONTROLLERS - ({"memory"} if system["bootloader"] == "raspberry-pi" else set()):
             yield target.finding("cgroup.controller_disabled", f"the kernel was booted with {word}")
     yield from (target.finding("cgroup.v1_path", text) for text in target.facts["v1_paths"])
     if names := target.facts["realtime_processes"]:
         yield target.finding("cgroup.realtime_process", f"{', '.join(names)} run with a real-time policy")
 
 
-def _about_the_reboot(target: Target, system: Json, kubelet: Json) -> Iterator[Json]:
+def _about_the_reboot(target: Target, system: Json, kubelet: Json) -> Iterator[Finding]:
     old_line = f"The kernel's command line is: {' '.join(system['command_line'])}"
     if boot.is_reboot_pending(system) and not target.facts["refusals"]["cgroup"]:
         yield target.finding(
@@ -90,7 +90,7 @@ def _about_the_reboot(target: Target, system: Json, kubelet: Json) -> Iterator[J
             yield target.finding("cgroup.manager_checkpoint", f"the {manager} manager's policy is static")
 
 
-def rollback_findings(target: Target, origin: str | None) -> Iterator[Json]:
+def rollback_findings(target: Target, origin: str | None) -> Iterator[Finding]:
     if origin in ("v2", None):
         return
     systemd, kubelet = target.facts["system"]["systemd"], target.node["kubelet"]

@@ -4,13 +4,13 @@ import re
 from collections.abc import Iterator
 
 from ....module_utils import versions
-from ...model.findings import finding
+from ...model.findings import Finding, finding
 from ...model.nested import Json
 from ...model.releases import CGROUP
 from ...model.target import Target
 
 
-def findings(target: Target) -> Iterator[Json]:
+def findings(target: Target) -> Iterator[Finding]:
     containers = {container["id"]: container for container in target.facts["containers"]}
     for container in containers.values():
         pod, image = container["pod"], container["image"]

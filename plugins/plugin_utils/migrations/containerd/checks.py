@@ -4,24 +4,25 @@ from collections.abc import Iterator
 
 from ....module_utils import versions
 from ....module_utils.errors import Refusal
+from ...model.findings import Finding
 from ...model.nested import Json, dig
 from ...model.releases import CONTAINERD, RUNC
 from ...model.target import Target
-from . import artifacts, hops, work
-from . import runtime_checks as runtime
+from ...model.work import State
+from . import artifacts, hops, runtime_checks, work
 
 # For the first start of 2.x, which rewrites its database.
 _NEEDED_BYTES = 100 << 20
 
 
-def state(target: Target) -> str:
+def state(target: Target) -> State:
     if not target.runs_containerd:
         return "not_applicable"
-    return "pending" if versions.older(work.version(target), "2") else "done"
+    return "pending" if versions.older(target.runtime_version, "2") else "done"
 
 
-def findings(target: Target, is_pending: bool) -> Iterator[Json]:
-    current, wanted, containerd = work.version(target), target.settings["containerd_version"], target.facts["containerd"]
+def findings(target: Target, is_pending: bool) -> Iterator[Finding]:
+    current, wanted, containerd = target.runtime_version, target.settings.containerd_version, target.facts["containerd"]
     if target.node["runtime"].startswith("docker:"):
         yield target.finding("containerd.cri_dockerd", f"the kubelet uses {target.node['runtime']}, through cri-dockerd")
         return
@@ -30,10 +31,10 @@ def findings(target: Target, is_pending: bool) -> Iterator[Json]:
         return
     if not is_pending and not versions.older(current, "2") and versions.older(current, wanted):
         yield target.finding("containerd.already_2", f"it runs {current}, and stays there")
-    if is_pending and (obstacles := list(runtime.restart_findings(target))):
+    if is_pending and (obstacles := list(runtime_checks.restart_findings(target))):
         yield from obstacles
         return
-    yield from (item for item in runtime.config_findings(target, "findings") if is_pending or item["severity"] != "blocker")
+    yield from (item for item in runtime_checks.config_findings(target, "findings") if is_pending or item.severity != "blocker")
     if is_pending:
         yield from target.refusals("containerd")
         yield from _about_the_config(target, containerd, containerd["config"] or {}, wanted)
@@ -41,7 +42,7 @@ def findings(target: Target, is_pending: bool) -> Iterator[Json]:
         yield from _about_the_daemon(target, containerd["running"], wanted)
 
 
-def _about_the_config(target: Target, containerd: Json, config: Json, wanted: str) -> Iterator[Json]:
+def _about_the_config(target: Target, containerd: Json, config: Json, wanted: str) -> Iterator[Finding]:
     if config and not config["is_proven"]:
         yield target.finding("containerd.unproven", f"containerd {wanted} has not yet read this node's config")
     driver = dig(target.facts, "kubelet", "cgroup_driver")
@@ -49,19 +50,17 @@ def _about_the_config(target: Target, containerd: Json, config: Json, wanted: st
         yield target.finding("containerd.driver_mismatch", f"the kubelet uses {driver}, and containerd {config['cgroup_driver']}")
     if containerd["written_by"]:
         yield target.finding("containerd.config_managed", f"{containerd['written_by']} writes {containerd['config_path']}")
-    if containerd["unit_obstacle"] and target.settings["containerd_source"] == "tarball":
+    if containerd["unit_obstacle"] and target.settings.containerd_source == "tarball":
         yield target.finding("containerd.unit_unsupported", containerd["unit_obstacle"])
     if containerd["shared_with_docker"]:
         yield target.finding("containerd.shared_with_docker", "Docker uses this containerd too")
 
 
-def _about_the_release(target: Target, current: str, wanted: str) -> Iterator[Json]:
-    system, names = target.facts["system"], target.settings["artifacts"]
+def _about_the_release(target: Target, current: str, wanted: str) -> Iterator[Finding]:
+    system, names = target.facts["system"], target.settings.artifacts
     try:
         artifacts.check_target(wanted)
-        files = [artifacts.tarball_name(wanted, system["architecture"], system["glibc"])] * (
-            target.settings["containerd_source"] == "tarball"
-        )
+        files = [artifacts.tarball_name(wanted, system["architecture"], system["glibc"])] * (target.settings.containerd_source == "tarball")
     except Refusal as refusal:
         yield target.finding(refusal.finding, refusal.evidence)
         return
@@ -78,7 +77,7 @@ def _about_the_release(target: Target, current: str, wanted: str) -> Iterator[Js
         yield target.finding("containerd.several_hops", f"it goes from {current} to {' to '.join(path)}, in one drain")
 
 
-def _about_the_daemon(target: Target, running: Json, wanted: str) -> Iterator[Json]:
+def _about_the_daemon(target: Target, running: Json, wanted: str) -> Iterator[Finding]:
     if in_use := [name for name in running.get("deprecations", []) if name in CONTAINERD["blocking_deprecations"]]:
         yield target.finding("containerd.removed_feature_in_use", f"the daemon has seen {', '.join(in_use)}")
     if images := running.get("schema_1_images"):
@@ -94,13 +93,7 @@ def _about_the_daemon(target: Target, running: Json, wanted: str) -> Iterator[Js
             )
 
 
-def with_package_version(origins: Json, facts: Json) -> Json:
-    """Where a package's program was only set aside, a rollback arrives at whatever the package has become since."""
-    package_version = dig(facts, "containerd", "package_version")
-    return {**origins, "containerd": package_version} if package_version and "containerd" in origins else origins
-
-
-def rollback_findings(target: Target, origin: str | None) -> Iterator[Json]:
+def rollback_findings(target: Target, origin: str | None) -> Iterator[Finding]:
     if target.facts["containerd"]["package_version"] == "":
         yield target.finding("rollback.containerd_missing", "the program that containerd.service started before is gone, or does not run")
     if versions.older(origin, "2") and versions.parse(target.node["kubelet"]) >= versions.parse(CONTAINERD["kubelet_without_1x"]):

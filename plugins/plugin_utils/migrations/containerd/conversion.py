@@ -8,7 +8,7 @@ from ....module_utils.errors import Refusal
 from ...formats.toml_statements import Path
 from ...formats.toml_text import leaves
 from ...model.edits import Edit, text_edit
-from ...model.findings import finding
+from ...model.findings import Finding, finding
 from ...model.nested import Json, dig
 from ...model.reading import Reading
 from ...model.releases import CONTAINERD, CONTAINERD_KEYS
@@ -29,7 +29,7 @@ class Conversion:
         self.is_1x = self.config.version <= 2 and (
             versions.older(dig(self.running, "version", default="1"), "2") if is_1x is None else is_1x
         )
-        self.findings: list[Json] = []
+        self.findings: list[Finding] = []
         # For the proof: each replaced key's successor, and the keys that are meant to change or to leave the config.
         self.successors: dict[Path, Path] = {}
         self.intended: list[Path] = []

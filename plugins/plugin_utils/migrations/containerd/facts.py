@@ -5,13 +5,14 @@ from ...model.nested import Json
 from ...model.reading import Reading
 from ...model.rehearsal import Rehearsal
 from ...model.releases import CONTAINERD
+from ...model.settings import Settings
 from .conversion import Conversion
 from .keys import CRI
 
 
-def describe(reading: Reading, facts: Json, rehearsal: Rehearsal, targets: Json) -> None:
+def describe_config(reading: Reading, facts: Json, rehearsal: Rehearsal, settings: Settings) -> None:
     containerd = facts["containerd"]
-    with rehearsal.step("cgroup", "containerd"):
+    with rehearsal.step("containerd"):
         today = Conversion(reading)
         containerd["config"] = {
             "cgroup_driver": today.driver,
@@ -20,21 +21,19 @@ def describe(reading: Reading, facts: Json, rehearsal: Rehearsal, targets: Json)
             "socket": today.config.get("grpc", "address") or cri.SOCKET,
             "digest": today.config.digest(),
             "written_by_kubespray": containerd["written_by"] == "Kubespray",
-            "findings": today.findings,
-            "driver_findings": today.findings,
+            "findings": [item.as_json() for item in today.findings],
+            "driver_findings": [item.as_json() for item in today.findings],
             "is_proven": False,
         }
     if not containerd["config"]:
         return
-    with rehearsal.step("cgroup") as edits:
-        today.set_driver("systemd")
-        edits += today.edits()
-    version = targets.get("containerd_version") or CONTAINERD["default_version"]
+    version = settings.containerd_version
     if today.is_1x and versions.line(version) in CONTAINERD["target_lines"]:
         with rehearsal.step("containerd") as edits:
-            conversion = candidate(reading, version, targets.get("containerd_config_version"), facts["kubelet"]["cgroup_driver"])
+            conversion = candidate(reading, version, settings.containerd_config_version, facts["kubelet"]["cgroup_driver"])
             edits += conversion.edits()
-            containerd["config"].update(findings=conversion.findings, is_proven=containerd["proven"] == proof_digest(conversion, version))
+            containerd["config"]["findings"] = [item.as_json() for item in conversion.findings]
+            containerd["config"]["is_proven"] = containerd["proven"] == proof_digest(conversion, version)
 
 
 def candidate(reading: Reading, version: str, config_version: int | None, kubelet_driver: str) -> Conversion:

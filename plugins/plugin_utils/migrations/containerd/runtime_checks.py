@@ -4,11 +4,12 @@ import re
 from collections.abc import Iterator
 
 from ....module_utils import cri
-from ...model.nested import Json, dig
+from ...model.findings import Finding
+from ...model.nested import dig
 from ...model.target import Target
 
 
-def restart_findings(target: Target) -> Iterator[Json]:
+def restart_findings(target: Target) -> Iterator[Finding]:
     endpoint = dig(target.facts, "kubelet", "runtime_endpoint", default=cri.SOCKET)
     socket = dig(target.facts, "containerd", "config", "socket", default=endpoint)
     if embedding := re.search(r"k3s|rke2", f"{target.node['kubelet']} {target.node['runtime']}"):
@@ -21,7 +22,7 @@ def restart_findings(target: Target) -> Iterator[Json]:
         yield target.finding("containerd.not_serving", f"nothing serves CRI on {endpoint}")
 
 
-def config_findings(target: Target, key: str) -> Iterator[Json]:
+def config_findings(target: Target, key: str) -> Iterator[Finding]:
     for item in dig(target.facts, "containerd", "config", key, default=[]):
         yield target.finding(item["id"], f"{item['subject']}: {item['evidence']}")
 

@@ -1,33 +1,42 @@
 """What the containerd migration has to do on one node."""
 
+from dataclasses import dataclass
+
 from ....module_utils import versions
-from ...model.nested import Json, dig
 from ...model.releases import CONTAINERD, RUNC
 from ...model.target import Target
 from . import artifacts, hops
 
 
-def version(target: Target) -> str:
-    return versions.plain(dig(target.facts, "containerd", "running", "version") or target.node["runtime"])
+@dataclass(frozen=True)
+class Details:
+    # The releases on the way to the goal.
+    stops: list[str]
+    # Where a newer runc goes, if one does.
+    runc_path: str | None
+    needs_proof: bool
+    # SOFT:HARD, as Pods have it on 1.x.
+    open_files: str | None
 
 
-def describe(target: Target, goal: str) -> Json:
+def describe(target: Target, goal: str) -> Details:
     running = target.facts["containerd"]["running"] or {}
-    return {
-        "stops": path(target, goal)[:-1],
-        "runc_path": running.get("runc_path") if upgrades_runc(target, goal) else None,
-        # A resumed node may have left 1.x, or serve nothing. Its proof came before it was touched.
-        "needs_proof": versions.older(running.get("version"), "2"),
-        "open_files": running.get("open_files") if versions.older(running.get("version"), "2") else None,
-    }
+    # A resumed node may have left 1.x, or serve nothing. Its proof came before it was touched.
+    runs_1x = versions.older(running.get("version"), "2")
+    return Details(
+        stops=path(target, goal)[:-1],
+        runc_path=running.get("runc_path") if upgrades_runc(target, goal) else None,
+        needs_proof=runs_1x,
+        open_files=running.get("open_files") if runs_1x else None,
+    )
 
 
 def path(target: Target, goal: str) -> list[str]:
-    if target.settings["containerd_source"] == "package":
+    if target.settings.containerd_source == "package":
         return [goal]
-    names, system = target.settings["artifacts"], target.facts["system"]
+    names, system = target.settings.artifacts, target.facts["system"]
     at_hand = None if names is None else artifacts.releases_among(names, system["architecture"], system["glibc"])
-    return hops.path(version(target), goal, at_hand)
+    return hops.path(target.runtime_version, goal, at_hand)
 
 
 def upgrades_runc(target: Target, goal: str) -> bool:
@@ -35,16 +44,9 @@ def upgrades_runc(target: Target, goal: str) -> bool:
     running, settings, machine = target.facts["containerd"]["running"] or {}, target.settings, target.facts["system"]["architecture"]
     if not running.get("runc_path") or machine not in CONTAINERD["architectures"]:
         return False
-    is_supplied = bool(settings["runc_url"]) if settings["artifacts"] is None else artifacts.runc_name(machine) in settings["artifacts"]
+    is_supplied = bool(settings.runc_url) if settings.artifacts is None else artifacts.runc_name(machine) in settings.artifacts
     return versions.older(running["runc"], advised_runc(goal) if is_supplied else RUNC["needed"])
 
 
 def advised_runc(goal: str) -> str:
     return str(RUNC["advised"].get(versions.line(goal), RUNC["needed"]))
-
-
-def probe_image(target: Target) -> str:
-    """The pause image, which every node has."""
-    known = [dig(target.facts, "containerd", source, "sandbox_image") for source in ("running", "config")]
-    by_line = CONTAINERD["pause_images"]
-    return str(known[0] or known[1] or by_line.get(versions.line(version(target)), by_line["newer"]))

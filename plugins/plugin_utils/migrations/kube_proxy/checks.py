@@ -5,10 +5,12 @@ import re
 from collections.abc import Iterator
 
 from ...api.objects import PROXY_LABEL
-from ...model.findings import finding
+from ...model.findings import Finding, finding
 from ...model.nested import Json, dig
 from ...model.releases import NFTABLES
+from ...model.settings import Settings
 from ...model.target import Target
+from ...model.work import State
 from . import choice
 from .daemon_sets import RESIDENT_IDS, is_split_in_use
 
@@ -33,17 +35,17 @@ def mode(target: Target) -> str | None:
 
 
 def goal(target: Target) -> str:
-    return str(target.settings["proxy_choice"]["mode"])
+    return str(target.decisions["kube_proxy"].mode)
 
 
-def state(target: Target) -> str:
-    current, wanted = mode(target), target.settings["kube_proxy_mode"]
+def state(target: Target) -> State:
+    current, wanted = mode(target), target.settings.kube_proxy_mode
     if current is None:
         return "unknown" if installation(target) else "not_applicable"
     return "done" if current == wanted or (wanted == "auto" and current in ("nftables", "iptables")) else "pending"
 
 
-def findings(target: Target, is_pending: bool) -> Iterator[Json]:
+def findings(target: Target, is_pending: bool) -> Iterator[Finding]:
     proxy = installation(target)
     if not proxy and mode(target) is None:
         replacements = [name for name in target.cluster["daemon_sets"] if name.endswith(("/cilium", "/kube-router"))]
@@ -65,7 +67,7 @@ def findings(target: Target, is_pending: bool) -> Iterator[Json]:
         yield from switch_findings(target, goal(target))
 
 
-def switch_findings(target: Target, wanted: str | None) -> Iterator[Json]:
+def switch_findings(target: Target, wanted: str | None) -> Iterator[Finding]:
     """kube-proxy erases the working rules before it finds that it cannot start."""
     proxy, seen, current = installation(target), target.facts["proxy"], mode(target)
     if proxy.get("split") not in (None, wanted) and wanted != proxy["mode"] and is_split_in_use(target.cluster):
@@ -73,7 +75,7 @@ def switch_findings(target: Target, wanted: str | None) -> Iterator[Json]:
     if proxy.get("owner"):
         yield finding("kube_proxy.managed_elsewhere", "cluster", f"kube-proxy belongs to {proxy['owner']} to {wanted}")
     if wanted == "nftables":
-        yield from target.settings["nftables_obstacle"]
+        yield from target.decisions["kube_proxy"].obstacle
         yield from choice.against_nftables_on(target.name, seen, target.cluster)
         yield from (target.finding("kube_proxy.firewall", f"the node has {name}") for name in seen["firewalls"])
         yield from (target.finding("kube_proxy.flush_at_boot", f"{path} has `flush ruleset`") for path in seen["flushes_at_boot"])
@@ -83,10 +85,10 @@ def switch_findings(target: Target, wanted: str | None) -> Iterator[Json]:
         yield from _on_leaving_ipvs(target, proxy)
 
 
-def cluster_findings(cluster: Json, settings: Json, is_pending: bool) -> Iterator[Json]:
+def cluster_findings(cluster: Json, settings: Settings, chosen: choice.Choice, is_pending: bool) -> Iterator[Finding]:
     proxy = cluster["kube_proxy"] or {}
-    if is_pending and settings["kube_proxy_mode"] == "auto":
-        yield finding("kube_proxy.mode_chosen", "cluster", "auto chooses {mode}: {reason}".format(**settings["proxy_choice"]))
+    if is_pending and settings.kube_proxy_mode == "auto":
+        yield finding("kube_proxy.mode_chosen", "cluster", f"auto chooses {chosen.mode}: {chosen.reason}")
     if proxy.get("split"):
         yield finding("kube_proxy.split", "cluster", "kube-proxy runs as two DaemonSets")
     if proxy.get("split_overwritten"):
@@ -100,7 +102,7 @@ def cluster_findings(cluster: Json, settings: Json, is_pending: bool) -> Iterato
         yield finding("kube_proxy.monitoring", "cluster", f"{name} selects the Pods of the old DaemonSet")
 
 
-def _on_leaving_ipvs(target: Target, proxy: Json) -> Iterator[Json]:
+def _on_leaving_ipvs(target: Target, proxy: Json) -> Iterator[Finding]:
     if proxy["scheduler"] != "rr":
         yield finding("kube_proxy.scheduler_lost", "cluster", f"the IPVS scheduler is {proxy['scheduler']}")
     routes = [ipaddress.ip_network(route, strict=False) for key in ("routes", "ipv6_routes") for route in target.facts["proxy"][key]]

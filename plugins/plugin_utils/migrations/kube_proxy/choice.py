@@ -1,39 +1,54 @@
 """One mode for the whole cluster, and what rules nftables out."""
 
 from collections.abc import Iterator
+from dataclasses import dataclass
 
 from ....module_utils import versions
 from ....module_utils.proxy import ipvs
-from ...model.findings import apply_waivers, blockers, finding
+from ...model.facts import Snapshot
+from ...model.findings import Finding, apply_waivers, blockers, finding
 from ...model.nested import Json, dig
 from ...model.releases import NFTABLES
+from ...model.settings import Settings
 from .daemon_sets import is_split_in_use
 
 
-def choose(snapshot: Json, settings: Json) -> dict[str, str]:
-    """Returns the `mode` and the `reason`."""
-    cluster, wanted = snapshot["cluster"], settings["kube_proxy_mode"]
+@dataclass(frozen=True)
+class Choice:
+    mode: str
+    reason: str
+    # One of the cluster's blockers of nftables. Listing them all for each node would take the square of the fleet.
+    obstacle: list[Finding]
+
+
+def choose(snapshot: Snapshot, settings: Settings) -> Choice:
+    obstacle = blockers(apply_waivers(against_nftables_in(snapshot["cluster"]), settings.waivers))[:1]
+    return Choice(*_mode_and_reason(snapshot, settings), obstacle)
+
+
+def _mode_and_reason(snapshot: Snapshot, settings: Settings) -> tuple[str, str]:
+    cluster, wanted = snapshot["cluster"], settings.kube_proxy_mode
     if wanted != "auto":
-        return {"mode": wanted, "reason": "refit_kube_proxy_mode says so"}
+        return wanted, "refit_kube_proxy_mode says so"
     proxies = {host: facts["proxy"] for host, facts in snapshot["hosts"].items() if "error" not in facts}
     split = dig(cluster, "kube_proxy", "split") if is_split_in_use(cluster) else None
     begun = [split, *(dig(proxy, "own_installation", "mode") for proxy in proxies.values())]
     if earlier := next((mode for mode in begun if mode in ("nftables", "iptables")), None):
-        return {"mode": earlier, "reason": "the migration has begun with it"}
+        return earlier, "the migration has begun with it"
     names = {node["boot_id"]: name for name, node in cluster["nodes"].items()}
     found = list(against_nftables_in(cluster))
     for host, proxy in proxies.items():
         if name := names.get(snapshot["hosts"][host]["system"]["boot_id"]):
             found += against_nftables_on(name, proxy, cluster)
-    reasons = [f"{item['subject']}: {item['evidence']}" for item in blockers(apply_waivers(found, settings["waivers"]))]
+    reasons = [f"{item.subject}: {item.evidence}" for item in blockers(apply_waivers(found, settings.waivers))]
     if excluded := dig(cluster, "kube_proxy", "excluded_ranges"):
         reasons.append(f"ipvs.excludeCIDRs protects others' virtual servers in {', '.join(excluded)}")
     if reasons:
-        return {"mode": "iptables", "reason": reasons[0] + f" (and {len(reasons) - 1} more)" * (len(reasons) > 1)}
-    return {"mode": "nftables", "reason": "every Node's kernel, the inspected hosts and the CNI can run it"}
+        return "iptables", f"{reasons[0]} (and {len(reasons) - 1} more)" if len(reasons) > 1 else reasons[0]
+    return "nftables", "every Node's kernel, the inspected hosts and the CNI can run it"
 
 
-def against_nftables_in(cluster: Json) -> Iterator[Json]:
+def against_nftables_in(cluster: Json) -> Iterator[Finding]:
     """The mode is the whole cluster's in the end, so Nodes outside this run count too."""
     for name, node in cluster["nodes"].items():
         if versions.older(node["kernel"], NFTABLES["kernel"]):
@@ -47,7 +62,7 @@ def against_nftables_in(cluster: Json) -> Iterator[Json]:
             )
 
 
-def against_nftables_on(name: str, proxy: Json, cluster: Json) -> Iterator[Json]:
+def against_nftables_on(name: str, proxy: Json, cluster: Json) -> Iterator[Finding]:
     if not versions.parse(NFTABLES["nft"]) <= versions.parse(proxy["nft"]) < versions.parse(NFTABLES["nft_too_new"]):
         yield finding("kube_proxy.host_nft", name, f"the host's nft is {proxy['nft'] or 'missing'}")
     if foreign := [server for server in proxy["other_virtual_servers"] if not ipvs.is_node_port(server, cluster["node_ports"])]:

@@ -4,7 +4,7 @@ import re
 
 from ....module_utils.errors import Refusal
 from ....module_utils.waiting import wait_until_clear
-from ...api import facts, objects
+from ...api import nodes, objects
 from ...api.client import Api, ApiError
 from ...api.objects import PROXY_LABEL
 from ...formats.yaml_text import Document
@@ -21,7 +21,7 @@ def merge(api: Api, timeout: int, check_mode: bool) -> bool:
         return False
     if undo_unused_split(api, timeout, check_mode):
         return True
-    labels = {node: described["labels"].get(PROXY_LABEL) for node, described in facts.nodes(api).items()}
+    labels = {node: described["labels"].get(PROXY_LABEL) for node, described in nodes.describe_all(api).items()}
     if installation.mode != record["mode"]:
         unswitched = {pod["spec"].get("nodeName") or "a new node" for pod in _original_pods(api)}
         if unswitched := unswitched | {node for node, label in labels.items() if label == daemon_sets.NO_PROXY}:
@@ -104,8 +104,8 @@ def _unrestriction(daemon_set: Json, record: Json) -> Json | None:
     # A merge patch keeps what it does not name, so what the split added is named as None.
     affinity = record["affinity"]
     if affinity is not None:
-        nodes = affinity.get("nodeAffinity")
-        affinity = {**affinity, "nodeAffinity": None if nodes is None else {daemon_sets.REQUIRED: None, **nodes}}
+        of_nodes = affinity.get("nodeAffinity")
+        affinity = {**affinity, "nodeAffinity": None if of_nodes is None else {daemon_sets.REQUIRED: None, **of_nodes}}
     return {"spec": {"updateStrategy": record["updateStrategy"], "template": {"spec": {"affinity": affinity}}}}
 
 

@@ -1,6 +1,6 @@
 """The cluster's Services, as kube-proxy's migration needs them: a bounded sample to probe, and their ports."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 
 from ...api import objects
 from ...api.client import Api
@@ -36,9 +36,11 @@ def has_endpoints(api: Api, service: str) -> bool:
 
 
 def node_ports(api: Api) -> list[int]:
-    return sorted(
-        {port["nodePort"] for service in api.items("/api/v1/services") for port in service["spec"].get("ports") or [] if "nodePort" in port}
-    )
+    return node_ports_of(api.items("/api/v1/services"))
+
+
+def node_ports_of(services: Iterable[Json]) -> list[int]:
+    return sorted({port["nodePort"] for service in services for port in service["spec"].get("ports") or [] if "nodePort" in port})
 
 
 def has_health_check_ports(api: Api) -> bool:

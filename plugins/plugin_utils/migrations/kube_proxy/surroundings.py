@@ -4,7 +4,10 @@ import contextlib
 
 from ...api import objects
 from ...api.client import Api, ApiError
+from ...api.reads import Reads
 from ...model.nested import Json, dig
+from . import daemon_sets
+from .services import node_ports_of
 
 _POD_MONITORS = "/apis/monitoring.coreos.com/v1/podmonitors"
 _FELIX = "/apis/crd.projectcalico.org/v1/felixconfigurations/default"
@@ -34,3 +37,23 @@ def calico_nftables_mode(api: Api) -> str | None:
 
 def _needs(labels: dict[str, str], proxy: Json | None) -> bool:
     return bool(labels.items() & dig(proxy, "selector", default={}).items())
+
+
+def describe(reads: Reads, services: list[Json]) -> Json:
+    """Returns kube-proxy's share of the cluster's facts."""
+    proxy = None
+    with reads.attempt("kube-proxy"):
+        proxy = daemon_sets.describe(reads.api)
+    one_of_each_family: dict[bool, str] = {}
+    for service in services:
+        for address in service["spec"].get("clusterIPs") or []:
+            if address != "None":
+                one_of_each_family.setdefault(":" in address, address)
+    monitors = [f"Service {objects.full_name(service)}" for service in services if selects_the_old_pods(service, proxy)]
+    return {
+        "kube_proxy": proxy,
+        "node_ports": node_ports_of(services),
+        "service_addresses": sorted(one_of_each_family.values()),
+        "proxy_monitors": pod_monitors(reads.api, proxy) + monitors,
+        "calico_nftables_mode": calico_nftables_mode(reads.api),
+    }

@@ -6,7 +6,7 @@ from collections.abc import Callable
 from ....module_utils import versions
 from ....module_utils.errors import RefitError, Refusal
 from ....module_utils.waiting import wait_until_clear
-from ...api import facts, objects, workloads
+from ...api import nodes, objects, workloads
 from ...api.client import Api
 from ...api.objects import PROXY_LABEL
 from ...model.edits import Edit
@@ -53,14 +53,14 @@ def _split(api: Api, installation: Installation, mode: str, timeout: int, check_
             api.modify(f"{DAEMON_SETS}/{ORIGINAL}", lambda daemon_set: _restriction(daemon_set, earlier))
         return ""
     if earlier not in (None, mode):
-        if any(node["labels"].get(PROXY_LABEL, NO_PROXY) != NO_PROXY for node in facts.nodes(api).values()):
+        if any(node["labels"].get(PROXY_LABEL, NO_PROXY) != NO_PROXY for node in nodes.describe_all(api).values()):
             raise Refusal("kube_proxy.mode_unsupported", f"a switch from {installation.mode} to {earlier} is under way")
         if not check_mode:
             merge.remove_second(api, earlier, timeout)
     name, original = daemon_sets.second_name(mode), installation.daemon_set["spec"]
     if earlier == mode and daemon_sets.is_restricted(installation.daemon_set) and api.find(f"{DAEMON_SETS}/{name}"):
         return ""
-    old_kernels = any(versions.older(node["kernel"], NFTABLES["kernel_with_liberal_tcp"]) for node in facts.nodes(api).values())
+    old_kernels = any(versions.older(node["kernel"], NFTABLES["kernel_with_liberal_tcp"]) for node in nodes.describe_all(api).values())
     before, after = installation.config_text, config.to_mode(installation.config_text, mode, old_kernels)
     if not check_mode:
         api.modify(f"{DAEMON_SETS}/{ORIGINAL}", lambda daemon_set: _restriction(daemon_set, mode))

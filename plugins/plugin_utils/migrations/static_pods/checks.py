@@ -5,8 +5,10 @@ from collections.abc import Iterator
 from ....module_utils import sandboxes, versions
 from ....module_utils.errors import Refusal
 from ....module_utils.probes.static_pods import FOLDER
+from ...model.findings import Finding
 from ...model.nested import Json, dig
 from ...model.target import Target
+from ...model.work import State
 from . import conversion, node_plan, records, resident, sources
 from . import pod as pods
 from .environment import Surroundings
@@ -14,7 +16,7 @@ from .gate import GATE
 from .upstream import UPSTREAM
 
 
-def state(target: Target) -> str:
+def state(target: Target) -> State:
     facts = target.facts
     if not facts["kubelet"] or facts["refusals"]["static_pods"] or facts["diffs"]["static_pods"]:
         return "pending"
@@ -39,10 +41,10 @@ def why_no_mirror(target: Target, pod: Json) -> str | None:
     return reason
 
 
-def findings(target: Target, is_pending: bool) -> Iterator[Json]:
+def findings(target: Target, is_pending: bool) -> Iterator[Finding]:
     yield from (target.finding("static_pods.file_skipped", reason) for reason in target.facts["skipped_manifests"])
     if dig(target.facts, "kubelet", "has_static_pod_url"):
-        override = f", so its override of {GATE} stays" * (GATE in target.facts["kubelet"]["feature_gates"])
+        override = f", so its override of {GATE} stays" * (GATE in dig(target.facts, "kubelet", "feature_gates"))
         yield target.finding("static_pods.url", f"the kubelet also fetches manifests from a URL{override}")
     if not dig(target.facts, "kubelet", "has_unit", default=True):
         yield target.finding("node.distribution_unsupported", "there is no kubelet.service")
@@ -54,11 +56,11 @@ def findings(target: Target, is_pending: bool) -> Iterator[Json]:
     yield from _unused_copies(target)
     if is_pending:
         yield from target.refusals("static_pods")
-        if GATE in dig(target.facts, "kubelet", "feature_gates", default={}) and not target.facts["kubelet"]["has_static_pod_url"]:
+        if GATE in dig(target.facts, "kubelet", "feature_gates", default={}) and not dig(target.facts, "kubelet", "has_static_pod_url"):
             yield target.finding("static_pods.gate_override", f"the kubelet sets {GATE}")
 
 
-def rollback_findings(target: Target) -> Iterator[Json]:
+def rollback_findings(target: Target) -> Iterator[Finding]:
     version, brings_override = target.node["kubelet"], target.facts["manifests"]["removed_override"]
     if brings_override and not versions.older(version, UPSTREAM["reference_gate_removed"]):
         yield target.finding("static_pods.rollback_gate_unknown", f"a rollback would set {GATE} again, and the kubelet is {version}")
@@ -67,7 +69,7 @@ def rollback_findings(target: Target) -> Iterator[Json]:
             yield target.finding("static_pods.rollback_stops_pod", f"the kubelet rejects the old manifest of {resident_id(target, pod)}")
 
 
-def _about_copies(target: Target, pod: Json) -> Iterator[Json]:
+def _about_copies(target: Target, pod: Json) -> Iterator[Finding]:
     if forbidden := _forbidden(target, pod):
         yield target.finding(
             "static_pods.rotation_unknown", f"{pod['path']} has copies of {forbidden[0]}, which these credentials may not read"
@@ -78,7 +80,7 @@ def _about_copies(target: Target, pod: Json) -> Iterator[Json]:
         yield target.finding("static_pods.not_tracked", dig(pod, "obstacle", "evidence") or f"{pod['path']} has no record on this node")
 
 
-def _unused_copies(target: Target) -> Iterator[Json]:
+def _unused_copies(target: Target) -> Iterator[Finding]:
     """A Secret's values outlive the manifest that needed them."""
     in_use = {f"{pod['namespace']}_{pod['name']}" for pod in target.facts["static_pods"] if pod["sources"] or pod.get("revision")}
     for path in target.facts["manifests"]["records"] if target.facts["kubelet"] else []:
@@ -86,7 +88,7 @@ def _unused_copies(target: Target) -> Iterator[Json]:
             yield target.finding("static_pods.copies_unused", f"{path} and {FOLDER}/{name} belong to no manifest")
 
 
-def _about_conversion(target: Target, pod: Json) -> Iterator[Json]:
+def _about_conversion(target: Target, pod: Json) -> Iterator[Finding]:
     path = pod["path"]
     if pod["references"]:
         yield target.finding("static_pods.references", f"{path} has: {', '.join(pod['references'])}")
@@ -106,7 +108,7 @@ def _about_conversion(target: Target, pod: Json) -> Iterator[Json]:
         yield from _about_outcome(target, pod)
 
 
-def _about_outcome(target: Target, pod: Json) -> Iterator[Json]:
+def _about_outcome(target: Target, pod: Json) -> Iterator[Finding]:
     try:
         result = _try(target, pod)
     except Refusal as refusal:
@@ -124,9 +126,9 @@ def _about_outcome(target: Target, pod: Json) -> Iterator[Json]:
 def _try(target: Target, pod: Json) -> conversion.Conversion:
     surroundings = Surroundings(
         target.node["kubelet"],
-        target.facts["kubelet"]["feature_gates"],
+        dig(target.facts, "kubelet", "feature_gates"),
         target.facts["manifests"]["shells"],
-        target.settings["static_pod_copy_image"],
+        target.settings.static_pod_copy_image,
         "static_pods.shell_wrapper" in pod["accepted"],
     )
     with conversion.naming(pod["path"]):

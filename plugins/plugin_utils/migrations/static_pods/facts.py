@@ -10,7 +10,7 @@ from .manifest import Manifest
 from .resident import Resident
 
 
-def describe(reading: Reading, facts: Json, rehearsal: Rehearsal) -> None:
+def describe_pods(reading: Reading, facts: Json, rehearsal: Rehearsal) -> None:
     manifests, facts["skipped_manifests"] = manifest.load_all(reading, facts["kubelet"]["static_pod_path"])
     for duplicate in manifest.duplicates(manifests):
         with rehearsal.step("static_pods"):

@@ -3,8 +3,9 @@
 import dataclasses
 import hashlib
 import posixpath
-from collections.abc import Callable, Collection
+from collections.abc import Callable, Collection, Mapping
 from dataclasses import dataclass, field
+from typing import Any
 
 from ....module_utils import selinux
 from ....module_utils.errors import Refusal
@@ -45,12 +46,17 @@ class Plan:
     skipped: list[str] = field(default_factory=list)
     warnings: list[str] = field(default_factory=list)
 
+    @property
+    def restarts_kubelet(self) -> bool:
+        """The kubelet reads its gates once, and keeps the credentials that it has read for minutes."""
+        return bool(self.gate or self.credentials)
+
     def edits(self) -> list[Edit]:
         """The kubelet never sees a manifest without its files."""
         return list(dict.fromkeys(self.files)) + self.credentials + self.manifests + self.old_records + self.gate
 
 
-def needs_label(facts: Json) -> bool:
+def needs_label(facts: Mapping[str, Any]) -> bool:
     return bool(facts["selinux"] or dig(facts, "manifests", "selinux", "is_configured"))
 
 

@@ -1,0 +1,40 @@
+import os
+
+from ..module_utils.errors import RefitError
+from ..plugin_utils.ansible_side.action import RefitAction, plain
+from ..plugin_utils.api import credentials
+from ..plugin_utils.model.nested import Json, dig
+from ..plugin_utils.roll.node_tasks import PHASES, NodeTasks
+from ..plugin_utils.roll.run import Run
+
+
+class ActionModule(RefitAction):
+    OPTIONS = {
+        "task": {"type": "str", "choices": ["borrow_kubeconfig", "inspect", *PHASES, "reach", "recover", "finalize"], "required": True}
+    }
+
+    def perform(self, options: Json) -> Json:
+        run, task = Run.load(self.variables["_refit"]["folder"]), options["task"]
+        if task == "borrow_kubeconfig":
+            return self._borrow_kubeconfig(str(run.settings.kubeconfig))
+        tasks = NodeTasks(run, str(self.variables["inventory_hostname"]), self.node, self.controller)
+        if task in PHASES:
+            return tasks.phase(task)
+        if task == "recover":
+            return tasks.recover(*self._failure())
+        return {"inspect": tasks.inspect, "reach": tasks.reach, "finalize": tasks.finalize}[task]()
+
+    def _failure(self) -> tuple[str, str]:
+        """Returns the name of the task that has failed, and its message. A loop's own message says only that an item failed."""
+        task, result = self.variables["ansible_failed_task"], plain(self.variables["ansible_failed_result"])
+        items = [item for item in result.get("results", []) if dig(item, "failed")]
+        return str(task["name"] or task["action"]), str([*items, result][0].get("msg", "see the output above"))
+
+    def _borrow_kubeconfig(self, copy: str) -> Json:
+        if not (content := self.node.read([], [credentials.ADMIN_CONF]).files.get(credentials.ADMIN_CONF)):
+            raise RefitError(f"the controller has no kubeconfig, and this host has no {credentials.ADMIN_CONF}. Set refit_kubeconfig")
+        host = self._task.delegate_to
+        text = credentials.for_the_controller(content, str(self.variables["hostvars"][host].get("ansible_host", host)))
+        with open(copy, "w", encoding="utf-8", opener=lambda path, flags: os.open(path, flags, 0o600)) as file:
+            file.write(text)
+        return {}

@@ -1,0 +1,59 @@
+"""All that the controller can ask of a node. One visit carries several operations, in order."""
+
+from typing import Any, Callable, Dict, List
+
+from . import changes, entry, etcd, journal, restore, selinux, services, static_pod_start
+from .containerd import dumps, release
+from .errors import RefitError
+from .host import Host
+from .probes import node
+from .proxy import baseline, cleanup, own_installation
+
+Json = Dict[str, Any]
+
+# Each takes the host, `check_mode` and its own arguments.
+WITH_CHECK_MODE: Dict[str, Callable[..., Json]] = {
+    "read": lambda host, check_mode, **arguments: node.read(host, **arguments),
+    "write": changes.apply,
+    "restore": restore.restore,
+    "prune": restore.prune,
+    "release": lambda host, check_mode, **options: release.ensure(host, options, check_mode),
+    "selinux_rule": selinux.add_rule,
+}
+# Each takes the host and its own arguments. Check mode skips them.
+WITHOUT_CHECK_MODE: Dict[str, Callable[..., Json]] = {
+    "note_origin": journal.note_origin,
+    "stop": services.stop,
+    "start": services.start,
+    "restart_runtime": services.restart_runtime,
+    "restart_kubelet": services.restart_kubelet,
+    "dump_configs": dumps.take,
+    "note_proof": dumps.note_proof,
+    "etcd_snapshot": lambda host: etcd.take_snapshot(host, {"path": None}, check_mode=False),
+    "etcd_wait": lambda host, **options: etcd.wait_until_healthy(host, options),
+    "static_pods_wait": static_pod_start.wait_until_running,
+    "proxy_baseline": baseline.take,
+    "proxy_compare": baseline.compare,
+    "proxy_clean_up": cleanup.clean_up,
+    "proxy_stop": own_installation.stop,
+    "proxy_start": own_installation.start,
+}
+
+
+def visit(root: str, operations: List[Json]) -> Json:
+    """Returns the `results` up to the first operation that fails, and that one's `error`."""
+    results = []
+    try:
+        host = Host(root)
+        for operation in operations:
+            results.append(perform(host, operation))
+    except (RefitError, OSError) as error:
+        return {"results": results, "error": entry.failure(error)}
+    return {"results": results}
+
+
+def perform(host: Host, operation: Json) -> Json:
+    name, arguments = operation["name"], operation["arguments"]
+    if name in WITH_CHECK_MODE:
+        return WITH_CHECK_MODE[name](host, check_mode=operation["check_mode"], **arguments)
+    return {} if operation["check_mode"] else WITHOUT_CHECK_MODE[name](host, **arguments)

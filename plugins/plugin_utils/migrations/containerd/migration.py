@@ -1,0 +1,97 @@
+"""containerd 1.x to 2.x."""
+
+from collections.abc import Iterable, Iterator
+from dataclasses import replace
+from typing import Any
+
+from ....module_utils import versions
+from ...api.health import Expected
+from ...model.facts import HostFacts
+from ...model.findings import Finding
+from ...model.nested import Json, dig
+from ...model.reading import Reading
+from ...model.rehearsal import Rehearsal
+from ...model.releases import CONTAINERD
+from ...model.settings import Settings
+from ...model.target import Target
+from ...model.work import Action, Change, Disruption, State
+from ..protocol import Migration, Remedy
+from ..steps import Job, Slot, Step
+from . import checks, driver, steps, work
+from .facts import describe_config
+
+
+class Containerd(Migration):
+    name = label = "containerd"
+    disruption = Disruption.RESTART
+    is_in_every_snapshot = True
+
+    def describe(self, reading: Reading, facts: Json, rehearsal: Rehearsal, settings: Settings) -> None:
+        facts["containerd"] = {**facts["containerd"], "config": None}
+        if facts["kubelet"]:
+            describe_config(reading, facts, rehearsal, settings)
+
+    def state(self, target: Target) -> State:
+        return checks.state(target)
+
+    def findings(self, target: Target, is_pending: bool) -> Iterable[Finding]:
+        return checks.findings(target, is_pending)
+
+    def rollback_findings(self, target: Target, goal: str | None) -> Iterable[Finding]:
+        return checks.rollback_findings(target, goal)
+
+    def current(self, target: Target) -> str:
+        return target.runtime_version
+
+    def goal(self, target: Target) -> str:
+        return target.settings.containerd_version
+
+    def origin(self, target: Target, recorded: str | None) -> str | None:
+        """Where a package's program was only set aside, a rollback arrives at whatever the package has become since."""
+        return target.facts["containerd"]["package_version"] or recorded
+
+    def change(self, target: Target, action: Action, change: Change) -> Change:
+        return replace(change, details=work.describe(target, str(change.goal))) if action == "migrate" else change
+
+    def node_edits(self, facts: HostFacts) -> Any:
+        return [facts["diffs"][self.name], dig(facts, "containerd", "running", "version")]
+
+    def approved_edits(self, target: Target) -> list[Any]:
+        goal = self.goal(target)
+        installs = [target.settings.containerd_source, work.path(target, goal), work.upgrades_runc(target, goal)]
+        return [target.facts["diffs"][self.name], target.runtime_version, *installs]
+
+    def steps(self, slot: Slot, job: Job) -> list[Step]:
+        if job.is_undo:
+            return driver.after_undo_of_one(job) if slot == Slot.EDIT else []
+        if slot == Slot.STAGE:
+            return steps.staging(job)
+        if slot == Slot.SERVING and job.stops_kubelet:
+            return steps.serving(job)
+        return steps.editing(job) if slot == Slot.EDIT else []
+
+    def expect(self, job: Job, expected: Expected) -> Expected:
+        return replace(expected, runtime_version=job.goal)
+
+    def verify(self, job: Job, facts: HostFacts) -> Iterator[str]:
+        running = facts["containerd"]["running"] or {}
+        if job.goal not in (None, running.get("version")):
+            yield f"CRI is served by {running.get('version', 'nothing')}, not by {job.goal}"
+        had = None if job.is_undo else job.change.details.open_files
+        if had and running.get("open_files") not in (None, had):
+            yield f"Pods get the open-files limit {running['open_files']}, and had {had}"
+
+    def runs(self, target: Target) -> Json:
+        return {
+            self.name: target.runtime_version if target.runs_containerd else None,
+            "runc": dig(target.facts, "containerd", "running", "runc"),
+        }
+
+    def remedy(self, wanted: str | None, hosts: list[Json], settings: Settings) -> Remedy:
+        if not wanted:
+            return Remedy()
+        remedy = Remedy(kubespray=[f'containerd_version: "{wanted}"'], image=[f"containerd: {wanted}"])
+        floor = CONTAINERD["glibc"].get(versions.line(wanted))
+        if floor and any(versions.older(facts["system"]["glibc"], floor) for facts in hosts):
+            remedy.kubespray.append("containerd_static_binary: true")
+        return remedy

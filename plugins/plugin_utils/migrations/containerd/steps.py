@@ -1,0 +1,87 @@
+"""The steps that stage, prove and install containerd."""
+
+import base64
+from dataclasses import replace
+from functools import partial
+
+from ....module_utils.errors import Refusal
+from ...formats import kubelet
+from ...model.nested import Json, dig
+from ...model.node import Operation, reading, summary
+from ...model.reading import Reading
+from ...model.settings import Settings
+from ..steps import Call, Job, Session, Step
+from . import facts, install, proof
+from .conversion import Conversion
+from .work import Details
+
+_STAGE = "Stage containerd"
+_PROVE = "Prove that no setting is lost"
+
+
+def staging(job: Job) -> list[Step]:
+    needs_proof = job.change.details.needs_proof and job.work.first_phase == "drain"
+    stage = partial(_stage, job.settings, _staged_releases(_STAGE, job), job.goal if needs_proof else None, job.is_staging_only)
+    return [Call(_STAGE, stage, has_check_mode=True)]
+
+
+def serving(job: Job) -> list[Step]:
+    """Checks that what was staged, perhaps hours ago, is still whole. This also measures the Pods' open-files limit once more."""
+    return _already_staged(_staged_releases("Check the staged containerd", job))
+
+
+def editing(job: Job) -> list[Step]:
+    details: Details = job.change.details
+    version, settings, run = str(job.goal), job.settings, job.work.run
+    # Every release on the way reads version 2.
+    conversion = facts.candidate(job.reading, version, None, kubelet.settings(job.reading)["cgroup_driver"])
+    running = dig(conversion.running, "version")
+    steps = job.writing("Keep the config's meaning", conversion.edits(), running)
+    for stop in () if job.is_preview else details.stops:
+        steps += _already_staged(install.operations(f"Install containerd {stop}", run, "installed", stop, "tarball"))
+        steps.append(Operation(f"Start containerd {stop}", "restart_runtime", {"at_least": stop, "timeout": settings.verify_timeout}))
+    steps += _already_staged(
+        install.operations("Install containerd", run, "installed", version, settings.containerd_source, details.runc_path)
+    )
+    if settings.containerd_config_version in (3, 4):
+        raised = Conversion(job.reading.after(conversion.edits()))
+        raised.prepare_for(version, settings.containerd_config_version)
+        steps += job.writing("Raise the config's version", raised.edits(), running)
+    return steps
+
+
+def _staged_releases(step: str, job: Job) -> list[Operation]:
+    details: Details = job.change.details
+    stops = [operation for stop in details.stops for operation in install.operations(step, job.work.run, "staged", stop, "tarball")]
+    return stops + install.operations(step, job.work.run, "staged", str(job.goal), job.settings.containerd_source, details.runc_path)
+
+
+def _already_staged(releases: list[Operation]) -> list[Step]:
+    return [replace(release, arguments={**release.arguments, "must_be_staged": True}) for release in releases]
+
+
+def _stage(settings: Settings, releases: list[Operation], to_prove: str | None, remembers: bool, session: Session) -> Json:
+    """The first visit asks what the node lacks and reads its config. The second brings the files, and has both binaries dump."""
+    node, mirror = session.node, install.Mirror(settings.artifact_dir, settings.containerd_url, settings.runc_url)
+    *results, files = node.visit([*releases, reading(["kubelet", "containerd"], step=_PROVE)])
+    sending = install.with_files(node, session.controller, mirror, releases, results)
+    if not to_prove or node.check_mode:
+        return summary(results + node.visit(sending))
+
+    today = Reading.from_result(files)
+    conversion = facts.candidate(today, to_prove, settings.containerd_config_version, kubelet.settings(today)["cgroup_driver"])
+    candidate = [base64.b64encode(text.encode()).decode() for text in proof.candidate_files(conversion)]
+    arguments = {
+        "version": to_prove,
+        "source": settings.containerd_source,
+        "files": candidate,
+        "image": facts.pause_image(conversion, to_prove),
+    }
+    results += node.visit([*sending, Operation(_PROVE, "dump_configs", arguments)])
+    if lost := proof.losses(conversion, {name: base64.b64decode(dump).decode() for name, dump in results[-1]["dumps"].items()}):
+        refusal = Refusal("containerd.setting_lost", f"on containerd {to_prove}, {'; '.join(lost)}")
+        refusal.step = _PROVE
+        raise refusal
+    if remembers:
+        results += node.visit([Operation(_PROVE, "note_proof", {"digest": facts.proof_digest(conversion, to_prove)})])
+    return summary(results)

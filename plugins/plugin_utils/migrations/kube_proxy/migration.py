@@ -1,0 +1,104 @@
+"""kube-proxy off IPVS."""
+
+from collections.abc import Iterable, Iterator
+from dataclasses import replace
+from typing import Any
+
+from ...api.client import Api
+from ...api.objects import PROXY_LABEL
+from ...api.reads import Reads
+from ...model.facts import HostFacts, Snapshot
+from ...model.findings import Finding
+from ...model.nested import Json, dig
+from ...model.reading import Reading
+from ...model.rehearsal import Rehearsal
+from ...model.settings import Settings
+from ...model.target import Target
+from ...model.work import Action, Change, Disruption, State
+from ..protocol import Migration, Remedy
+from ..steps import Job, Slot, Step
+from . import checks, choice, config, daemon_sets, host_files, merge, steps, surroundings
+
+
+class KubeProxy(Migration):
+    name = "kube_proxy"
+    label = "kube-proxy"
+    disruption = Disruption.DRAIN
+    is_in_every_snapshot = True
+    lists = ("daemonsets", "kube-proxy", "services")
+    # A node's mode is chosen by a label.
+    needs_api = True
+
+    def describe(self, reading: Reading, facts: Json, rehearsal: Rehearsal, settings: Settings) -> None:
+        facts["proxy"] = {**facts["proxy"], "own_installation": host_files.describe(reading)}
+
+    def describe_cluster(self, reads: Reads, services: list[Json], hosts: dict[str, Json]) -> Json:
+        return surroundings.describe(reads, services)
+
+    def decide(self, snapshot: Snapshot, settings: Settings) -> choice.Choice:
+        return choice.choose(snapshot, settings)
+
+    def state(self, target: Target) -> State:
+        return checks.state(target)
+
+    def findings(self, target: Target, is_pending: bool) -> Iterable[Finding]:
+        return checks.findings(target, is_pending)
+
+    def rollback_findings(self, target: Target, goal: str | None) -> Iterable[Finding]:
+        return checks.switch_findings(target, goal) if checks.installation(target).get("mode") else ()
+
+    def cluster_findings(
+        self, cluster: Json, settings: Settings, decision: Any, action: Action, changes: list[Change]
+    ) -> Iterator[Finding]:
+        yield from checks.cluster_findings(cluster, settings, decision, action == "migrate" and bool(changes))
+        if any(change.goal == "nftables" for change in changes):
+            yield from choice.against_nftables_in(cluster)
+
+    def current(self, target: Target) -> str | None:
+        mode = checks.mode(target)
+        return checks.installation(target).get("mode") if mode == daemon_sets.NO_PROXY else mode
+
+    def goal(self, target: Target) -> str:
+        return checks.goal(target)
+
+    def can_roll_back(self, target: Target) -> bool:
+        # A node that has gone back to ipvs after finalize has a label, and nothing to undo.
+        return super().can_roll_back(target) or target.node["labels"].get(PROXY_LABEL, "ipvs") != "ipvs"
+
+    def origin(self, target: Target, recorded: str | None) -> str | None:
+        return recorded or checks.installation(target).get("mode")
+
+    def change(self, target: Target, action: Action, change: Change) -> Change:
+        installation = checks.installation(target)
+        details = steps.Details(installation.get("kind"), installation.get("metrics_port"))
+        return replace(change, details=details, leaving_pods=tuple(daemon_sets.RESIDENT_IDS))
+
+    def node_edits(self, facts: HostFacts) -> Any:
+        return facts["proxy"]["own_installation"]
+
+    def approved_edits(self, target: Target) -> list[Any]:
+        return [checks.installation(target).get("digest"), self.goal(target)]
+
+    def steps(self, slot: Slot, job: Job) -> list[Step]:
+        return steps.for_slot(slot, job)
+
+    def after_rollback(self, api: Api, settings: Settings) -> None:
+        merge.undo_unused_split(api, settings.verify_timeout)
+
+    def finalize_cluster(self, api: Api, settings: Settings, check_mode: bool) -> str:
+        return "kube-proxy is one DaemonSet again, in the new mode\n" if merge.merge(api, settings.verify_timeout, check_mode) else ""
+
+    def runs(self, target: Target) -> Json:
+        return {self.name: checks.mode(target)}
+
+    def measurements(self, facts: Json, run: str) -> Json:
+        last_switch: Json = dig(facts, "proxy", "last_switch", default={})
+        return last_switch if last_switch.get("run") == run else {}
+
+    def remedy(self, wanted: str | None, hosts: list[Json], settings: Settings) -> Remedy:
+        if wanted not in config.MODES:
+            return Remedy()
+        kubeadm = ["---", "apiVersion: kubeproxy.config.k8s.io/v1alpha1", "kind: KubeProxyConfiguration", f"mode: {wanted}"]
+        if wanted == "nftables":
+            kubeadm.append("# Also copy nodePortAddresses, nftables and conntrack from the ConfigMap kube-proxy.")
+        return Remedy([f"kube_proxy_mode: {wanted}"], kubeadm)

@@ -1,0 +1,90 @@
+"""The steps that switch one node's kube-proxy, whether a DaemonSet runs it or the node itself."""
+
+import time
+from dataclasses import dataclass, replace
+from functools import partial
+
+from ....module_utils import versions
+from ....module_utils.errors import RefitError
+from ...api.client import Api
+from ...model.edits import Edit
+from ...model.nested import Json
+from ...model.node import Node, Operation
+from ...model.releases import NFTABLES
+from ..steps import Call, Job, Session, Slot, Step
+from . import host_files, services, switch
+from .daemon_sets import NO_PROXY
+
+_FORWARDING = Edit(
+    "/etc/sysctl.d/zz-refit-ip-forward.conf",
+    after=b"# Written by refit.k8s. kube-proxy sets this only in ipvs mode.\nnet.ipv4.ip_forward = 1\n",
+)
+_COMPARE = "Wait until Services answer as before"
+
+
+@dataclass(frozen=True)
+class Details:
+    # daemon_set, unit or static_pod
+    kind: str | None
+    metrics_port: int | None
+
+
+def for_slot(slot: Slot, job: Job) -> list[Step]:
+    details: Details = job.change.details
+    work, timeout, is_own = job.work, job.settings.verify_timeout, details.kind != "daemon_set"
+    if slot == Slot.SERVING and work.first_phase == "drain":
+        arguments: Json = {"run": work.run, "probes": services.sample(job.api, work.node), "metrics_port": details.metrics_port}
+        return [Operation("Note which Services answer", "proxy_baseline", arguments)]
+    if slot == Slot.DRAINED and not is_own and work.first_phase == "drain" and work.is_ready and job.direction != "restore":
+        # Otherwise the old kube-proxy would start once more after the restart.
+        return [Call("Take kube-proxy off the node", partial(_switch, work.node, NO_PROXY, timeout))]
+    if slot == Slot.STOPPED and is_own:
+        arguments = {**vars(details), "mode": job.goal, "node_ports": services.node_ports(job.api), "timeout": timeout}
+        return [Operation("Stop the node's own kube-proxy", "proxy_stop", arguments)]
+    if slot == Slot.EDIT and not job.is_undo:
+        return _edits(job, is_own)
+    if slot == Slot.RUNNING and is_own:
+        return [Operation("Start the node's own kube-proxy", "proxy_start", {"kind": details.kind})]
+    if slot == Slot.RUNNING:
+        return [Call(f"Switch kube-proxy to {job.goal}", partial(_switch, work.node, str(job.goal), timeout), has_check_mode=True)]
+    if slot == Slot.VERIFY:
+        arguments = {"run": work.run, "mode": job.goal, "api": services.api_probe(job.api), "metrics_port": details.metrics_port}
+        compare = Operation(_COMPARE, "proxy_compare", {**arguments, "without": [], "timeout": timeout})
+        return [compare, Call(_COMPARE, partial(_compare_again, compare))]
+    return []
+
+
+def clean_up(api: Api, node: Node, timeout: int) -> None:
+    node.visit([Operation("Remove the old mode's rules", "proxy_clean_up", {"node_ports": services.node_ports(api), "timeout": timeout})])
+
+
+def _edits(job: Job, is_own: bool) -> list[Step]:
+    steps: list[Step] = []
+    if job.change.before:
+        arguments = {"run": job.work.run, "migration": job.change.migration, "origin": job.change.before}
+        steps.append(Operation("Note kube-proxy's old mode", "note_origin", arguments))
+    if not job.reading.facts["proxy"]["forwarding_persisted"]:
+        steps += job.writing("Keep IP forwarding on", [_FORWARDING])
+    if is_own:
+        liberal_tcp = versions.older(job.reading.facts["system"]["kernel"], NFTABLES["kernel_with_liberal_tcp"])
+        steps += job.writing("Set the mode in kube-proxy's files", host_files.edits(job.reading, str(job.goal), liberal_tcp))
+    return steps
+
+
+def _switch(name: str, mode: str, timeout: int, session: Session) -> Json:
+    cleaner = None if mode == NO_PROXY else partial(clean_up, session.api, session.node, timeout)
+    return switch.switch(session.api, name, mode, timeout, session.node.check_mode, cleaner)
+
+
+def _compare_again(compare: Operation, session: Session) -> None:
+    """Goes on while a Service is silent. One that has lost its endpoints meanwhile says nothing about the proxy."""
+    timeout, silent = compare.arguments["timeout"], session.results["proxy_compare"]["silent"]
+    deadline = time.monotonic() + timeout
+    without: set[str] = set()
+    while silent:
+        gone = {name for name in {probe["service"] for probe in silent} if not services.has_endpoints(session.api, name)}
+        if time.monotonic() >= deadline and gone <= without:
+            named = ", ".join(f"{probe['kind']} {probe['address']}:{probe['port']} of {probe['service']}" for probe in silent[:5])
+            raise RefitError(f"after {timeout} s, these do not answer from the node as they did: {named}")
+        without |= gone
+        silent = session.node.visit([replace(compare, arguments={**compare.arguments, "without": sorted(without)})])[0]["silent"]

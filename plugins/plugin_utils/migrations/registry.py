@@ -1,0 +1,11 @@
+"""The migrations that refit has. No code above this package names one."""
+
+from .cgroup.migration import Cgroup
+from .containerd.migration import Containerd
+from .kube_proxy.migration import KubeProxy
+from .protocol import Migration
+from .static_pods.migration import StaticPods
+
+# In the order of the reports. A plan's fingerprint depends on that order, so a new one goes last.
+_ALL: list[Migration] = [Cgroup(), Containerd(), StaticPods(), KubeProxy()]
+MIGRATIONS = {migration.name: migration for migration in _ALL}

@@ -1,0 +1,127 @@
+"""Static Pods from references to the API to files on the host."""
+
+from collections.abc import Iterable, Iterator
+from dataclasses import replace
+from functools import partial
+from typing import Any
+
+from ....module_utils import sandboxes
+from ...api.client import Api
+from ...api.health import Expected
+from ...api.reads import Reads
+from ...formats import kubelet
+from ...model.facts import HostFacts
+from ...model.findings import Finding
+from ...model.nested import Json
+from ...model.node import Operation
+from ...model.reading import Reading
+from ...model.rehearsal import Rehearsal
+from ...model.settings import Settings
+from ...model.target import Target
+from ...model.work import Action, Change, Disruption, State
+from ..protocol import Migration, Remedy
+from ..steps import Call, Job, Session, Slot, Step
+from . import checks, gate, manifest, node_plan, resident, sources, work, writes
+from .facts import describe_pods
+
+_RESTART = "Restart the kubelet"
+
+
+class StaticPods(Migration):
+    name = "static_pods"
+    label = "static Pods"
+    disruption = Disruption.NONE
+
+    def describe(self, reading: Reading, facts: Json, rehearsal: Rehearsal, settings: Settings) -> None:
+        facts.update(static_pods=[], skipped_manifests=[])
+        if facts["kubelet"]:
+            describe_pods(reading, facts, rehearsal)
+
+    def describe_cluster(self, reads: Reads, services: list[Json], hosts: dict[str, Json]) -> Json:
+        return {"sources": sources.for_snapshot(reads.api, hosts)} if hosts else {}
+
+    def state(self, target: Target) -> State:
+        return checks.state(target)
+
+    def findings(self, target: Target, is_pending: bool) -> Iterable[Finding]:
+        return checks.findings(target, is_pending)
+
+    def rollback_findings(self, target: Target, goal: str | None) -> Iterable[Finding]:
+        # Without the API a rollback is a repair, which a Pod that it stops must not hold up.
+        return checks.rollback_findings(target) if target.cluster else ()
+
+    def change(self, target: Target, action: Action, change: Change) -> Change:
+        if action != "rollback":
+            return replace(change, details=work.describe(target))
+        return replace(
+            change, leaving_pods=tuple(checks.resident_id(target, pod) for pod in target.facts["static_pods"] if pod["converted"])
+        )
+
+    def node_edits(self, facts: HostFacts) -> Any:
+        return [facts["diffs"][self.name], [[pod["path"], pod.get("outline")] for pod in facts["static_pods"] if pod["sources"]]]
+
+    def approved_edits(self, target: Target) -> list[Any]:
+        due = [[pod["path"], pod.get("outline")] for pod in target.facts["static_pods"] if checks.is_due(target, pod)]
+        return [target.facts["diffs"][self.name], due, target.settings.static_pod_copy_image]
+
+    def steps(self, slot: Slot, job: Job) -> list[Step]:
+        if slot == Slot.EDIT and not job.is_undo:
+            return _conversion(job)
+        if slot == Slot.EDIT and not job.stops_kubelet:
+            return [Call(_RESTART, partial(_restart_after_undo, job.reading.facts["manifests"]["kubelet_files"], job.work.is_resumed))]
+        if slot == Slot.VERIFY and not job.is_undo:
+            return _wait(job)
+        return []
+
+    def expect(self, job: Job, expected: Expected) -> Expected:
+        return expected if job.is_undo else replace(expected, pods=expected.pods + job.change.details.new_pods)
+
+    def verify(self, job: Job, facts: HostFacts) -> Iterator[str]:
+        for pod in [] if job.is_undo else facts["static_pods"]:
+            if pod["references"]:
+                yield f"a static Pod refers to the API again; something else manages {pod['path']}"
+            # The others have stayed ready through the soak, as part of the node's health.
+            is_unwatched = pod["converted"] and pod["path"] in job.change.details.unwatched
+            if is_unwatched and (reason := sandboxes.not_running(pod, job.work.node, facts["manifests"]["sandboxes"] or [])):
+                yield reason
+
+    def finalize_cluster(self, api: Api, settings: Settings, check_mode: bool) -> str:
+        return gate.remove_from_kubeadm(api, check_mode)
+
+    def runs(self, target: Target) -> Json:
+        return {"static_pods_with_references": sum(bool(pod["references"]) for pod in target.facts["static_pods"])}
+
+    def remedy(self, wanted: str | None, hosts: list[Json], settings: Settings) -> Remedy:
+        return Remedy(image=["static Pods: the manifests and their host files, as the nodes have them after the run"])
+
+
+def _conversion(job: Job) -> list[Step]:
+    details: work.Details = job.change.details
+    request = node_plan.Request(details.kubelet_version, job.settings.static_pod_copy_image, details.waived)
+    plan = node_plan.build(job.reading, kubelet.settings(job.reading)["static_pod_path"], partial(sources.read, job.api), request)
+    steps: list[Step] = [*writes.operations(plan, job.reading, job.work.run)]
+    # An interrupted run may have changed the kubelet's files, and never have restarted it.
+    if not job.stops_kubelet and (plan.restarts_kubelet or (job.work.is_resumed and not job.work.restarts)):
+        steps.append(Operation(_RESTART, "restart_kubelet"))
+    return steps
+
+
+def _wait(job: Job) -> list[Step]:
+    """Waits for the revisions that the manifests have once they are written."""
+    manifests, _skipped = manifest.load_all(job.reading, kubelet.settings(job.reading)["static_pod_path"])
+    details: work.Details = job.change.details
+    # A Pod without copies has no revision, so only its UID tells it from the one before.
+    old_uids = [sandbox["uid"] for sandbox in job.reading.facts["manifests"]["sandboxes"] or []]
+    pods = [
+        {**resident.expectation(item.pod), "replaces": old_uids if item.path in job.reading.edited else []}
+        for item in manifests
+        if item.path in job.reading.edited or (job.work.is_resumed and item.path in details.manifests)
+    ]
+    arguments = {"node": job.work.node, "pods": pods, "timeout": job.settings.verify_timeout}
+    return [Operation("Wait until the new Pods run", "static_pods_wait", arguments)] if pods else []
+
+
+def _restart_after_undo(kubelet_files: list[str], is_resumed: bool, session: Session) -> None:
+    """Restarts the kubelet if its own files are back. Without its override of the gate, it would reject the old manifests."""
+    if is_resumed or set(kubelet_files) & set(session.results["restore"]["paths"]):
+        session.node.visit([Operation(_RESTART, "restart_kubelet")])

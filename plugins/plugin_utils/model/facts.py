@@ -1,0 +1,67 @@
+"""The shape of a snapshot. These are plain dictionaries, so that snapshot.json is the facts as they are."""
+
+from typing import TypedDict
+
+from .nested import Json
+
+
+class JournalFacts(TypedDict):
+    format: int
+    node: dict[str, str] | None
+    # Each migration that can be rolled back, with what the node ran before it.
+    origins: dict[str, str | None]
+
+
+class HostFacts(TypedDict):
+    """What a visit tells of a host, without a secret. module_utils/probes/ has the sections' fields."""
+
+    format: int
+    system: Json
+    selinux: bool
+    journal: JournalFacts
+    kubelet: Json | None
+    containerd: Json
+    manifests: Json
+    static_pods: list[Json]
+    skipped_manifests: list[str]
+    proxy: Json
+    etcd: Json | None
+    containers: list[Json]
+    jvms: list[Json]
+    v1_paths: list[str]
+    realtime_processes: list[str]
+    # By migration, what its edits would be, and why they cannot be made.
+    diffs: dict[str, list[str]]
+    refusals: dict[str, list[dict[str, str]]]
+
+
+class NodeFacts(TypedDict):
+    """What the API tells of a Node."""
+
+    uid: str
+    created: str
+    labels: dict[str, str]
+    boot_id: str | None
+    kernel: str | None
+    kubelet: str | None
+    runtime: str
+    ready: bool
+    cordoned: bool
+    tainted: bool
+    control_plane: bool
+    extended_resources: dict[str, str]
+    progress: Json | None
+    cpu: float
+    memory: float
+
+
+class Snapshot(TypedDict):
+    format: int
+    taken: str
+    migrations: list[str]
+    settings: Json
+    controller_boot_id: str | None
+    # By inventory name. A host that could not be read has only an `error`, and so has a cluster.
+    hosts: dict[str, Json]
+    cluster: Json
+    scan: Json | None

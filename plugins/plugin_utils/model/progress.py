@@ -1,0 +1,45 @@
+"""How far a node has come, as its annotation stores it. docs/state.md has the format."""
+
+from dataclasses import dataclass, field, fields
+from typing import Literal
+
+from .nested import Json
+
+FORMAT = 1
+Phase = Literal["drain", "apply", "verify", "restore", "settle", "done"]
+
+
+@dataclass(frozen=True)
+class Progress:
+    phase: Phase
+    # A digest by migration, for the plan's fingerprint.
+    edits: dict[str, str] = field(default_factory=dict)
+
+    # What is being done.
+    run: str = ""
+    action: str = ""
+    migrations: list[str] = field(default_factory=list)
+    drain: bool = False
+    origin: dict[str, str | None] = field(default_factory=dict)
+    before: dict[str, str | None] = field(default_factory=dict)
+    goal: dict[str, str | None] = field(default_factory=dict)
+
+    # What was healthy before the drain.
+    boot_id: str | None = None
+    pods: list[str] = field(default_factory=list)
+    resources: dict[str, str] = field(default_factory=dict)
+    workloads: dict[str, int] = field(default_factory=dict)
+
+    # Whether refit cordoned the node, and the earlier values of the labels and annotations that it set.
+    cordoned: bool = False
+    marks: dict[str, dict[str, str | None]] = field(default_factory=dict)
+
+    @classmethod
+    def from_json(cls, record: Json) -> "Progress":
+        return cls(**{item.name: record[item.name] for item in fields(cls) if item.name in record})
+
+    def as_json(self) -> Json:
+        """A finished node keeps only what the fingerprint needs."""
+        if self.phase == "done":
+            return {"format": FORMAT, "edits": self.edits, "phase": self.phase}
+        return {"format": FORMAT, **vars(self)}

@@ -1,0 +1,45 @@
+"""The refit_* variables of one run, without their prefix. roles/rollout/meta/argument_specs.yml says what each means."""
+
+from dataclasses import dataclass, field
+
+from .releases import CONTAINERD
+
+
+@dataclass(frozen=True)
+class Settings:
+    kubeconfig: str | None = None
+    context: str | None = None
+    # The defaults of these two come from the registry and from the upstream facts.
+    migrations: list[str] = field(default_factory=list)
+    target_kubernetes: str = ""
+    containerd_version: str = CONTAINERD["default_version"]
+    artifact_dir: str | None = None
+    containerd_url: str | None = None
+    containerd_source: str = "tarball"
+    containerd_config_version: int | None = None
+    runc_url: str | None = None
+    single_process_oom_kill: bool = False
+    static_pod_copy_image: str | None = None
+    kube_proxy_mode: str = "auto"
+    batch_size: str = "1"
+    batch_limits: dict[str, int] = field(default_factory=dict)
+    waivers: dict[str, str] = field(default_factory=dict)
+    approved_plan: str | None = None
+    max_batches: int | None = None
+    deadline: str | None = None
+    on_failure: str = "restore"
+    take_over: str | None = None
+    hooks_dir: str | None = None
+    report_dir: str = "./refit-report"
+    scan_paths: list[str] = field(default_factory=list)
+    snapshot: str | None = None
+    fail_on_blockers: bool = False
+    drain_timeout: int = 600
+    reboot_timeout: int = 900
+    verify_timeout: int = 600
+    soak_time: int = 60
+    prune_backups: bool = False
+
+    # These two are no variables: the files in hooks_dir by hook, and the names in artifact_dir.
+    hooks: dict[str, str] = field(default_factory=dict)
+    artifacts: list[str] | None = None

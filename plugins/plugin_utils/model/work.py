@@ -1,0 +1,101 @@
+"""What a roll has to do on one node, and how that can end."""
+
+from dataclasses import dataclass
+from enum import IntEnum
+from typing import Any, Literal
+
+from .progress import Phase
+
+State = Literal["pending", "done", "not_applicable", "unknown"]
+Action = Literal["migrate", "rollback", "finalize"]
+# docs/failures.md says what each means.
+FailureState = Literal["untouched", "not_drained", "restored", "kept", "restore_failed", "lock_lost", "in_service"]
+
+
+class Disruption(IntEnum):
+    """What a migration costs its node. Each includes those before it."""
+
+    NONE = 0
+    DRAIN = 1
+    RESTART = 2
+    REBOOT = 3
+
+
+@dataclass(frozen=True)
+class Change:
+    """One migration's share of a node's work."""
+
+    migration: str
+    disruption: Disruption
+    # What the node ran before refit, ran before this run, and is to run.
+    origin: str | None
+    before: str | None
+    goal: str | None
+    # The migration's own dataclass.
+    details: Any = None
+    # Of the edits, for the plan's fingerprint. None where an earlier run has recorded it, and in a rollback.
+    digest: str | None = None
+    # Resident Pods that it removes, so that nobody waits for their return.
+    leaving_pods: tuple[str, ...] = ()
+
+
+@dataclass(frozen=True)
+class NodeWork:
+    node: str
+    # The Node's name, uid and cluster_uid, for the journal.
+    identity: dict[str, str] | None
+    action: Action
+    run: str
+    first_phase: Phase
+    changes: tuple[Change, ...]
+    command_line: str
+    has_etcd: bool
+    # The rest needs the API.
+    is_online: bool = False
+    is_resumed: bool = False
+    is_ready: bool = False
+    stops_etcd: bool = False
+    needs_quorum: bool = False
+    probe_image: str | None = None
+
+    @property
+    def migrations(self) -> list[str]:
+        return [change.migration for change in self.changes]
+
+    @property
+    def goal(self) -> dict[str, str | None]:
+        return {change.migration: change.goal for change in self.changes}
+
+    @property
+    def before(self) -> dict[str, str | None]:
+        return {change.migration: change.before for change in self.changes}
+
+    @property
+    def digests(self) -> dict[str, str]:
+        return {change.migration: change.digest for change in self.changes if change.digest}
+
+    @property
+    def drains(self) -> bool:
+        return self.is_online and any(change.disruption >= Disruption.DRAIN for change in self.changes)
+
+    @property
+    def evicts(self) -> bool:
+        """Whether this run evicts Pods. A cordon does not prove that a resumed node is still empty."""
+        return self.drains and self.first_phase != "settle"
+
+    @property
+    def restarts(self) -> bool:
+        return any(change.disruption >= Disruption.RESTART for change in self.changes)
+
+    @property
+    def reboots(self) -> bool:
+        return any(change.disruption == Disruption.REBOOT and change.goal != change.before for change in self.changes)
+
+
+@dataclass(frozen=True)
+class Failure:
+    step: str
+    cause: str
+    state: FailureState
+    restore_step: str | None = None
+    restore_cause: str | None = None

@@ -1,0 +1,93 @@
+"""The end of a run: finalizing the cluster, releasing the lock, and the last report."""
+
+import json
+import shutil
+import time
+from collections.abc import Callable
+from dataclasses import replace
+
+from ...module_utils.errors import RefitError
+from ..api import lock, nodes, progress
+from ..migrations.registry import MIGRATIONS
+from ..model.nested import Json
+from ..plan import assessment
+from ..report import details, files, model, outcome, summary, terminal, timeline
+from . import survey
+from .run import Run
+
+
+def finalize_cluster(run: Run) -> Json:
+    """Brings the cluster's shared objects up to date, the last migration's first."""
+    diff = ""
+    with run.recording_errors(), run.api(run.settings.verify_timeout) as api, run.keeping_lock(api):
+        if run.needs_lock:
+            lock.renew(api, run.holder)
+        for name in reversed(run.settings.migrations):
+            diff += MIGRATIONS[name].finalize_cluster(api, run.settings, run.check_mode)
+        if len(run.settings.migrations) == len(MIGRATIONS):
+            for name in [name for name, node in nodes.describe_all(api).items() if node["progress"]]:
+                diff += f"Node {name} loses the annotation {progress.ANNOTATION}\n"
+                if not run.check_mode:
+                    progress.forget(api, name)
+    return {"changed": bool(diff), "diff": {"prepared": diff}}
+
+
+def finish(run: Run, say: Callable[[str], None]) -> Json:
+    """Releases the lock, and then reports how the run has ended."""
+    phases = timeline.read(run.timeline, time.time())
+    endings, errors, measured = {}, [run.error] if run.error else [], {}
+    for host in run.hosts:
+        state = run.state_of(host)
+        if state.work:
+            endings[host] = outcome.Ending(state.work, state.is_finished, state.failure)
+            measured[state.work.node] = details.measurements(dict(state.facts or {}), state.work)
+        elif state.failure:
+            errors.append(outcome.of_host(run.command, host, state.failure))
+    if run.needs_lock:
+        errors += _unlock(run)
+    ended = outcome.of_run(run.command, endings, errors, run.stop_reason)
+    if not run.is_online:
+        ended["messages"].append(
+            "The API was down, so no node was drained, verified from the cluster's side, uncordoned or given its old kube-proxy."
+        )
+    path = run.etcd_snapshot_host and run.state_of(run.etcd_snapshot_host).etcd_snapshot
+    etcd_snapshot = {"host": run.etcd_snapshot_host, "path": path} if path else None
+    ended.update(id=run.id, holder=run.holder, check_mode=run.check_mode, etcd_snapshot=etcd_snapshot)
+
+    snapshot = survey.take_snapshot(run, tolerated=RefitError)
+    today = assessment.assess(snapshot, assessment.Request("migrate", replace(run.settings, approved_plan=None), run.id, run.forks))
+    opening = json.loads(run.opening_report.read_text(encoding="utf-8"))
+    report = model.after_run(opening, model.build(run.command, snapshot, today, run.settings), ended, phases, measured)
+    files.write(run.settings.report_dir, report, snapshot)
+    say(terminal.render(report, run.settings.report_dir))
+    shutil.rmtree(run.folder)
+    return {"outcome": ended["outcome"], "messages": ended["messages"], "summary": summary.for_awx(report)}
+
+
+def _unlock(run: Run) -> list[str]:
+    """Clears up and releases the lock, and returns what went wrong. A failure to clear up does not keep the lock."""
+    errors = []
+    try:
+        _clear_up(run)
+    except RefitError as error:
+        errors.append(f"The run could not clear up: {error}.")
+    try:
+        with run.api(patience=30) as api:
+            lock.release(api, run.holder)
+    except RefitError as error:
+        errors.append(f"The run could not release the lock ({error}). The next run needs -e refit_take_over={run.holder}")
+    return errors
+
+
+def _clear_up(run: Run) -> None:
+    if run.has_failed or run.stop_reason:
+        return
+    with run.api(patience=30) as api:
+        status = lock.status(api)
+        if status["holder"] != run.holder:
+            return
+        for name in run.settings.migrations if run.command == "rollback" else ():
+            MIGRATIONS[name].after_rollback(api, run.settings)
+        # In the user's own play each batch has a lock of its own, so the next batch would not see the request.
+        if run.given_batch and status["stop_request"] is not None:
+            run.stop_reason = f"a stop was requested: {status['stop_request']}"

@@ -1,0 +1,44 @@
+"""Carries out a list of steps. Operations that follow each other share one visit to the node."""
+
+import contextlib
+import itertools
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+
+from ...module_utils.errors import RefitError
+from ..migrations.steps import Call, Session, Step
+from ..model.nested import Json
+from ..model.node import Operation
+
+
+def execute(steps: Sequence[Step], session: Session) -> list[Json]:
+    """Returns the steps' results, and stops at the first that fails."""
+    if session.node.check_mode:
+        steps = [step for step in steps if isinstance(step, Operation) or step.has_check_mode]
+    results: list[Json] = []
+    for _kind, neighbours in itertools.groupby(steps, key=type):
+        group = list(neighbours)
+        operations = [step for step in group if isinstance(step, Operation)]
+        for operation, result in zip(operations, session.node.visit(operations), strict=True):
+            session.results[operation.name] = result
+            results.append(result)
+        for call in (step for step in group if isinstance(step, Call)):
+            with named(call.step):
+                results.append(call.function(session) or {})
+    return results
+
+
+@contextlib.contextmanager
+def named(step: str) -> Iterator[None]:
+    """Makes a block a step, so that an error in it carries that name."""
+    try:
+        yield
+    except RefitError as error:
+        error.step = error.step or step
+        raise
+
+
+def as_checks(steps: Sequence[Step]) -> list[Step]:
+    """Returns the writes among the steps as checks, which fail if a file is no longer as it was read."""
+    writes = [step for step in steps if isinstance(step, Operation) and step.name in ("write", "restore")]
+    return [replace(write, step="Check that the files are as they were read", check_mode=True) for write in writes]

@@ -1,0 +1,130 @@
+"""The tasks that run for each host: when each is skipped, and what a failure leads to."""
+
+import contextlib
+from collections.abc import Callable, Iterator
+from dataclasses import replace
+
+from ...module_utils.errors import RefitError
+from ..api import lock
+from ..migrations.registry import MIGRATIONS
+from ..migrations.steps import Controller, Session
+from ..model.findings import explained
+from ..model.nested import Json
+from ..model.node import Node, Operation, summary
+from ..model.work import Failure, FailureState, NodeWork
+from ..plan import node_facts
+from .run import Run
+from .runner import Runner
+
+PHASES: dict[str, Callable[[Runner], None]] = {
+    "stage": Runner.stage,
+    "check": Runner.check,
+    "prepare": Runner.prepare,
+    "drain": Runner.drain,
+    "apply": Runner.apply,
+    "verify": Runner.verify,
+    "uncordon": Runner.uncordon,
+    "settle": Runner.settle,
+}
+# Check mode stages what it can, and previews the node in the place of preparing it.
+_IN_CHECK_MODE: dict[str, Callable[[Runner], None]] = {"stage": Runner.stage, "prepare": Runner.preview}
+_SKIPPED = {"skipped": True}
+
+
+class NodeTasks:
+    def __init__(self, run: Run, host: str, node: Node, controller: Controller) -> None:
+        self._run, self._host, self._node, self._controller = run, host, node, controller
+        self._state = run.state_of(host)
+        node.check_mode = run.check_mode
+
+    def inspect(self) -> Json:
+        """Reads the host, unless it is as it was last read. One that cannot be read becomes a finding."""
+        if self._run.settings.snapshot or (self._run.opening_report.exists() and not self._state.needs_inspection):
+            return _SKIPPED
+        try:
+            self._state.facts = node_facts.inspect(self._node, self._run.settings, self._state.facts)[1]
+        except RefitError as error:
+            self._state.facts, self._state.inspection_error = None, explained(error)
+        self._save()
+        return {}
+
+    def phase(self, name: str) -> Json:
+        task = (_IN_CHECK_MODE if self._run.check_mode else PHASES).get(name)
+        if not task or not self._state.work or self._state.failure:
+            return _SKIPPED
+        with self._recording(name), self._runner(self._state.work) as runner:
+            task(runner)
+            return runner.result()
+
+    def reach(self) -> Json:
+        """Fails if a hook has lost the host. Hooks ignore that, since Ansible would drop the host with no rescue and no report."""
+        with self._recording("Check that the hook could reach the node"):
+            self._node.boot_id()
+        return {}
+
+    def finalize(self) -> Json:
+        run, facts = self._run, self._state.facts
+        if run.error or not facts or self._host not in run.node_hosts:
+            return _SKIPPED
+        with self._recording("Finalize the node"):
+            migrations = run.settings.migrations
+            operations = [operation for name in migrations for operation in MIGRATIONS[name].finalize_node(self._node, facts, run.id)]
+            if run.settings.prune_backups:
+                operations.append(Operation("Delete the backups", "prune", {"migrations": migrations}))
+            self._state.needs_inspection = bool(operations)
+            return summary(self._node.visit(operations))
+
+    def recover(self, failed_task: str, cause: str) -> Json:
+        """Brings a failed node to a documented state. The arguments name a failure that refit has not seen itself, such as a hook's."""
+        state, work = self._state, self._state.work
+        state.failure = state.failure or Failure(failed_task, cause, state.failure_state)
+        # A resumed node that failed before this run had drained it is left alone: a restore would restart it under its Pods.
+        if work and state.failure.state == "kept" and state.may_restore and self._run.settings.on_failure == "restore":
+            self._restore(work, state.failure)
+        elif work and state.failure.state == "not_drained":
+            self._save()
+            with contextlib.suppress(RefitError), self._runner(work) as runner:
+                runner.release()
+                state.failure = replace(state.failure, state="untouched")
+        state.scripts, state.needs_inspection = {}, state.failure.state not in ("untouched", "not_drained", "restored")
+        self._save()
+        return {"changed": state.failure.state == "restored", "state": state.failure.state}
+
+    def _restore(self, work: NodeWork, failure: Failure) -> None:
+        # This stands if the restore ends in a way that nobody foresaw.
+        self._state.failure = replace(failure, state="restore_failed", restore_step="Restore", restore_cause="see the output above")
+        self._state.needs_inspection = True
+        self._save()
+        try:
+            with self._runner(work) as runner:
+                runner.restore()
+            self._state.failure = replace(failure, state="restored")
+        except RefitError as error:
+            state = _state_after(error, "restore_failed")
+            self._state.failure = replace(failure, state=state, restore_step=error.step or "Restore", restore_cause=explained(error))
+
+    @contextlib.contextmanager
+    def _runner(self, work: NodeWork) -> Iterator[Runner]:
+        run = self._run
+        self._node.timeout = run.settings.reboot_timeout
+        with run.api(run.settings.verify_timeout) as api, run.keeping_lock(api):
+            yield Runner(run, self._host, self._state, work, Session(api, self._node, self._controller))
+
+    @contextlib.contextmanager
+    def _recording(self, task: str) -> Iterator[None]:
+        """Keeps the host's state for the next task, with the failure if there is one."""
+        try:
+            yield
+        except RefitError as error:
+            error.step = error.step or task
+            self._state.failure = Failure(error.step, explained(error), _state_after(error, self._state.failure_state))
+            raise
+        finally:
+            self._save()
+
+    def _save(self) -> None:
+        self._run.save_state(self._host, self._state)
+
+
+def _state_after(error: RefitError, otherwise: FailureState) -> FailureState:
+    return "lock_lost" if isinstance(error, lock.LockLost) else otherwise

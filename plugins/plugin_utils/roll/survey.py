@@ -1,0 +1,74 @@
+"""Takes a snapshot. The cluster's half comes from paged lists, with no request per node or per Pod."""
+
+import time
+from collections.abc import Collection
+from pathlib import Path
+
+from ...module_utils.errors import RefitError
+from ..api import lock, nodes, objects
+from ..api.client import Api
+from ..api.reads import Reads
+from ..migrations.registry import MIGRATIONS
+from ..model.facts import Snapshot
+from ..model.nested import Json, dig
+from ..model.settings import Settings
+from ..plan import snapshots
+from ..report import timeline
+from ..upgrade import scan
+from ..upgrade.survey import Survey
+from .run import Run
+
+_BOOT_ID = Path("/proc/sys/kernel/random/boot_id")
+
+
+def take_snapshot(run: Run, tolerated: type[RefitError]) -> Snapshot:
+    """Uses the hosts' latest inspections. A tolerated error of the API is recorded in the place of the cluster's facts."""
+    hosts: dict[str, Json] = {}
+    for host in run.hosts:
+        state = run.state_of(host)
+        hosts[host] = dict(state.facts or {"error": state.inspection_error})
+    try:
+        with run.api(patience=10) as api:
+            cluster = of_cluster(api, hosts, run.settings.migrations)
+    except tolerated as error:
+        cluster = {"error": str(error)}
+    return {
+        "format": snapshots.FORMAT,
+        "taken": timeline.moment(time.time()),
+        "migrations": run.settings.migrations,
+        "settings": {name: getattr(run.settings, name) for name in snapshots.FIXED_SETTINGS},
+        "controller_boot_id": _BOOT_ID.read_text(encoding="ascii").strip() if _BOOT_ID.exists() else None,
+        "hosts": hosts,
+        "cluster": cluster,
+        "scan": of_scripts(run.settings),
+    }
+
+
+def of_scripts(settings: Settings) -> Json | None:
+    return scan.of(settings.scan_paths, settings.report_dir) if settings.scan_paths else None
+
+
+def of_cluster(api: Api, hosts: dict[str, Json] | None = None, migrations: Collection[str] = ()) -> Json:
+    """Returns the cluster's facts, in which `unread` names what these credentials may not read."""
+    reads, hosts = Reads(api), hosts or {}
+    cluster: Json = {"version": api.get("/version")["gitVersion"], "uid": None, "lock": None, "nodes": {}}
+    with reads.attempt("namespaces"):
+        cluster["uid"] = api.get("/api/v1/namespaces/kube-system")["metadata"]["uid"]
+    with reads.attempt("leases"):
+        cluster["lock"] = lock.status(api)["holder"]
+    with reads.attempt("nodes"):
+        cluster["nodes"] = nodes.describe_all(api)
+    budgets = list(reads.items("/apis/policy/v1/poddisruptionbudgets"))
+    survey = Survey(reads, [jvm["container_id"] for facts in hosts.values() for jvm in facts.get("jvms") or [] if jvm.get("container_id")])
+    services = list(survey.services())
+    for name, migration in MIGRATIONS.items():
+        cluster.update(migration.describe_cluster(reads, services, hosts if name in migrations else {}))
+    return {
+        **cluster,
+        "verifies_tls": api.verifies_tls,
+        "pods": objects.summarize_pods(survey.pods(), budgets),
+        "budgets": {objects.full_name(budget): dig(budget, "status", "disruptionsAllowed", default=0) for budget in budgets},
+        "daemon_sets": sorted(objects.full_name(daemon_set) for daemon_set in survey.daemon_sets()),
+        "upgrade": survey.finish(),
+        "unread": reads.unread,
+    }

@@ -1,5 +1,0 @@
----
-- name: Try the changes without making them
-  ansible.builtin.import_tasks: apply.yml
-  check_mode: true
-  changed_when: false

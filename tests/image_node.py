@@ -1,0 +1,250 @@
+"""A node that is an image folder.
+
+Reading, writing, restoring and the journal are refit's own node code. What only a running machine has is simulated:
+systemd, the runtime, the reboot, update-grub, the kubelet and kube-proxy. It asserts what would harm a real node.
+"""
+
+import base64
+import json
+import re
+from datetime import datetime, timezone
+from pathlib import Path
+
+from plugins.module_utils import changes, entry, journal, operations
+from plugins.module_utils.boot import arguments, debian, grubenv, trial
+from plugins.module_utils.containerd import staging
+from plugins.module_utils.errors import RefitError
+from plugins.module_utils.waiting import wait_until_clear
+from plugins.plugin_utils.api import objects, workloads
+from plugins.plugin_utils.api.client import ApiError
+from plugins.plugin_utils.model.node import Node
+from tests.images import Image
+from tests.integration.cluster import READY, path_of
+
+OLD_CONTAINERD = "1.7.24"
+LEASES = "/apis/coordination.k8s.io/v1/namespaces/kube-node-lease/leases"
+_PROGRAM = "/usr/local/bin/containerd"
+_STAGED = f"{staging.FOLDER}/staged"
+_MANIFEST = "/etc/kubernetes/manifests/agent.yaml"
+_MENU = """set default="${{next_entry}}"
+set default="0"
+menuentry 'Debian' $menuentry_id_option 'simple' {{
+\tlinux\t/vmlinuz-6.1.0-40 root=/dev/vda1 {arguments}
+}}
+source $prefix/custom.cfg
+"""
+
+
+class ImageNode(Node):
+    """Its running state is a file beside the image, so that each task of a playbook finds it."""
+
+    def __init__(self, root, name, api):
+        self.image, self.name, self.api = Image(root), name, api
+        self._file = Path(f"{root}.json")
+        self.visits = 0
+
+    @classmethod
+    def create(cls, root, name, cluster):
+        image, node = Image.of_lab_node(root), cls(root, name, cluster.api)
+        image.write("/etc/os-release", "ID=debian\n")
+        image.write(trial.GRUBENV, grubenv.with_variable("", "saved_entry", ""))
+        image.write("/sys/fs/cgroup/cgroup.controllers", "cpuset cpu memory pids")
+        for folder in ("/usr/local/bin", "/usr/local/lib", "/etc/sysctl.d"):
+            (image / folder).mkdir(parents=True, exist_ok=True)
+        node._update_grub()
+        node._file.write_text(json.dumps({"boots": 0}))
+        cluster.add_node(name)
+        cluster.add(LEASES, {"metadata": {"name": name}, "spec": {}})
+        node.ask_to_reboot()
+        return node
+
+    @property
+    def running(self):
+        return json.loads(self._file.read_text())
+
+    def files(self):
+        return {path: state for path, state in self.image.tree().items() if not path.startswith(("/proc", "/sys", staging.FOLDER))}
+
+    def observed(self):
+        self.sync()
+        return {
+            **{key: self.running[key] for key in ("cgroup", "containerd", "driver", "kubelet")},
+            "static Pod": not self._has_references(),
+            "kube-proxy": self._proxy_mode(),
+        }
+
+    def at_step(self, step):
+        """Tests put their faults here."""
+
+    def send(self, requests, timeout):
+        self.visits += 1
+        results = []
+        for request in json.loads(json.dumps(requests)):
+            try:
+                self.at_step(request["step"])
+                results.append(self._perform(request))
+            except RefitError as error:
+                return {"results": results, "error": entry.failure(error)}
+        return json.loads(json.dumps({"results": results}))
+
+    def command(self, text):
+        if "boot_id" in text:
+            return self.image.host.boot_id()
+        if "memory.max" in text:
+            return str(128 << 20) if self.running["cgroup"] == "v2" else ""
+        return "cgroup2fs" if self.running["cgroup"] == "v2" else "tmpfs"
+
+    def upload(self, path):
+        return str(path)
+
+    def disconnect(self):
+        pass
+
+    def ask_to_reboot(self):
+        host = self.image.host
+        is_trial = grubenv.variables(host.text(trial.GRUBENV)).get("next_entry") == trial.ENTRY_ID
+        if is_trial:
+            grubenv.write(host, trial.GRUBENV, "next_entry", "")
+        line = re.search(r"linux\t\S+ (.*)", host.text(trial.CUSTOM if is_trial else debian.MENU)).group(1)
+        is_v2, boots = arguments.V2 in line, self.running["boots"] + 1
+        self.image.write("/proc/cmdline", line)
+        self.image.write("/proc/self/mounts", f"none /sys/fs/cgroup {'cgroup2' if is_v2 else 'tmpfs'} rw\n")
+        self.image.write("/proc/sys/kernel/random/boot_id", f"{self.name}-boot-{boots}")
+        self._set(boots=boots, cgroup="v2" if is_v2 else "v1")
+        self._start()
+
+    def sync(self):
+        """Does once what a running kubelet keeps doing."""
+        if not self.running["kubelet"]:
+            return
+        now = f"{datetime.now(timezone.utc):%Y-%m-%dT%H:%M:%S.%f}Z"
+        self.api.request("PATCH", f"{LEASES}/{self.name}", {"spec": {"renewTime": now}})
+        pods, mirror = workloads.pods_on(self.api, self.name), f"agent-{self.name}"
+        if not self._has_references() and mirror not in [pod["metadata"]["name"] for pod in pods]:
+            metadata = {"name": mirror, "annotations": {"kubernetes.io/config.mirror": "hash"}}
+            spec = {"nodeName": self.name, "containers": [{"name": "main", "image": "none"}]}
+            pods.append(self.api.request("POST", "/api/v1/namespaces/kube-system/pods", {"metadata": metadata, "spec": spec}))
+        for pod in pods:
+            try:
+                if objects.is_leaving(pod) or (pod["metadata"]["name"] == mirror and self._has_references()):
+                    self.api.delete(path_of(pod), gracePeriodSeconds=0)
+                elif not objects.is_ready(pod):
+                    self.api.request("PATCH", f"{path_of(pod)}/status", {"status": {"phase": "Running", "conditions": READY}})
+            except ApiError as error:
+                assert error.code in (404, 409)
+
+    def _perform(self, request):
+        name, arguments = request["name"], request["arguments"]
+        if simulated := getattr(self, f"_do_{name}", None):
+            if name in operations.WITH_CHECK_MODE:
+                return simulated(check_mode=request["check_mode"], **arguments)
+            return {} if request["check_mode"] else simulated(**arguments) or {}
+        assert name in ("write", "restore", "prune", "note_origin"), f"{name} is not simulated"
+        result = operations.perform(self.image.host, request)
+        if not request["check_mode"]:
+            assert not self.running["kubelet"] or "/etc/containerd/config.toml" not in result.get("paths", [])
+            if arguments.get("loader") or name == "restore":
+                self._update_grub()
+        return result
+
+    def _do_read(self, check_mode, **arguments):
+        result = operations.perform(self.image.host, {"name": "read", "arguments": arguments, "check_mode": check_mode})
+        facts, running = result["facts"], self.running
+        if "system" in facts:
+            facts["system"].update(kernel="6.1.0-40", architecture="x86_64", glibc="2.36", systemd=252)
+        if "containerd" in facts:
+            daemon = {"version": running["containerd"], "cgroup_driver": running["driver"], "sandbox_image": "pause:3.8"}
+            facts["containerd"]["running"] = daemon
+        if "proxy" in facts:
+            mode = self._proxy_mode()
+            facts["proxy"].update(mode=mode, ipvs_interface=mode == "ipvs", nft="1.0.6", has_iptables=True, routes=["0.0.0.0/0.0.0.0"])
+        return {**result, "is_live": True}
+
+    def _do_release(self, check_mode, run, state, version, source, file=None, sha256=None, must_be_staged=False):
+        if file:
+            self.image.write(_STAGED, version)
+        needs_file = not (self.image / _STAGED).exists()
+        assert check_mode or not (needs_file and must_be_staged)
+        if state == "staged":
+            return {"changed": bool(file), "needs_file": needs_file, "architecture": "x86_64", "glibc": "2.36"}
+        assert check_mode or not self.running["kubelet"]
+        program = [changes.file_change(_PROGRAM, version.encode())]
+        return changes.apply(self.image.host, run, "containerd", program, check_mode, origin=self.running["containerd"])
+
+    def _do_dump_configs(self, version, source, files, image):
+        return {"dumps": dict.fromkeys(("old", "old_defaults", "new"), base64.b64encode(b"version = 2").decode())}
+
+    def _do_note_proof(self, digest):
+        staging.write_note(self.image.host, staging.PROOF, digest)
+
+    def _do_stop(self, node, goal, undoing):
+        assert self.api.get(f"/api/v1/nodes/{self.name}")["spec"].get("unschedulable"), "the kubelet is stopped on a node in service"
+        workload = [pod for pod in workloads.pods_on(self.api, self.name) if objects.controller_of(pod).get("kind") == "Job"]
+        assert not workload, "the kubelet is stopped under its Pods"
+        with journal.writing(self.image.host) as log:
+            log.node, log.undoing = node, {"boot_id": self.image.host.boot_id(), "goal": goal} if undoing else None
+            log.save()
+        self._set(kubelet=False)
+        return {"changed": True, "reboot_required": goal.get("cgroup") not in (None, self.running["cgroup"])}
+
+    def _do_start(self, timeout):
+        self._start()
+        with journal.writing(self.image.host) as log:
+            log.undoing = None
+            log.save()
+
+    def _do_restart_kubelet(self):
+        self._set(kubelet_restarts=self.running.get("kubelet_restarts", 0) + 1)
+
+    def _do_static_pods_wait(self, node, pods, timeout):
+        assert f'refit.k8s/revision: "{pods[0]["revision"]}"' in self.image.host.text(_MANIFEST)
+        self.sync()
+
+    def _do_proxy_baseline(self, run, probes, metrics_port):
+        assert probes
+
+    def _do_proxy_clean_up(self, node_ports, timeout):
+        assert not self._proxy_mode(), "rules are removed under a running kube-proxy"
+
+    def _do_proxy_stop(self, kind, mode, metrics_port, node_ports, timeout):
+        self._set(own_proxy=None)
+
+    def _do_proxy_start(self, kind):
+        self._set(own_proxy=re.search(r"--proxy-mode=(\w+)", self.image.host.text("/etc/systemd/system/kube-proxy.service")).group(1))
+
+    def _do_proxy_compare(self, run, mode, api, without, metrics_port, timeout):
+        def wrong_mode():
+            self.sync()
+            return None if self._proxy_mode() == mode else f"kube-proxy reports mode {self._proxy_mode()}, not {mode}"
+
+        wait_until_clear(wrong_mode, timeout)
+        return {"silent": []}
+
+    def _start(self):
+        host = self.image.host
+        version = host.text(_PROGRAM) or OLD_CONTAINERD
+        driver = "systemd" if "SystemdCgroup = true" in host.text("/etc/containerd/config.toml") else "cgroupfs"
+        self._set(kubelet=True, containerd=version, driver=driver)
+        info = {"bootID": host.boot_id(), "containerRuntimeVersion": f"containerd://{version}"}
+        self.api.request("PATCH", f"/api/v1/nodes/{self.name}/status", {"status": {"nodeInfo": info}})
+
+    def _update_grub(self):
+        sources = "".join(map(self.image.host.text, debian.DebianGrub().sources(self.image.host)))
+        self.image.write(debian.MENU, _MENU.format(arguments=" ".join(re.findall(r"systemd\.unified_cgroup_hierarchy=\d", sources))))
+
+    def _proxy_mode(self):
+        if "own_proxy" in self.running:
+            return self.running["own_proxy"]
+        for pod in workloads.pods_on(self.api, self.name):
+            if (owner := objects.controller_of(pod).get("name", "")).startswith("kube-proxy"):
+                return owner.partition("-refit-")[2] or "ipvs"
+        return None
+
+    def _has_references(self):
+        return "secretName" in self.image.host.text(_MANIFEST)
+
+    def _set(self, **state):
+        # The kubelet may be a thread, which must never see half a file.
+        partial = self._file.with_suffix(".new")
+        partial.write_text(json.dumps({**self.running, **state}))
+        partial.replace(self._file)

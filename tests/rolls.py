@@ -1,0 +1,164 @@
+"""Drives the real runner on an image node, in this process and in the order of the role's own task file."""
+
+import base64
+import contextlib
+import hashlib
+import json
+import time
+from pathlib import Path
+from unittest import mock
+
+import yaml
+
+from plugins.module_utils import waiting
+from plugins.module_utils.errors import RefitError
+from plugins.plugin_utils.api import lock, progress
+from plugins.plugin_utils.migrations.kube_proxy import merge
+from plugins.plugin_utils.migrations.steps import Controller
+from plugins.plugin_utils.report import files
+from plugins.plugin_utils.roll import closing, execution, opening, pacing, runner
+from plugins.plugin_utils.roll.node_tasks import NodeTasks
+from plugins.plugin_utils.roll.run import Run, new_id
+from tests.image_node import OLD_CONTAINERD, ImageNode
+from tests.snapshots import settings_of
+
+SECRET = b"marker-5d1f"
+ORIGINAL = {"cgroup": "v1", "containerd": OLD_CONTAINERD, "driver": "cgroupfs", "kubelet": True, "static Pod": False, "kube-proxy": "ipvs"}
+MIGRATED = {"cgroup": "v2", "containerd": "2.3.4", "driver": "systemd", "kubelet": True, "static Pod": True, "kube-proxy": "nftables"}
+_CHECKLIST = yaml.safe_load((Path(__file__).parents[1] / "roles/rollout/tasks/node.yml").read_text())
+BLOCKS = [[task["refit.k8s._node"]["task"] for task in block["block"] if "refit.k8s._node" in task] for block in _CHECKLIST]
+
+
+class Killed(BaseException):
+    """The controller is gone."""
+
+
+class Site:
+    """A cluster with one image node, which has all four migrations to come."""
+
+    def __init__(self, cluster, kubeconfig, folder):
+        self.cluster, self.api, self.folder = cluster, cluster.api, folder
+        cluster.add(
+            "/api/v1/namespaces/kube-system/secrets", {"metadata": {"name": "agent"}, "data": {"token": base64.b64encode(SECRET).decode()}}
+        )
+        cluster.add("/api/v1/namespaces/kube-system/configmaps", {"metadata": {"name": "agent"}, "data": {"agent.conf": "interval=30"}})
+        tarball = folder / "releases" / "containerd-2.3.4-linux-amd64.tar.gz"
+        tarball.parent.mkdir()
+        tarball.touch()
+        Path(f"{tarball}.sha256sum").write_text(hashlib.sha256(b"").hexdigest())
+        self.variables = {"kubeconfig": kubeconfig, "artifact_dir": str(tarball.parent), "soak_time": 0, "verify_timeout": 60}
+        self.node = ImageNode.create(folder / "root", "one", cluster)
+        self.assert_runs(ORIGINAL)
+
+    def roll(self, command="migrate", faults=None, **variables):
+        return Roll(self, command, faults or {}, **variables)
+
+    def add_workload(self):
+        if not self.cluster.pod_names():
+            self.cluster.add_pod("work", "one")
+
+    def assert_runs(self, expected):
+        waiting.wait_until_clear(lambda: None if (found := self.node.observed()) == expected else f"{found} is not {expected}", 60)
+
+    @property
+    def record(self):
+        return progress.read(self.cluster.node("one")) or {}
+
+    @property
+    def is_cordoned(self):
+        return bool(self.cluster.node("one")["spec"].get("unschedulable"))
+
+    @property
+    def lock_holder(self):
+        return lock.status(self.api)["holder"]
+
+    def close(self):
+        self.api.delete("/api/v1/nodes/one")
+        with self.cluster.kubelets():
+            merge.undo_unused_split(self.api, 60)
+
+
+class Roll:
+    """One run, started at once. `faults` maps a step's number or name to the error that it meets, or to something that happens then.
+
+    Without `reports` it leaves out the closing assessment, which costs as much as the roll.
+    """
+
+    def __init__(self, site, command, faults, check_mode=False, reports=True, **variables):
+        self.steps, self.results, self.is_killed, self._reports = [], [], False, reports
+        self._site, self._faults = site, dict(faults)
+        given = {**site.variables, "report_dir": str(site.folder / "report"), "take_over": site.lock_holder, **variables}
+        run_id = new_id()
+        self.run = Run(site.folder / run_id, run_id, f"holder-{run_id}", command, settings_of(**given), ["host"], 5, check_mode)
+        self.run.save()
+        site.node.visits = 0
+        with (
+            mock.patch.object(site.node, "at_step", self._at_step),
+            mock.patch.object(execution, "named", self._named),
+            mock.patch.object(runner, "named", self._named),
+            mock.patch.object(Run, "api", lambda _run, patience: contextlib.nullcontext(site.api.with_patience(patience))),
+            mock.patch.object(files, "write", files.write if reports else mock.Mock()),
+            # The kubelet acts whenever refit would wait for it.
+            mock.patch.object(waiting, "time", mock.Mock(monotonic=time.monotonic, sleep=lambda _seconds: site.node.sync())),
+        ):
+            try:
+                self._play()
+            except Killed:
+                self.is_killed = True
+
+    @property
+    def report(self):
+        return json.loads((self._site.folder / "report" / "report.json").read_text())
+
+    @property
+    def ended_in(self):
+        """The state in which a failure has left the node."""
+        return self.state.failure and self.state.failure.state
+
+    @property
+    def diff(self):
+        return "".join(result["diff"]["prepared"] for result in self.results if "diff" in result)
+
+    def completes(self):
+        assert not self.is_killed and not self.run.has_failed, self.run.error or self.state.failure
+        return self
+
+    def _play(self):
+        say = [].append
+        self._tasks().inspect()
+        opening.plan(self.run, say)
+        opening.take_lock(self.run)
+        self._block(["stage"])
+        if self.run.command in ("migrate", "rollback") and self.run.node_of and pacing.admit(self.run, ["host"], say)["go"]:
+            for block in BLOCKS:
+                self._block(block)
+        self.state = self.run.state_of("host")
+        if self._reports:
+            self._tasks().inspect()
+            closing.finish(self.run, say)
+        else:
+            lock.release(self._site.api, self.run.holder)
+
+    def _block(self, phases):
+        try:
+            for phase in phases:
+                self.results.append(self._tasks().phase(phase))
+        except RefitError as error:
+            self._tasks().recover("a task", str(error))
+
+    def _tasks(self):
+        return NodeTasks(self.run, "host", self._site.node, Controller(self._site.folder, None))
+
+    def _at_step(self, step):
+        fault = self._faults.pop(len(self.steps), None) or self._faults.pop(step, None)
+        self.steps.append(step)
+        if isinstance(fault, BaseException):
+            raise fault
+        if fault:
+            fault()
+
+    @contextlib.contextmanager
+    def _named(self, step, named=execution.named):
+        with named(step):
+            self._at_step(step)
+            yield
