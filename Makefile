@@ -19,6 +19,9 @@ IN_COPY := cd $(COLLECTION) &&
 LAB := $(IN_COPY) python -m lab
 # With the cluster that the scenario NAME states. Any other lab is two QEMU guests, so the demo waits for no kernel.
 SCENARIO_LAB = $(IN_COPY) REFIT_LAB_SCENARIO=$(NAME) python -m lab run
+# The scenario `upgrade` starts with the last release, 0.1.0. Nothing else needs git's history.
+RELEASE_COMMIT := cde44ff
+export REFIT_RELEASE := $(REFIT_CACHE)/refit-k8s-$(RELEASE_COMMIT)
 OTHER_SCENARIOS := $(filter-out default,$(patsubst molecule/%/molecule.yml,%,$(wildcard molecule/*/molecule.yml)))
 
 ifndef SIDE_BY_SIDE
@@ -39,7 +42,7 @@ bench: collection
 binaries: collection
 	$(LAB) run pytest tests/binaries
 
-scenario: collection
+scenario: collection $(if $(filter upgrade,$(NAME)),$(REFIT_RELEASE)/ready)
 	$(SCENARIO_LAB) molecule --base-config molecule/shared/config.yml test --scenario-name $(NAME)
 
 demo: collection
@@ -114,6 +117,13 @@ newest: collection
 collection: $(VENV)/ready
 	@rm -rf $(COLLECTION) && mkdir -p $(COLLECTION)
 	@tar -c --exclude=.git --exclude=__pycache__ --exclude='.*_cache' --exclude=.ansible --exclude=refit-report . | tar -x --no-same-owner -C $(COLLECTION)
+
+$(REFIT_RELEASE)/ready: | $(VENV)/ready
+	@git cat-file -e '$(RELEASE_COMMIT)^{commit}' || { echo 'The scenario upgrade needs a clone with the commit $(RELEASE_COMMIT).' >&2; exit 1; }
+	@rm -rf $(@D) && mkdir -p $(@D)
+	git archive --prefix=ansible_collections/refit/k8s/ --output=$(@D)/release.tar $(RELEASE_COMMIT)
+	@tar -x --no-same-owner -f $(@D)/release.tar -C $(@D) && rm $(@D)/release.tar
+	@touch $@
 
 $(VENV)/ready:
 	@$(PYTHON) -c 'import ensurepip' 2>/dev/null && command -v git >/dev/null || \
