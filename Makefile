@@ -2,6 +2,7 @@
 export REFIT_CACHE ?= $(HOME)/.cache/refit-k8s
 PYTHON ?= python3
 NAME ?= default
+PARTS ?= scale hosts node apart
 
 VENV := $(REFIT_CACHE)/venv-$(shell cat requirements.txt requirements-dev.txt | cksum | cut -d' ' -f1)
 WORK ?= $(REFIT_CACHE)/work-$(shell pwd | cksum | cut -d' ' -f1)
@@ -36,8 +37,9 @@ test-all: test oldest newest browser
 	set -e; for name in $(OTHER_SCENARIOS); do $(MAKE) scenario NAME=$$name; done
 	$(LAB) run python -m lab demo
 
+# On the two fleet nodes that the scenario `resume` states.
 bench: collection
-	$(LAB) run python -m tools.benchmarks scale hosts node
+	$(IN_COPY) REFIT_LAB_SCENARIO=resume python -m lab run python -m tools.benchmarks $(PARTS)
 
 binaries: collection
 	$(LAB) run pytest tests/binaries
@@ -62,7 +64,7 @@ lab-can-run: collection
 else
 test test-all bench binaries scenario demo lab example:
 	@sudo -v || { echo 'The VM lab cannot run: it needs root, and sudo does not give it. "make check" runs everything that needs no lab.' >&2; exit 1; }
-	sudo -H $(MAKE) $@ NAME=$(NAME) $(if $(REFIT_LAB_CONTAINERD),REFIT_LAB_CONTAINERD=$(REFIT_LAB_CONTAINERD))
+	sudo -H $(MAKE) $@ NAME=$(NAME) PARTS='$(PARTS)' $(if $(REFIT_LAB_CONTAINERD),REFIT_LAB_CONTAINERD=$(REFIT_LAB_CONTAINERD))
 endif
 
 # The integration tests take the longest and use one core, so the other checks run beside them.

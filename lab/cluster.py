@@ -7,7 +7,7 @@ import urllib.request
 from pathlib import Path
 from typing import Any
 
-from . import control_plane, process
+from . import control_plane, fleet, process, qemu
 from .layout import WEB_NODE_PORT, Machine, state_dir
 from .process import LabError, run, wait_until
 
@@ -78,6 +78,10 @@ def power_on(machine: Machine) -> None:
 
 def power_off(machine: Machine) -> None:
     process.stop(state_dir(), machine.host)
+
+
+def disk_of(machine: Machine) -> Path:
+    return fleet.disk_of(machine) if machine.kind == "fleet" else qemu.disk_of(machine)
 
 
 def call_web(machine: Machine, timeout: float = 10) -> str:

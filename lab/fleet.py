@@ -10,10 +10,14 @@ from .layout import PARTITION_OFFSET, Machine, state_dir
 from .process import run
 
 
+def disk_of(machine: Machine) -> Path:
+    return state_dir() / machine.host / "disk.raw"
+
+
 def create(machine: Machine, image: Path) -> list[str]:
     """Makes the machine's disk and its network device. Returns the command that runs it, with the console on its output."""
     folder = state_dir() / machine.host
-    memory, disk, launcher = folder / "memory", folder / "disk.raw", folder / "launch"
+    memory, disk, launcher = folder / "memory", disk_of(machine), folder / "launch"
     memory.mkdir(parents=True)
     # The guest's memory is a file in TMPDIR, which has to allow execution and should never be written to a disk.
     run("mount", "--types=tmpfs", f"--options=size={machine.megabytes + 64}m", "memory", memory)

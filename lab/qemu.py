@@ -17,9 +17,13 @@ def command(disk: Path, disk_format: str, megabytes: int) -> list[str]:
     ]  # fmt: skip
 
 
+def disk_of(machine: Machine) -> Path:
+    return state_dir() / f"{machine.host}.qcow2"
+
+
 def create(machine: Machine, image: Path) -> list[str]:
     """Makes the machine's disk and its network device. Returns the command that runs it, with the console on its output."""
-    disk = state_dir() / f"{machine.host}.qcow2"
+    disk = disk_of(machine)
     run("qemu-img", "create", "-f", "qcow2", "-F", "raw", "-b", image, disk)
     run("ip", "tuntap", "add", "dev", machine.host, "mode", "tap")
     return [

@@ -1,13 +1,13 @@
-"""Usage: python -m tools.benchmarks [scale] [hosts] [node]
+"""Usage: python -m tools.benchmarks [scale] [hosts] [node] [apart]
 
-Prints each ratio beside its goal. `node` needs the lab's sandbox.
+Prints each ratio beside its goal. `node` and `apart` need the lab's sandbox.
 """
 
 import sys
 
-from . import hosts, node, scale
+from . import apart, hosts, node, scale
 
-PARTS = {"scale": scale, "hosts": hosts, "node": node}
+PARTS = {"scale": scale, "hosts": hosts, "node": node, "apart": apart}
 
 if not sys.argv[1:] or set(sys.argv[1:]) - set(PARTS):
     sys.exit(__doc__)

@@ -1,62 +1,84 @@
-"""One node's time out of service on the lab: all four at once, by a plain script, and one migration after another."""
+"""What all four migrations cost on one node: its time out of service beside a plain script, and Ansible's work."""
 
+import re
+import statistics
 from pathlib import Path
-from typing import Any
 
-from lab import cluster, releases, startup
+from lab import cluster
 from lab.demo import observe
-from lab.layout import SOURCE, state_dir
+from lab.layout import state_dir
 from lab.process import run, wait_until
-from lab.scenario import MACHINES
-from tests import nodes, snapshots
-from tests.playbooks import Run
+from tests import nodes
 
-from .figures import seconds_of, show, show_ratio
+from . import rig
+from .figures import cpu_seconds, seconds_of, show, show_median, show_ratio
 from .hosts import beside_setup
+from .rig import NEIGHBOUR, TIMED
 
-BY_REFIT, BY_SCRIPT = MACHINES
-ONE_NODE = ("--limit", BY_REFIT.host)
-
-
-def spread_web_pods() -> None:
-    """So that each measured drain evicts one Pod."""
-
-    def settled() -> list[Any] | None:
-        pods = cluster.get("pods", "--selector=app=web")["items"]
-        return pods if [cluster.is_ready(pod) for pod in pods] == [True, True] else None
-
-    first, second = wait_until("two web Pods", settled)
-    if first["spec"]["nodeName"] == second["spec"]["nodeName"]:
-        cluster.kubectl("delete", "pod", first["metadata"]["name"])
-        wait_until("a web Pod on each node", lambda: len({pod["spec"]["nodeName"] for pod in settled() or []}) == 2)
+PAIRS = 3
+# Every module run starts the node's Python once, whatever its name is and whatever the log hides.
+COUNTING_PYTHON, COUNT = "/opt/counting-python", "/opt/module-runs"
 
 
-def migrate(*arguments: str, **variables: object) -> tuple[float, str]:
-    """Returns the seconds from cordon to uncordon, and the output."""
-    spread_web_pods()
-    roll = Run("refit.k8s.migrate", *ONE_NODE, *arguments, soak_time=0, **variables).succeeds()
-    phases = {phase["phase"]: phase["seconds"] for phase in roll.report["run"]["nodes"][BY_REFIT.node]["phases"]}
-    print(f"  {variables.get('migrations', 'all four')}: {phases}", flush=True)
-    return sum(seconds for phase, seconds in phases.items() if phase != "settle"), roll.output
+def count_runs_and_tasks() -> None:
+    """Migrates the neighbour, untimed. That also leaves the second kube-proxy DaemonSet, which both sides of a pair then find."""
+    wrapper = f'#!/bin/sh\necho >>{COUNT}\nexec /usr/bin/python3 "$@"\n'
+    cluster.ssh(NEIGHBOUR, f"install -m 666 /dev/null {COUNT}; install -m 755 /dev/stdin {COUNTING_PYTHON}", stdin=wrapper)
+    # The lab hides skipped tasks, and Ansible's default does not.
+    environment = {"ANSIBLE_DISPLAY_SKIPPED_HOSTS": "true"}
+    output = rig.migrate(NEIGHBOUR, f"--extra-vars=ansible_python_interpreter={COUNTING_PYTHON}", env=environment).output
+    show("module runs on a node for all four", int(cluster.ssh(NEIGHBOUR, f"wc -l <{COUNT}")), 10, "assess and staging included")
+    skipped = re.findall(r"(?m)^TASK \[.*\n(?:skipping: .*\n)+$", output)
+    show("Ansible tasks in that run", len(re.findall(r"(?m)^TASK \[", output)), 30, f"{len(skipped)} of them were skipped")
+
+
+def by_refit() -> tuple[float, float, dict[str, float]]:
+    """Returns the seconds cordoned, the controller's CPU seconds, and the report's phases."""
+    rig.reset()
+    with rig.cordon_watch() as seconds_cordoned:
+        cpu_before = cpu_seconds()
+        roll = rig.migrate(TIMED)
+        return seconds_cordoned(), cpu_seconds() - cpu_before, rig.phases_of(roll)
+
+
+def by_script() -> float:
+    """Returns the seconds cordoned."""
+    rig.reset()
+    with rig.cordon_watch() as seconds_cordoned:
+        run("bash", Path(__file__).with_name("plain.sh"), state_dir() / "ssh_config", TIMED.host, TIMED.node, TIMED.address, timeout=1800)
+        seconds = seconds_cordoned()
+    wait_until("the script's node to be migrated", lambda: observe(TIMED) == nodes.migrated(), 120)
+    return seconds
+
+
+def on_a_finished_node() -> float:
+    """Returns the controller's CPU seconds for a migrate that has nothing to do."""
+    assess = beside_setup("one real node", "--limit", NEIGHBOUR.host)
+    cpu_before = cpu_seconds()
+    show_ratio("migrate on a finished node, beside assess", seconds_of(lambda: rig.migrate(NEIGHBOUR)), assess, 1.2)
+    return cpu_seconds() - cpu_before
 
 
 def measure() -> None:
-    startup.up()
-    # Its Pods would move from node to node, and give each measured drain other work.
-    cluster.kubectl("delete", "--filename", SOURCE / "dns.yaml")
-    together, output = migrate("-vvv")
-    show("module runs on a node for all four", output.count("Using module file"), 15, "assess and staging included")
-
-    cluster.copy_to(BY_SCRIPT, releases.tarball_2(), "/root/containerd.tar.gz")
-    command = ("bash", Path(__file__).with_name("plain.sh"), state_dir() / "ssh_config", BY_SCRIPT.host, BY_SCRIPT.node, BY_SCRIPT.address)
-    spread_web_pods()
-    script = seconds_of(lambda: run(*command, timeout=1800))
-    wait_until("the script's node to be migrated", lambda: observe(BY_SCRIPT) == nodes.migrated(), 120)
-    show_ratio("one node, cordon to uncordon, beside a plain script", together, script, 1.2)
-
-    assess = beside_setup("one real node", *ONE_NODE)
-    show_ratio("migrate on a finished node, beside assess", seconds_of(lambda: Run("refit.k8s.migrate", *ONE_NODE).succeeds()), assess, 1.2)
-
-    Run("refit.k8s.rollback", *ONE_NODE).succeeds()
-    apart = sum(migrate(migrations=migration)[0] for migration in snapshots.ALL)
-    show_ratio("all four at once, beside one after another", together, apart, 0.5)
+    rig.start()
+    rig.reset()
+    count_runs_and_tasks()
+    idle_cpu = on_a_finished_node()
+    ratios, cpus = [], []
+    for number in range(1, PAIRS + 1):
+        refit, cpu, phases = by_refit()
+        script = by_script()
+        ratios.append(refit / script)
+        cpus.append(cpu)
+        print(
+            f"  pair {number}: refit {refit:.1f} s, script {script:.1f} s, ratio {refit / script:.2f}; {cpu:.1f} CPU-s; {phases}",
+            flush=True,
+        )
+    show_median("one node, cordon to uncordon, beside a plain script", ratios, 1.2)
+    cpu = statistics.median(cpus)
+    show(
+        "the controller's CPU seconds for a node",
+        cpu - idle_cpu,
+        6,
+        f"{cpu:.1f} for the median run, less {idle_cpu:.1f} on a finished node",
+    )

@@ -10,7 +10,8 @@ kubectl drain "$node" --ignore-daemonsets
 kubectl label node "$node" refit.k8s/kube-proxy=none --overwrite
 kubectl --namespace kube-system wait --for=delete pods --selector k8s-app=kube-proxy --field-selector "spec.nodeName=$node" --timeout=10m
 
-on_node sudo sh -e <<END
+# ssh exits with 255 if the node goes down before it answers.
+on_node sudo sh -e <<END || [ $? = 255 ]
 systemctl stop kubelet
 tar -xzf /root/containerd.tar.gz -C /usr/local
 sed 's,/usr/bin/containerd,/usr/local/bin/containerd,' /lib/systemd/system/containerd.service >/etc/systemd/system/containerd.service
