@@ -5,6 +5,7 @@ systemd, the runtime, the reboot, update-grub, the kubelet and kube-proxy. It as
 """
 
 import base64
+import contextlib
 import json
 import re
 from datetime import datetime, timezone
@@ -23,6 +24,7 @@ from tests.integration.cluster import READY, path_of
 
 OLD_CONTAINERD = "1.7.24"
 LEASES = "/apis/coordination.k8s.io/v1/namespaces/kube-node-lease/leases"
+_RESIDENTS = "/api/v1/namespaces/kube-system/pods"
 _PROGRAM = "/usr/local/bin/containerd"
 _STAGED = f"{staging.FOLDER}/staged"
 _MANIFEST = "/etc/kubernetes/manifests/agent.yaml"
@@ -54,6 +56,8 @@ class ImageNode(Node):
         node._update_grub()
         node._file.write_text(json.dumps({"boots": 0}))
         cluster.add_node(name)
+        # The real DaemonSet controller is too slow for hundreds of rolls, so `sync` follows the label in its place.
+        cluster.api.request("PATCH", f"/api/v1/nodes/{name}", {"metadata": {"labels": {"kubernetes.io/os": "image"}}})
         cluster.add(LEASES, {"metadata": {"name": name}, "spec": {}})
         node.ask_to_reboot()
         return node
@@ -114,24 +118,34 @@ class ImageNode(Node):
         self._start()
 
     def sync(self):
-        """Does once what a running kubelet keeps doing."""
+        """Does once what a running kubelet keeps doing, or what the cluster does about a silent one."""
         if not self.running["kubelet"]:
+            self._report(conditions=[{"type": "Ready", "status": "Unknown"}])
             return
         now = f"{datetime.now(timezone.utc):%Y-%m-%dT%H:%M:%S.%f}Z"
         self.api.request("PATCH", f"{LEASES}/{self.name}", {"spec": {"renewTime": now}})
-        pods, mirror = workloads.pods_on(self.api, self.name), f"agent-{self.name}"
-        if not self._has_references() and mirror not in [pod["metadata"]["name"] for pod in pods]:
-            metadata = {"name": mirror, "annotations": {"kubernetes.io/config.mirror": "hash"}}
-            spec = {"nodeName": self.name, "containers": [{"name": "main", "image": "none"}]}
-            pods.append(self.api.request("POST", "/api/v1/namespaces/kube-system/pods", {"metadata": metadata, "spec": spec}))
-        for pod in pods:
-            try:
-                if objects.is_leaving(pod) or (pod["metadata"]["name"] == mirror and self._has_references()):
+        wanted = self._resident_pods()
+        pods = {pod["metadata"]["name"]: pod for pod in workloads.pods_on(self.api, self.name)}
+        # Another kubelet, in a playbook's task, may have been quicker.
+        with contextlib.suppress(ApiError):
+            for name in wanted.keys() - pods.keys():
+                spec = {"nodeName": self.name, "containers": [{"name": "main", "image": "none"}]}
+                pods[name] = self.api.request("POST", _RESIDENTS, {"metadata": {"name": name, **wanted[name]}, "spec": spec})
+            for name, pod in pods.items():
+                if objects.is_leaving(pod) or (objects.resident_id(pod) and name not in wanted):
                     self.api.delete(path_of(pod), gracePeriodSeconds=0)
                 elif not objects.is_ready(pod):
                     self.api.request("PATCH", f"{path_of(pod)}/status", {"status": {"phase": "Running", "conditions": READY}})
-            except ApiError as error:
-                assert error.code in (404, 409)
+
+    def _resident_pods(self):
+        """The static Pod's mirror and the kube-proxy that the node's label asks for, with their metadata."""
+        wanted = {} if self._has_references() else {f"agent-{self.name}": {"annotations": {"kubernetes.io/config.mirror": "hash"}}}
+        label = self.api.get(f"/api/v1/nodes/{self.name}")["metadata"]["labels"].get(objects.PROXY_LABEL)
+        if label != "none" and "own_proxy" not in self.running:
+            name = f"kube-proxy-refit-{label}" if label else "kube-proxy"
+            owner = {"apiVersion": "example.org/v1", "kind": "DaemonSet", "name": name, "uid": name, "controller": True}
+            wanted[f"{name}-{self.name}"] = {"ownerReferences": [owner]}
+        return wanted
 
     def _perform(self, request):
         name, arguments = request["name"], request["arguments"]
@@ -226,7 +240,10 @@ class ImageNode(Node):
         driver = "systemd" if "SystemdCgroup = true" in host.text("/etc/containerd/config.toml") else "cgroupfs"
         self._set(kubelet=True, containerd=version, driver=driver)
         info = {"bootID": host.boot_id(), "containerRuntimeVersion": f"containerd://{version}"}
-        self.api.request("PATCH", f"/api/v1/nodes/{self.name}/status", {"status": {"nodeInfo": info}})
+        self._report(nodeInfo=info, conditions=READY)
+
+    def _report(self, **status):
+        self.api.request("PATCH", f"/api/v1/nodes/{self.name}/status", {"status": status})
 
     def _update_grub(self):
         sources = "".join(map(self.image.host.text, debian.DebianGrub().sources(self.image.host)))

@@ -46,7 +46,7 @@ class Site:
         tarball.parent.mkdir()
         tarball.touch()
         Path(f"{tarball}.sha256sum").write_text(hashlib.sha256(b"").hexdigest())
-        self.variables = {"kubeconfig": kubeconfig, "artifact_dir": str(tarball.parent), "soak_time": 0, "verify_timeout": 60}
+        self.variables = {"kubeconfig": kubeconfig, "artifact_dir": str(tarball.parent), "soak_time": 0, "verify_timeout": 20, "drain_timeout": 20}
         self.node = ImageNode.create(folder / "root", "one", cluster)
         self.assert_runs(ORIGINAL)
 
@@ -58,7 +58,7 @@ class Site:
             self.cluster.add_pod("work", "one")
 
     def assert_runs(self, expected):
-        waiting.wait_until_clear(lambda: None if (found := self.node.observed()) == expected else f"{found} is not {expected}", 60)
+        waiting.wait_until_clear(lambda: None if (found := self.node.observed()) == expected else f"{found} is not {expected}", 20)
 
     @property
     def record(self):
@@ -74,8 +74,7 @@ class Site:
 
     def close(self):
         self.api.delete("/api/v1/nodes/one")
-        with self.cluster.kubelets():
-            merge.undo_unused_split(self.api, 60)
+        merge.undo_unused_split(self.api, 60)
 
 
 class Roll:
@@ -99,12 +98,12 @@ class Roll:
             mock.patch.object(Run, "api", lambda _run, patience: contextlib.nullcontext(site.api.with_patience(patience))),
             mock.patch.object(files, "write", files.write if reports else mock.Mock()),
             # The kubelet acts whenever refit would wait for it.
-            mock.patch.object(waiting, "time", mock.Mock(monotonic=time.monotonic, sleep=lambda _seconds: site.node.sync())),
+            mock.patch.object(waiting, "time", mock.Mock(monotonic=time.monotonic, sleep=self._wait)),
         ):
             try:
                 self._play()
             except Killed:
-                self.is_killed = True
+                self.is_killed, self.state = True, self.run.state_of("host")
 
     @property
     def report(self):
@@ -145,6 +144,10 @@ class Roll:
                 self.results.append(self._tasks().phase(phase))
         except RefitError as error:
             self._tasks().recover("a task", str(error))
+
+    def _wait(self, seconds):
+        self._site.node.sync()
+        time.sleep(seconds / 10)
 
     def _tasks(self):
         return NodeTasks(self.run, "host", self._site.node, Controller(self._site.folder, None))

@@ -62,7 +62,7 @@ def test_an_unbootable_trial_entry_comes_back_on_v1_and_fails(tmp_path):
     run = Run(nodes.role_play(tmp_path, "cgroup_v2"), "--limit", HYBRID.host).fails()
     result = run.report["run"]["nodes"][HYBRID.node]
     print(result["message"])
-    assert (result["result"], result["step"], result["state"]) == ("failed", "Reboot", "restored")
+    assert (result["result"], result["step"], result["state"]) == ("failed", "Check the cgroup hierarchy", "restored")
     assert "came back on cgroup v1" in result["cause"]
     assert "/dev/missing does not exist" in cluster.console(HYBRID)
     assert (observe(HYBRID)["cgroup"], nodes.is_in_service(HYBRID), nodes.files(HYBRID)) == ("v1", True, nodes.recall("files"))

@@ -114,7 +114,7 @@ def test_assess_knows_what_runs_and_what_needs_consent():
 def test_the_role_converts_every_pod_without_a_drain_or_a_leak():
     run = role().succeeds()
     assert run.report["nodes"][NODE.node] == {"static_pods": "done"}
-    assert ": Drain]" not in run.output
+    assert run.report["plan"]["drains"] == 0
     assert cluster.ssh(NODE, f"ls -A {MANIFESTS}").split() == ["agent.yaml", "sample.yaml", "unseen"]
     assert "# rotated monthly" in cluster.ssh(NODE, f"cat {MANIFESTS}/sample.yaml")
     assert "setting=kept" in environment_of(1000001)

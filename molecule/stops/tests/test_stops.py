@@ -37,7 +37,7 @@ def test_a_second_run_is_refused_and_the_first_stops_on_request(tmp_path):
     )
     assert trace.read_text().split() == ["before_drain", "after_verify", "after_uncordon", "after_report"]
     assert (observe(NODE)["static Pod"], observe(OTHER)["static Pod"]) == ("running", "absent")
-    assert ": Drain]" not in first.output
+    assert first.report["plan"]["drains"] == 0
     assert nodes.lock_holder() is None
 
 

@@ -1,0 +1,197 @@
+"""The real runner with a failure or a kill at every step, also inside the visits. Each ends in a state that docs/failures.md lists."""
+
+import contextlib
+import copy
+import functools
+import itertools
+import json
+from pathlib import Path
+
+import pytest
+
+from plugins.module_utils.containerd import staging
+from plugins.module_utils.errors import RefitError
+from plugins.plugin_utils.formats import yaml_reader, yaml_text
+from tests.rolls import MIGRATED, ORIGINAL, Killed
+
+# The order of operations in 0.1.0, and the state in which a failure of each left the node.
+RECORD = json.loads((Path(__file__).parents[1] / "releases/0.1.0/operations.json").read_text())
+# Today's step for each of those that has another name. None is for what belongs to no node's steps.
+RENAMED = {
+    "Wait until the batch may start": None,
+    "Inspect the node": None,
+    "Probe Services before the switch": "Note which Services answer",
+    "Set the node's kube-proxy to none": "Take kube-proxy off the node",
+    "Set the node's kube-proxy to nftables": "Switch kube-proxy to nftables",
+    "Set the node's kube-proxy to ipvs": "Switch kube-proxy to ipvs",
+    "Read the boot ID": "Start the health check",
+    "Make the trial boot last": "Make the boot entry permanent",
+    **dict.fromkeys(["Restore containerd", "Restore the static Pods", "Restore the host's settings"], "Restore the files"),
+}
+# These have left their places, to shorten the time that a node is cordoned.
+MOVED = {"Note which Services answer", "Write the files and swap the manifests", "Restore the files", "Start the health check"}
+LAST_CHECK = "Verify what the node runs"
+# A resumed run leaves out an edit that is made already, and a reboot that has happened.
+DONE_BY_THE_KILLED_RUN = {
+    "Write the files and swap the manifests",
+    "Keep IP forwarding on",
+    "Keep the config's meaning",
+    "Put containerd on the systemd driver",
+    "Put the kubelet on the systemd driver, and boot cgroup v2",
+    "Reboot",
+    "Make the boot entry permanent",
+}
+
+
+def as_today(operations):
+    steps = [LAST_CHECK if name.startswith("Verify ") else RENAMED.get(name, name) for name in operations]
+    return list(dict.fromkeys(filter(None, steps)))
+
+
+def assert_follows_the_record(roll, case):
+    """Nothing that 0.1.0 did is left out, unless an earlier run has done it, and all but the moved steps keep their order."""
+    recorded = as_today(RECORD[case]["operations"])
+    kept = [step for step in recorded if step not in MOVED]
+    assert [step for step in dict.fromkeys(roll.steps) if step in kept] == [step for step in kept if step in roll.steps]
+    return set(recorded) - set(roll.steps)
+
+
+def recorded_states(command):
+    prefix = f"{command} fails at "
+    cases = {case.removeprefix(prefix): record["state"] for case, record in RECORD.items() if case.startswith(prefix)}
+    return {step: state for name, state in cases.items() for step in as_today([name])}
+
+
+def points(steps, start=1):
+    """The number and name of each step after the first inspection. Of neighbours with one name, the last stands for all."""
+    return [list(group)[-1] for _name, group in itertools.groupby(list(enumerate(steps))[start:], key=lambda point: point[1])]
+
+
+@pytest.fixture(autouse=True)
+def parsing_each_text_once(monkeypatch):
+    """The same few files are parsed in every run, which would be a third of these tests' time."""
+
+    def remembering(parse, key):
+        results = {}
+
+        @functools.wraps(parse)
+        def cached(*arguments):
+            if key(*arguments) not in results:
+                results[key(*arguments)] = parse(*arguments)
+            return copy.deepcopy(results[key(*arguments)])
+
+        return cached
+
+    monkeypatch.setattr(yaml_reader, "load", remembering(yaml_reader.load, lambda _name, text: text))
+    monkeypatch.setattr(yaml_text.Document, "_load", remembering(yaml_text.Document._load, lambda _document, text: text))
+
+
+@contextlib.contextmanager
+def case(name):
+    """Names the case in a failure. Each starts from the node that the last one left, so none runs after a failure."""
+    try:
+        yield
+    except Exception as error:
+        error.add_note(name)
+        raise
+
+
+class Sweep:
+    def __init__(self, site):
+        self.site, self.files = site, site.node.files()
+
+    def roll(self, command, faults=None):
+        if faults and command == "migrate":
+            # With a release left from an earlier run, the steps would have other numbers.
+            staging.remove(self.site.node.image.host)
+        return self.site.roll(command, faults, reports=False)
+
+    def assert_original(self):
+        self.site.assert_runs(ORIGINAL)
+        assert self.site.node.files() == self.files
+        self.assert_in_service()
+
+    def assert_in_service(self):
+        assert (self.site.is_cordoned, self.site.record.get("phase", "done"), self.site.lock_holder) == (False, "done", None)
+
+    def roll_back(self, faults=None):
+        if faults:
+            broken = self.roll("rollback", faults)
+            assert broken.is_killed or broken.ended_in
+            assert self.site.is_cordoned or broken.ended_in != "kept"
+        self.roll("rollback").completes()
+        self.assert_original()
+        return broken if faults else None
+
+
+@pytest.fixture
+def sweep(site):
+    return Sweep(site)
+
+
+def test_a_failure_at_each_step_of_a_migration_ends_as_it_did_in_the_last_release(site, sweep):
+    site.add_workload()
+    clean = sweep.roll("migrate").completes()
+    assert not assert_follows_the_record(clean, "migrate")
+    sweep.roll_back()
+    expected, state = recorded_states("migrate"), "untouched"
+    for number, step in points(clean.steps):
+        # A step that is new fares as the one before it.
+        state = expected.get(step, state)
+        with case(step):
+            failed = sweep.roll("migrate", {number: RefitError("a simulated failure")})
+            assert (failed.state.failure.step, failed.state.failure.cause.split(".")[0]) == (step, "a simulated failure")
+            assert (failed.ended_in, site.is_cordoned) == (state, state == "kept")
+            if state in ("untouched", "restored"):
+                sweep.assert_original()
+                assert not site.node.image.read().facts["journal"]["origins"]
+            else:
+                sweep.roll_back()
+
+
+def test_a_migration_that_is_killed_at_each_step_is_resumed_and_so_is_its_rollback(site, sweep):
+    """Each migrated node then serves for one fault in a rollback, and in the end has its original bytes."""
+    forwards = sweep.roll("migrate").completes().steps
+    backwards = sweep.roll("rollback").completes()
+    assert not assert_follows_the_record(backwards, "rollback")
+    expected = recorded_states("rollback")
+    faults = [(*point, kind) for point in points(backwards.steps) for kind in (Killed, RefitError)]
+    for kill, (back_number, back_step, kind) in itertools.zip_longest(points(forwards), faults):
+        with case(f"{kill}, then {kind.__name__} at {back_step}"):
+            boots = site.node.running["boots"]
+            site.add_workload()
+            if kill:
+                assert sweep.roll("migrate", {kill[0]: Killed()}).is_killed and site.lock_holder
+            phase = site.record["phase"]
+            assert site.is_cordoned is (phase in ("drain", "apply", "verify"))
+            resumed = sweep.roll("migrate").completes()
+            if phase != "done":
+                assert assert_follows_the_record(resumed, f"resume in {phase}") <= DONE_BY_THE_KILLED_RUN
+            site.assert_runs(MIGRATED)
+            sweep.assert_in_service()
+            assert "hierarchy=0" not in site.node.image.host.text("/boot/grub/grub.cfg")
+
+            site.add_workload()
+            broken = sweep.roll_back({back_number: kind("a simulated failure")})
+            if kind is RefitError and back_step in expected:
+                assert broken.ended_in == expected[back_step]
+            assert site.node.running["boots"] == boots + 2, "each direction has one reboot"
+
+
+def test_a_restore_that_fails_or_is_killed_at_each_step_leaves_a_node_that_goes_back_or_on(site, sweep):
+    def restoring(faults):
+        return sweep.roll("migrate", {LAST_CHECK: RefitError("the first failure"), **faults})
+
+    steps = restoring({}).steps
+    # Without the API a restore goes on, so its first step cannot fail.
+    faults = zip(points(steps, steps.index("Wait for the node")), itertools.cycle([RefitError, Killed, Killed, RefitError]))
+    for index, ((number, step), kind) in enumerate(faults):
+        with case(f"{kind.__name__} at {step}"):
+            broken = restoring({number: kind("the second failure")})
+            assert site.is_cordoned
+            if kind is RefitError:
+                assert (broken.ended_in, broken.state.failure.restore_step) == ("restore_failed", step)
+            if index % 2:
+                sweep.roll("migrate").completes()
+                site.assert_runs(MIGRATED)
+            sweep.roll_back()
