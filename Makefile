@@ -72,7 +72,7 @@ check: collection
 	$(MAKE) SIDE_BY_SIDE=1 --jobs=2 --output-sync --old-file=collection integration lint sanity unit
 
 lint: collection
-	$(IN_COPY) ruff check . && ruff format --check . && mypy --cache-dir $(WORK)/mypy plugins lab tools && ansible-lint --offline </dev/null
+	$(IN_COPY) ruff check . && ruff format --check . && mypy --cache-dir $(WORK)/mypy plugins lab tools && lint-imports --no-cache && ansible-lint --offline </dev/null
 
 # ansible-test keeps its environments under HOME. It gets one of its own, with the user's pip settings.
 SANITY_HOME := $(REFIT_CACHE)/sanity-home

@@ -46,7 +46,13 @@ class Site:
         tarball.parent.mkdir()
         tarball.touch()
         Path(f"{tarball}.sha256sum").write_text(hashlib.sha256(b"").hexdigest())
-        self.variables = {"kubeconfig": kubeconfig, "artifact_dir": str(tarball.parent), "soak_time": 0, "verify_timeout": 20, "drain_timeout": 20}
+        self.variables = {
+            "kubeconfig": kubeconfig,
+            "artifact_dir": str(tarball.parent),
+            "soak_time": 0,
+            "verify_timeout": 20,
+            "drain_timeout": 20,
+        }
         self.node = ImageNode.create(folder / "root", "one", cluster)
         self.assert_runs(ORIGINAL)
 

@@ -5,7 +5,7 @@ from plugins.plugin_utils.model.nested import Json
 
 _INTRODUCTION = """# Findings
 
-<!-- `make docs` writes this page from data/findings. -->
+<!-- `make docs` writes this page from data/findings and each migration's findings.yml. -->
 
 An ID never changes its meaning. [Assessing](assess.md#waivers) says how to waive one."""
 _SCOPES = {

@@ -1,6 +1,6 @@
 ---
 $schema: https://json-schema.org/draft/2020-12/schema
-title: A file in data/findings
+title: A file in data/findings, or a migration's findings.yml
 type: object
 additionalProperties: false
 required: [link, findings]

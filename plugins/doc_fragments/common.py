@@ -45,6 +45,7 @@ options:
     description:
       - Where the node's files are.
       - Any other value than the default is a mounted node image. Paths and symlinks resolve inside it, and nothing in it is run.
+      - An empty value is an error.
     type: path
     default: /
 """

@@ -18,8 +18,8 @@ extends_documentation_fragment:
 options:
   trial:
     description:
-      - Boot cgroup v2 only once, so that a panic or a reset brings the old entry back. Run the module again without it to make the change last.
-      - Where the bootloader cannot do that, the change lasts at once, and RV(trial) is false.
+      - Boot cgroup v2 only once, so that a panic or a reset brings the old entry back. Run the module again without it to make the change permanent.
+      - Where the bootloader cannot do that, the change is permanent at once, and RV(trial) is false.
     type: bool
     default: false
   single_process_oom_kill:

@@ -20,7 +20,7 @@ options:
     elements: str
     choices: [cgroup, containerd, static_pods, kube_proxy]
   run:
-    description: Undo only what the run of this name wrote.
+    description: Undo only what the run of this name wrote. An empty name is an error.
     type: str
 """
 

@@ -1,11 +1,18 @@
 """A real control plane on loopback. It has no kubelets, so the tests write what a kubelet would report."""
 
+import json
+import os
+from pathlib import Path
+
 import pytest
 
 from lab import control_plane, process
 from plugins.plugin_utils.api import client
-from tests.integration.cluster import Cluster
+from tests.integration.cluster import Cluster, repeating
+from tests.playbooks import Run
 from tests.rolls import Site
+
+_HERE = Path(__file__).parent
 
 
 @pytest.fixture(scope="session")
@@ -41,3 +48,23 @@ def site(cluster, kubeconfig, tmp_path):
     site = Site(cluster, kubeconfig, tmp_path)
     yield site
     site.close()
+
+
+@pytest.fixture
+def on_site(site, kubeconfig, control_plane_dir, tmp_path):
+    """Starts a playbook on the site's node, under the shipped RBAC roles, with the node's kubelet at work."""
+    control_plane.grant_refits_roles(control_plane_dir)
+
+    def start(playbook, *arguments, env=None, failing_step="", **variables):
+        host = {"image_root": str(site.node.image.root), "failing_step": failing_step, "ansible_connection": "local"}
+        (tmp_path / "hosts.json").write_text(json.dumps({"all": {"hosts": {"one": host}}}))
+        environment = {
+            "ANSIBLE_CALLBACK_PLUGINS": str(_HERE / "callback_plugins"),
+            "PYTHONPATH": os.pathsep.join([os.environ.get("PYTHONPATH", ""), str(_HERE.parents[1])]),
+            "IMAGE_NODES_KUBECONFIG": kubeconfig,
+        }
+        variables = {**site.variables, "kubeconfig": str(control_plane_dir / "migrate.conf"), **variables}
+        return Run(playbook, "-i", tmp_path / "hosts.json", *arguments, env={**environment, **(env or {})}, **variables)
+
+    with repeating(site.node.sync):
+        yield start

@@ -1,6 +1,9 @@
+import json
 import threading
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
+from datetime import datetime, timezone
+from pathlib import Path
 
 import pytest
 
@@ -71,6 +74,15 @@ def test_fifty_writers_of_one_object_all_get_their_turn(cluster, api):
     with ThreadPoolExecutor(50) as pool:
         list(pool.map(count, range(50)))
     assert cluster.node("one")["metadata"]["labels"]["count"] == "50"
+
+
+def test_the_last_releases_lease_is_respected_and_can_be_taken_over(cluster, api):
+    lease = json.loads((Path(__file__).parents[1] / "releases/0.1.0/lease.json").read_text())
+    lease["spec"]["renewTime"] = f"{datetime.now(timezone.utc):%Y-%m-%dT%H:%M:%S.%f}Z"
+    api.create(LOCK.rpartition("/")[0], {**lease, "metadata": {key: lease["metadata"][key] for key in ("name", "annotations")}})
+    with pytest.raises(RefitError, match="holds the lock"):
+        lock.acquire(api, "next", 600)
+    assert lock.acquire(api, "next", 600, take_over=lease["spec"]["holderIdentity"])
 
 
 def test_a_dead_runs_lock_runs_out(cluster, api):

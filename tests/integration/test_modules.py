@@ -14,6 +14,7 @@ from lab import control_plane
 from tests.images import Image
 from tests.playbooks import Run, node_python
 
+RELEASED = json.loads((Path(__file__).parents[1] / "releases/0.1.0/names.json").read_text())["modules"]
 MARKER = b"marker-{{ 6 * 7 }}\x00\xff\n"
 
 
@@ -32,7 +33,9 @@ def play(tmp_path, kubeconfig):
 
 
 def expect(module, options, *conditions):
-    return {"block": [{f"refit.k8s.{module}": options, "register": "result"}, {"assert": {"that": list(conditions)}}]}
+    """The module also has to return all that it did in the last release."""
+    returned = [f"result is failed or '{name}' in result" for name in RELEASED[module]["returns"]]
+    return {"block": [{f"refit.k8s.{module}": options, "register": "result"}, {"assert": {"that": [*conditions, *returned]}}]}
 
 
 def test_an_image_is_previewed_edited_once_and_restored(play, cluster, tmp_path):

@@ -1,40 +1,14 @@
 """The real playbooks and roles on an image node: what only Ansible does, such as rescue, hooks and the last play."""
 
 import json
-import os
 from pathlib import Path
 
 import jsonschema
-import pytest
 
-from lab import control_plane
 from plugins.plugin_utils.model.data_files import DATA
-from tests.integration.cluster import repeating
-from tests.playbooks import Run
 from tests.rolls import MIGRATED, ORIGINAL, SECRET
 
-HERE = Path(__file__).parent
 SCHEMA = json.loads((DATA / "schemas" / "report.schema.json").read_text())
-
-
-@pytest.fixture
-def play(site, kubeconfig, control_plane_dir, tmp_path):
-    """Runs under the shipped RBAC roles, with the node's kubelet at work."""
-    control_plane.grant_refits_roles(control_plane_dir)
-
-    def start(playbook, *arguments, env=None, failing_step="", **variables):
-        host = {"image_root": str(site.node.image.root), "failing_step": failing_step, "ansible_connection": "local"}
-        (tmp_path / "hosts.json").write_text(json.dumps({"all": {"hosts": {"one": host}}}))
-        environment = {
-            "ANSIBLE_CALLBACK_PLUGINS": str(HERE / "callback_plugins"),
-            "PYTHONPATH": os.pathsep.join([os.environ.get("PYTHONPATH", ""), str(HERE.parents[1])]),
-            "IMAGE_NODES_KUBECONFIG": kubeconfig,
-        }
-        variables = {**site.variables, "kubeconfig": str(control_plane_dir / "migrate.conf"), **variables}
-        return Run(playbook, "-i", tmp_path / "hosts.json", *arguments, env={**environment, **(env or {})}, **variables)
-
-    with repeating(site.node.sync):
-        yield start
 
 
 def hooks(folder, **tasks):
@@ -43,9 +17,9 @@ def hooks(folder, **tasks):
     return str(folder)
 
 
-def test_all_four_take_few_tasks_and_visits_also_with_private_role_variables(site, play):
+def test_all_four_take_few_tasks_and_visits_also_with_private_role_variables(site, on_site):
     site.add_workload()
-    run = play("refit.k8s.migrate", "--diff", "-vvv", env={"ANSIBLE_PRIVATE_ROLE_VARS": "true"}).succeeds()
+    run = on_site("refit.k8s.migrate", "--diff", "-vvv", env={"ANSIBLE_PRIVATE_ROLE_VARS": "true"}).succeeds()
     site.assert_runs(MIGRATED)
     assert (site.lock_holder, site.is_cordoned) == (None, False)
     assert run.output.count("TASK [") <= 30
@@ -59,7 +33,7 @@ def test_all_four_take_few_tasks_and_visits_also_with_private_role_variables(sit
     assert 'id="timeline"' in (run.report_dir / "report.html").read_text()
 
 
-def test_hooks_run_in_their_places_and_a_failing_one_restores_the_node(site, play, tmp_path):
+def test_hooks_run_in_their_places_and_a_failing_one_restores_the_node(site, on_site, tmp_path):
     files = site.node.files()
     folder = hooks(
         tmp_path,
@@ -67,7 +41,7 @@ def test_hooks_run_in_their_places_and_a_failing_one_restores_the_node(site, pla
         after_verify={"name": "My own check", "ansible.builtin.fail": {"msg": "{{ item }} is too slow"}, "loop": ["{{ node_name }}"]},
         after_report={"ansible.builtin.debug": {"msg": "report in {{ report_dir }}"}},
     )
-    run = play("refit.k8s.migrate", hooks_dir=folder, env={"ANSIBLE_PRIVATE_ROLE_VARS": "true"}).fails()
+    run = on_site("refit.k8s.migrate", hooks_dir=folder, env={"ANSIBLE_PRIVATE_ROLE_VARS": "true"}).fails()
     node = run.report["run"]["nodes"]["one"]
     assert (node["step"], node["cause"], node["state"]) == ("My own check", "one is too slow", "restored")
     assert run.output.index("before one") < run.output.index(": Drain]") < run.output.index(f"report in {run.report_dir}")
@@ -75,23 +49,23 @@ def test_hooks_run_in_their_places_and_a_failing_one_restores_the_node(site, pla
     assert (site.node.files(), site.lock_holder) == (files, None)
 
 
-def test_a_role_rolls_its_one_migration_and_a_failure_in_finalize_frees_the_lock_and_is_reported(site, play, tmp_path):
+def test_a_role_rolls_its_one_migration_and_a_failure_in_finalize_frees_the_lock_and_is_reported(site, on_site, tmp_path):
     (tmp_path / "play.yml").write_text(json.dumps([{"hosts": "all", "gather_facts": False, "roles": ["refit.k8s.static_pods"]}]))
-    play(tmp_path / "play.yml", env={"ANSIBLE_PRIVATE_ROLE_VARS": "true"}).succeeds()
+    on_site(tmp_path / "play.yml", env={"ANSIBLE_PRIVATE_ROLE_VARS": "true"}).succeeds()
     site.assert_runs({**ORIGINAL, "static Pod": True})
 
-    run = play("refit.k8s.finalize", migrations="static_pods", prune_backups=True, failing_step="Delete the backups").fails()
+    run = on_site("refit.k8s.finalize", migrations="static_pods", prune_backups=True, failing_step="Delete the backups").fails()
     assert run.report["run"]["outcome"] == "failed"
     assert run.report["run"]["messages"][0].startswith("one failed at the step 'Delete the backups': a simulated failure.")
     assert site.lock_holder is None
 
 
-def test_a_failed_unlock_fails_the_run(site, play, tmp_path):
+def test_a_failed_unlock_fails_the_run(site, on_site, tmp_path):
     role = "/apis/rbac.authorization.k8s.io/v1/namespaces/kube-system/roles/refit-migrate"
     rules = [{**rule, "verbs": ["patch"]} if rule.get("resourceNames") == ["refit"] else rule for rule in site.api.get(role)["rules"]]
     site.api.request("PATCH", role, {"rules": rules})
     try:
-        run = play("refit.k8s.migrate", migrations="static_pods").fails()
+        run = on_site("refit.k8s.migrate", migrations="static_pods").fails()
     finally:
         site.api.delete(role)
     assert (run.report["run"]["outcome"], run.report["run"]["nodes"]["one"]["result"]) == ("failed", "finished")

@@ -1,4 +1,5 @@
 import contextlib
+import fcntl
 import itertools
 import json
 import os
@@ -195,3 +196,17 @@ def test_a_journal_that_cannot_be_read_is_never_overwritten(image, text, message
     with pytest.raises(RefitError, match=message):
         write(image, "/file", "x")
     assert (image / "/var/lib/refit/journal.json").read_text() == text
+
+
+def test_a_write_that_waited_for_the_lock_sees_what_the_other_writer_did(image, monkeypatch):
+    image.write("/etc/file", "as read")
+    edit, flock = Edit("/etc/file", b"as read", b"mine"), fcntl.flock
+
+    def wait_for_another_writer(*arguments):
+        image.write("/etc/file", "the other's")
+        flock(*arguments)
+
+    monkeypatch.setattr(fcntl, "flock", wait_for_another_writer)
+    with pytest.raises(RefitError, match="changed while refit was editing it"):
+        image.apply([edit])
+    assert (image / "/etc/file").read_text() == "the other's"

@@ -16,10 +16,10 @@ def sources(*folders):
 
 
 @pytest.mark.parametrize("path", sources("module_utils", "modules"), ids=lambda path: path.name)
-def test_node_code_is_python_3_6_and_needs_no_controller_code(path):
+def test_node_code_is_python_3_6(path):
     tree = ast.parse(path.read_text(), feature_version=(3, 6))
     imported = {node.module for node in ast.walk(tree) if isinstance(node, ast.ImportFrom) and node.module}
-    assert not [name for name in imported if "plugin_utils" in name or name in ("dataclasses", "__future__")]
+    assert not [name for name in imported if name in ("dataclasses", "__future__")]
     assert not [
         node
         for node in ast.walk(tree)
@@ -27,11 +27,8 @@ def test_node_code_is_python_3_6_and_needs_no_controller_code(path):
     ]
 
 
-def test_only_the_ansible_side_imports_ansible():
-    importing = [
-        path for path in sources("plugin_utils", "module_utils") if re.search(r"^(from|import) ansible\b", path.read_text(), re.MULTILINE)
-    ]
-    assert {path.parent.name for path in importing} == {"ansible_side"}
+def test_there_are_at_most_five_private_modules():
+    assert 0 < len([path for path in sources("modules") if path.name.startswith("_")]) <= 5
 
 
 def test_the_catalogue_has_exactly_the_findings_that_the_code_raises():

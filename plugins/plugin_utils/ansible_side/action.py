@@ -12,7 +12,6 @@ from ansible.plugins.action import ActionBase
 
 from ...module_utils.errors import RefitError, Refusal
 from ..api import client
-from ..api.lock import LockLost
 from ..migrations.steps import Controller
 from ..model.findings import explained
 from ..model.nested import Json
@@ -42,7 +41,7 @@ class RefitAction(ActionBase):
             self.options = self._checked_options()
             result = plain(self.perform(self.options))
         except RefitError as error:
-            result = {"failed": True, "msg": explained(error), "lock_lost": isinstance(error, LockLost)}
+            result = {"failed": True, "msg": explained(error)}
             if isinstance(error, Refusal):
                 result["finding"] = error.finding
         if not self._task.diff:

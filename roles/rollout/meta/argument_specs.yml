@@ -131,7 +131,7 @@ argument_specs:
         type: raw
         default: 900
         description: >-
-          Seconds for a node to answer again, and for each step on a stopped node.
+          Seconds for a node to answer again, and for all the edits on a stopped node.
       refit_verify_timeout:
         type: raw
         default: 600
