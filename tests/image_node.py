@@ -191,7 +191,7 @@ class ImageNode(Node):
     def _do_note_proof(self, digest):
         staging.write_note(self.image.host, staging.PROOF, digest)
 
-    def _do_stop(self, node, goal, undoing):
+    def _do_stop(self, node, goal, undoing, reboot):
         assert self.api.get(f"/api/v1/nodes/{self.name}")["spec"].get("unschedulable"), "the kubelet is stopped on a node in service"
         workload = [pod for pod in workloads.pods_on(self.api, self.name) if objects.controller_of(pod).get("kind") == "Job"]
         assert not workload, "the kubelet is stopped under its Pods"
@@ -199,7 +199,7 @@ class ImageNode(Node):
             log.node, log.undoing = node, {"boot_id": self.image.host.boot_id(), "goal": goal} if undoing else None
             log.save()
         self._set(kubelet=False)
-        return {"changed": True, "reboot_required": goal.get("cgroup") not in (None, self.running["cgroup"])}
+        return {"changed": True, "reboot_required": reboot or goal.get("cgroup") not in (None, self.running["cgroup"])}
 
     def _do_start(self, timeout):
         self._start()

@@ -33,5 +33,5 @@ class ActionModule(ApiAction):
         return {
             "changed": changed,
             "previous_holder": before["holder"],
-            "diff": {"prepared": f"lock: {options['state']} ({holder})\n" * changed},
+            "diff": {"prepared": f"lock: {options['state']} ({holder})\n" if changed else ""},
         }

@@ -1,6 +1,9 @@
 """All that the controller can ask of a node. One visit carries several operations, in order."""
 
-from typing import Any, Callable, Dict, List
+import contextlib
+import fcntl
+import os
+from typing import Any, Callable, Dict, Iterator, List
 
 from . import changes, entry, etcd, journal, restore, selinux, services, static_pod_start
 from .containerd import dumps, release
@@ -38,6 +41,8 @@ WITHOUT_CHECK_MODE: Dict[str, Callable[..., Json]] = {
     "proxy_stop": own_installation.stop,
     "proxy_start": own_installation.start,
 }
+_ONLY_WAIT_OR_READ = ("read", "etcd_wait", "static_pods_wait", "proxy_compare")
+_VISIT_LOCK = "/run/refit.lock"
 
 
 def visit(root: str, operations: List[Json]) -> Json:
@@ -45,8 +50,9 @@ def visit(root: str, operations: List[Json]) -> Json:
     results = []
     try:
         host = Host(root)
-        for operation in operations:
-            results.append(perform(host, operation))
+        with _one_at_a_time(host, operations):
+            for operation in operations:
+                results.append(perform(host, operation))
     except (RefitError, OSError) as error:
         return {"results": results, "error": entry.failure(error)}
     return {"results": results}
@@ -57,3 +63,14 @@ def perform(host: Host, operation: Json) -> Json:
     if name in WITH_CHECK_MODE:
         return WITH_CHECK_MODE[name](host, check_mode=operation["check_mode"], **arguments)
     return {} if operation["check_mode"] else WITHOUT_CHECK_MODE[name](host, **arguments)
+
+
+@contextlib.contextmanager
+def _one_at_a_time(host: Host, operations: List[Json]) -> Iterator[None]:
+    """Waits for any other visit that changes the node. One whose connection was lost may still run, and a restore must come after it."""
+    if not host.is_live or all(operation["check_mode"] or operation["name"] in _ONLY_WAIT_OR_READ for operation in operations):
+        yield
+        return
+    with open(os.open(host.locate(_VISIT_LOCK), os.O_WRONLY | os.O_CREAT, 0o600), "wb") as lock:
+        fcntl.flock(lock, fcntl.LOCK_EX)
+        yield

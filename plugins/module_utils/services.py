@@ -16,7 +16,7 @@ from .waiting import wait_until_clear
 _SHIM_EXIT_SECONDS = 30
 
 
-def stop(host: Host, node: Optional[Dict[str, str]], goal: Dict[str, Any], undoing: bool) -> Dict[str, Any]:
+def stop(host: Host, node: Optional[Dict[str, str]], goal: Dict[str, Any], undoing: bool, reboot: bool) -> Dict[str, Any]:
     """Stops the kubelet and removes every Pod, so that no old shim outlives a new daemon and no Pod holds up a reboot."""
     with journal.writing(host) as log:
         # A kubelet that does not survive the reboot leaves the Node with a stale boot ID. This still ties the host to it.
@@ -35,7 +35,7 @@ def stop(host: Host, node: Optional[Dict[str, str]], goal: Dict[str, Any], undoi
     else:
         _end_leaked_shims(host)
     # Asking the mounts means that a resumed run never reboots twice.
-    reboot_required = goal.get("cgroup") not in (None, system.cgroup_mode(host)) or not _shims_have_ended(host)
+    reboot_required = reboot or goal.get("cgroup") not in (None, system.cgroup_mode(host)) or not _shims_have_ended(host)
     if reboot_required:
         set_checkpoints_aside(host)
     return {"changed": True, "reboot_required": reboot_required}

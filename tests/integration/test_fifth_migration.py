@@ -40,7 +40,7 @@ def test_a_fifth_migration_is_assessed_planned_rolled_reported_and_undone(site, 
 
     on_site("refit.k8s.rollback", env=environment, migrations="motd").succeeds()
     site.assert_runs(MIGRATED)
-    assert site.node.image.host.text("/etc/motd") == "Old.\n"
+    assert (site.node.image.host.text("/etc/motd"), site.node.running["boots"]) == ("Old.\n", 3)
     on_site("refit.k8s.rollback", env=environment).succeeds()
     site.assert_runs(ORIGINAL)
     assert site.node.files() == files

@@ -36,7 +36,8 @@ def test_a_preview_shows_the_files_that_result_and_changes_nothing(site):
     # Its own edit, the cgroup migration's and the raised version all go into this file.
     assert diff.count("+++ /etc/containerd/config.toml") == 3
 
-    site.roll(containerd_config_version=3).completes()
+    made = site.roll(containerd_config_version=3).completes().diff
+    assert made.count("+++ /etc/containerd/config.toml") == 3 and made.count("+++ /etc/default/grub\n") == 1
     previewed = patched(files, diff.partition("DaemonSet kube-system/")[0])
     assert {"/etc/containerd/config.toml", "/var/lib/kubelet/config.yaml", "/etc/default/grub"} <= set(previewed)
     assert previewed == {path: site.node.image.host.text(path) for path in previewed}

@@ -10,7 +10,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from plugins.module_utils import changes, merge, restore
+from plugins.module_utils import changes, merge, operations, restore
 from plugins.module_utils.errors import RefitError, Refusal
 from plugins.module_utils.journal import Journal
 from plugins.plugin_utils.model.edits import Edit
@@ -210,3 +210,19 @@ def test_a_write_that_waited_for_the_lock_sees_what_the_other_writer_did(image, 
     with pytest.raises(RefitError, match="changed while refit was editing it"):
         image.apply([edit])
     assert (image / "/etc/file").read_text() == "the other's"
+
+
+def test_no_other_visit_gets_between_the_operations_of_one(image, monkeypatch):
+    image.write("/run/refit.lock", "")
+    image.host.is_live, attempts = True, []
+
+    def try_to_visit(_host):
+        with open(image / "/run/refit.lock") as lock, pytest.raises(BlockingIOError):
+            attempts.append("refused")
+            fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
+        return {}
+
+    monkeypatch.setattr(operations, "Host", lambda _root: image.host)
+    monkeypatch.setitem(operations.WITHOUT_CHECK_MODE, "try", try_to_visit)
+    operations.visit(str(image.root), [{"name": "try", "arguments": {}, "check_mode": False}] * 2)
+    assert attempts == ["refused"] * 2

@@ -57,8 +57,9 @@ def unpack_tarball(host: Host, folder: str, archive: str, version: str) -> None:
                     path_state.put(f"{folder}/{name}", _PROGRAM, tarball.extractfile(member))  # type: ignore[arg-type]
     except tarfile.TarError as error:
         raise RefitError(str(error)) from None
-    for name in [name for name in PROGRAMS if not os.path.exists(f"{folder}/{name}")]:
-        raise RefitError(f"the tarball has no bin/{name}")
+    for name in PROGRAMS:
+        if not os.path.exists(f"{folder}/{name}"):
+            raise RefitError(f"the tarball has no bin/{name}")
     run_once(host, folder, version)
 
 

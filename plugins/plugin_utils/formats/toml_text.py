@@ -99,10 +99,10 @@ class Document:
         opening: list[Statement] = []
         if neighbours:
             index, section, last = neighbours[-1]
-            position, indent = index + 1, last.indent + "  " * last.is_header
+            position, indent = index + 1, f"{last.indent}  " if last.is_header else last.indent
         elif table:
             position, section, indent = len(statements), table, "  "
-            opening = [Statement(self._newline)] * bool(statements and statements[-1].text.strip())
+            opening = [Statement(self._newline)] if statements and statements[-1].text.strip() else []
             opening.append(Statement("[", dotted(table), "]" + self._newline, table, is_header=True))
         else:
             position, section, indent = 0, (), ""

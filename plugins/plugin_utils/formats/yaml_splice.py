@@ -132,7 +132,7 @@ class _Splicer:
             yield self._line_start(start), end, "".join(indent + comment + self._newline for comment in self._comments(start, end))
         else:
             start, end = (start, spans[stop][0]) if stop < len(spans) else (spans[first - 1][1], end)
-            yield start, end, "".join(" " * (stop == len(spans)) + comment + margin for comment in self._comments(start, end))
+            yield start, end, "".join((" " if stop == len(spans) else "") + comment + margin for comment in self._comments(start, end))
 
     def _insertion(self, node: Any, spans: list[Span], index: int, text: str, separator: str) -> Splice:
         if index and node.flow_style:

@@ -104,6 +104,9 @@ class Migration(Protocol):
     def steps(self, slot: Slot, job: Job) -> list[Step]:
         """Returns its steps for this slot, forwards or back. Going back, the roll itself restores the files."""
 
+    def owes_reboot(self, job: Job) -> bool:
+        return self.disruption == Disruption.REBOOT
+
     def expect(self, job: Job, expected: Expected) -> Expected:
         """Adds to what the health check asks of the Node."""
         return expected

@@ -1,4 +1,4 @@
-"""The migrations that refit has. No code above this package names one."""
+"""The migrations that refit has. The roll, the plan and the reports know them only from here."""
 
 from .cgroup.migration import Cgroup
 from .containerd.migration import Containerd

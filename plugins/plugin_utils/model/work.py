@@ -31,7 +31,7 @@ class Change:
     origin: str | None
     before: str | None
     goal: str | None
-    # The migration's own dataclass.
+    # Whatever the migration's own steps need.
     details: Any = None
     # Of the edits, for the plan's fingerprint. None where an earlier run has recorded it, and in a rollback.
     digest: str | None = None
@@ -89,7 +89,7 @@ class NodeWork:
 
     @property
     def reboots(self) -> bool:
-        return any(change.disruption == Disruption.REBOOT and change.goal != change.before for change in self.changes)
+        return any(change.disruption == Disruption.REBOOT and (not change.goal or change.goal != change.before) for change in self.changes)
 
 
 @dataclass(frozen=True)

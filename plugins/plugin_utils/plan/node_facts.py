@@ -1,6 +1,5 @@
 """Turns a visit to a node into facts that hold no secret. Each edit is tried here, so that a refusal comes before any drain."""
 
-from collections.abc import Sequence
 from typing import cast
 
 from ...module_utils.probes.node import SUBJECTS
@@ -16,12 +15,12 @@ from ..model.settings import Settings
 FORMAT = 1
 
 
-def inspect(node: Node, settings: Settings, earlier: HostFacts | None = None, first: Sequence[Operation] = ()) -> tuple[Reading, HostFacts]:
-    """Reads all of a node, in the same visit as the `first` operations. The node's guess at its manifests may cost a second one."""
-    read = Reading.from_result(node.visit([*first, _reading(earlier)])[-1])
+def inspect(node: Node, settings: Settings, result: Json | None = None) -> tuple[Reading, HostFacts]:
+    """Reads all of a node, unless the `result` of that is given. A wrong guess at its manifests' folder costs a second visit."""
+    read = Reading.from_result(result or node.visit([operation(None)])[0])
     facts = describe(read, settings)
     if (path := dig(facts, "kubelet", "static_pod_path")) and path not in read.listings:
-        read = Reading.from_result(node.visit([_reading(facts)])[0])
+        read = Reading.from_result(node.visit([operation(facts)])[0])
         facts = describe(read, settings)
     return read, facts
 
@@ -38,6 +37,7 @@ def describe(read: Reading, settings: Settings | None = None) -> HostFacts:
     return cast(HostFacts, {**facts, "refusals": rehearsal.refusals, "diffs": rehearsal.diffs})
 
 
-def _reading(earlier: HostFacts | None) -> Operation:
+def operation(earlier: HostFacts | None) -> Operation:
+    """Returns the operation that reads all of a node."""
     manifests = dig(earlier, "kubelet", "static_pod_path")
     return reading(SUBJECTS, [manifests] if manifests else [], [path for migration in MIGRATIONS.values() for path in migration.files])

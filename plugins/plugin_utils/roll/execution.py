@@ -12,7 +12,7 @@ from ..model.node import Operation
 
 
 def execute(steps: Sequence[Step], session: Session) -> list[Json]:
-    """Returns the steps' results, and stops at the first that fails."""
+    """Returns the results of the steps that are no mere checks, and stops at the first that fails."""
     if session.node.check_mode:
         steps = [step for step in steps if isinstance(step, Operation) or step.has_check_mode]
     results: list[Json] = []
@@ -21,7 +21,8 @@ def execute(steps: Sequence[Step], session: Session) -> list[Json]:
         operations = [step for step in group if isinstance(step, Operation)]
         for operation, result in zip(operations, session.node.visit(operations), strict=True):
             session.results[operation.name] = result
-            results.append(result)
+            if not operation.check_mode:
+                results.append(result)
         for call in (step for step in group if isinstance(step, Call)):
             with named(call.step):
                 results.append(call.function(session) or {})

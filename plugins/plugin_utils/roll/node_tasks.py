@@ -42,7 +42,7 @@ class NodeTasks:
         if self._run.settings.snapshot or (self._run.opening_report.exists() and not self._state.needs_inspection):
             return _SKIPPED
         try:
-            self._state.facts = node_facts.inspect(self._node, self._run.settings, self._state.facts)[1]
+            self._state.facts = node_facts.inspect(self._node, self._run.settings)[1]
         except RefitError as error:
             self._state.facts, self._state.inspection_error = None, explained(error)
         self._save()

@@ -22,13 +22,16 @@ _KURED_LOCK = "weave.works/kured-node-lock"
 
 def admit(run: Run, hosts: list[str], say: Callable[[str], None]) -> Json:
     """Waits until the batch of these hosts may start. Returns whether it may `go`."""
-    if run.has_failed:
-        return {"go": False}
+    with run.recording_errors():
+        return {"go": not run.has_failed and _wait_for_batch(run, hosts, say)}
+
+
+def _wait_for_batch(run: Run, hosts: list[str], say: Callable[[str], None]) -> bool:
     planned = [host for host in hosts if host in run.node_of]
     if not planned or not run.is_online or run.check_mode:
-        return {"go": True}
+        return True
     index = next(index for index, batch in enumerate(run.batches) if run.node_of[planned[0]] in batch)
-    with run.recording_errors(), run.api(run.settings.verify_timeout) as api, run.keeping_lock(api):
+    with run.api(run.settings.verify_timeout) as api, run.keeping_lock(api):
         lock.renew(api, run.holder)
         run.stop_reason = reason_to_stop(api, run.settings, index + 1)
         if not run.stop_reason:
@@ -37,10 +40,10 @@ def admit(run: Run, hosts: list[str], say: Callable[[str], None]) -> Json:
             wait_for_room(api, run.batches[index], earlier, run.batch_size if takes_nodes_out else None, run.settings)
             run.stop_reason = reason_to_stop(api, run.settings, index + 1)
     if run.stop_reason:
-        return {"go": False, "stop_reason": run.stop_reason}
+        return False
     started = timeline.first_moment(run.timeline)
     say(terminal.batch_line(run.batches, index, estimate.time_left(run.batch_seconds, index, started and time.time() - started)))
-    return {"go": True}
+    return True
 
 
 def reason_to_stop(api: Api, settings: Settings, batch_number: int) -> str | None:

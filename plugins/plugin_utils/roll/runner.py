@@ -72,7 +72,7 @@ class Runner:
             if self._work.first_phase == "settle":
                 self._write_last_steps(reading)
                 return
-            if planned and self._direction == "migrate" and self._work.first_phase == "drain":
+            if planned and self._direction == "migrate":
                 script.refuse_other_edits(self._work, planned, fresh)
             self._state.scripts = {self._direction: self._writer().script(reading)}
             if self._direction == "migrate":
@@ -117,14 +117,14 @@ class Runner:
             self._write_last_steps(self._inspect()[0])
         if steps := self._script(Slot.IN_SERVICE):
             self._inspect(steps)
-        self._hook = "after_uncordon"
+        self._hook, self._state.scripts = "after_uncordon", {}
 
     def settle(self) -> None:
         if baseline := self._state.baseline:
             with named("Wait until the evicted workloads have recovered"):
                 wait_until_clear(lambda: workloads.not_recovered(self._api, baseline.workloads), self._settings.verify_timeout, interval=2)
         self.release()
-        self._state.is_finished, self._state.scripts = True, {}
+        self._state.is_finished = True
 
     def restore(self) -> None:
         """Undoes this run on a node that has failed, verifies it, and puts it back in service."""
@@ -144,9 +144,13 @@ class Runner:
         """Makes all edits in one visit to the stopped node, and brings it up. That needs no API, which may run on this very node."""
         if not self._writer().stops_kubelet:
             return
-        is_undo = self._direction != "migrate"
-        arguments = {"node": self._work.identity, "goal": self._work.before if self._direction == "restore" else self._work.goal}
-        stop = Operation("Stop the kubelet and remove all Pods", "stop", {**arguments, "undoing": is_undo})
+        arguments = {
+            "node": self._work.identity,
+            "goal": self._work.before if self._direction == "restore" else self._work.goal,
+            "undoing": self._direction != "migrate",
+            "reboot": any(migration.owes_reboot(job) for migration, job in self._writer().jobs()),
+        }
+        stop = Operation("Stop the kubelet and remove all Pods", "stop", arguments)
         self._execute(self._script(Slot.DRAINED))
         self._execute([*execution.as_checks(self._script(Slot.EDIT)), stop, *self._script(Slot.STOPPED), *self._script(Slot.EDIT)])
         if self._session.results["stop"]["reboot_required"]:
@@ -218,12 +222,9 @@ class Runner:
             self._note(phase)
 
     def _inspect(self, first: Sequence[Step] = ()) -> tuple[Reading, HostFacts]:
-        """Reads the node, in one visit with the `first` steps if they are all operations."""
-        operations = [step for step in first if isinstance(step, Operation)]
-        if len(operations) < len(first):
-            self._execute(first)
-            operations = []
-        reading, self._state.facts = node_facts.inspect(self._node, self._settings, self._state.facts, operations)
+        """Reads the node after the `first` steps, and in one visit with them where they are operations."""
+        self._execute([*first, node_facts.operation(self._state.facts)])
+        reading, self._state.facts = node_facts.inspect(self._node, self._settings, self._session.results["read"])
         return reading, self._state.facts
 
     def _write_last_steps(self, reading: Reading) -> None:

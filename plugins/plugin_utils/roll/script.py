@@ -81,7 +81,8 @@ class Writer:
 
 def refuse_other_edits(work: NodeWork, planned: HostFacts, fresh: HostFacts) -> None:
     """Refuses a node whose files now call for other edits than those that were assessed and approved."""
-    for name in work.migrations:
+    # Halfway through a migration, its edits are those that the interrupted run had approved.
+    for name in work.migrations if work.first_phase == "drain" else work.digests:
         if _comparable(MIGRATIONS[name].node_edits(planned)) != _comparable(MIGRATIONS[name].node_edits(fresh)):
             raise Refusal("plan.not_approved", f"the node has changed since the plan was made, and {name} would now edit it differently")
 

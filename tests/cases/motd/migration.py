@@ -11,7 +11,7 @@ PATH, TEXT = "/etc/motd", "Migrated.\n"
 class Motd(Migration):
     name = "motd"
     label = "message of the day"
-    disruption = Disruption.DRAIN
+    disruption = Disruption.REBOOT
     files = (PATH,)
 
     def describe(self, reading, facts, rehearsal, settings):

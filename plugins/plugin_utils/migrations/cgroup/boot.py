@@ -95,4 +95,4 @@ def _edit(reading: Reading, path: str, text: str) -> list[Edit]:
         "".join(f"{name}={before.get(name, '')}\n" for name, _value in changed),
         "".join(f"{name}={value}\n" for name, value in changed),
     )
-    return [Edit(path, reading.files[path], b"", variables=changed, shown=shown)] * bool(changed)
+    return [Edit(path, reading.files[path], b"", variables=changed, shown=shown)] if changed else []

@@ -62,7 +62,8 @@ def _flag_edits(reading: Reading, has_config: bool) -> list[Edit]:
         after = _FLAG_AND_SPACE.sub(rewritten, before.decode("utf-8", "surrogateescape")).encode("utf-8", "surrogateescape")
         # Other flags on the line can hold credentials.
         shown = ("--cgroup-driver=cgroupfs\n", "" if has_config else "--cgroup-driver=systemd\n")
-        edits += [Edit(path, before, after, shown=shown)] * (after != before)
+        if after != before:
+            edits.append(Edit(path, before, after, shown=shown))
     if not edits:
         cause = "builds --cgroup-driver from a variable" if flag else "has neither --config nor --cgroup-driver"
         raise Refusal("cgroup.driver_flag", f"the kubelet's command {cause}")

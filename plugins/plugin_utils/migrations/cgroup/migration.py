@@ -1,20 +1,19 @@
 """cgroup v1 to v2, with the kubelet and containerd on the systemd driver."""
 
-from collections.abc import Iterable, Iterator
-from dataclasses import dataclass, replace
+from collections.abc import Iterator
+from dataclasses import replace
 
 from ....module_utils.errors import RefitError
 from ...api.client import Api
 from ...api.health import Expected
 from ...model.facts import HostFacts
-from ...model.findings import Finding
 from ...model.nested import Json, dig
 from ...model.node import Node, Operation, writing
 from ...model.reading import Reading
 from ...model.rehearsal import Rehearsal
 from ...model.settings import Settings
 from ...model.target import Target
-from ...model.work import Action, Change, Disruption, State
+from ...model.work import Action, Change, Disruption
 from ..containerd import driver
 from ..containerd.conversion import Conversion
 from ..protocol import Migration, Remedy
@@ -22,15 +21,13 @@ from ..steps import Call, Job, Session, Slot, Step
 from . import boot, checks, kubeadm, kubelet_edits, switch
 
 
-@dataclass(frozen=True)
-class Details:
-    ends_a_trial: bool
-
-
 class Cgroup(Migration):
     name = label = "cgroup"
     disruption = Disruption.REBOOT
     is_in_every_snapshot = True
+    state = staticmethod(checks.state)
+    findings = staticmethod(checks.findings)
+    rollback_findings = staticmethod(checks.rollback_findings)
 
     def describe(self, reading: Reading, facts: Json, rehearsal: Rehearsal, settings: Settings) -> None:
         with rehearsal.step(self.name) as edits:
@@ -41,15 +38,6 @@ class Cgroup(Migration):
             with rehearsal.step(self.name) as edits:
                 edits += driver.edits(Conversion(reading), "systemd")
 
-    def state(self, target: Target) -> State:
-        return checks.state(target)
-
-    def findings(self, target: Target, is_pending: bool) -> Iterable[Finding]:
-        return checks.findings(target, is_pending)
-
-    def rollback_findings(self, target: Target, goal: str | None) -> Iterable[Finding]:
-        return checks.rollback_findings(target, goal)
-
     def current(self, target: Target) -> str | None:
         return boot.way_back(target.facts)
 
@@ -57,7 +45,8 @@ class Cgroup(Migration):
         return "v2"
 
     def change(self, target: Target, action: Action, change: Change) -> Change:
-        return replace(change, details=Details(ends_a_trial=boot.ends_a_trial(target.facts["system"])))
+        """Its only detail is whether a trial boot is to be made permanent."""
+        return replace(change, details=boot.ends_a_trial(target.facts["system"]))
 
     def steps(self, slot: Slot, job: Job) -> list[Step]:
         if slot == Slot.EDIT and job.is_undo:
@@ -67,9 +56,13 @@ class Cgroup(Migration):
             return runtime + _switch("Put the kubelet on the systemd driver, and boot cgroup v2", job, wants_trial=not job.is_preview)
         if slot == Slot.RUNNING and job.goal == "v2":
             return [Call("Check the cgroup hierarchy", _check_hierarchy)]
-        if slot == Slot.IN_SERVICE and not job.is_undo and job.change.details.ends_a_trial:
+        if slot == Slot.IN_SERVICE and not job.is_undo and job.change.details:
             return _switch("Make the boot entry permanent", job, wants_trial=False)
         return []
+
+    def owes_reboot(self, job: Job) -> bool:
+        """The stopped node compares its mounts with the goal itself, so that a resumed run never reboots twice."""
+        return False
 
     def expect(self, job: Job, expected: Expected) -> Expected:
         return replace(expected, check_memory_max=not job.is_undo)

@@ -60,11 +60,13 @@ def _about_the_release(target: Target, current: str, wanted: str) -> Iterator[Fi
     system, names = target.facts["system"], target.settings.artifacts
     try:
         artifacts.check_target(wanted)
-        files = [artifacts.tarball_name(wanted, system["architecture"], system["glibc"])] * (target.settings.containerd_source == "tarball")
+        tarball = artifacts.tarball_name(wanted, system["architecture"], system["glibc"])
     except Refusal as refusal:
         yield target.finding(refusal.finding, refusal.evidence)
         return
-    files += [artifacts.runc_name(system["architecture"])] * work.upgrades_runc(target, wanted)
+    files = [tarball] if target.settings.containerd_source == "tarball" else []
+    if work.upgrades_runc(target, wanted):
+        files.append(artifacts.runc_name(system["architecture"]))
     for name in [name for name in files if names is not None and name not in names]:
         yield target.finding("containerd.artifact_missing", f"refit_artifact_dir has no {name}")
     path = work.path(target, wanted)

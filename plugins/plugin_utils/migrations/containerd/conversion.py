@@ -81,7 +81,8 @@ class Conversion:
         formats.to_version_2(self.config)
         self.intended += handlers.replaced_types(self.config) + self._dormant
         self.successors = handlers.modernize(self.config)
-        self.intended += [(*handlers.TABLE, "default_runtime_name")] * any("default_runtime" in path for path in self.successors)
+        if any("default_runtime" in path for path in self.successors):
+            self.intended.append((*handlers.TABLE, "default_runtime_name"))
         self.driver = handlers.driver(self.config, self.is_1x)
         if any(path[-1].lower() == "systemdcgroup" for path in self._dormant):
             self.driver = "cgroupfs"
@@ -112,7 +113,9 @@ class Conversion:
     def _refuse_losses(self) -> None:
         losses = [keys.shown(path) for path, value in leaves(self.config.merged()) if value and keys.is_removed(path)]
         snapshotters = [value for path, value in leaves(self.config.get(*CRI) or {}) if path[-1] == "snapshotter"]
-        if losses := losses + ['snapshotter = "aufs"'] * ("aufs" in snapshotters):
+        if "aufs" in snapshotters:
+            losses.append('snapshotter = "aufs"')
+        if losses:
             raise Refusal("containerd.setting_removed", f"{self.path} uses what containerd 2 has no successor for: {', '.join(losses)}")
 
     def _note_differences(self, target: str) -> None:
@@ -182,4 +185,4 @@ class Conversion:
 
 def _names(paths: Iterable[Path]) -> str:
     names = [keys.shown(path) for path in paths]
-    return ", ".join(names[:8]) + f" and {len(names) - 8} more" * (len(names) > 8)
+    return ", ".join(names) if len(names) <= 8 else f"{', '.join(names[:8])} and {len(names) - 8} more"

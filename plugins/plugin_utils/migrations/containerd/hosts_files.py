@@ -42,7 +42,7 @@ def _text(registry: str, urls: list[str], tls: dict[str, Json]) -> str:
     for url in dict.fromkeys(urls):
         lines += ["", f"[host.{inline(url)}]", *(f"  {line}" for line in ['capabilities = ["pull", "resolve"]', *_settings(url, tls)])]
     # Before 1.7.32, a file without this table is skipped.
-    return "\n".join(lines + ["", "[host]"] * (not urls)) + "\n"
+    return "\n".join(lines if urls else [*lines, "", "[host]"]) + "\n"
 
 
 def _url(endpoint: str) -> str:

@@ -1,20 +1,19 @@
 """containerd 1.x to 2.x."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from dataclasses import replace
 from typing import Any
 
 from ....module_utils import versions
 from ...api.health import Expected
 from ...model.facts import HostFacts
-from ...model.findings import Finding
 from ...model.nested import Json, dig
 from ...model.reading import Reading
 from ...model.rehearsal import Rehearsal
 from ...model.releases import CONTAINERD
 from ...model.settings import Settings
 from ...model.target import Target
-from ...model.work import Action, Change, Disruption, State
+from ...model.work import Action, Change, Disruption
 from ..protocol import Migration, Remedy
 from ..steps import Job, Slot, Step
 from . import checks, driver, steps, work
@@ -25,20 +24,14 @@ class Containerd(Migration):
     name = label = "containerd"
     disruption = Disruption.RESTART
     is_in_every_snapshot = True
+    state = staticmethod(checks.state)
+    findings = staticmethod(checks.findings)
+    rollback_findings = staticmethod(checks.rollback_findings)
 
     def describe(self, reading: Reading, facts: Json, rehearsal: Rehearsal, settings: Settings) -> None:
         facts["containerd"] = {**facts["containerd"], "config": None}
         if facts["kubelet"]:
             describe_config(reading, facts, rehearsal, settings)
-
-    def state(self, target: Target) -> State:
-        return checks.state(target)
-
-    def findings(self, target: Target, is_pending: bool) -> Iterable[Finding]:
-        return checks.findings(target, is_pending)
-
-    def rollback_findings(self, target: Target, goal: str | None) -> Iterable[Finding]:
-        return checks.rollback_findings(target, goal)
 
     def current(self, target: Target) -> str:
         return target.runtime_version

@@ -39,10 +39,12 @@ def edits(reading: Reading, mode: str, liberal_tcp: bool) -> list[Edit]:
     if (old := config.mode_of(settings)) == mode:
         return []
     flags = [f"--proxy-mode={mode}"]
-    if mode == "nftables":
-        flags += [f"--nodeport-addresses={','.join(config.ALL_ADDRESSES)}"] * (not settings["nodePortAddresses"])
-        flags += ["--conntrack-tcp-be-liberal"] * liberal_tcp
-    flags += ["--iptables-localhost-nodeports=false"] * (mode == "iptables")
+    if mode == "nftables" and not settings["nodePortAddresses"]:
+        flags.append(f"--nodeport-addresses={','.join(config.ALL_ADDRESSES)}")
+    if mode == "nftables" and liberal_tcp:
+        flags.append("--conntrack-tcp-be-liberal")
+    if mode == "iptables":
+        flags.append("--iptables-localhost-nodeports=false")
     shown = (f"--proxy-mode={old}\n", "".join(f"{text}\n" for text in flags))
     planned = []
     for path in reading.facts["proxy"]["own_installation"]["command_files"]:
@@ -50,7 +52,8 @@ def edits(reading: Reading, mode: str, liberal_tcp: bool) -> list[Edit]:
         after = _MODE_FLAG.sub(lambda line: _with_flags(line, flags), before)
         after = re.sub(r"--(?:ipvs|iptables)-((?:min-)?sync-period)", rf"--{'ipvs' if mode == 'ipvs' else 'iptables'}-\1", after)
         # Other flags on the line can hold credentials.
-        planned += [Edit(path, reading.files[path], after.encode(), shown=shown)] * (after != before)
+        if after != before:
+            planned.append(Edit(path, reading.files[path], after.encode(), shown=shown))
     if not any(flags[0].encode() in (edit.after or b"") for edit in planned):
         raise Refusal("kube_proxy.installation_unsupported", "kube-proxy has neither --config nor a plain --proxy-mode=MODE")
     return planned

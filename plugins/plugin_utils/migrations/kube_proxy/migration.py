@@ -14,7 +14,7 @@ from ...model.reading import Reading
 from ...model.rehearsal import Rehearsal
 from ...model.settings import Settings
 from ...model.target import Target
-from ...model.work import Action, Change, Disruption, State
+from ...model.work import Action, Change, Disruption
 from ..protocol import Migration, Remedy
 from ..steps import Job, Slot, Step
 from . import checks, choice, config, daemon_sets, host_files, merge, steps, surroundings
@@ -28,6 +28,8 @@ class KubeProxy(Migration):
     lists = ("daemonsets", "kube-proxy", "services")
     # A node's mode is chosen by a label.
     needs_api = True
+    state = staticmethod(checks.state)
+    findings = staticmethod(checks.findings)
 
     def describe(self, reading: Reading, facts: Json, rehearsal: Rehearsal, settings: Settings) -> None:
         facts["proxy"] = {**facts["proxy"], "own_installation": host_files.describe(reading)}
@@ -37,12 +39,6 @@ class KubeProxy(Migration):
 
     def decide(self, snapshot: Snapshot, settings: Settings) -> choice.Choice:
         return choice.choose(snapshot, settings)
-
-    def state(self, target: Target) -> State:
-        return checks.state(target)
-
-    def findings(self, target: Target, is_pending: bool) -> Iterable[Finding]:
-        return checks.findings(target, is_pending)
 
     def rollback_findings(self, target: Target, goal: str | None) -> Iterable[Finding]:
         return checks.switch_findings(target, goal) if checks.installation(target).get("mode") else ()

@@ -26,7 +26,7 @@ def switch(api: Api, node: str, mode: str, timeout: int, check_mode: bool, clean
     if label == mode == installation.mode:
         # An interrupted finalize has given the original DaemonSet this mode already.
         return {"changed": False}
-    diff = f"Node {node}: label {PROXY_LABEL} {label or '(absent)'} -> {wanted or '(absent)'}\n" * (label != wanted)
+    diff = f"Node {node}: label {PROXY_LABEL} {label or '(absent)'} -> {wanted or '(absent)'}\n" if label != wanted else ""
     if wanted:
         diff = _split(api, installation, wanted, timeout, check_mode) + diff
     if not check_mode and (label != wanted or wanted == NO_PROXY):

@@ -44,7 +44,7 @@ def why_no_mirror(target: Target, pod: Json) -> str | None:
 def findings(target: Target, is_pending: bool) -> Iterator[Finding]:
     yield from (target.finding("static_pods.file_skipped", reason) for reason in target.facts["skipped_manifests"])
     if dig(target.facts, "kubelet", "has_static_pod_url"):
-        override = f", so its override of {GATE} stays" * (GATE in dig(target.facts, "kubelet", "feature_gates"))
+        override = f", so its override of {GATE} stays" if GATE in dig(target.facts, "kubelet", "feature_gates") else ""
         yield target.finding("static_pods.url", f"the kubelet also fetches manifests from a URL{override}")
     if not dig(target.facts, "kubelet", "has_unit", default=True):
         yield target.finding("node.distribution_unsupported", "there is no kubelet.service")

@@ -18,7 +18,7 @@ from ...model.reading import Reading
 from ...model.rehearsal import Rehearsal
 from ...model.settings import Settings
 from ...model.target import Target
-from ...model.work import Action, Change, Disruption, State
+from ...model.work import Action, Change, Disruption
 from ..protocol import Migration, Remedy
 from ..steps import Call, Job, Session, Slot, Step
 from . import checks, gate, manifest, node_plan, resident, sources, work, writes
@@ -31,6 +31,8 @@ class StaticPods(Migration):
     name = "static_pods"
     label = "static Pods"
     disruption = Disruption.NONE
+    state = staticmethod(checks.state)
+    findings = staticmethod(checks.findings)
 
     def describe(self, reading: Reading, facts: Json, rehearsal: Rehearsal, settings: Settings) -> None:
         facts.update(static_pods=[], skipped_manifests=[])
@@ -39,12 +41,6 @@ class StaticPods(Migration):
 
     def describe_cluster(self, reads: Reads, services: list[Json], hosts: dict[str, Json]) -> Json:
         return {"sources": sources.for_snapshot(reads.api, hosts)} if hosts else {}
-
-    def state(self, target: Target) -> State:
-        return checks.state(target)
-
-    def findings(self, target: Target, is_pending: bool) -> Iterable[Finding]:
-        return checks.findings(target, is_pending)
 
     def rollback_findings(self, target: Target, goal: str | None) -> Iterable[Finding]:
         # Without the API a rollback is a repair, which a Pod that it stops must not hold up.
@@ -69,6 +65,8 @@ class StaticPods(Migration):
             return _conversion(job)
         if slot == Slot.EDIT and not job.stops_kubelet:
             return [Call(_RESTART, partial(_restart_after_undo, job.reading.facts["manifests"]["kubelet_files"], job.work.is_resumed))]
+        if slot == Slot.RUNNING and not job.is_undo and not job.stops_kubelet and _owes_restart(job):
+            return [Operation(_RESTART, "restart_kubelet")]
         if slot == Slot.VERIFY and not job.is_undo:
             return _wait(job)
         return []
@@ -99,11 +97,14 @@ def _conversion(job: Job) -> list[Step]:
     details: work.Details = job.change.details
     request = node_plan.Request(details.kubelet_version, job.settings.static_pod_copy_image, details.waived)
     plan = node_plan.build(job.reading, kubelet.settings(job.reading)["static_pod_path"], partial(sources.read, job.api), request)
-    steps: list[Step] = [*writes.operations(plan, job.reading, job.work.run)]
-    # An interrupted run may have changed the kubelet's files, and never have restarted it.
-    if not job.stops_kubelet and (plan.restarts_kubelet or (job.work.is_resumed and not job.work.restarts)):
-        steps.append(Operation(_RESTART, "restart_kubelet"))
-    return steps
+    return [*writes.operations(plan, job.reading, job.work.run)]
+
+
+def _owes_restart(job: Job) -> bool:
+    """Whether the kubelet's own files are edited. An interrupted run may have done that, and never have restarted it."""
+    facts = job.reading.facts
+    own_files = {*facts["kubelet"]["config_files"], *facts["kubelet"]["flag_files"], facts["manifests"]["credentials"]["target"]}
+    return bool(own_files & job.reading.edited) or (job.work.is_resumed and not job.work.restarts)
 
 
 def _wait(job: Job) -> list[Step]:

@@ -99,7 +99,7 @@ def _load(reading: Reading, path: str | None, plan: Plan) -> tuple[list[Resident
     manifests, plan.skipped = manifest.load_all(reading, path)
     if not manifests and plan.skipped and reading.listings[path or ""] == [path]:
         raise Refusal("file.unreadable", plan.skipped[0])
-    for duplicate in manifest.duplicates(manifests):
+    if duplicate := next(iter(manifest.duplicates(manifests)), None):
         raise duplicate
     residents, object_ids = [], set()
     for item in manifests:
@@ -143,7 +143,7 @@ def _add(plan: Plan, item: Resident, result: Conversion, contents: objects.Objec
             record = dataclasses.replace(record, revision=item.next_revision, written=with_revision(pod, item.next_revision))
         pod = record.written
         # The folders that Pods mount keep the kubelet's modes; these keep other host users out.
-        plan.files += [Edit(path, mode=0o700) for path in [FOLDER, RECORDS] + [pods.folder(pod)] * bool(result.files)]
+        plan.files += [Edit(path, mode=0o700) for path in ([FOLDER, RECORDS, pods.folder(pod)] if result.files else [FOLDER, RECORDS])]
         plan.files += [*(dataclasses.replace(edit, label=label) for edit in result.files), record.edit()]
         plan.removals += _leftovers(item, record)
         plan.old_records += [Edit(path, is_removal=True) for path in item.records if path != record.edit().path]

@@ -55,7 +55,7 @@ class Content:
         return {key: value for key, value in self.values.items() if key not in self.files_only}
 
     def traits(self, keys: list[str] | None) -> dict[str, list[str]]:
-        found = {key: traits(value) + ["files_only"] * (key in self.files_only) for key, value in self.values.items()}
+        found = {key: [*traits(value), "files_only"] if key in self.files_only else traits(value) for key, value in self.values.items()}
         return {key: names for key, names in found.items() if names and (keys is None or key in keys)}
 
 
