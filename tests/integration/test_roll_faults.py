@@ -5,6 +5,7 @@ import copy
 import functools
 import itertools
 import json
+import os
 from pathlib import Path
 
 import pytest
@@ -68,8 +69,9 @@ def points(steps, start=1):
 
 
 @pytest.fixture(autouse=True)
-def parsing_each_text_once(monkeypatch):
-    """The same few files are parsed in every run, which would be a third of these tests' time."""
+def quick(monkeypatch):
+    """The same few files are parsed in every run, which would be a third of these tests' time. No disk loses power here, either."""
+    monkeypatch.setattr(os, "fsync", lambda _descriptor: None)
 
     def remembering(parse, key):
         results = {}

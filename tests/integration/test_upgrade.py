@@ -29,7 +29,13 @@ def look(cluster, tmp_path):
     made_up = snapshots.of_two_nodes(Image.of_lab_node(tmp_path / "root"))
 
     def take(api=cluster.api, jvm_containers=()):
-        return {**made_up, "cluster": {**survey.of_cluster(api, jvm_containers), "sources": made_up["cluster"]["sources"]}}
+        return {
+            **made_up,
+            "cluster": {
+                **survey.of_cluster(api, {"host": {"jvms": [{"container_id": name} for name in jvm_containers]}}),
+                "sources": made_up["cluster"]["sources"],
+            },
+        }
 
     return take
 

@@ -90,8 +90,8 @@ def _about_the_reboot(target: Target, system: Json, kubelet: Json) -> Iterator[F
             yield target.finding("cgroup.manager_checkpoint", f"the {manager} manager's policy is static")
 
 
-def rollback_findings(target: Target, origin: str | None) -> Iterator[Finding]:
-    if origin in ("v2", None):
+def rollback_findings(target: Target, goal: str | None) -> Iterator[Finding]:
+    if goal in ("v2", None):
         return
     systemd, kubelet = target.facts["system"]["systemd"], target.node["kubelet"]
     if systemd and not versions.older(systemd, CGROUP["systemd_without_v1"]):

@@ -95,10 +95,8 @@ def _about_the_daemon(target: Target, running: Json, wanted: str) -> Iterator[Fi
             )
 
 
-def rollback_findings(target: Target, origin: str | None) -> Iterator[Finding]:
+def rollback_findings(target: Target, goal: str | None) -> Iterator[Finding]:
     if target.facts["containerd"]["package_version"] == "":
         yield target.finding("rollback.containerd_missing", "the program that containerd.service started before is gone, or does not run")
-    if versions.older(origin, "2") and versions.parse(target.node["kubelet"]) >= versions.parse(CONTAINERD["kubelet_without_1x"]):
-        yield target.finding(
-            "rollback.containerd_1_rejected", f"kubelet {target.node['kubelet']} is expected to refuse containerd {origin}"
-        )
+    if versions.older(goal, "2") and versions.parse(target.node["kubelet"]) >= versions.parse(CONTAINERD["kubelet_without_1x"]):
+        yield target.finding("rollback.containerd_1_rejected", f"kubelet {target.node['kubelet']} is expected to refuse containerd {goal}")
