@@ -53,8 +53,14 @@ class Site:
             "verify_timeout": 20,
             "drain_timeout": 20,
         }
-        self.node = ImageNode.create(folder / "root", "one", cluster)
-        self.assert_runs(ORIGINAL)
+        self.nodes = []
+        self.node = self.add_node("one")
+
+    def add_node(self, name):
+        node = ImageNode.create(self.folder / name, name, self.cluster)
+        self.assert_runs(ORIGINAL, node)
+        self.nodes.append(node)
+        return node
 
     def roll(self, command="migrate", faults=None, **variables):
         return Roll(self, command, faults or {}, **variables)
@@ -63,8 +69,9 @@ class Site:
         if not self.cluster.pod_names():
             self.cluster.add_pod("work", "one")
 
-    def assert_runs(self, expected):
-        waiting.wait_until_clear(lambda: None if (found := self.node.observed()) == expected else f"{found} is not {expected}", 20)
+    def assert_runs(self, expected, node=None):
+        node = node or self.node
+        waiting.wait_until_clear(lambda: None if (found := node.observed()) == expected else f"{found} is not {expected}", 20)
 
     @property
     def record(self):
@@ -79,7 +86,8 @@ class Site:
         return lock.status(self.api)["holder"]
 
     def close(self):
-        self.api.delete("/api/v1/nodes/one")
+        for node in self.nodes:
+            self.api.delete(f"/api/v1/nodes/{node.name}")
         merge.undo_unused_split(self.api, 60)
 
 

@@ -17,7 +17,7 @@ extends_documentation_fragment:
   - refit.k8s.common.journal
 options:
   path:
-    description: The config file. The default is the one that C(containerd.service) uses. It need not exist.
+    description: The config file. The default is the one that C(containerd.service) uses. It need not exist. An empty path is an error.
     type: path
   target_version:
     description:

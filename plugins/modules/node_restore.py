@@ -15,7 +15,7 @@ extends_documentation_fragment:
   - refit.k8s.common.root
 options:
   migrations:
-    description: The migrations to undo. The default is all.
+    description: The migrations to undo. The default is all. An empty string is an error.
     type: list
     elements: str
     choices: [cgroup, containerd, static_pods, kube_proxy]

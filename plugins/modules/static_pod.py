@@ -20,7 +20,7 @@ extends_documentation_fragment:
   - refit.k8s.common.journal
 options:
   path:
-    description: A manifest, or a folder of them as the kubelet reads it. The default is the kubelet's C(staticPodPath).
+    description: A manifest, or a folder of them as the kubelet reads it. The default is the kubelet's C(staticPodPath). An empty path is an error.
     type: path
   kubelet_version:
     description: The kubelet that will run the Pod. Needed where a variable comes from a Secret.

@@ -52,12 +52,16 @@ def site(cluster, kubeconfig, tmp_path):
 
 @pytest.fixture
 def on_site(site, kubeconfig, control_plane_dir, tmp_path):
-    """Starts a playbook on the site's node, under the shipped RBAC roles, with the node's kubelet at work."""
+    """Starts a playbook on the site's nodes, under the shipped RBAC roles, with their kubelets at work."""
     control_plane.grant_refits_roles(control_plane_dir)
 
-    def start(playbook, *arguments, env=None, failing_step="", **variables):
-        host = {"image_root": str(site.node.image.root), "failing_step": failing_step, "ansible_connection": "local"}
-        (tmp_path / "hosts.json").write_text(json.dumps({"all": {"hosts": {"one": host}}}))
+    def start(playbook, *arguments, env=None, failing=None, **variables):
+        """`failing` names a step by node."""
+        hosts = {
+            node.name: {"image_root": str(node.image.root), "failing_step": (failing or {}).get(node.name), "ansible_connection": "local"}
+            for node in site.nodes
+        }
+        (tmp_path / "hosts.json").write_text(json.dumps({"all": {"hosts": hosts}}))
         environment = {
             "ANSIBLE_CALLBACK_PLUGINS": str(_HERE / "callback_plugins"),
             "PYTHONPATH": os.pathsep.join([os.environ.get("PYTHONPATH", ""), str(_HERE.parents[1])]),
@@ -66,5 +70,5 @@ def on_site(site, kubeconfig, control_plane_dir, tmp_path):
         variables = {**site.variables, "kubeconfig": str(control_plane_dir / "migrate.conf"), **variables}
         return Run(playbook, "-i", tmp_path / "hosts.json", *arguments, env={**environment, **(env or {})}, **variables)
 
-    with repeating(site.node.sync):
+    with repeating(lambda: [node.sync() for node in site.nodes]):
         yield start

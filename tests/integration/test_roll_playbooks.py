@@ -54,10 +54,29 @@ def test_a_role_rolls_its_one_migration_and_a_failure_in_finalize_frees_the_lock
     on_site(tmp_path / "play.yml", env={"ANSIBLE_PRIVATE_ROLE_VARS": "true"}).succeeds()
     site.assert_runs({**ORIGINAL, "static Pod": True})
 
-    run = on_site("refit.k8s.finalize", migrations="static_pods", prune_backups=True, failing_step="Delete the backups").fails()
+    run = on_site("refit.k8s.finalize", migrations="static_pods", prune_backups=True, failing={"one": "Delete the backups"}).fails()
     assert run.report["run"]["outcome"] == "failed"
     assert run.report["run"]["messages"][0].startswith("one failed at the step 'Delete the backups': a simulated failure.")
     assert site.lock_holder is None
+
+
+def test_a_failed_node_is_restored_while_its_batch_finishes_and_no_later_batch_starts(site, on_site):
+    _two, three, _four = (site.add_node(name) for name in ("p-two", "q-three", "r-four"))
+    run = on_site("refit.k8s.migrate", batch_size=2, failing={"p-two": "Install containerd"}).fails()
+    assert "left, at the pace so far." in run.output.partition("Batch 2 of 3: p-two, q-three.")[2]
+    results = {name: (node["result"], node.get("state")) for name, node in run.report["run"]["nodes"].items()}
+    assert results == {
+        "one": ("finished", None),
+        "p-two": ("failed", "restored"),
+        "q-three": ("finished", None),
+        "r-four": ("not_started", None),
+    }
+    for node in site.nodes:
+        site.assert_runs(MIGRATED if node in (site.node, three) else ORIGINAL, node)
+    assert site.lock_holder is None
+
+    stopped = on_site("refit.k8s.migrate", max_batches=1).succeeds().report["run"]
+    assert (stopped["outcome"], [node["result"] for node in stopped["nodes"].values()]) == ("stopped", ["finished", "not_started"])
 
 
 def test_a_failed_unlock_fails_the_run(site, on_site, tmp_path):

@@ -24,10 +24,10 @@ class AnsibleNode(Node):
         self._action, self._root = action, root
         self.check_mode = action.check_mode
 
-    def send(self, operations: list[Json], timeout: int | None) -> Json:
+    def send(self, requests: list[Json], timeout: int | None) -> Json:
         # One string, so that no_log hides all of it from the node's syslog, and masks nothing in the answer.
         with self._hidden_from_the_log(), self.reaching(timeout):
-            answer: Json = self._action.run_module("_visit", root=self._root, operations=json.dumps(operations))
+            answer: Json = self._action.run_module("_visit", root=self._root, operations=json.dumps(requests))
         return answer
 
     def command(self, text: str) -> str:

@@ -59,8 +59,8 @@ class Node(ABC):
     timeout: int | None = None
 
     @abstractmethod
-    def send(self, operations: list[Json], timeout: int | None) -> Json:
-        """Runs the operations in one module run, and returns its answer."""
+    def send(self, requests: list[Json], timeout: int | None) -> Json:
+        """Runs the requested operations in one module run, and returns its answer."""
 
     @abstractmethod
     def command(self, text: str) -> str:
