@@ -53,7 +53,7 @@ options:
     JOURNAL = r"""
 options:
   run:
-    description: Names this run in the node's journal, so that M(refit.k8s.node_restore) can undo it alone. The default is a new name, and an empty one is an error.
+    description: Names this run in the journal, so that M(refit.k8s.node_restore) can undo it alone. The default is a new name. It may not be empty.
     type: str
 notes:
   - Every write is recorded in C(/var/lib/refit) first, with what was there.

@@ -16,6 +16,7 @@ from tests.playbooks import Run
 
 NODE, OTHER = MACHINES
 CONFIG = "/etc/containerd/config.toml"
+FIRST_EDIT = "/etc/sysctl.d/zz-refit-ip-forward.conf"
 
 
 def migrate(**variables):
@@ -102,8 +103,12 @@ def test_by_choice_a_failed_node_is_kept_cordoned_until_it_is_rolled_back(back_a
 
 
 def test_a_power_cut_during_apply_is_restored(back_as_it_was):
+    # All edits take one short visit. This holds it up at the install, which asks the old program for its version, until the power is cut.
+    stalling = f'#!/bin/sh\ntest -e {FIRST_EDIT} && touch /run/stalled && sleep infinity\nexec /root/containerd "$@"\n'
+    setup = "cp /usr/bin/containerd /root/; install /dev/stdin /root/stalling; mount --bind /root/stalling /usr/bin/containerd"
+    cluster.ssh(NODE, setup, stdin=stalling)
     run = migrate()
-    wait_until("half of the edits", lambda: not run.is_running or cluster.ssh(NODE, f"grep 'SystemdCgroup = true' {CONFIG}"), 900)
+    wait_until("half of the edits", lambda: not run.is_running or cluster.ssh(NODE, "ls /run/stalled"), 900)
     cluster.power_off(NODE)
     cluster.power_on(NODE)
     wait_until("the node to boot", lambda: cluster.answers(NODE), 120)
