@@ -31,6 +31,8 @@ containerd:
   cni_bin_dir: /opt/cni/bin
   # From this line on, a pull takes a config_path with several folders for one folder.
   pulls_by_transfer_service: "2.1"
+  # By default that service unpacks for no others (containerd issue 11606).
+  transfer_service_snapshotters: [overlayfs, erofs]
   # From this release on, certs.d is read even if no config_path names it.
   default_config_path: "2.2.2"
   # What the daemon reports having seen in use, and 2.x cannot do.

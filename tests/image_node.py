@@ -13,11 +13,11 @@ from pathlib import Path
 
 from plugins.module_utils import changes, entry, journal, operations
 from plugins.module_utils.boot import arguments, debian, grubenv, trial
-from plugins.module_utils.containerd import staging
+from plugins.module_utils.containerd import pulls, staging
 from plugins.module_utils.errors import RefitError
 from plugins.module_utils.waiting import wait_until_clear
 from plugins.plugin_utils.api import objects, workloads
-from plugins.plugin_utils.api.client import ApiError
+from plugins.plugin_utils.api.errors import ApiError
 from plugins.plugin_utils.model.node import Node
 from tests.images import Image
 from tests.integration.cluster import READY, path_of
@@ -213,6 +213,19 @@ class ImageNode(Node):
     def _do_static_pods_wait(self, node, pods, timeout):
         assert f'refit.k8s/revision: "{pods[0]["revision"]}"' in self.image.host.text(_MANIFEST)
         self.sync()
+
+    def _do_pull_baseline(self):
+        assert self.running["kubelet"]
+
+    def _do_pull_compare(self, timeout, is_restore):
+        return {"notes": [pulls.NONE_PROVEN]} if self.running.get("pulls_nothing") else {}
+
+    def _do_pod_network_baseline(self, pod, probes):
+        assert pod in [item["metadata"]["uid"] for item in workloads.pods_on(self.api, self.name)]
+
+    def _do_pod_network_compare(self, pod, probes):
+        self._do_pod_network_baseline(pod, probes)
+        return {"silent": [], "lost": [], "unproven": []}
 
     def _do_proxy_baseline(self, run, probes, metrics_port):
         assert probes

@@ -30,10 +30,16 @@ findings:
   drain.empty_dir:
     severity: blocker
     waivable: true
-    fix: The eviction deletes this data. Waive this for one Pod, or for all.
+    fix: The eviction deletes this data. Waive this for the workload, for a pattern such as NAMESPACE/*, or for all.
   drain.no_room:
     severity: warning
     fix: Add nodes or lower refit_batch_size. Evicted Pods stay Pending until their node is back.
+  drain.pinned:
+    severity: warning
+    fix: The Pod can run nowhere else, so it is down until its node is back in service. Plan for that, or move its data first.
+  drain.running_job:
+    severity: warning
+    fix: 'Let it end first, or have each drain wait for Jobs with refit_drain_wait, for example {jobs: 1800}.'
   drain.runs_controller:
     severity: blocker
     waivable: true
@@ -41,6 +47,13 @@ findings:
   drain.several_budgets:
     severity: blocker
     fix: The API server refuses to evict a Pod under two budgets. Change their selectors.
+  drain.single_replica:
+    severity: warning
+    fix: The workload is down from its eviction until its next Pod is ready. Add a replica if that matters.
+  etcd.member_unwell:
+    severity: blocker
+    waivable: true
+    fix: The roll would wait for this member in vain. Repair it; or waive this, take a snapshot and check the member yourself.
   etcd.not_snapshotted:
     severity: blocker
     waivable: true
@@ -95,9 +108,15 @@ findings:
     severity: blocker
     waivable: true
     fix: Bring these Nodes back or raise refit_batch_size; or waive this to go on one node at a time.
+  plan.limit_unused:
+    severity: warning
+    fix: This entry of refit_batch_limits limits nothing. Correct its label, or remove it.
   plan.not_approved:
     severity: blocker
     fix: Run refit.k8s.assess and have the new plan approved.
+  plan.waiver_unused:
+    severity: warning
+    fix: This entry of refit_waivers waives nothing. Correct its subject, or remove it once its finding is settled.
   rollback.backup_damaged:
     severity: blocker
     fix: Put the backup back from a copy of the node, or restore the file by hand.

@@ -8,11 +8,13 @@ class ActionModule(ApiAction):
         "node": {"type": "str", "required": True},
         "timeout": {"type": "int", "default": 600},
         "waivers": {"type": "dict", "default": {}},
+        "drain_wait": {"type": "dict", "default": {}},
         **API_OPTIONS,
     }
 
     def perform(self, options: Json) -> Json:
-        waivers = variables.waivers_option(options["waivers"])
+        waivers = variables.option("waivers", options["waivers"])
+        wait_for = variables.option("drain_wait", options["drain_wait"])
         with self.api(patience=options["timeout"]) as api:
-            result = drain.drain(api, options["node"], waivers, options["timeout"], self.check_mode)
+            result = drain.drain(api, options["node"], waivers, options["timeout"], self.check_mode, wait_for)
         return {**result, "diff": {"prepared": "".join(f"- Pod {name}\n" for name in result["evicted"])}}

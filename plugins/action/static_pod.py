@@ -21,7 +21,7 @@ class ActionModule(RefitAction):
     }
 
     def perform(self, options: Json) -> Json:
-        waived = variables.waivers_option(options["waivers"])
+        waived = variables.option("waivers", options["waivers"])
         reading, path = self._read(options["path"])
         plan = node_plan.build(reading, path, self._objects, node_plan.Request(options["kubelet_version"], options["copy_image"], waived))
         return {

@@ -2,7 +2,7 @@
 
 import json
 from concurrent.futures import ThreadPoolExecutor
-from typing import Any, Dict, List, Optional, Union
+from typing import Any, Dict, List, NamedTuple, Optional, Union
 
 from . import grpc, versions
 from .errors import RefitError
@@ -14,6 +14,17 @@ _NODE_NAMESPACE = 2
 _GRACE_SECONDS = 30
 _PULL_SECONDS = 600
 _FROM_SCHEMA_1 = 'labels."io.containerd.image/converted-docker-schema1"'
+
+
+class Login(NamedTuple):
+    """The first fields of an AuthConfig."""
+
+    username: str
+    password: str
+    auth: str
+
+
+ANONYMOUS = Login("", "", "")
 
 
 class Runtime:
@@ -44,19 +55,30 @@ class Runtime:
         return sorted(image.text(1) for image in answer.messages(1) if not image.text(1).startswith("sha256:"))
 
     def has_image(self, image: str) -> bool:
-        return bool(self._call_images("ImageStatus", image).message(1).text(1))
+        return bool(self._call_images("ImageStatus", grpc.encode(image)).message(1).text(1))
 
-    def pull(self, image: str) -> None:
-        self._call_images("PullImage", image)
+    def pulled_images(self) -> List[str]:
+        """Returns the images that came from a registry, as NAME@DIGEST and the smallest first."""
+        images = sorted(self._call_images("ListImages").messages(1), key=lambda image: image.number(4))
+        return [name for image in images for name in image.texts(3) if "/import-" not in name]
+
+    def pull(self, image: str, login: Login = ANONYMOUS, timeout: int = _PULL_SECONDS) -> None:
+        # With any login, even an empty one, containerd would leave out the passwords of its own config.
+        logins = [] if login == ANONYMOUS else [grpc.encode(*login)]
+        self._call_images("PullImage", grpc.encode(image), *logins, timeout=timeout)
 
     def sandbox_process(self) -> Optional[int]:
         """Of the newest running Pod that runc has started. Older ones may have come from a daemon with other limits."""
-        for sandbox in sorted(self._call("ListPodSandbox").messages(1), key=lambda item: -item.number(4)):
-            if sandbox.number(3) == _SANDBOX_READY and sandbox.text(7) in ("", "runc"):
-                pid = json.loads(self._call("PodSandboxStatus", sandbox.text(1), True).mapping(2).get("info", "{}")).get("pid")
-                if pid:
-                    return int(pid)
-        return None
+        processes = (self._process_of(sandbox) for sandbox in self._ready_sandboxes() if sandbox.text(7) in ("", "runc"))
+        return next(filter(None, processes), None)
+
+    def process_of_pod(self, uid: str) -> int:
+        """Returns the process that holds the Pod's namespaces."""
+        for sandbox in self._ready_sandboxes():
+            process = self._process_of(sandbox) if sandbox.message(2).text(2) == uid else None
+            if process:
+                return process
+        raise RefitError(f"the runtime has no running sandbox of the Pod {uid}")
 
     def running_containers(self) -> List[Dict[str, Any]]:
         listed = [item for item in self._call("ListContainers").messages(1) if item.number(6) == _CONTAINER_RUNNING]
@@ -83,6 +105,15 @@ class Runtime:
     def remove_sandboxes_of(self, containers: List[str]) -> None:
         self._remove([item.text(2) for item in self._call("ListContainers").messages(1) if item.text(1) in containers])
 
+    def _ready_sandboxes(self) -> List[grpc.Message]:
+        """The newest first."""
+        sandboxes = [item for item in self._call("ListPodSandbox").messages(1) if item.number(3) == _SANDBOX_READY]
+        return sorted(sandboxes, key=lambda item: -item.number(4))
+
+    def _process_of(self, sandbox: grpc.Message) -> Optional[int]:
+        pid = json.loads(self._call("PodSandboxStatus", sandbox.text(1), True).mapping(2).get("info", "{}")).get("pid")
+        return int(pid) if pid else None
+
     def _remove(self, sandboxes: List[str]) -> None:
         containers = self._call("ListContainers").messages(1)
         running = [item.text(1) for item in containers if item.text(2) in sandboxes and item.number(6) == _CONTAINER_RUNNING]
@@ -94,5 +125,5 @@ class Runtime:
     def _call(self, method: str, *fields: Union[int, str]) -> grpc.Message:
         return grpc.call(self.socket, f"/runtime.v1.RuntimeService/{method}", grpc.encode(*fields), timeout=_GRACE_SECONDS + 90)
 
-    def _call_images(self, method: str, image: str) -> grpc.Message:
-        return grpc.call(self.socket, f"/runtime.v1.ImageService/{method}", grpc.encode(grpc.encode(image)), timeout=_PULL_SECONDS)
+    def _call_images(self, method: str, *fields: bytes, timeout: int = _PULL_SECONDS) -> grpc.Message:
+        return grpc.call(self.socket, f"/runtime.v1.ImageService/{method}", grpc.encode(*fields), timeout)

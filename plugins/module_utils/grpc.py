@@ -35,6 +35,9 @@ class Message:
     def text(self, field: int) -> str:
         return str(self._fields.get(field, [b""])[-1], "utf-8")
 
+    def texts(self, field: int) -> List[str]:
+        return [str(data, "utf-8") for data in self._fields.get(field, [])]
+
     def message(self, *path: int) -> "Message":
         return Message(self._fields.get(path[0], [b""])[-1]).message(*path[1:]) if path else self
 

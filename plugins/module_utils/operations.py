@@ -5,8 +5,8 @@ import fcntl
 import os
 from typing import Any, Callable, Dict, Iterator, List
 
-from . import changes, entry, etcd, journal, restore, selinux, services, static_pod_start
-from .containerd import dumps, release
+from . import changes, entry, etcd, journal, pod_network, restore, selinux, services, static_pod_start
+from .containerd import dumps, pulls, release
 from .errors import RefitError
 from .host import Host
 from .probes import node
@@ -35,13 +35,17 @@ WITHOUT_CHECK_MODE: Dict[str, Callable[..., Json]] = {
     "etcd_snapshot": lambda host: etcd.take_snapshot(host, {"path": None}, check_mode=False),
     "etcd_wait": lambda host, **options: etcd.wait_until_healthy(host, options),
     "static_pods_wait": static_pod_start.wait_until_running,
+    "pull_baseline": pulls.take,
+    "pull_compare": pulls.compare,
+    "pod_network_baseline": pod_network.take,
+    "pod_network_compare": pod_network.compare,
     "proxy_baseline": baseline.take,
     "proxy_compare": baseline.compare,
     "proxy_clean_up": cleanup.clean_up,
     "proxy_stop": own_installation.stop,
     "proxy_start": own_installation.start,
 }
-_ONLY_WAIT_OR_READ = ("read", "etcd_wait", "static_pods_wait", "proxy_compare")
+_ONLY_WAIT_OR_READ = ("read", "etcd_wait", "static_pods_wait", "proxy_compare", "pull_compare", "pod_network_compare")
 _VISIT_LOCK = "/run/refit.lock"
 
 

@@ -3,13 +3,13 @@
 import time
 from typing import Callable, Optional
 
-from .errors import RefitError
+from .errors import RefitError, Refusal
 
 _SHORTEST_PAUSE = 0.02
 
 
-def wait_until_clear(obstacle: Callable[[], Optional[str]], timeout: float, interval: float = 1) -> None:
-    """Asks `obstacle` until it returns nothing. It says what is still in the way, and its last answer is the error.
+def wait_until_clear(obstacle: Callable[[], Optional[str]], timeout: float, interval: float = 1, finding: str = "") -> None:
+    """Asks `obstacle` until it returns nothing. It says what is still in the way, and its last answer is the error, under the ID `finding` if there is one.
 
     The pauses grow with the wait, up to `interval`, so that a short wait ends soon after its obstacle has gone.
     """
@@ -20,5 +20,6 @@ def wait_until_clear(obstacle: Callable[[], Optional[str]], timeout: float, inte
             return
         waited = time.monotonic() - started
         if waited >= timeout:
-            raise RefitError(f"after {timeout:.0f} s, {remaining}")
+            text = f"after {timeout:.0f} s, {remaining}"
+            raise Refusal(finding, text) if finding else RefitError(text)
         time.sleep(min(_SHORTEST_PAUSE + waited / 10, interval))

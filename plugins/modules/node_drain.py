@@ -9,6 +9,7 @@ author: refit.k8s maintainers (!UNKNOWN)
 description:
   - Evicts all Pods at once, retries while a PodDisruptionBudget refuses, lists them again, and waits until volumes are detached.
   - DaemonSet, static and finished Pods stay. On a Node that is not Ready it does not wait for evicted Pods to end.
+  - A Pod that tolerates the cordon and comes back in an evicted one's place stays too.
   - A timeout fails the task, names the Pod and the budget, and leaves the node cordoned. The module runs on the controller.
 extends_documentation_fragment:
   - refit.k8s.common
@@ -24,6 +25,10 @@ options:
     default: 600
   waivers:
     description: Reasons by finding ID, as in C(refit_waivers). C(drain.bare_pod), C(drain.empty_dir) and C(drain.awx) need one.
+    type: dict
+    default: {}
+  drain_wait:
+    description: Pods that may end by themselves before anything is evicted, as in C(refit_drain_wait). Seconds by C(jobs) or by label selector.
     type: dict
     default: {}
 """

@@ -38,8 +38,16 @@ options:
   probe_image:
     description: A pause image. A Pod of it has to start on the node, and is deleted again. Check mode leaves this out.
     type: str
+  probe_namespace:
+    description: The namespace of that Pod.
+    type: str
+    default: kube-system
+  probe_patch:
+    description: A merge patch of that Pod's C(metadata) and C(spec), as in C(refit_probe_patch).
+    type: dict
+    default: {}
   check_memory_max:
-    description: Give that Pod a memory limit, which has to show in its cgroup v2 slice. For this the task's host has to be the node.
+    description: Whether that Pod's memory limit has to show in its cgroup v2 slice. For this the task's host has to be the node.
     type: bool
     default: false
   soak:

@@ -5,7 +5,7 @@ import secrets
 import threading
 
 from lab.process import wait_until
-from plugins.plugin_utils.api.client import ApiError
+from plugins.plugin_utils.api.errors import ApiError
 
 READY = [{"type": "Ready", "status": "True"}]
 LOCK = "/apis/coordination.k8s.io/v1/namespaces/kube-system/leases/refit"

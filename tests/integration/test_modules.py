@@ -127,7 +127,7 @@ def test_awx_credentials_are_enough(cluster, api, control_plane_dir, tmp_path):
     )
     token = api.request("POST", f"/api/v1/namespaces/{cluster.namespace}/serviceaccounts/default/token", {"spec": {}})["status"]["token"]
     environment = {
-        "K8S_AUTH_HOST": api._configuration.host,
+        "K8S_AUTH_HOST": api.connection.host,
         "K8S_AUTH_API_KEY": token,
         "K8S_AUTH_VERIFY_SSL": "True",
         "K8S_AUTH_SSL_CA_CERT": str(control_plane_dir / "pki/ca.crt"),

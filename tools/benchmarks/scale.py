@@ -6,9 +6,13 @@ import tempfile
 import time
 from concurrent.futures import ProcessPoolExecutor
 from pathlib import Path
+from types import SimpleNamespace
+from typing import cast
 from urllib.parse import parse_qs, urlsplit
 
 from plugins.plugin_utils.api import client
+from plugins.plugin_utils.api.connection import Connection
+from plugins.plugin_utils.api.errors import ApiError
 from plugins.plugin_utils.model.nested import Json
 from plugins.plugin_utils.report import files
 from plugins.plugin_utils.roll import survey
@@ -23,7 +27,7 @@ REPLICAS = 50
 
 class SimulatedApi(client.Api):
     def __init__(self, size: int) -> None:
-        self.patience, self.verifies_tls, self.server_time = 0, True, None
+        super().__init__(cast(Connection, SimpleNamespace(verifies_tls=True)), patience=0)
         self.requests, self.own_seconds, self._size = 0, 0.0, size
         pods = size * PODS_PER_NODE
         self._lists = {"nodes": (size, self._node), "pods": (pods, self._pod), "poddisruptionbudgets": (pods // REPLICAS, self._budget)}
@@ -39,7 +43,7 @@ class SimulatedApi(client.Api):
         elif path in ("/version", "/api/v1/namespaces/kube-system"):
             answer = {"gitVersion": "v1.34.3", "metadata": {"uid": "c"}}
         else:
-            raise client.ApiError(path, 404, {})
+            raise ApiError(path, 404, {})
         text = json.dumps(answer)
         self.own_seconds += time.monotonic() - started
         return text

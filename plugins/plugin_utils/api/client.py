@@ -1,51 +1,43 @@
-"""The Kubernetes API as plain JSON. The official client supplies credentials and TLS; its models are too slow."""
+"""The Kubernetes API as plain JSON."""
 
 import contextlib
 import copy
 import itertools
 import json
-import os
 import random
 import tempfile
 import time
-from collections.abc import Callable, Iterator, Mapping
-from datetime import datetime
+from collections.abc import Callable, Iterator
+from datetime import datetime, timezone
 from email.utils import parsedate_to_datetime
 from typing import Any
 from urllib.parse import urlencode
 
-from ...module_utils.errors import RefitError
-from ..model.libraries import require
 from ..model.nested import Json, dig
-from . import credentials
+from .connection import Connection
+from .errors import ApiError, ApiUnreachable, BadCredentials
 
 _PAGE_SIZE = 500
+_LIST_RESTARTS = 3
 _CONFLICT_RETRIES = 30
 _LONGEST_CONFLICT_PAUSE = 3
-
-
-class ApiError(RefitError):
-    def __init__(self, request: str, code: int, status: Json) -> None:
-        super().__init__(f"{request} got {code}: {status.get('message', 'no message')}")
-        self.code = code
-        self.status = status
-
-
-class ApiUnreachable(RefitError):
-    pass
+# A Retry-After up to this many seconds is waited out, however little patience the caller has.
+_SHORT_RETRY_AFTER = 60
 
 
 class Api:
     """`patience` is how long an outage is waited out, in seconds."""
 
-    def __init__(self, configuration: Any, patience: float) -> None:
-        self.patience = patience
-        self.verifies_tls = bool(configuration.verify_ssl)
-        self.server_time: datetime | None = None
-        self._configuration = configuration
-        self._urllib3 = require("urllib3")
-        self._pool = require("kubernetes.client.rest").RESTClientObject(configuration).pool_manager
+    def __init__(self, connection: Connection, patience: float) -> None:
+        self.connection, self.patience = connection, patience
+        self._server_time: datetime | None = None
+        self.is_dry_run = False
         self._saw_outage_until = 0.0
+
+    @property
+    def now(self) -> datetime:
+        """By the API server's clock, which two controllers agree on."""
+        return self._server_time or datetime.now(timezone.utc)
 
     def get(self, path: str, **query: Any) -> Json:
         return self.request("GET", path, query=query)
@@ -57,13 +49,18 @@ class Api:
         return self._unless_missing("DELETE", path, options) is not None
 
     def items(self, path: str, **query: Any) -> Iterator[Json]:
-        query["limit"] = _PAGE_SIZE
-        while True:
-            page = self.get(path, **query)
-            yield from page.get("items") or []
-            if not (token := dig(page, "metadata", "continue")):
+        """Yields each object of a list once. A list that the server has forgotten halfway starts again."""
+        seen: set[tuple[str, str]] = set()
+        for restarts in itertools.count():
+            try:
+                for item in self._pages(path, {**query, "limit": _PAGE_SIZE}):
+                    if (key := (dig(item, "metadata", "namespace"), dig(item, "metadata", "name"))) not in seen:
+                        seen.add(key)
+                        yield item
                 return
-            query["continue"] = token
+            except ApiError as error:
+                if error.code != 410 or restarts == _LIST_RESTARTS:
+                    raise
 
     def create(self, collection: str, body: Json) -> bool:
         """False where it exists already."""
@@ -94,18 +91,40 @@ class Api:
         other.patience = patience
         return other
 
+    def as_dry_run(self) -> "Api":
+        """Returns a client whose writes pass authorization and admission, and are not stored."""
+        other = copy.copy(self)
+        other.is_dry_run = True
+        return other
+
     def request(self, method: str, path: str, body: Json | None = None, query: Json | None = None) -> Json:
-        return dict(json.loads(self.text(method, path, body, query)))
+        text = self.text(method, path, body, query)
+        if (answer := _json_object(text)) is None:
+            raise ApiUnreachable(f"the reply to {method} {path} is no JSON object. Is {self.connection.host} a proxy or a login page?")
+        return answer
 
     def text(self, method: str, path: str, body: Json | None = None, query: Json | None = None) -> str:
+        if self.is_dry_run and method != "GET":
+            query = {**(query or {}), "dryRun": "All"}
+            # The server ignores the query of a DELETE that has a body.
+            body = {**(body or {}), "dryRun": ["All"]} if method == "DELETE" else body
         deadline = time.monotonic() + self.patience
         while True:
             try:
                 return self._send(method, path + ("?" + urlencode(query) if query else ""), body)
-            except ApiUnreachable:
-                if time.monotonic() >= deadline:
+            except ApiUnreachable as error:
+                time_left = deadline - time.monotonic()
+                if time_left <= 0 or error.retry_after > max(time_left, _SHORT_RETRY_AFTER):
                     raise
-                time.sleep(1)
+                time.sleep(error.retry_after or 1)
+
+    def _pages(self, path: str, query: Json) -> Iterator[Json]:
+        while True:
+            page = self.get(path, **query)
+            yield from page.get("items") or []
+            if not (token := dig(page, "metadata", "continue")):
+                return
+            query["continue"] = token
 
     def _unless_missing(self, method: str, path: str, body: Json | None = None) -> Json | None:
         try:
@@ -116,44 +135,35 @@ class Api:
             return None
 
     def _send(self, method: str, path: str, body: Json | None) -> str:
-        host = self._configuration.host.rstrip("/")
-        headers = {entry["key"]: entry["value"] for entry in self._configuration.auth_settings().values() if entry["value"]}
-        headers["Content-Type"] = "application/merge-patch+json" if method == "PATCH" else "application/json"
-        errors = self._urllib3.exceptions
         try:
-            answer = self._pool.request(
-                method,
-                host + path,
-                body=json.dumps(body) if body else None,
-                headers=headers,
-                retries=False,
-                timeout=self._urllib3.Timeout(5, read=60),
-            )
-        except errors.HTTPError as error:
-            if isinstance(error, errors.SSLError) and "CERTIFICATE" in str(error):
-                raise RefitError(f"the API server at {host} and these credentials do not trust each other: {error}") from None
+            answer = self.connection.send(method, path, body)
+            if answer.status == 401:
+                # An exec plugin, or whoever keeps the kubeconfig, may have a newer token.
+                self.connection.load_credentials()
+                answer = self.connection.send(method, path, body)
+        except ApiUnreachable:
             self._saw_outage_until = time.monotonic() + 30
-            raise ApiUnreachable(f"the API server at {host} does not answer: {error}") from None
+            raise
         text: str = answer.data.decode("utf-8", "replace")
         if "Date" in answer.headers:
-            self.server_time = parsedate_to_datetime(answer.headers["Date"])
+            self._server_time = parsedate_to_datetime(answer.headers["Date"])
         if answer.status < 300:
             return text
-        status = _status(text)
-        failure = ApiError(f"{method} {path.partition('?')[0]}", answer.status, status)
-        # A Pod's log comes from its kubelet, whose errors say nothing about the API server.
-        if self._is_passing(answer.status, status) and "/log?" not in path:
-            raise ApiUnreachable(str(failure))
-        raise failure
+        refusal = ApiError(f"{method} {path.partition('?')[0]}", answer.status, _status(text))
+        error = ApiUnreachable(str(refusal)) if self._is_passing(answer.status, path) else refusal
+        if error is refusal and answer.status == 401:
+            raise BadCredentials(f"the API server does not accept these credentials ({refusal}). Renew them")
+        error.retry_after = self.connection.retry_after(answer)
+        raise error
 
-    def _is_passing(self, code: int, status: Json) -> bool:
+    def _is_passing(self, code: int, path: str) -> bool:
         if code in (401, 403):
             # A server that has just started refuses everyone until it has read its RBAC rules.
             return time.monotonic() < self._saw_outage_until
-        # An eviction uses both codes for answers of its own.
-        if code in (429, 500):
-            return "disruptionbudget" not in json.dumps(status).lower().replace(" ", "")
-        return code in (502, 503, 504)
+        # These errors are about one Pod: they come from its kubelet, its budget or a webhook.
+        if "/pods/" in path and path.partition("?")[0].endswith(("/log", "/eviction")):
+            return False
+        return code in (429, 500, 502, 503, 504)
 
 
 def pause_after_conflict(error: ApiError, attempt: int) -> None:
@@ -163,39 +173,19 @@ def pause_after_conflict(error: ApiError, attempt: int) -> None:
     time.sleep(random.uniform(0, min(0.02 * 2**attempt, _LONGEST_CONFLICT_PAUSE)))
 
 
+def _json_object(text: str) -> Json | None:
+    try:
+        parsed = json.loads(text)
+    except ValueError:
+        return None
+    return parsed if isinstance(parsed, dict) else None
+
+
 def _status(text: str) -> Json:
-    with contextlib.suppress(ValueError, TypeError):
-        return dict(json.loads(text))
-    return {"message": "; ".join(line for line in text.splitlines() if not line.startswith("[+]"))[:300]}
+    return _json_object(text) or {"message": "; ".join(line for line in text.splitlines() if not line.startswith("[+]"))[:300]}
 
 
 @contextlib.contextmanager
 def connect(kubeconfig: str | None, context: str | None, patience: float, scratch: str | None = None) -> Iterator[Api]:
-    """The client writes private keys to files, so it gets a folder that goes away."""
     with tempfile.TemporaryDirectory(prefix="refit-", dir=scratch) as folder:
-        yield Api(_configuration(kubeconfig, context, folder, os.environ), patience)
-
-
-def _configuration(kubeconfig: str | None, context: str | None, folder: str, environment: Mapping[str, str]) -> Any:
-    configuration = require("kubernetes.client").Configuration()
-    if not kubeconfig and not context and environment.get("K8S_AUTH_HOST"):
-        host = environment["K8S_AUTH_HOST"]
-        configuration.host = host if "://" in host else f"https://{host}"
-        # The client's releases disagree on the name.
-        configuration.api_key = dict.fromkeys(("authorization", "BearerToken"), f"Bearer {environment.get('K8S_AUTH_API_KEY', '')}")
-        configuration.verify_ssl = environment.get("K8S_AUTH_VERIFY_SSL", "true").lower() not in ("false", "no", "0")
-        configuration.ssl_ca_cert = environment.get("K8S_AUTH_SSL_CA_CERT") or None
-        return configuration
-    if not credentials.exists(path := credentials.kubeconfig_path(kubeconfig, environment)):
-        raise RefitError(f"there is no kubeconfig at {path}. Set refit_kubeconfig, KUBECONFIG or the K8S_AUTH_* variables")
-    loader = require("kubernetes.config")
-    try:
-        loader.load_kube_config(
-            path, context or environment.get("K8S_AUTH_CONTEXT"), configuration, persist_config=False, temp_file_path=folder
-        )
-    except loader.ConfigException as error:
-        raise RefitError(f"the kubeconfig {path} cannot be used: {error}") from None
-    except Exception as error:
-        # A parser's message quotes the file, which holds keys.
-        raise RefitError(f"the kubeconfig {path} cannot be read ({type(error).__name__})") from None
-    return configuration
+        yield Api(Connection(kubeconfig, context, folder), patience)

@@ -1,7 +1,5 @@
 """Whether a node that has been restarted really works. A Node stays Ready for a while after its kubelet dies."""
 
-import contextlib
-import secrets
 import shlex
 import time
 from collections import Counter
@@ -13,11 +11,11 @@ from ...module_utils.errors import RefitError
 from ...module_utils.waiting import wait_until_clear
 from ..model.nested import Json, dig
 from ..model.node import Node
-from . import objects, workloads
+from . import objects, probe, workloads
 from .client import Api
+from .probe import ProbePod
 
-_PROBE_PODS = "/api/v1/namespaces/kube-system/pods"
-_PROBE_MEMORY = 128 << 20
+_LARGEST_PAGE = 64 << 10
 
 
 @dataclass(frozen=True)
@@ -31,6 +29,8 @@ class Expected:
     pods: list[str] = field(default_factory=list)
     resources: dict[str, str] = field(default_factory=dict)
     probe_image: str | None = None
+    probe_namespace: str = "kube-system"
+    probe_patch: Json = field(default_factory=dict)
     check_memory_max: bool = False
     soak: int = 0
 
@@ -42,18 +42,17 @@ class HealthCheck:
         self._api, self._expected, self._name = api, expected, expected.node
         self._watched: list[Json] = []
         self._noted_renewal = self._renewal()
-        self._probe = f"refit-probe-{secrets.token_hex(4)}" if expected.probe_image else None
-        if self._probe:
-            self._remove_probes()
-            api.create(_PROBE_PODS, self._probe_pod())
+        self.probe: ProbePod | None = None
+        if expected.probe_image:
+            self.probe = ProbePod(api, expected.node, expected.probe_image, expected.probe_namespace, expected.probe_patch)
+            self.probe.start()
 
     def __enter__(self) -> "HealthCheck":
         return self
 
-    def __exit__(self, *_error: object) -> None:
-        # An error here would hide the one that ended the check. The next check removes what is left.
-        with contextlib.suppress(RefitError):
-            self._remove_probes()
+    def __exit__(self, *error: object) -> None:
+        if self.probe:
+            self.probe.__exit__(*error)
 
     def wait(self, node: Node) -> None:
         """Waits until the node is healthy, and has stayed so for the soak."""
@@ -64,18 +63,13 @@ class HealthCheck:
 
         wait_until_clear(lambda: self._not_reporting() or self._lease_stalled(), time_left())
         # With mismatched cgroup drivers the Node is Ready and old Pods run, yet no new one starts.
-        if self._probe:
-            wait_until_clear(self._probe_not_running, time_left())
+        if self.probe:
+            wait_until_clear(self.probe.not_running, time_left())
             if self._expected.check_memory_max:
-                self._check_memory_max(node)
+                _check_memory_max(self.probe.pod, node)
         wait_until_clear(self._pod_not_ready, time_left())
         if self._expected.soak:
             wait_until_clear(self._soaking(), self._expected.soak + time_left())
-
-    def _remove_probes(self) -> None:
-        if self._probe:
-            for pod in self._api.items(_PROBE_PODS, labelSelector=objects.PROBE_LABEL, fieldSelector=f"spec.nodeName={self._name}"):
-                self._api.delete(f"{_PROBE_PODS}/{pod['metadata']['name']}")
 
     def _not_reporting(self) -> str | None:
         node = self._api.get(f"/api/v1/nodes/{self._name}")
@@ -111,7 +105,7 @@ class HealthCheck:
                 return f"{missing} has not appeared; see `journalctl -u kubelet`"
         for pod in self._watched:
             if not objects.is_ready(pod):
-                return f"Pod {objects.full_name(pod)} is not ready{_reason(pod)}"
+                return f"Pod {objects.full_name(pod)} is not ready{objects.waiting_reason(pod)}"
         return None
 
     def _soaking(self) -> Callable[[], str | None]:
@@ -139,47 +133,16 @@ class HealthCheck:
         statuses = ((pod, status) for pod in self._watched for status in dig(pod, "status", "containerStatuses", default=[]))
         return Counter({f"container {status['name']} of Pod {objects.full_name(pod)}": status["restartCount"] for pod, status in statuses})
 
-    def _probe_pod(self) -> Json:
-        resources = {"limits": {"memory": str(_PROBE_MEMORY)}, "requests": {"memory": "1Mi"}} if self._expected.check_memory_max else {}
-        container = {
-            "name": "probe",
-            "image": self._expected.probe_image,
-            "imagePullPolicy": "IfNotPresent",
-            "resources": resources,
-            "securityContext": {"allowPrivilegeEscalation": False, "capabilities": {"drop": ["ALL"]}},
-        }
-        spec = {
-            "nodeName": self._name,
-            "containers": [container],
-            "tolerations": [{"operator": "Exists"}],
-            "automountServiceAccountToken": False,
-            "terminationGracePeriodSeconds": 1,
-            "securityContext": {"runAsNonRoot": True, "runAsUser": 65535, "seccompProfile": {"type": "RuntimeDefault"}},
-        }
-        return {"metadata": {"name": self._probe, "labels": {objects.PROBE_LABEL: "true"}}, "spec": spec}
 
-    def _probe_not_running(self) -> str | None:
-        pod = self._api.get(f"{_PROBE_PODS}/{self._probe}")
-        if objects.is_ready(pod):
-            return None
-        selector = f"involvedObject.name={self._probe},type=Warning"
-        warnings = list(self._api.items("/api/v1/namespaces/kube-system/events", fieldSelector=selector))
-        last_warning = f": {warnings[-1]['message']}" if warnings else ""
-        return f"a new Pod does not start{_reason(pod)}{last_warning}"
-
-    def _check_memory_max(self, node: Node) -> None:
-        uid = self._api.get(f"{_PROBE_PODS}/{self._probe}")["metadata"]["uid"]
-        pattern = shlex.quote(f"*pod{uid.replace('-', '_')}.slice/memory.max")
-        # Other Pods' cgroups may vanish during the search, so its exit code says nothing.
-        found = node.command(f"find /sys/fs/cgroup -maxdepth 5 -path {pattern} -exec cat {{}} + 2>/dev/null || true")
-        if found != str(_PROBE_MEMORY):
-            raise RefitError(
-                f"a Pod's memory limit of {_PROBE_MEMORY} bytes does not show in its memory.max, which reads {found or 'nothing'}"
-            )
-
-
-def _reason(pod: Json) -> str:
-    for status in dig(pod, "status", "containerStatuses", default=[]):
-        if reason := dig(status, "state", "waiting", "reason"):
-            return f" ({reason})"
-    return ""
+def _check_memory_max(pod: Json, node: Node) -> None:
+    """The limit is read from the Pod, since a patch or admission may have changed it."""
+    container = next(container for container in pod["spec"]["containers"] if container["name"] == probe.CONTAINER)
+    limit = int(objects.quantity(dig(container, "resources", "limits", "memory", default=0)))
+    statuses = {status["name"]: status for status in dig(pod, "status", "containerStatuses", default=[])}
+    container_id = dig(statuses, probe.CONTAINER, "containerID", default="").rpartition("/")[2]
+    pattern = shlex.quote(f"*pod{pod['metadata']['uid'].replace('-', '_')}.slice/*{container_id}.scope/memory.max")
+    # Other Pods' cgroups may vanish during the search, so its exit code says nothing.
+    found = node.command(f"find /sys/fs/cgroup -maxdepth 7 -path {pattern} -exec cat {{}} + 2>/dev/null || true")
+    # The kernel rounds a limit down to whole pages.
+    if not (found.isdigit() and 0 <= limit - int(found) < _LARGEST_PAGE) and (limit, found) != (0, "max"):
+        raise RefitError(f"a Pod's memory limit of {limit} bytes does not show in its memory.max, which reads {found or 'nothing'}")

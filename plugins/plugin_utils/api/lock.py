@@ -4,13 +4,17 @@ import contextlib
 import itertools
 import threading
 from collections.abc import Iterator
-from datetime import datetime, timedelta, timezone
+from datetime import datetime, timedelta
 
 from ...module_utils.errors import RefitError
 from ..model.nested import Json, dig
-from .client import Api, ApiError, pause_after_conflict
+from . import objects
+from .client import Api, pause_after_conflict
+from .dry_runs import DryRun, rights
+from .errors import ApiError
 
-_LEASES = "/apis/coordination.k8s.io/v1/namespaces/kube-system/leases"
+RESOURCE, NAMESPACE = "leases.coordination.k8s.io", "kube-system"
+_LEASES = f"/apis/coordination.k8s.io/v1/namespaces/{NAMESPACE}/leases"
 _NAME = "refit"
 _PATH = f"{_LEASES}/{_NAME}"
 STOP_ANNOTATION = "refit.k8s/stop"
@@ -36,7 +40,7 @@ def refuse_if_held(api: Api, holder: str, take_over: str | None) -> None:
 def acquire(api: Api, holder: str, seconds: int, take_over: str | None = None) -> bool:
     """False where this holder had it already."""
     refuse_if_held(api, holder, take_over)
-    if api.create(_LEASES, {"metadata": {"name": _NAME, "annotations": {"refit.k8s/format": "1"}}, "spec": _spec(api, holder, seconds)}):
+    if _create(api, holder, seconds):
         return True
     previous: list[str | None] = []
 
@@ -57,7 +61,7 @@ def renew(api: Api, holder: str) -> None:
     def renewal(lease: Json) -> Json | None:
         if (current := lease["spec"].get("holderIdentity")) != holder:
             raise LockLost(f"{current} has taken over the lock")
-        if _expiry(lease) - _now(api) > timedelta(seconds=SECONDS - RENEW_AFTER):
+        if _expiry(lease) - api.now > timedelta(seconds=SECONDS - RENEW_AFTER):
             return None
         return {"spec": _spec(api, holder, SECONDS)}
 
@@ -103,12 +107,21 @@ def release(api: Api, holder: str) -> bool:
     return False
 
 
+def dry_runs(holder: str) -> list[DryRun]:
+    create = DryRun(f"Lease/{NAMESPACE}/{_NAME}", "take the lock", lambda api: _create(api, holder, SECONDS))
+    return [create, *rights("patch delete", RESOURCE, NAMESPACE, _NAME)]
+
+
 def request_stop(api: Api, reason: str) -> None:
     api.modify(_PATH, lambda _lease: {"metadata": {"annotations": {STOP_ANNOTATION: reason}}})
 
 
 def held_by(holder: str) -> str:
     return f"{holder} holds the lock (Lease kube-system/{_NAME}). If that run is dead, take over with -e refit_take_over={holder}"
+
+
+def _create(api: Api, holder: str, seconds: int) -> bool:
+    return api.create(_LEASES, {"metadata": {"name": _NAME, "annotations": {"refit.k8s/format": "1"}}, "spec": _spec(api, holder, seconds)})
 
 
 def _refuse_other(api: Api, lease: Json, holder: str, take_over: str | None) -> None:
@@ -118,19 +131,12 @@ def _refuse_other(api: Api, lease: Json, holder: str, take_over: str | None) -> 
 
 def _live_holder(api: Api, lease: Json) -> str | None:
     holder = lease["spec"].get("holderIdentity")
-    return holder if holder and _expiry(lease) > _now(api) else None
+    return holder if holder and _expiry(lease) > api.now else None
 
 
 def _expiry(lease: Json) -> datetime:
-    return datetime.fromisoformat(lease["spec"]["renewTime"].replace("Z", "+00:00")) + timedelta(
-        seconds=lease["spec"]["leaseDurationSeconds"]
-    )
+    return objects.moment(lease["spec"]["renewTime"]) + timedelta(seconds=lease["spec"]["leaseDurationSeconds"])
 
 
 def _spec(api: Api, holder: str, seconds: int) -> Json:
-    return {"holderIdentity": holder, "leaseDurationSeconds": seconds, "renewTime": f"{_now(api):%Y-%m-%dT%H:%M:%S.%f}Z"}
-
-
-def _now(api: Api) -> datetime:
-    """By the API server's clock, which two controllers agree on."""
-    return api.server_time or datetime.now(timezone.utc)
+    return {"holderIdentity": holder, "leaseDurationSeconds": seconds, "renewTime": f"{api.now:%Y-%m-%dT%H:%M:%S.%f}Z"}

@@ -1,7 +1,9 @@
 """The cluster's Nodes, as a snapshot holds them."""
 
+from ...module_utils.errors import RefitError
 from ..model.facts import NodeFacts
 from ..model.nested import Json, dig
+from ..model.work import NodeWork
 from . import objects, progress
 from .client import Api
 
@@ -10,6 +12,16 @@ _CONTROL_PLANE_LABELS = {"node-role.kubernetes.io/control-plane", "node-role.kub
 
 def describe_all(api: Api) -> dict[str, NodeFacts]:
     return {node["metadata"]["name"]: _describe(node) for node in api.items("/api/v1/nodes")}
+
+
+def is_gone(api: Api, work: NodeWork) -> bool:
+    """Whether the work's Node has been deleted. Another one may have its name by now."""
+    return not work.is_for(api.find(f"/api/v1/nodes/{work.node}"))
+
+
+def require(api: Api, work: NodeWork) -> None:
+    if is_gone(api, work):
+        raise RefitError(f"the Node {work.node} has been deleted")
 
 
 def _describe(node: Json) -> NodeFacts:

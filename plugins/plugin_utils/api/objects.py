@@ -3,12 +3,14 @@
 import re
 from collections import defaultdict
 from collections.abc import Iterable
+from datetime import datetime
 from decimal import Decimal
 
 from ..model.nested import Json, dig
 
 PROXY_LABEL = "refit.k8s/kube-proxy"
 PROBE_LABEL = "refit.k8s/probe"
+LEAST_REQUESTS = {"cpu": "1m", "memory": "16Mi"}
 _SUFFIXES = {"n": -9, "u": -6, "m": -3, "": 0, "k": 3, "M": 6, "G": 9, "T": 12, "P": 15, "E": 18}
 
 
@@ -16,6 +18,10 @@ def quantity(text: str | int) -> float:
     number, suffix = re.fullmatch(r"(.*?\d\.?)([a-zA-Z]*)", str(text)).groups()  # type: ignore[union-attr]
     scale = Decimal(1024) ** ("KMGTPE".index(suffix[0]) + 1) if suffix.endswith("i") else Decimal(10) ** _SUFFIXES[suffix]
     return float(Decimal(number) * scale)
+
+
+def moment(text: str) -> datetime:
+    return datetime.fromisoformat(text.replace("Z", "+00:00"))
 
 
 def full_name(item: Json) -> str:
@@ -36,8 +42,56 @@ def is_finished(pod: Json) -> bool:
     return dig(pod, "status", "phase") in ("Succeeded", "Failed")
 
 
+def waiting_reason(pod: Json) -> str:
+    """Returns why a container waits, in brackets and to be appended to a message, or nothing."""
+    for status in dig(pod, "status", "containerStatuses", default=[]):
+        if reason := dig(status, "state", "waiting", "reason"):
+            return f" ({reason})"
+    return ""
+
+
 def controller_of(pod: Json) -> Json:
     return next((owner for owner in dig(pod, "metadata", "ownerReferences", default=[]) if owner.get("controller")), {})
+
+
+def name_of(kind: str, item: Json) -> str:
+    return "/".join(filter(None, (kind, item["metadata"].get("namespace"), item["metadata"]["name"])))
+
+
+def workload_of(pod: Json) -> str:
+    """What a user would edit to change this Pod."""
+    owner, namespace = controller_of(pod), pod["metadata"]["namespace"]
+    if not owner or owner["kind"] == "Node":
+        return name_of("Pod", pod)
+    suffix = f"-{dig(pod, 'metadata', 'labels', 'pod-template-hash')}"
+    if owner["kind"] == "ReplicaSet" and owner["name"].endswith(suffix):
+        return f"Deployment/{namespace}/{owner['name'].removesuffix(suffix)}"
+    return f"{owner['kind']}/{namespace}/{owner['name']}"
+
+
+def lasting_workload_of(pod: Json) -> str:
+    """As `workload_of`, but a CronJob stands for all its Jobs. It names each after itself and the minute of its start."""
+    return re.sub(r"^Job/(.*)-\d{8}$", r"CronJob/\1", workload_of(pod))
+
+
+def claims_of(pod: Json) -> list[str]:
+    """Returns the names of the Pod's PersistentVolumeClaims."""
+    volumes = pod["spec"].get("volumes") or []
+    named = [volume["persistentVolumeClaim"]["claimName"] for volume in volumes if "persistentVolumeClaim" in volume]
+    return named + [f"{pod['metadata']['name']}-{volume['name']}" for volume in volumes if "ephemeral" in volume]
+
+
+def with_requests(spec: Json) -> Json:
+    """Returns a Pod's spec with the least requests where a container has none, since admission policies often want some."""
+    lists = {key: list(map(_with_requests, spec[key])) for key in ("initContainers", "containers") if spec.get(key)}
+    return {**spec, **lists}
+
+
+def _with_requests(container: Json) -> Json:
+    resources = container.get("resources") or {}
+    # Without a request, a limit serves as one.
+    missing = {name: amount for name, amount in LEAST_REQUESTS.items() if name not in dig(resources, "limits", default={})}
+    return {**container, "resources": {**resources, "requests": {**missing, **dig(resources, "requests", default={})}}}
 
 
 def resident_id(pod: Json) -> str | None:
@@ -55,11 +109,25 @@ def extended_resources(node: Json) -> dict[str, str]:
 def selects(selector: Json | None, labels: dict[str, str]) -> bool:
     if selector is None or any(labels.get(key) != value for key, value in dig(selector, "matchLabels", default={}).items()):
         return False
-    for term in dig(selector, "matchExpressions", default=[]):
-        holds = term["key"] in labels if term["operator"].endswith(("Exists", "Exist")) else labels.get(term["key"]) in term["values"]
-        if holds != (term["operator"] in ("In", "Exists")):
-            return False
-    return True
+    return all(_holds(term, labels.get(term["key"])) for term in dig(selector, "matchExpressions", default=[]))
+
+
+def _holds(term: Json, value: str | None) -> bool:
+    operator: str = term["operator"]
+    if operator in ("Exists", "DoesNotExist"):
+        return (value is not None) == (operator == "Exists")
+    if operator in ("In", "NotIn"):
+        return (value in term["values"]) == (operator == "In")
+    try:
+        difference = int(value or "") - int(term["values"][0])
+    except ValueError:
+        return False
+    return difference > 0 if operator == "Gt" else difference < 0
+
+
+def _is_empty_dir_on_disk(volume: Json) -> bool:
+    """One in memory holds nothing that its Pod could expect to keep."""
+    return "emptyDir" in volume and not dig(volume, "emptyDir", "medium")
 
 
 def summarize_pods(pods: Iterable[Json], budgets: list[Json]) -> dict[str, list[Json]]:
@@ -76,9 +144,10 @@ def summarize_pods(pods: Iterable[Json], budgets: list[Json]) -> dict[str, list[
         by_node[pod["spec"]["nodeName"]].append(
             {
                 "name": full_name(pod),
+                "workload": lasting_workload_of(pod),
                 "resident": resident_id(pod),
                 "managed": bool(controller_of(pod)) or PROBE_LABEL in labels,
-                "empty_dirs": [volume["name"] for volume in pod["spec"].get("volumes") or [] if "emptyDir" in volume],
+                "empty_dirs": [volume["name"] for volume in pod["spec"].get("volumes") or [] if _is_empty_dir_on_disk(volume)],
                 "budgets": [
                     full_name(budget)
                     for budget in budgets_in[pod["metadata"]["namespace"]]

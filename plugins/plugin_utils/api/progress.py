@@ -7,7 +7,7 @@ from ...module_utils.errors import RefitError
 from ..model.nested import Json, dig
 from ..model.progress import FORMAT, Phase, Progress
 from ..model.work import NodeWork
-from . import objects, workloads
+from . import objects, symptoms, workloads
 from .client import Api
 
 ANNOTATION = "refit.k8s/progress"
@@ -34,6 +34,7 @@ def begin(api: Api, work: NodeWork) -> Progress:
     pods = workloads.pods_on(api, work.node)
     evicted = workloads.ready_replicas(api, pods) if work.drains else {}
     ready = sorted({resident for pod in pods if objects.is_ready(pod) and (resident := objects.resident_id(pod))})
+    well = {workload: not symptom for workload, symptom in symptoms.by_node(pods, api.now).get(work.node, {}).items()}
     leaving = {pod for change in work.changes for pod in change.leaving_pods}
 
     def start(node: Json) -> Json:
@@ -42,6 +43,10 @@ def begin(api: Api, work: NodeWork) -> Progress:
         if record.phase == "done":
             boot_id = dig(node, "status", "nodeInfo", "bootID")
             record = replace(record, boot_id=boot_id, pods=ready, resources=objects.extended_resources(node))
+            if work.drains:
+                record = replace(record, well=well)
+        if work.action == "rollback" and work.drains:
+            record = replace(record, well=None)
         record = replace(
             record,
             phase=work.first_phase,
@@ -66,13 +71,18 @@ def begin(api: Api, work: NodeWork) -> Progress:
     return _of(api.modify(f"/api/v1/nodes/{work.node}", start) or {})
 
 
-def advance(api: Api, name: str, phase: Phase) -> None:
+def advance(api: Api, work: NodeWork, phase: Phase) -> None:
     """Records the node's phase. From `settle` on the node is back in service."""
 
     def step(node: Json) -> Json | None:
+        if not work.is_for(node):
+            raise RefitError(f"the Node {work.node} has been replaced")
         if not read(node):
             return None
-        record = replace(_of(node), phase=phase)
+        earlier = _of(node)
+        # A node that ends without having settled is not migrated.
+        is_abandoned = phase == "done" and earlier.drain and earlier.phase not in ("settle", "done")
+        record = replace(earlier, phase=phase, well=None if is_abandoned else earlier.well)
         if phase not in ("settle", "done"):
             return _patch(record)
         patch = _patch(replace(record, cordoned=False, marks={}), record.marks)
@@ -80,7 +90,7 @@ def advance(api: Api, name: str, phase: Phase) -> None:
             patch["spec"] = {"unschedulable": None}
         return patch
 
-    api.modify(f"/api/v1/nodes/{name}", step)
+    api.modify(f"/api/v1/nodes/{work.node}", step)
 
 
 def forget(api: Api, name: str) -> None:

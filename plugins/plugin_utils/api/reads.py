@@ -4,7 +4,8 @@ import contextlib
 from collections.abc import Iterator
 
 from ..model.nested import Json
-from .client import Api, ApiError, ApiUnreachable
+from .client import Api
+from .errors import ApiError, ApiUnreachable
 
 
 class Reads:

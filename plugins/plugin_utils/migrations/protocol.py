@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 from typing import Any, Protocol
 
 from ..api.client import Api
+from ..api.dry_runs import DryRun
 from ..api.health import Expected
 from ..api.reads import Reads
 from ..model.facts import HostFacts, Snapshot
@@ -15,7 +16,7 @@ from ..model.reading import Reading
 from ..model.rehearsal import Rehearsal
 from ..model.settings import Settings
 from ..model.target import Target
-from ..model.work import Action, Change, Disruption, State
+from ..model.work import Action, Change, Disruption, NodeWork, State
 from .steps import Job, Slot, Step
 
 
@@ -100,6 +101,10 @@ class Migration(Protocol):
         return [self.node_edits(target.facts)]
 
     # Roll
+
+    def dry_runs(self, api: Api, changes: list[tuple[NodeWork, Change]]) -> Iterable[DryRun]:
+        """Returns each request that its steps will make of the API for these changes, to be tried before the first drain."""
+        return ()
 
     def steps(self, slot: Slot, job: Job) -> list[Step]:
         """Returns its steps for this slot, forwards or back. Going back, the roll itself restores the files."""

@@ -6,6 +6,7 @@ One with `waivable` gives way to an entry in refit_waivers.
 
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
+from fnmatch import fnmatchcase
 from pathlib import Path
 
 from ...module_utils.errors import RefitError, Refusal
@@ -34,14 +35,16 @@ class Finding:
     release: str | None = None
     provisional: bool | None = None
     patch: str | None = None
+    # Where the subject is a Pod: what controls it, as KIND/NAMESPACE/NAME.
+    workload: str | None = None
 
     def as_json(self) -> Json:
         return {name: value for name, value in vars(self).items() if value is not None}
 
 
-def finding(finding_id: str, subject: str, evidence: str) -> Finding:
+def finding(finding_id: str, subject: str, evidence: str, workload: str | None = None) -> Finding:
     entry = CATALOGUE[finding_id]
-    return Finding(finding_id, entry["severity"], subject, evidence, entry["fix"])
+    return Finding(finding_id, entry["severity"], subject, evidence, entry["fix"], workload=workload)
 
 
 def explained(error: RefitError) -> str:
@@ -49,15 +52,27 @@ def explained(error: RefitError) -> str:
     return f"{error}. {CATALOGUE[error.finding]['fix']}" if isinstance(error, Refusal) else str(error)
 
 
-def waiver_for(finding_id: str, subject: str, waivers: dict[str, str]) -> str | None:
-    return waivers.get(f"{finding_id}:{subject}") or waivers.get(finding_id)
+def waiver_for(finding_id: str, subject: str, waivers: dict[str, str], workload: str | None = None) -> str | None:
+    """Returns the reason of the waiver that covers this. The one that names the subject itself comes first."""
+    covering = (reason for key, reason in waivers.items() if covers(key, finding_id, subject, workload))
+    return waivers.get(f"{finding_id}:{subject}") or next(covering, None)
+
+
+def covers(key: str, finding_id: str, subject: str, workload: str | None = None) -> bool:
+    """Whether a waiver's key, ID or ID:PATTERN, covers this. The pattern may name the subject or its workload, with its kind or without."""
+    waived_id, has_pattern, pattern = key.partition(":")
+    if waived_id != finding_id or not has_pattern:
+        return waived_id == finding_id
+    names = [subject, workload] if workload else [subject]
+    names += [name.partition("/")[2] for name in names if name[:1].isupper() and name.count("/") == 2]
+    return any(name == pattern or fnmatchcase(name.lower(), pattern.lower()) for name in names)
 
 
 def apply_waivers(findings: Iterable[Finding], waivers: dict[str, str]) -> list[Finding]:
     """A waived blocker becomes a warning that carries the reason."""
     result = []
     for item in findings:
-        if reason := waiver_for(item.id, item.subject, waivers):
+        if reason := waiver_for(item.id, item.subject, waivers, item.workload):
             item = replace(item, waiver=reason, severity="warning" if item.severity == "blocker" else item.severity)
         result.append(item)
     return result

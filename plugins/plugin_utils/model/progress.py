@@ -29,6 +29,8 @@ class Progress:
     pods: list[str] = field(default_factory=list)
     resources: dict[str, str] = field(default_factory=dict)
     workloads: dict[str, int] = field(default_factory=dict)
+    # By workload, whether it was well here. Only a node that is drained for a migration has this, and keeps it once it is migrated.
+    well: dict[str, bool] | None = None
 
     # Whether refit cordoned the node, and the earlier values of the labels and annotations that it set.
     cordoned: bool = False
@@ -39,7 +41,8 @@ class Progress:
         return cls(**{item.name: record[item.name] for item in fields(cls) if item.name in record})
 
     def as_json(self) -> Json:
-        """A finished node keeps only what the fingerprint needs."""
-        if self.phase == "done":
-            return {"format": FORMAT, "edits": self.edits, "phase": self.phase}
-        return {"format": FORMAT, **vars(self)}
+        """A finished node keeps only what the fingerprint and the watch on workloads need."""
+        record = {"edits": self.edits, "phase": self.phase, "well": self.well} if self.phase == "done" else dict(vars(self))
+        if self.well is None:
+            del record["well"]
+        return {"format": FORMAT, **record}

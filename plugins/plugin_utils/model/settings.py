@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass, field
 
+from .nested import Json
 from .releases import CONTAINERD
 
 
@@ -35,9 +36,12 @@ class Settings:
     snapshot: str | None = None
     fail_on_blockers: bool = False
     drain_timeout: int = 600
+    drain_wait: dict[str, int] = field(default_factory=dict)
     reboot_timeout: int = 900
     verify_timeout: int = 600
     soak_time: int = 60
+    probe_namespace: str = "kube-system"
+    probe_patch: Json = field(default_factory=dict)
     prune_backups: bool = False
 
     # These two are no variables: the files in hooks_dir by hook, and the names in artifact_dir.

@@ -4,6 +4,7 @@ from dataclasses import dataclass
 from enum import IntEnum
 from typing import Any, Literal
 
+from .nested import Json, dig
 from .progress import Phase
 
 State = Literal["pending", "done", "not_applicable", "unknown"]
@@ -50,13 +51,20 @@ class NodeWork:
     changes: tuple[Change, ...]
     command_line: str
     has_etcd: bool
+    # Whether the roll takes its snapshot from the member, and waits for it.
+    asks_etcd: bool
     # The rest needs the API.
     is_online: bool = False
+    is_control_plane: bool = False
     is_resumed: bool = False
     is_ready: bool = False
     stops_etcd: bool = False
     needs_quorum: bool = False
     probe_image: str | None = None
+
+    def is_for(self, node: Json | None) -> bool:
+        """Whether this is the Node that was assessed, and no later one of its name."""
+        return bool(dig(node, "metadata", "uid") == dig(self.identity, "uid"))
 
     @property
     def migrations(self) -> list[str]:
@@ -99,3 +107,5 @@ class Failure:
     state: FailureState
     restore_step: str | None = None
     restore_cause: str | None = None
+    # False where the API or the credentials have failed, which says nothing about the node.
+    is_the_nodes_own: bool = True

@@ -1,7 +1,7 @@
 """From a snapshot to states, findings and a plan. Pure."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any, cast
 
 from ..api import lock
@@ -14,7 +14,7 @@ from ..model.nested import Json, dig
 from ..model.settings import Settings
 from ..model.target import Target
 from ..model.work import Action, NodeWork
-from . import disruption, fingerprint
+from . import disruption, fingerprint, watch
 from .schedule import schedule
 from .work import describe, describe_offline
 
@@ -151,6 +151,9 @@ def _cluster_findings(cluster: Json, request: Request, decisions: dict[str, Any]
     if result.fingerprint and result.needs_approval and (approved := settings.approved_plan) and approved != result.fingerprint:
         changed = " and the ".join(fingerprint.differences(approved, result.fingerprint))
         yield finding("plan.not_approved", "cluster", f"the plan is {result.fingerprint}, not {approved}: the {changed} differ")
+    if request.action == "migrate":
+        for item in watch.findings(cluster["nodes"], cluster.get("workloads", {})):
+            yield item if result.work else replace(item, severity="warning")
     if request.action == "finalize":
         for name, states in result.nodes.items():
             if left := [f"{migration} is {state}" for migration, state in states.items() if state not in ("done", "not_applicable")]:

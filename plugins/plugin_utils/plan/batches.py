@@ -86,8 +86,7 @@ def conflict(batch: list[Candidate], limits: Limits) -> str | None:
     if len(limits.unavailable | {node.name for node in batch if node.drains}) > max(limits.size, len(limits.unavailable)):
         return f"{len(limits.unavailable)} Nodes are down or cordoned, and refit_batch_size is {limits.size}"
     for selector, limit in sorted(limits.by_label.items()):
-        key, has_value, value = selector.partition("=")
-        counts = Counter(node.labels[key] for node in batch if key in node.labels and (not has_value or node.labels[key] == value))
+        counts = Counter(value for node in batch if (value := limited_value(selector, node.labels)) is not None)
         if any(count > limit for count in counts.values()):
             return f"the limit for {selector} is {limit}"
     for budget, nodes in sorted(Counter(budget for node in batch for budget in node.budgets).items()):
@@ -95,6 +94,12 @@ def conflict(batch: list[Candidate], limits: Limits) -> str | None:
         if nodes > 1 and sum(node.budgets.get(budget, 0) for node in batch) > limits.disruptions_allowed.get(budget, 0):
             return f"PodDisruptionBudget {budget} allows {limits.disruptions_allowed.get(budget, 0)} disruptions"
     return None
+
+
+def limited_value(selector: str, labels: Mapping[str, str]) -> str | None:
+    """Returns the value under which a node counts against a limit, or None where the limit is not about it."""
+    key, has_value, value = selector.partition("=")
+    return None if has_value and labels.get(key) != value else labels.get(key)
 
 
 def _fill(waiting: list[Candidate], limits: Limits, last_reason: str) -> Iterator[Batch]:

@@ -4,6 +4,7 @@ from collections.abc import Iterator
 
 from ...module_utils import etcd
 from ..model.findings import Finding
+from ..model.nested import dig
 from ..model.target import Target
 from ..model.work import NodeWork
 from . import eviction
@@ -12,10 +13,15 @@ from . import eviction
 def findings(target: Target, work: NodeWork, controller_boot_id: str | None) -> Iterator[Finding]:
     if not target.node["ready"] and work.action == "migrate" and work.first_phase == "drain":
         yield target.finding("node.not_ready", "the Node is not Ready")
+    # The migration may be what ails the member, and then a rollback that restarts it is the cure.
+    may_cure_etcd = work.action == "rollback" and work.restarts
+    if (errors := dig(target.facts, "etcd", "errors")) and work.first_phase == "drain" and not may_cure_etcd:
+        yield target.finding("etcd.member_unwell", "; ".join(errors))
     if not work.evicts:
         return
     pods = target.cluster["pods"].get(target.name, [])
     yield from eviction.check_pods(target.name, pods)
+    yield from eviction.check_costs(target.name, dig(target.cluster, "drain_costs", target.name, default=[]))
     yield from eviction.check_budgets(pods, target.cluster["budgets"])
     # A container sees the boot ID of its node.
     if target.facts["system"]["boot_id"] == controller_boot_id:

@@ -8,15 +8,29 @@ from ..model.nested import Json
 
 def check_pods(node: str, pods: list[Json]) -> Iterator[Finding]:
     for pod in [pod for pod in pods if not pod["resident"]]:
-        name = pod["name"]
+        # An older snapshot names no workloads.
+        name, workload = pod["name"], pod.get("workload") if pod["managed"] else None
+        place = f"Pod {name} of {workload} on {node}" if workload else f"Pod {name} on {node}"
         if pod["awx"]:
-            yield finding("drain.awx", name, f"Pod {name} on {node} belongs to AWX")
+            yield finding("drain.awx", name, f"{place} belongs to AWX", workload)
         if not pod["managed"]:
-            yield finding("drain.bare_pod", name, f"Pod {name} on {node} has no controller")
+            yield finding("drain.bare_pod", name, f"{place} has no controller")
         if pod["empty_dirs"]:
-            yield finding("drain.empty_dir", name, f"Pod {name} on {node} has data in the emptyDir {', '.join(pod['empty_dirs'])}")
+            yield finding("drain.empty_dir", name, f"{place} has data in the emptyDir {', '.join(pod['empty_dirs'])}", workload)
         if len(pod["budgets"]) > 1:
-            yield finding("drain.several_budgets", name, f"Pod {name} on {node} is under the budgets {' and '.join(pod['budgets'])}")
+            yield finding("drain.several_budgets", name, f"{place} is under the budgets {' and '.join(pod['budgets'])}", workload)
+
+
+def check_costs(node: str, costs: list[Json]) -> Iterator[Finding]:
+    for cost in costs:
+        workload, detail = cost["workload"], cost["detail"]
+        if cost["kind"] == "job":
+            fate = "fails it for good, since its backoffLimit allows no retry" if detail == 0 else "loses its work so far"
+            yield finding("drain.running_job", workload, f"it runs on {node}, and an eviction {fate}")
+        elif cost["kind"] == "pinned":
+            yield finding("drain.pinned", workload, f"{detail} ties Pod {cost['pod']} to {node}")
+        else:
+            yield finding("drain.single_replica", workload, f"its only Pod is on {node}")
 
 
 def check_budgets(pods: list[Json], allowed: dict[str, int]) -> Iterator[Finding]:

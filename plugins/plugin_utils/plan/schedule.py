@@ -32,6 +32,9 @@ def schedule(
         )
     if forks < min(size, len(candidates)):
         findings.append(finding("plan.batch_capped", "cluster", f"refit_batch_size is {size}, and Ansible has {forks} forks"))
+    for selector in settings.batch_limits:
+        if not any(batches.limited_value(selector, node["labels"]) is not None for node in cluster["nodes"].values()):
+            findings.append(finding("plan.limit_unused", selector, "no Node has this label"))
     drained = {node.name for node in candidates if node.drains}
     findings += eviction.check_room([[name for name in batch.nodes if name in drained] for batch in planned], cluster)
     return planned, limits, findings
@@ -52,8 +55,6 @@ def _candidate(target: Target, work: NodeWork) -> Candidate:
         budgets=Counter(budget for pod in pods if work.drains and not pod["resident"] for budget in pod["budgets"]),
         drains=work.drains,
         is_interrupted=work.is_resumed,
-        is_control_plane=target.node["control_plane"]
-        or work.has_etcd
-        or any(pod.get("control_plane") for pod in target.facts["static_pods"]),
+        is_control_plane=work.is_control_plane,
         is_etcd_leader=bool(dig(target.facts, "etcd", "is_leader")),
     )

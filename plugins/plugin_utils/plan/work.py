@@ -35,7 +35,9 @@ def describe(target: Target, action: Action, pending: list[str], run: str) -> No
         changes=tuple(_change(MIGRATIONS[name], target, action, continued) for name in names),
         command_line=" ".join(target.facts["system"]["command_line"]),
         has_etcd=bool(etcd),
+        asks_etcd=bool(etcd) and not (dig(etcd, "errors") and waiver_for("etcd.member_unwell", target.name, target.settings.waivers)),
         is_online=True,
+        is_control_plane=target.node["control_plane"] or bool(etcd) or any(pod.get("control_plane") for pod in target.facts["static_pods"]),
         is_resumed=bool(record),
         is_ready=target.node["ready"],
         stops_etcd=stops_etcd,
@@ -54,7 +56,8 @@ def describe_offline(target: Target, run: str) -> NodeWork | None:
     if not changes:
         return None
     identity, command_line = target.facts["journal"]["node"], " ".join(target.facts["system"]["command_line"])
-    return NodeWork(target.name, identity, "rollback", run, "apply", tuple(changes), command_line, has_etcd=bool(target.facts["etcd"]))
+    has_etcd = bool(target.facts["etcd"])
+    return NodeWork(target.name, identity, "rollback", run, "apply", tuple(changes), command_line, has_etcd, asks_etcd=has_etcd)
 
 
 def _change(migration: Migration, target: Target, action: Action, continued: Progress | None) -> Change:

@@ -6,6 +6,7 @@ from ..model.facts import Snapshot
 from ..model.findings import CATALOGUE, SEVERITIES, in_order
 from ..model.nested import Json, dig
 from ..model.settings import Settings
+from ..plan import waivers
 from ..plan.assessment import Assessment
 from ..upgrade import readiness
 from . import details, estimate, remedies, timeline, verdict
@@ -16,6 +17,10 @@ FORMAT = 1
 def build(command: str, snapshot: Snapshot, assessment: Assessment, settings: Settings) -> Json:
     upgrade, nodes = readiness.assess(snapshot, settings), details.of_nodes(snapshot, settings)
     jobs = {job.node: job for job in assessment.work.values()}
+    findings = assessment.findings + upgrade.findings
+    # With nothing left to migrate, every waiver has had its day.
+    if jobs and command != "rollback":
+        findings += list(waivers.unused(command, settings, snapshot["cluster"], findings))
     report = {
         "format": FORMAT,
         "command": command,
@@ -31,10 +36,7 @@ def build(command: str, snapshot: Snapshot, assessment: Assessment, settings: Se
         "nodes": assessment.nodes,
         "details": nodes,
         "scanned_files": dig(snapshot, "scan", "files"),
-        "findings": [
-            {**item.as_json(), **{key: CATALOGUE[item.id][key] for key in ("scope", "link")}}
-            for item in in_order(assessment.findings + upgrade.findings)
-        ],
+        "findings": [{**item.as_json(), **{key: CATALOGUE[item.id][key] for key in ("scope", "link")}} for item in in_order(findings)],
         "plan": {
             "fingerprint": assessment.fingerprint,
             "batches": assessment.batches,
@@ -61,7 +63,10 @@ def after_run(opening: Json, closing: Json, run: Json, phases: dict[str, list[Js
             if observed:
                 observed["measurements"] = {**observed["measurements"], **dig(measured, name, side, default={})}
         nodes[name] = {**result, "phases": phases.get(name, []), "before": before, "after": after}
-    findings = sorted(closing["findings"] + waived, key=lambda item: (SEVERITIES.index(item["severity"]), item["id"], item["subject"]))
+    # A waiver that the run has used matches nothing afterwards.
+    unused = [item for item in opening["findings"] if item["id"] == waivers.UNUSED]
+    current = [item for item in closing["findings"] if item["id"] != waivers.UNUSED]
+    findings = sorted(current + unused + waived, key=lambda item: (SEVERITIES.index(item["severity"]), item["id"], item["subject"]))
     kept = {"findings": findings, "plan": opening["plan"], "remedies": opening["remedies"]}
     return verdict.concluded({**closing, **kept, "run": {**run, "nodes": nodes, "before": opening["nodes"]}})
 

@@ -1,8 +1,10 @@
 """How a run ended, in words for the operator: the node, the step, the cause, the node's state now, and the next command."""
 
+from collections import defaultdict
 from dataclasses import dataclass
 
 from ..model.nested import Json
+from ..model.wording import some
 from ..model.work import Disruption, Failure, NodeWork
 
 _STATES = {
@@ -14,6 +16,7 @@ _STATES = {
     "lock_lost": "It is left to the run that has taken over.",
     "in_service": "It is changed, verified and back in service.",
 }
+_GONE = "The Node was deleted during the run, and was skipped. If its host joins again, assess it: it may be partly changed."
 
 
 @dataclass(frozen=True)
@@ -23,22 +26,31 @@ class Ending:
     work: NodeWork
     is_finished: bool
     failure: Failure | None
+    is_gone: bool = False
+    notes: tuple[str, ...] = ()
 
 
 def of_run(command: str, hosts: dict[str, Ending], errors: list[str], stop_reason: str | None) -> Json:
     """`errors` are those of the run as a whole."""
-    nodes = {}
+    nodes, nodes_by_note = {}, defaultdict(list)
     for host, ending in hosts.items():
         result: Json = {"host": host, "result": "finished" if ending.is_finished else "not_started"}
         if ending.failure:
             result.update({name: value for name, value in vars(ending.failure).items() if value is not None})
             result.update(result="failed", message=_message(command, host, ending.work, ending.failure))
+        if ending.is_gone and not ending.is_finished:
+            result["result"] = "skipped"
+        if notes := [_GONE] if result["result"] == "skipped" else list(dict.fromkeys(ending.notes)):
+            result["notes"] = notes
+        for note in notes:
+            nodes_by_note[note].append(ending.work.node)
         nodes[ending.work.node] = result
+    remarks = [f"{some(names, 10)}: {note}" for note, names in nodes_by_note.items()]
     if failures := [result["message"] for result in nodes.values() if "message" in result] + errors:
-        return {"outcome": "failed", "messages": failures, "nodes": nodes}
+        return {"outcome": "failed", "messages": failures + remarks, "nodes": nodes}
     if stop_reason:
-        return {"outcome": "stopped", "messages": [f"Stopped before the next batch: {stop_reason}."], "nodes": nodes}
-    return {"outcome": "completed", "messages": [], "nodes": nodes}
+        return {"outcome": "stopped", "messages": [f"Stopped before the next batch: {stop_reason}.", *remarks], "nodes": nodes}
+    return {"outcome": "completed", "messages": remarks, "nodes": nodes}
 
 
 def of_host(command: str, host: str, failure: Failure) -> str:
@@ -57,6 +69,8 @@ def _message(command: str, host: str, work: NodeWork, failure: Failure) -> str:
         return text
     if failure.state not in ("kept", "restore_failed"):
         return f"{text} Next: remove the cause, and run ansible-playbook refit.k8s.{command} again."
+    if failure.state == "kept" and not failure.is_the_nodes_own:
+        return f"{text} It is not at fault, so nothing was undone. Next: remove the cause, and resume with ansible-playbook refit.k8s.{command}."
     if any(change.disruption == Disruption.REBOOT for change in work.changes):
         text += f" If it does not boot, its kernel command line was: {work.command_line}."
     return f"{text} Next: ansible-playbook refit.k8s.rollback --limit {host} to go back, or refit.k8s.migrate to go on."

@@ -9,10 +9,11 @@ from dataclasses import replace
 from ...module_utils.errors import RefitError
 from ..api import lock, nodes, progress
 from ..migrations.registry import MIGRATIONS
+from ..model.findings import explained
 from ..model.nested import Json
 from ..plan import assessment
 from ..report import details, files, model, outcome, summary, terminal, timeline
-from . import survey
+from . import pacing, survey
 from .run import Run
 
 
@@ -39,11 +40,17 @@ def finish(run: Run, say: Callable[[str], None]) -> Json:
     for host in run.hosts:
         state = run.state_of(host)
         if state.work:
-            endings[host] = outcome.Ending(state.work, state.is_finished, state.failure)
+            endings[host] = outcome.Ending(state.work, state.is_finished, state.failure, state.is_gone, tuple(state.notes))
             measured[state.work.node] = details.measurements(dict(state.facts or {}), state.work)
         elif state.failure:
             errors.append(outcome.of_host(run.command, host, state.failure))
     if run.needs_lock:
+        if (
+            run.command == "migrate"
+            and not run.has_failed
+            and any(ending.is_finished and ending.work.drains for ending in endings.values())
+        ):
+            errors += _watch_workloads(run)
         errors += _unlock(run)
     ended = outcome.of_run(run.command, endings, errors, run.stop_reason)
     if not run.is_online:
@@ -62,6 +69,16 @@ def finish(run: Run, say: Callable[[str], None]) -> Json:
     say(terminal.render(report, run.settings.report_dir))
     shutil.rmtree(run.folder)
     return {"outcome": ended["outcome"], "messages": ended["messages"], "summary": summary.for_awx(report)}
+
+
+def _watch_workloads(run: Run) -> list[str]:
+    """Returns what is wrong after the last batch, which no later batch would notice."""
+    try:
+        with run.api(patience=30) as api, run.keeping_lock(api):
+            pacing.wait_for_workloads(api, run.settings)
+    except RefitError as error:
+        return [f"After the last batch: {explained(error)}"]
+    return []
 
 
 def _unlock(run: Run) -> list[str]:

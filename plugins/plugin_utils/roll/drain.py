@@ -1,39 +1,37 @@
 """Draining a node through the Eviction API."""
 
+import time
+from collections.abc import Mapping
+from concurrent.futures import ThreadPoolExecutor
+
 from ...module_utils.errors import RefitError
 from ...module_utils.waiting import wait_until_clear
-from ..api import objects, workloads
-from ..api.client import Api, ApiError
+from ..api import evictions, objects, workloads
+from ..api.client import Api
+from ..api.errors import ApiError
 from ..model.findings import apply_waivers, blockers
 from ..model.nested import Json, dig
 from ..plan import eviction
 
+# In `wait_for`, this stands for the Pods of all Jobs. Every other key is a label selector.
+JOBS = "jobs"
+# Several at a time, so that a slow webhook for one Pod holds up no other.
+_EVICTIONS_AT_ONCE = 8
 
-def drain(api: Api, node: str, waivers: dict[str, str], timeout: int, check_mode: bool) -> Json:
-    budgets = list(api.items("/apis/policy/v1/poddisruptionbudgets"))
-    evicted: dict[str, str] = {}
 
-    def evictable(pods: list[Json]) -> list[Json]:
-        """Checked on every listing: a Pod may have arrived since the assessment."""
-        findings = eviction.check_pods(node, objects.summarize_pods(pods, budgets).get(node, []))
-        if refused := blockers(apply_waivers(findings, waivers)):
-            raise RefitError("; ".join(f"{finding.id}: {finding.evidence}" for finding in refused))
-        # A finished Pod runs nothing, and evicting it would only delete its logs.
-        return [pod for pod in pods if not objects.resident_id(pod) and not objects.is_finished(pod)]
-
-    def remaining() -> str | None:
-        pods = workloads.pods_on(api, node)
-        if not objects.is_ready(api.get(f"/api/v1/nodes/{node}")):
-            # No kubelet is there to confirm that a Pod has ended, or to unmount its volumes.
-            return "; ".join(_evict(api, pod, evicted) for pod in evictable(pods) if not objects.is_leaving(pod))
-        return "; ".join(_evict(api, pod, evicted) for pod in evictable(pods)) or _attached_volumes(api, node, pods)
-
-    pending = evictable(workloads.pods_on(api, node))
+def drain(api: Api, node: str, waivers: dict[str, str], timeout: int, check_mode: bool, wait_for: Mapping[str, int] | None = None) -> Json:
+    """`wait_for` names Pods that may first end by themselves, each with the seconds that they get."""
+    process = _Drain(api, node, waivers)
+    pending = process.evictable(workloads.pods_on(api, node))
+    # A selector that the server refuses fails here, before the cordon.
+    for selector in wait_for or {}:
+        awaited_pods(api, node, selector)
     if check_mode:
         return {"changed": bool(pending) or not is_cordoned(api, node), "evicted": sorted(objects.full_name(pod) for pod in pending)}
     cordoned = set_cordon(api, node, True)
-    wait_until_clear(remaining, timeout)
-    return {"changed": cordoned or bool(evicted), "evicted": sorted(evicted.values())}
+    _let_pods_end(api, node, wait_for or {})
+    wait_until_clear(process.remaining, timeout)
+    return {"changed": cordoned or bool(process.evicted), "evicted": sorted(map(objects.full_name, process.evicted.values()))}
 
 
 def is_cordoned(api: Api, node: str) -> bool:
@@ -47,43 +45,93 @@ def set_cordon(api: Api, node: str, wanted: bool) -> bool:
     )
 
 
-def _evict(api: Api, pod: Json, evicted: dict[str, str]) -> str:
-    """Says why the Pod is still there."""
-    metadata, name = pod["metadata"], objects.full_name(pod)
-    if objects.is_leaving(pod):
-        finalizers = f" (finalizers: {', '.join(metadata['finalizers'])})" if metadata.get("finalizers") else ""
-        return f"Pod {name} is still terminating{finalizers}"
-    body = {
-        "apiVersion": "policy/v1",
-        "kind": "Eviction",
-        "metadata": {"name": metadata["name"], "namespace": metadata["namespace"]},
-        # A StatefulSet's next Pod has the same name, and may already run elsewhere.
-        "deleteOptions": {"preconditions": {"uid": metadata["uid"]}},
-    }
-    try:
-        api.request("POST", f"/api/v1/namespaces/{metadata['namespace']}/pods/{metadata['name']}/eviction", body)
-        evicted[metadata["uid"]] = name
-    except ApiError as error:
-        causes = dig(error.status, "details", "causes", default=[])
-        if error.code not in (404, 409, 429) and not any(cause.get("reason") == "NamespaceTerminating" for cause in causes):
-            raise RefitError(f"Pod {name} cannot be evicted: {error.status.get('message')}") from None
-        return f"Pod {name} cannot be evicted: {' '.join(cause['message'] for cause in causes) or error.status.get('message')}"
-    return f"Pod {name} is still terminating"
+def awaited_pods(api: Api, node: str, selector: str) -> list[Json]:
+    """Returns the node's running Pods that a key of `wait_for` names. The API server is the judge of a selector."""
+    if selector == JOBS:
+        pods = [pod for pod in workloads.pods_on(api, node) if objects.controller_of(pod).get("kind") == "Job"]
+    else:
+        pods = workloads.pods_on(api, node, labelSelector=selector)
+    return [pod for pod in pods if _would_be_evicted(pod)]
 
 
-def _attached_volumes(api: Api, node: str, pods: list[Json]) -> str | None:
+def _let_pods_end(api: Api, node: str, wait_for: Mapping[str, int]) -> None:
+    """Nothing is evicted meanwhile, so that the node's other workloads are not down for as long as a Job takes."""
+    started = time.monotonic()
+
+    def still_running() -> str | None:
+        open_keys = [selector for selector, seconds in wait_for.items() if time.monotonic() - started < seconds]
+        is_running = any(awaited_pods(api, node, selector) for selector in open_keys) and _has_kubelet(api, node)
+        return "Pods are running" if is_running else None
+
+    wait_until_clear(still_running, timeout=float("inf"), interval=5)
+
+
+class _Drain:
+    def __init__(self, api: Api, node: str, waivers: dict[str, str]) -> None:
+        self._api, self._node, self._waivers = api, node, waivers
+        self._budgets = list(api.items("/apis/policy/v1/poddisruptionbudgets"))
+        # By UID: the Pods that are evicted, those that have to go, and the last refusal with the time until which it stands.
+        self.evicted: dict[str, Json] = {}
+        self._due: set[str] = set()
+        self._refusals: dict[str, tuple[str, float]] = {}
+
+    def evictable(self, pods: list[Json]) -> list[Json]:
+        """Checked on every listing: a Pod may have arrived since the assessment."""
+        findings = eviction.check_pods(self._node, objects.summarize_pods(pods, self._budgets).get(self._node, []))
+        if refused := blockers(apply_waivers(findings, self._waivers)):
+            raise RefitError("; ".join(f"{finding.id}: {finding.evidence}" for finding in refused))
+        return [pod for pod in pods if _would_be_evicted(pod)]
+
+    def remaining(self) -> str | None:
+        """Asks once for each Pod that has to go, and says what is still there."""
+        pods = workloads.pods_on(self._api, self._node)
+        # A Pod that takes an evicted one's place tolerates the cordon, and would come back for ever. It stays, as under kubectl.
+        moved = {objects.workload_of(pod) for pod in self.evicted.values()}
+        self._due |= {pod["metadata"]["uid"] for pod in pods if objects.workload_of(pod) not in moved}
+        due = self.evictable([pod for pod in pods if pod["metadata"]["uid"] in self._due])
+        has_kubelet = _has_kubelet(self._api, self._node)
+        if not has_kubelet:
+            # Nobody is there to confirm that a Pod has ended, or to unmount its volumes.
+            due = [pod for pod in due if not objects.is_leaving(pod)]
+        with ThreadPoolExecutor(_EVICTIONS_AT_ONCE) as pool:
+            obstacles = "; ".join(pool.map(self._evict, due))
+        return obstacles or (_attached_volumes(self._api, self._node, pods) if has_kubelet else None)
+
+    def _evict(self, pod: Json) -> str:
+        """Says why the Pod is still there."""
+        uid, name, finalizers = pod["metadata"]["uid"], objects.full_name(pod), pod["metadata"].get("finalizers")
+        if objects.is_leaving(pod):
+            return f"Pod {name} is still terminating" + (f" (finalizers: {', '.join(finalizers)})" if finalizers else "")
+        refusal, stands_until = self._refusals.get(uid, ("", 0))
+        if time.monotonic() < stands_until:
+            return refusal
+        try:
+            evictions.evict(self._api, pod["metadata"]["namespace"], pod["metadata"]["name"], uid)
+        except ApiError as error:
+            refusal = f"Pod {name} cannot be evicted: {evictions.reason(error)}"
+            if not evictions.is_put_off(error) and error.code < 500:
+                raise RefitError(refusal) from None
+            self._refusals[uid] = (refusal, time.monotonic() + error.retry_after)
+            return refusal
+        self.evicted[uid] = pod
+        return f"Pod {name} is still terminating"
+
+
+def _would_be_evicted(pod: Json) -> bool:
+    """A finished Pod runs nothing, and evicting it would only delete its logs."""
+    return not objects.resident_id(pod) and not objects.is_finished(pod)
+
+
+def _has_kubelet(api: Api, node: str) -> bool:
+    return objects.is_ready(api.get(f"/api/v1/nodes/{node}"))
+
+
+def _attached_volumes(api: Api, node: str, staying: list[Json]) -> str | None:
     """A node that goes down before a detach holds the volume for minutes."""
     attachments = [item for item in api.items("/apis/storage.k8s.io/v1/volumeattachments") if item["spec"]["nodeName"] == node]
     volumes = {dig(item, "spec", "source", "persistentVolumeName") for item in attachments} - {None}
-    for pod in [pod for pod in pods if volumes and objects.resident_id(pod)]:
-        for volume in pod["spec"].get("volumes") or []:
-            claim = (
-                f"{pod['metadata']['name']}-{volume['name']}"
-                if "ephemeral" in volume
-                else dig(volume, "persistentVolumeClaim", "claimName")
-            )
-            if claim:
-                volumes.discard(
-                    dig(api.find(f"/api/v1/namespaces/{pod['metadata']['namespace']}/persistentvolumeclaims/{claim}"), "spec", "volumeName")
-                )
+    for pod in [pod for pod in staying if volumes and not objects.is_finished(pod)]:
+        for claim in objects.claims_of(pod):
+            found = api.find(f"/api/v1/namespaces/{pod['metadata']['namespace']}/persistentvolumeclaims/{claim}")
+            volumes.discard(dig(found, "spec", "volumeName"))
     return f"the volumes {', '.join(sorted(volumes))} are still attached" if volumes else None

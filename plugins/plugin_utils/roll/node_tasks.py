@@ -5,7 +5,8 @@ from collections.abc import Callable, Iterator
 from dataclasses import replace
 
 from ...module_utils.errors import RefitError
-from ..api import lock
+from ..api import lock, nodes
+from ..api.errors import ApiFault, ApiUnreachable
 from ..migrations.registry import MIGRATIONS
 from ..migrations.steps import Controller, Session
 from ..model.findings import explained
@@ -50,11 +51,12 @@ class NodeTasks:
 
     def phase(self, name: str) -> Json:
         task = (_IN_CHECK_MODE if self._run.check_mode else PHASES).get(name)
-        if not task or not self._state.work or self._state.failure:
+        if not task or not self._state.work or self._state.failure or self._state.is_gone:
             return _SKIPPED
         with self._recording(name), self._runner(self._state.work) as runner:
             task(runner)
             return runner.result()
+        return {**_SKIPPED, "msg": f"The Node {self._state.work.node} has been deleted"}
 
     def reach(self) -> Json:
         """Fails if a hook has lost the host. Hooks ignore that, since Ansible would drop the host with no rescue and no report."""
@@ -73,13 +75,18 @@ class NodeTasks:
                 operations.append(Operation("Delete the backups", "prune", {"migrations": migrations}))
             self._state.needs_inspection = bool(operations)
             return summary(self._node.visit(operations))
+        return _SKIPPED
 
     def recover(self, failed_task: str, cause: str) -> Json:
         """Brings a failed node to a documented state. The arguments name a failure that refit has not seen itself, such as a hook's."""
         state, work = self._state, self._state.work
+        if not state.failure and self._notices_deletion():
+            self._save()
+            return _SKIPPED
         state.failure = state.failure or Failure(failed_task, cause, state.failure_state)
         # A resumed node that failed before this run had drained it is left alone: a restore would restart it under its Pods.
-        if work and state.failure.state == "kept" and state.may_restore and self._run.settings.on_failure == "restore":
+        may_restore = state.may_restore and state.failure.is_the_nodes_own
+        if work and state.failure.state == "kept" and may_restore and self._run.settings.on_failure == "restore":
             self._restore(work, state.failure)
         elif work and state.failure.state == "not_drained":
             self._save()
@@ -112,15 +119,32 @@ class NodeTasks:
 
     @contextlib.contextmanager
     def _recording(self, task: str) -> Iterator[None]:
-        """Keeps the host's state for the next task, with the failure if there is one."""
+        """Keeps the host's state for the next task, with the failure if there is one. A Node that is gone has not failed."""
         try:
             yield
         except RefitError as error:
-            error.step = error.step or task
-            self._state.failure = Failure(error.step, explained(error), _state_after(error, self._state.failure_state))
-            raise
+            if not self._notices_deletion():
+                error.step = error.step or task
+                state = _state_after(error, self._state.failure_state)
+                self._state.failure = Failure(error.step, explained(error), state, is_the_nodes_own=self._is_the_nodes_own(error))
+                raise
         finally:
             self._save()
+
+    def _notices_deletion(self) -> bool:
+        """Asks whether the host's Node has been deleted, and if so ends its work."""
+        state = self._state
+        if state.work and state.work.is_online:
+            with contextlib.suppress(ApiFault), self._run.api(patience=0) as api:
+                if nodes.is_gone(api, state.work):
+                    state.is_gone, state.scripts, state.needs_inspection = True, {}, False
+        return state.is_gone
+
+    def _is_the_nodes_own(self, error: RefitError) -> bool:
+        """A fault of the API is not, unless the API is silent and runs on this node."""
+        if isinstance(error, ApiUnreachable):
+            return bool(self._state.work and self._state.work.is_control_plane)
+        return not isinstance(error, ApiFault)
 
     def _save(self) -> None:
         self._run.save_state(self._host, self._state)

@@ -4,20 +4,20 @@ import json
 from collections.abc import Callable
 
 from ...module_utils.errors import RefitError
-from ..api import lock
-from ..api.client import ApiUnreachable
-from ..model.findings import blockers
+from ..api import lock, symptoms
+from ..api.errors import ApiUnreachable
+from ..model.findings import apply_waivers, blockers, in_order
 from ..model.nested import Json
 from ..model.work import Action
 from ..plan import assessment, snapshots
 from ..report import files, model, summary, terminal, verdict, views
-from . import survey
+from . import rehearsal, survey
 from .run import Run
 
 # `assess` only reports blockers, unless there was nothing to assess.
 _FATAL_TO_ASSESS = ("cluster.api_unreachable", "cluster.no_host_matches")
 # These are about the moment of a drain, and staging comes days earlier.
-_NOT_FOR_STAGE = ("drain.", "etcd.", "plan.budget_used", "node.not_ready")
+_NOT_FOR_STAGE = ("drain.", "etcd.", "plan.budget_used", "node.not_ready", symptoms.UNWELL)
 _ACTIONS: dict[str, Action] = {"rollback": "rollback", "finalize": "finalize"}
 _MOST_BLOCKERS = 5
 
@@ -35,6 +35,10 @@ def plan(run: Run, say: Callable[[str], None]) -> Json:
         snapshot = survey.take_snapshot(run, tolerated=ApiUnreachable)
     with snapshots.naming_bad_fields(settings.snapshot):
         result = assessment.assess(snapshot, request)
+        if result.work and run.command != "assess" and "error" not in snapshot["cluster"]:
+            with run.api(patience=10) as api:
+                refusals = rehearsal.findings(run, api, list(result.work.values()), snapshot["cluster"]["pods"])
+            result.findings = in_order(result.findings + apply_waivers(refusals, settings.waivers))
         report = model.build(run.command, snapshot, result, settings)
     files.write(settings.report_dir, report, snapshot)
     say(terminal.render(report, settings.report_dir))
@@ -53,7 +57,9 @@ def plan(run: Run, say: Callable[[str], None]) -> Json:
     run.is_online = "error" not in snapshot["cluster"]
     run.needs_lock = wants_lock and run.is_online and (bool(hosts) or run.command != "migrate")
     run.batches, run.batch_seconds, run.batch_size, run.node_hosts = result.batches, report["plan"]["seconds"], result.size, result.hosts
-    run.etcd_snapshot_host = next((host for host in hosts if result.work[host].has_etcd and result.work[host].first_phase == "drain"), None)
+    run.etcd_snapshot_host = next(
+        (host for host in hosts if result.work[host].asks_etcd and result.work[host].first_phase == "drain"), None
+    )
     run.opening_report.write_text(json.dumps(report), encoding="utf-8")
     run.save()
     if not hosts:
@@ -76,6 +82,9 @@ def _refuse_if_blocked(command: str, result: assessment.Assessment) -> None:
         found = [item for item in found if item.id in _FATAL_TO_ASSESS or (item.id, item.subject) == ("cluster.forbidden", "nodes")]
     elif command == "stage":
         found = [item for item in found if not item.id.startswith(_NOT_FOR_STAGE)]
+    elif any(work.is_resumed for work in result.work.values()):
+        # The unfinished node has to get back in service. No later batch starts.
+        found = [item for item in found if item.id != symptoms.UNWELL]
     shown = [f"{item.id} on {item.subject}: {item.evidence}" for item in found[:_MOST_BLOCKERS]]
     if len(found) > _MOST_BLOCKERS:
         shown.append(f"and {len(found) - _MOST_BLOCKERS} more in the report")

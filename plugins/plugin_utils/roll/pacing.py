@@ -6,17 +6,19 @@ import time
 from collections.abc import Callable
 from datetime import datetime, timedelta, timezone
 
+from ...module_utils.errors import Refusal
 from ...module_utils.waiting import wait_until_clear
-from ..api import lock, objects
+from ..api import lock, objects, symptoms
 from ..api.client import Api
 from ..api.nodes import describe_all
-from ..model.findings import waiver_for
+from ..model.findings import apply_waivers, blockers, waiver_for
 from ..model.nested import Json, dig
 from ..model.settings import Settings
-from ..plan import batches
+from ..plan import batches, watch
 from ..report import estimate, terminal, timeline
 from .run import Run
 
+_MOST_NAMED = 5
 _KURED_LOCK = "weave.works/kured-node-lock"
 
 
@@ -35,7 +37,11 @@ def _wait_for_batch(run: Run, hosts: list[str], say: Callable[[str], None]) -> b
         lock.renew(api, run.holder)
         run.stop_reason = reason_to_stop(api, run.settings, index + 1)
         if not run.stop_reason:
-            takes_nodes_out = any(work.evicts for host in planned if (work := run.state_of(host).work))
+            jobs = [work for host in planned if (work := run.state_of(host).work)]
+            takes_nodes_out = any(work.evicts for work in jobs)
+            # The plan has just looked at the workloads. An unfinished node goes on whatever they do.
+            if index and run.command == "migrate" and not all(work.is_resumed for work in jobs):
+                wait_for_workloads(api, run.settings)
             earlier = [node for batch in run.batches[:index] for node in batch]
             wait_for_room(api, run.batches[index], earlier, run.batch_size if takes_nodes_out else None, run.settings)
             run.stop_reason = reason_to_stop(api, run.settings, index + 1)
@@ -76,10 +82,24 @@ def wait_for_room(api: Api, batch: list[str], earlier: list[str], limit: int | N
     wait_until_clear(obstacle, settings.verify_timeout, interval=2)
 
 
+def wait_for_workloads(api: Api, settings: Settings) -> None:
+    """Refuses to go on while a workload that was well is unwell on a migrated node. A loop or a failed pull gets time to pass."""
+
+    def obstacle() -> str | None:
+        found = watch.findings(describe_all(api), symptoms.by_node(api.items("/api/v1/pods"), api.now))
+        unwell = {item.subject: item.evidence for item in blockers(apply_waivers(found, settings.waivers))}
+        text = "; ".join(f"{workload}: {evidence}" for workload, evidence in list(unwell.items())[:_MOST_NAMED])
+        if any(evidence.endswith(symptoms.OOM_KILLED) for evidence in unwell.values()):
+            raise Refusal(symptoms.UNWELL, text)
+        return text
+
+    wait_until_clear(obstacle, settings.verify_timeout, interval=15, finding=symptoms.UNWELL)
+
+
 def _kured_is_rebooting(api: Api) -> str | None:
     for daemon_set in api.items("/apis/apps/v1/daemonsets"):
         text = dig(daemon_set, "metadata", "annotations", _KURED_LOCK)
-        if text and holds_kured_lock(text, api.server_time or datetime.now(timezone.utc)):
+        if text and holds_kured_lock(text, api.now):
             return f"kured holds its lock, on DaemonSet {objects.full_name(daemon_set)}"
     return None
 

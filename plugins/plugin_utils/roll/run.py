@@ -40,6 +40,10 @@ class HostState:
     may_restore: bool = False
     failure: Failure | None = None
     is_finished: bool = False
+    # Whether its Node was deleted during the run.
+    is_gone: bool = False
+    # What its checks could not prove.
+    notes: list[str] = field(default_factory=list)
 
 
 @dataclass

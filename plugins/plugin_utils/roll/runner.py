@@ -3,11 +3,12 @@
 import time
 from collections.abc import Sequence
 from dataclasses import replace
+from functools import partial
 
 from ...module_utils.errors import RefitError
 from ...module_utils.waiting import wait_until_clear
-from ..api import lock, progress, workloads
-from ..api.health import Expected, HealthCheck
+from ..api import lock, nodes, progress, workloads
+from ..api.health import HealthCheck
 from ..migrations.steps import Direction, Session, Slot, Step
 from ..model.facts import HostFacts
 from ..model.nested import Json
@@ -17,7 +18,7 @@ from ..model.reading import Reading
 from ..model.work import NodeWork
 from ..plan import node_facts
 from ..report import timeline
-from . import drain, execution, script
+from . import drain, execution, pod_network, script
 from .execution import named
 from .run import HostState, Run
 
@@ -52,6 +53,7 @@ class Runner:
         if self._work.first_phase == "drain" and self._work.is_resumed:
             self._state.failure_state = "not_drained"
         with named("Check that the node can be reached"):
+            nodes.require(self._api, self._work)
             self._node.boot_id()
         self._node.timeout = None
         if self._work.needs_quorum:
@@ -67,7 +69,7 @@ class Runner:
         """Takes the baselines and reads the node, while it still serves. Every edit is computed here, and so is the way back."""
         planned = self._state.facts
         with named("Take the baselines"):
-            reading, fresh = self._inspect(self._writer().before_reading(Slot.SERVING))
+            reading, fresh = self._inspect_with_baselines()
         with named("Compute the edits"):
             if self._work.first_phase == "settle":
                 self._write_last_steps(reading)
@@ -88,9 +90,9 @@ class Runner:
             self._note("drain")
             self._state.baseline = progress.begin(self._api, self._work)
         if self._work.evicts:
-            timeout = self._settings.drain_timeout
+            settings, timeout = self._settings, self._settings.drain_timeout
             with named("Drain"):
-                drain.drain(self._api.with_patience(timeout), self._work.node, self._settings.waivers, timeout, check_mode=False)
+                drain.drain(self._api.with_patience(timeout), self._work.node, settings.waivers, timeout, False, settings.drain_wait)
             self._results.append({"changed": True})
 
     def apply(self) -> None:
@@ -122,7 +124,8 @@ class Runner:
     def settle(self) -> None:
         if baseline := self._state.baseline:
             with named("Wait until the evicted workloads have recovered"):
-                wait_until_clear(lambda: workloads.not_recovered(self._api, baseline.workloads), self._settings.verify_timeout, interval=2)
+                obstacle = partial(workloads.not_recovered, self._api, baseline, self._settings.waivers)
+                wait_until_clear(obstacle, self._settings.verify_timeout, interval=2)
         self.release()
         self._state.is_finished = True
 
@@ -139,6 +142,13 @@ class Runner:
     def release(self) -> None:
         """Ends refit's hold on the node: it is uncordoned, if refit cordoned it, and recorded as done."""
         self._enter("done", "Record that the node is done")
+
+    def _inspect_with_baselines(self) -> tuple[Reading, HostFacts]:
+        steps = self._writer().before_reading(Slot.SERVING)
+        if not (self._work.drains and self._work.first_phase == "drain"):
+            return self._inspect(steps)
+        with pod_network.probe_pod(self._api, self._work, self._settings) as probe:
+            return self._inspect([*steps, *pod_network.baseline(self._api, probe, self._work, self._settings.verify_timeout)])
 
     def _restart(self) -> None:
         """Makes all edits in one visit to the stopped node, and brings it up. That needs no API, which may run on this very node."""
@@ -164,39 +174,34 @@ class Runner:
         steps = self._script(Slot.RUNNING)
         if not self._writer().stops_kubelet:
             steps = [*execution.as_checks(self._script(Slot.EDIT)), *self._script(Slot.STOPPED), *self._script(Slot.EDIT), *steps]
-        if self._work.has_etcd:
+        if self._work.asks_etcd:
             steps = [*steps, Operation("Wait for the etcd member", "etcd_wait", {"spare": False, "timeout": self._settings.verify_timeout})]
         self._execute(steps)
-        self._wait_until_healthy()
-        with named("Inspect the node again"):
-            reading, facts = self._inspect()
+        reading, facts = self._inspect_once_healthy()
         with named("Verify what the node runs"):
             if problems := [problem for migration, job in self._writer().jobs() for problem in migration.verify(job, facts)]:
                 raise RefitError("; ".join(problems))
             self._write_last_steps(reading)
 
-    def _wait_until_healthy(self) -> None:
+    def _inspect_once_healthy(self) -> tuple[Reading, HostFacts]:
         """The probe Pod starts, and the kubelet renews its Lease, while the migrations' own waits run on the node."""
+        # These waits are independent, so the operations go first and share one visit.
+        waits = sorted(self._script(Slot.VERIFY), key=lambda step: not isinstance(step, Operation))
         if not (baseline := self._state.baseline):
-            self._execute(self._script(Slot.VERIFY))
-            return
+            self._execute(waits)
+            return self._inspect()
         with named("Start the health check"):
-            expected = Expected(
-                node=self._work.node,
-                timeout=self._settings.verify_timeout,
-                boot_id=self._node.boot_id(),
-                pods=baseline.pods,
-                resources=baseline.resources,
-                probe_image=self._work.probe_image if self._work.drains else None,
-                soak=self._settings.soak_time,
-            )
-            for migration, job in self._writer().jobs():
-                expected = migration.expect(job, expected)
-            health = HealthCheck(self._api, expected)
+            health = HealthCheck(self._api, self._writer().expected(baseline, self._node.boot_id()))
         with health:
-            self._execute(self._script(Slot.VERIFY))
+            self._execute(waits)
             with named("Wait until the node is healthy, and stays so"):
                 health.wait(self._node)
+            with named("Inspect the node again"):
+                inspection = self._inspect([pod_network.comparison(self._api, health.probe)] if health.probe else [])
+            if health.probe:
+                with named(pod_network.COMPARE):
+                    self._state.notes += pod_network.wait(self._session, health.probe, self._settings.verify_timeout)
+        return inspection
 
     def _preview(self) -> list[Json]:
         """Returns what the node's steps would change, from one read."""
@@ -214,7 +219,7 @@ class Runner:
             with named(step or f"Enter the {phase} phase"):
                 if self._work.is_online:
                     lock.renew(api, self._run.holder)
-                    progress.advance(api, self._work.node, phase)
+                    progress.advance(api, self._work, phase)
         except RefitError as error:
             if phase != "restore" or isinstance(error, lock.LockLost):
                 raise
@@ -237,7 +242,9 @@ class Runner:
         return self._state.scripts[self._direction][slot]
 
     def _execute(self, steps: Sequence[Step]) -> None:
-        self._results += execution.execute(steps, self._session)
+        results = execution.execute(steps, self._session)
+        self._results += results
+        self._state.notes += [note for result in results for note in result.get("notes", [])]
 
     def _note(self, phase: Phase) -> None:
         timeline.record(self._run.timeline, self._work.node, phase, time.time())

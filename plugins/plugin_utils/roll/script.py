@@ -8,11 +8,13 @@ from typing import Any
 
 from ...module_utils.errors import Refusal
 from ..api.client import Api
+from ..api.health import Expected
 from ..migrations.protocol import Migration
 from ..migrations.registry import MIGRATIONS
 from ..migrations.steps import Direction, Job, Slot, Step
 from ..model.facts import HostFacts
 from ..model.node import Operation
+from ..model.progress import Progress
 from ..model.reading import Reading
 from ..model.settings import Settings
 from ..model.work import Change, Disruption, NodeWork
@@ -65,6 +67,23 @@ class Writer:
                 reading = reading.after(edit for step in steps if isinstance(step, Operation) for edit in step.edits)
                 script[slot] += steps
         return script
+
+    def expected(self, baseline: Progress, boot_id: str) -> Expected:
+        """Returns what the health check asks of the changed node."""
+        expected = Expected(
+            node=self.work.node,
+            timeout=self.settings.verify_timeout,
+            boot_id=boot_id,
+            pods=baseline.pods,
+            resources=baseline.resources,
+            probe_image=self.work.probe_image if self.work.drains else None,
+            probe_namespace=self.settings.probe_namespace,
+            probe_patch=self.settings.probe_patch,
+            soak=self.settings.soak_time,
+        )
+        for migration, job in self.jobs():
+            expected = migration.expect(job, expected)
+        return expected
 
     def _takes_part(self, change: Change, slot: Slot) -> bool:
         if self.stops_kubelet:

@@ -5,8 +5,9 @@ from collections.abc import Collection
 from pathlib import Path
 
 from ...module_utils.errors import RefitError
-from ..api import lock, nodes, objects
+from ..api import lock, nodes, objects, symptoms
 from ..api.client import Api
+from ..api.drain_costs import DrainCosts
 from ..api.reads import Reads
 from ..migrations.registry import MIGRATIONS
 from ..model.facts import Snapshot
@@ -59,14 +60,22 @@ def of_cluster(api: Api, hosts: dict[str, Json] | None = None, migrations: Colle
     with reads.attempt("nodes"):
         cluster["nodes"] = nodes.describe_all(api)
     budgets = list(reads.items("/apis/policy/v1/poddisruptionbudgets"))
-    survey = Survey(reads, [jvm["container_id"] for facts in hosts.values() for jvm in facts.get("jvms") or [] if jvm.get("container_id")])
+    costs, census = DrainCosts(cluster["nodes"]), symptoms.Census(api.now)
+    survey = Survey(
+        reads,
+        [jvm["container_id"] for facts in hosts.values() for jvm in facts.get("jvms") or [] if jvm.get("container_id")],
+        costs.volumes(reads.items("/api/v1/persistentvolumes", is_optional=True)),
+        costs.jobs(reads.items("/apis/batch/v1/jobs", is_optional=True)),
+    )
     services = list(survey.services())
     for name, migration in MIGRATIONS.items():
         cluster.update(migration.describe_cluster(reads, services, hosts if name in migrations else {}))
     return {
         **cluster,
-        "verifies_tls": api.verifies_tls,
-        "pods": objects.summarize_pods(survey.pods(), budgets),
+        "verifies_tls": api.connection.verifies_tls,
+        "pods": objects.summarize_pods(census.pods(costs.pods(survey.pods())), budgets),
+        "drain_costs": costs.by_node(),
+        "workloads": dict(census.by_node),
         "budgets": {objects.full_name(budget): dig(budget, "status", "disruptionsAllowed", default=0) for budget in budgets},
         "daemon_sets": sorted(objects.full_name(daemon_set) for daemon_set in survey.daemon_sets()),
         "upgrade": survey.finish(),

@@ -10,6 +10,7 @@ from typing import Any
 import yaml
 
 from ...module_utils.errors import RefitError, Refusal
+from ..api import probe
 from ..formats import yaml_reader
 from ..migrations.registry import MIGRATIONS
 from ..model.findings import CATALOGUE
@@ -119,7 +120,7 @@ def _mapping(value: Any, shape: str) -> Json:
     return {str(key): item for key, item in parsed.items()}
 
 
-def waivers(value: Any) -> dict[str, str]:
+def _waivers(value: Any) -> dict[str, str]:
     parsed = _mapping(value, "finding ID to reason")
     for key, reason in parsed.items():
         finding = key.partition(":")[0]
@@ -134,6 +135,23 @@ def waivers(value: Any) -> dict[str, str]:
 
 def _batch_limits(value: Any) -> dict[str, int]:
     return {label: _number(1)(limit) for label, limit in _mapping(value, "node label to number").items()}
+
+
+def _drain_wait(value: Any) -> dict[str, int]:
+    parsed = _mapping(value, "`jobs` or a label selector to seconds")
+    if not all(selector.strip() for selector in parsed):
+        raise ValueError("has an empty selector")
+    return {selector.strip(): _number(0)(seconds) for selector, seconds in parsed.items()}
+
+
+def _namespace(value: Any) -> str:
+    if not re.fullmatch(r"[a-z0-9]([-a-z0-9]{0,61}[a-z0-9])?", _text(value)):
+        raise ValueError("must be the name of a namespace")
+    return _text(value)
+
+
+def _probe_patch(value: Any) -> Json:
+    return probe.checked_patch(_mapping(value, "a Pod's `metadata` and `spec`"))
 
 
 def _containerd_version(value: Any) -> str:
@@ -187,7 +205,7 @@ VARIABLES: dict[str, Callable[[Any], Any]] = {
     "kube_proxy_mode": _one_of("auto", "nftables", "iptables", "ipvs"),
     "batch_size": _size,
     "batch_limits": _batch_limits,
-    "waivers": waivers,
+    "waivers": _waivers,
     "approved_plan": _text,
     "max_batches": _number(1),
     "deadline": _deadline,
@@ -199,9 +217,12 @@ VARIABLES: dict[str, Callable[[Any], Any]] = {
     "snapshot": _file,
     "fail_on_blockers": _boolean,
     "drain_timeout": _number(1),
+    "drain_wait": _drain_wait,
     "reboot_timeout": _number(1),
     "verify_timeout": _number(1),
     "soak_time": _number(0),
+    "probe_namespace": _namespace,
+    "probe_patch": _probe_patch,
     "prune_backups": _boolean,
 }
 
@@ -233,12 +254,12 @@ def parse(variables: Mapping[str, Any]) -> Settings:
     return Settings(**values, hooks=hooks, artifacts=sorted(os.listdir(values["artifact_dir"])) if values["artifact_dir"] else None)
 
 
-def waivers_option(value: Any) -> dict[str, str]:
-    """Converts a module's option `waivers`."""
+def option(name: str, value: Any) -> Any:
+    """Converts a module's option in the way of the variable with that name."""
     try:
-        return waivers(value)
+        return VARIABLES[name](value)
     except ValueError as error:
-        raise RefitError(f"waivers {error}") from None
+        raise RefitError(f"{name} {error}") from None
 
 
 def nearest(name: str, choices: Iterable[str]) -> str:

@@ -5,28 +5,12 @@ import re
 from collections.abc import Collection
 
 from ...module_utils.units import flag_values
-from ..api.objects import controller_of
 from ..model.nested import Json, dig
 from .upstream import KUBERNETES
 
 _JVM_IMAGE = re.compile(r"(^|[/_-])(openjdk|jdk|jre|java|temurin|amazoncorretto|sapmachine|tomcat|jetty|wildfly)\d*($|[/:@_-])")
 _JVM_VARIABLE = re.compile(r"(^|_)(JAVA|JVM)_(TOOL_)?(OPTS|OPTIONS|ARGS)$")
 _TELLTALE_VOLUMES = {"gitRepo", *KUBERNETES["removed_volumes"], *KUBERNETES["migrated_volumes"]}
-
-
-def name_of(kind: str, item: Json) -> str:
-    return "/".join(filter(None, (kind, item["metadata"].get("namespace"), item["metadata"]["name"])))
-
-
-def workload_of(pod: Json) -> str:
-    """What a user would edit to change this Pod."""
-    owner, namespace = controller_of(pod), pod["metadata"]["namespace"]
-    if not owner or owner["kind"] == "Node":
-        return name_of("Pod", pod)
-    suffix = f"-{dig(pod, 'metadata', 'labels', 'pod-template-hash')}"
-    if owner["kind"] == "ReplicaSet" and owner["name"].endswith(suffix):
-        return f"Deployment/{namespace}/{owner['name'].removesuffix(suffix)}"
-    return f"{owner['kind']}/{namespace}/{owner['name']}"
 
 
 def containers(spec: Json) -> list[Json]:

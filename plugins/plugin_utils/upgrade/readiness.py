@@ -15,7 +15,7 @@ from .upstream import CHANGES, RELEASES
 
 _CHECKS = (migrations, components, selinux, api_objects, features)
 # Only a roll needs these.
-_NOT_FOR_AN_UPGRADE = ("leases", "namespaces", "poddisruptionbudgets")
+_NOT_FOR_AN_UPGRADE = ("leases", "namespaces", "poddisruptionbudgets", "podmonitors", "felixconfigurations")
 
 
 @dataclass(frozen=True)

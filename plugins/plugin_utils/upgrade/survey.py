@@ -3,15 +3,15 @@
 import contextlib
 import json
 from collections import defaultdict
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterable, Iterator
 
 from ...module_utils.errors import Refusal
 from ..api import objects
+from ..api.objects import name_of
 from ..api.reads import Reads
 from ..migrations.kube_proxy import daemon_sets
 from ..model.nested import Json, dig
 from . import ca_bundle, pod_specs
-from .pod_specs import name_of
 from .upstream import KUBERNETES
 
 _TEMPLATE_LISTS = {
@@ -25,7 +25,7 @@ _SECTIONS = ("components", "volumes", "ingress_nginx", "health_monitors", "jvms"
 class Survey:
     """The migrations need the Services, Pods and DaemonSets too, so the caller reads those through this. The Pods come before the DaemonSets."""
 
-    def __init__(self, reads: Reads, jvm_containers: Collection[str]) -> None:
+    def __init__(self, reads: Reads, jvm_containers: Collection[str], volumes: Iterable[Json], jobs: Iterable[Json]) -> None:
         self._reads = reads
         self._jvm_containers = {container.rpartition("/")[2] for container in jvm_containers}
         # Entries are keyed by their own text, so that a thousand replicas leave one.
@@ -37,11 +37,11 @@ class Survey:
         }
         self._volume_of_claim: dict[str, tuple[str, str]] = {}
         self._users: dict[str, dict[str, Json]] = defaultdict(dict)
-        for volume in self._list("/api/v1/persistentvolumes"):
+        for volume in volumes:
             self._see_volume(volume)
         self._cron_job_of = {
             name_of("Job", job): f"CronJob/{job['metadata']['namespace']}/{owner['name']}"
-            for job in self._list("/apis/batch/v1/jobs")
+            for job in jobs
             if (owner := objects.controller_of(job)).get("kind") == "CronJob"
         }
 
@@ -55,7 +55,7 @@ class Survey:
     def pods(self) -> Iterator[Json]:
         for pod in self._reads.items("/api/v1/pods"):
             if not objects.is_finished(pod) and not objects.is_leaving(pod):
-                workload = pod_specs.workload_of(pod)
+                workload = objects.workload_of(pod)
                 workload = self._cron_job_of.get(workload, workload)
                 self._running.add(workload)
                 self._see_spec(workload, pod["metadata"]["namespace"], pod["spec"])

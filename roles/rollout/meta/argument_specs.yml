@@ -78,7 +78,8 @@ argument_specs:
       refit_waivers:
         type: raw
         description: >-
-          Reasons by finding ID, or by C(ID:subject). A waived blocker becomes a warning, and its reason goes in the report.
+          Reasons by finding ID, or by C(ID:subject), where the subject may be a workload or a pattern such as C(shop/*).
+          A waived blocker becomes a warning, and its reason goes in the report.
       refit_approved_plan:
         type: raw
         description: >-
@@ -127,6 +128,10 @@ argument_specs:
         default: 600
         description: >-
           Seconds for a node's Pods to leave.
+      refit_drain_wait:
+        type: raw
+        description: >-
+          Seconds for which a cordoned node's Pods may end by themselves before anything is evicted, by C(jobs) or by label selector.
       refit_reboot_timeout:
         type: raw
         default: 900
@@ -142,6 +147,15 @@ argument_specs:
         default: 60
         description: >-
           Seconds for which a changed node has to stay healthy before it is uncordoned.
+      refit_probe_namespace:
+        type: raw
+        default: "kube-system"
+        description: >-
+          The namespace of the Pod that refit starts on each node, before its drain and after its change.
+      refit_probe_patch:
+        type: raw
+        description: >-
+          A merge patch of that Pod's C(metadata) and C(spec), for admission policies. Its container is named C(probe).
       refit_prune_backups:
         type: raw
         default: false

@@ -64,6 +64,7 @@ class Conversion:
             self._pin_defaults()
         formats.rename_listed_plugins(self.config)
         self._convert_registries(target)
+        self._keep_the_pull_path(target)
         if version == 2:
             self._declare_runc_where_needed()
         if self._dormant and self.driver != "none":
@@ -112,8 +113,7 @@ class Conversion:
 
     def _refuse_losses(self) -> None:
         losses = [keys.shown(path) for path, value in leaves(self.config.merged()) if value and keys.is_removed(path)]
-        snapshotters = [value for path, value in leaves(self.config.get(*CRI) or {}) if path[-1] == "snapshotter"]
-        if "aufs" in snapshotters:
+        if "aufs" in self._snapshotters():
             losses.append('snapshotter = "aufs"')
         if losses:
             raise Refusal("containerd.setting_removed", f"{self.path} uses what containerd 2 has no successor for: {', '.join(losses)}")
@@ -160,11 +160,20 @@ class Conversion:
             if folders:
                 raise Refusal("containerd.setting_removed", f"{self.path} has registry.config_path beside mirrors or TLS settings")
             self._replace_with_hosts_files(registry, files)
-        elif ":" in folders and not versions.older(target, CONTAINERD["pulls_by_transfer_service"]):
-            self.config.set(self.config.main, (*keys.IMAGES, "use_local_image_pull"), True)
         elif not folders and self.is_1x and not versions.older(target, CONTAINERD["default_config_path"]):
             for folder in [folder for folder, found in self._hosts_folders.items() if found and folder.endswith("/certs.d")]:
                 self.findings.append(finding("containerd.settings_wake_up", self.path, f"{target} reads {folder}, which 1.x ignores"))
+
+    def _keep_the_pull_path(self, target: str) -> None:
+        """The transfer service, which newer versions pull through, reads one hosts folder and unpacks for few snapshotters."""
+        has_several_folders = ":" in str(self.config.get(*REGISTRY, "config_path") or "")
+        has_other_snapshotter = any(name not in ("", *CONTAINERD["transfer_service_snapshotters"]) for name in self._snapshotters())
+        if (has_several_folders or has_other_snapshotter) and not versions.older(target, CONTAINERD["pulls_by_transfer_service"]):
+            self.config.set(self.config.main, (*keys.IMAGES, "use_local_image_pull"), True)
+
+    def _snapshotters(self) -> list[str]:
+        """The default one, and those of the handlers."""
+        return [value for path, value in leaves(self.config.get(*CRI) or {}) if path[-1] == "snapshotter"]
 
     def _replace_with_hosts_files(self, registry: Json, files: dict[str, str]) -> None:
         # Whatever lies in a folder already has been ignored so far, and must not come into force.

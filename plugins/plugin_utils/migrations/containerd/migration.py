@@ -55,13 +55,13 @@ class Containerd(Migration):
         return [target.facts["diffs"][self.name], target.runtime_version, *installs]
 
     def steps(self, slot: Slot, job: Job) -> list[Step]:
-        if job.is_undo:
-            return driver.after_undo_of_one(job) if slot == Slot.EDIT else []
-        if slot == Slot.STAGE:
+        if slot == Slot.STAGE and not job.is_undo:
             return steps.staging(job)
-        if slot == Slot.SERVING and job.stops_kubelet:
+        if slot == Slot.SERVING:
             return steps.serving(job)
-        return steps.editing(job) if slot == Slot.EDIT else []
+        if slot == Slot.EDIT:
+            return driver.after_undo_of_one(job) if job.is_undo else steps.editing(job)
+        return steps.verifying(job) if slot == Slot.VERIFY else []
 
     def expect(self, job: Job, expected: Expected) -> Expected:
         return replace(expected, runtime_version=job.goal)

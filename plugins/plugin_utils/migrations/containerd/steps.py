@@ -26,8 +26,18 @@ def staging(job: Job) -> list[Step]:
 
 
 def serving(job: Job) -> list[Step]:
-    """Checks that what was staged, perhaps hours ago, is still whole. This also measures the Pods' open-files limit once more."""
-    return _already_staged(_staged_releases("Check the staged containerd", job))
+    """Checks that what was staged, perhaps hours ago, is still whole, and takes the baseline of pulls."""
+    steps: list[Step] = []
+    if job.stops_kubelet and not job.is_undo:
+        steps += _already_staged(_staged_releases("Check the staged containerd", job))
+    if job.work.first_phase == "drain":
+        steps.append(Operation("Note which images the node can pull", "pull_baseline"))
+    return steps
+
+
+def verifying(job: Job) -> list[Step]:
+    arguments = {"timeout": job.settings.verify_timeout, "is_restore": job.direction == "restore"}
+    return [Operation("Pull those images again", "pull_compare", arguments)]
 
 
 def editing(job: Job) -> list[Step]:

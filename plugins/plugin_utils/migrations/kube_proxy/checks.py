@@ -11,7 +11,7 @@ from ...model.releases import NFTABLES
 from ...model.settings import Settings
 from ...model.target import Target
 from ...model.work import State
-from . import choice
+from . import choice, surroundings
 from .daemon_sets import RESIDENT_IDS, is_split_in_use
 
 
@@ -89,6 +89,9 @@ def cluster_findings(cluster: Json, settings: Settings, chosen: choice.Choice, i
     proxy = cluster["kube_proxy"] or {}
     if is_pending and settings.kube_proxy_mode == "auto":
         yield finding("kube_proxy.mode_chosen", "cluster", f"auto chooses {chosen.mode}: {chosen.reason}")
+    for name in surroundings.OPTIONAL_KINDS if is_pending else ():
+        if name in cluster["unread"]:
+            yield finding("kube_proxy.not_checked", name, cluster["unread"][name])
     if proxy.get("split"):
         yield finding("kube_proxy.split", "cluster", "kube-proxy runs as two DaemonSets")
     if proxy.get("split_overwritten"):

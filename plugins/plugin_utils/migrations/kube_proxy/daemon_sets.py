@@ -11,7 +11,9 @@ import yaml
 from ....module_utils import versions
 from ....module_utils.errors import RefitError, Refusal
 from ....module_utils.units import flag
+from ...api import objects
 from ...api.client import Api
+from ...api.errors import ApiError
 from ...api.objects import PROXY_LABEL
 from ...formats import yaml_reader
 from ...model.nested import Json, dig
@@ -19,6 +21,7 @@ from . import config
 
 DAEMON_SETS = "/apis/apps/v1/namespaces/kube-system/daemonsets"
 CONFIG_MAPS = "/api/v1/namespaces/kube-system/configmaps"
+PODS = "/api/v1/namespaces/kube-system/pods"
 ORIGINAL = "kube-proxy"
 SPLIT_ANNOTATION = "refit.k8s/split"
 FORMAT = 1
@@ -135,9 +138,42 @@ def restricted(affinity: Json | None, requirement: Json) -> Json:
     return affinity
 
 
-def second_daemon_set(installation: Installation, affinity: Json | None, mode: str) -> Json:
+def restricted_template(api: Api, daemon_set: Json) -> Json:
+    """Returns the original's template as it is during a split: off the switched nodes, and with requests if admission wants some.
+
+    A policy that is newer than the running Pods would otherwise leave a restored node with no kube-proxy.
+    """
+    template: Json = daemon_set["spec"]["template"]
+    if is_restricted(daemon_set):
+        return template
+    plain = {
+        **template,
+        "spec": {**template["spec"], "affinity": restricted(template["spec"].get("affinity"), {"operator": "DoesNotExist"})},
+    }
+    with_requests = {**plain, "spec": objects.with_requests(plain["spec"])}
+    return with_requests if not _is_admitted(api, plain) and _is_admitted(api, with_requests) else plain
+
+
+def try_pod(api: Api, name: str, template: Json) -> None:
+    """Sends a Pod of that DaemonSet as a dry run. Admission sees refit as its author, and not the DaemonSet controller."""
+    owner = {"apiVersion": "apps/v1", "kind": "DaemonSet", "name": name, "uid": "dry-run", "controller": True}
+    metadata = {**template["metadata"], "generateName": f"{name}-", "ownerReferences": [owner]}
+    api.as_dry_run().request("POST", PODS, {"metadata": metadata, "spec": template["spec"]})
+
+
+def _is_admitted(api: Api, template: Json) -> bool:
+    try:
+        try_pod(api, ORIGINAL, template)
+    except ApiError:
+        return False
+    return True
+
+
+def second_daemon_set(installation: Installation, mode: str) -> Json:
     original = installation.daemon_set["spec"]
     template = copy.deepcopy(original["template"])
+    template["spec"] = objects.with_requests(template["spec"])
+    affinity = dig(installation.split, "affinity") if is_restricted(installation.daemon_set) else template["spec"].get("affinity")
     selected = {
         *dig(original, "selector", "matchLabels", default={}),
         *(term["key"] for term in dig(original, "selector", "matchExpressions", default=[])),

@@ -5,14 +5,13 @@ import re
 from ....module_utils.errors import Refusal
 from ....module_utils.waiting import wait_until_clear
 from ...api import nodes, objects
-from ...api.client import Api, ApiError
+from ...api.client import Api
+from ...api.errors import ApiError
 from ...api.objects import PROXY_LABEL
 from ...formats.yaml_text import Document
 from ...model.nested import Json, dig
 from . import config, daemon_sets, services
-from .daemon_sets import CONFIG_MAPS, DAEMON_SETS, ORIGINAL
-
-_PODS = "/api/v1/namespaces/kube-system/pods"
+from .daemon_sets import CONFIG_MAPS, DAEMON_SETS, ORIGINAL, PODS
 
 
 def merge(api: Api, timeout: int, check_mode: bool) -> bool:
@@ -110,7 +109,7 @@ def _unrestriction(daemon_set: Json, record: Json) -> Json | None:
 
 
 def _original_pods(api: Api) -> list[Json]:
-    return [pod for pod in api.items(_PODS) if objects.resident_id(pod) == f"DaemonSet/kube-system/{ORIGINAL}"]
+    return [pod for pod in api.items(PODS) if objects.resident_id(pod) == f"DaemonSet/kube-system/{ORIGINAL}"]
 
 
 def _not_synced(api: Api, synced: set[str]) -> str | None:
@@ -121,7 +120,7 @@ def _not_synced(api: Api, synced: set[str]) -> str | None:
         return f"DaemonSet {ORIGINAL} has not made all its Pods"
     for pod in [pod for pod in pods if pod["metadata"]["uid"] not in synced]:
         try:
-            log = api.text("GET", f"{_PODS}/{pod['metadata']['name']}/log", query={"limitBytes": 1 << 20}) if objects.is_ready(pod) else ""
+            log = api.text("GET", f"{PODS}/{pod['metadata']['name']}/log", query={"limitBytes": 1 << 20}) if objects.is_ready(pod) else ""
         except ApiError as error:
             return str(error)
         if not all(re.search(f"Caches are synced.*{kind} config", log) for kind in ("service", "endpoint slice")):

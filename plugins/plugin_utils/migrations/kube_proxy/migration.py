@@ -5,6 +5,7 @@ from dataclasses import replace
 from typing import Any
 
 from ...api.client import Api
+from ...api.dry_runs import DryRun
 from ...api.objects import PROXY_LABEL
 from ...api.reads import Reads
 from ...model.facts import HostFacts, Snapshot
@@ -14,10 +15,10 @@ from ...model.reading import Reading
 from ...model.rehearsal import Rehearsal
 from ...model.settings import Settings
 from ...model.target import Target
-from ...model.work import Action, Change, Disruption
+from ...model.work import Action, Change, Disruption, NodeWork
 from ..protocol import Migration, Remedy
 from ..steps import Job, Slot, Step
-from . import checks, choice, config, daemon_sets, host_files, merge, steps, surroundings
+from . import checks, choice, config, daemon_sets, dry_runs, host_files, merge, steps, surroundings
 
 
 class KubeProxy(Migration):
@@ -74,6 +75,9 @@ class KubeProxy(Migration):
 
     def approved_edits(self, target: Target) -> list[Any]:
         return [checks.installation(target).get("digest"), self.goal(target)]
+
+    def dry_runs(self, api: Api, changes: list[tuple[NodeWork, Change]]) -> Iterable[DryRun]:
+        return dry_runs.of_switches(api, changes)
 
     def steps(self, slot: Slot, job: Job) -> list[Step]:
         return steps.for_slot(slot, job)

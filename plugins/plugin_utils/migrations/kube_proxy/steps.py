@@ -6,6 +6,7 @@ from functools import partial
 
 from ....module_utils import versions
 from ....module_utils.errors import RefitError
+from ...api import endpoints
 from ...api.client import Api
 from ...model.edits import Edit
 from ...model.nested import Json
@@ -33,7 +34,7 @@ def for_slot(slot: Slot, job: Job) -> list[Step]:
     details: Details = job.change.details
     work, timeout, is_own = job.work, job.settings.verify_timeout, details.kind != "daemon_set"
     if slot == Slot.SERVING and work.first_phase == "drain":
-        arguments: Json = {"run": work.run, "probes": services.sample(job.api, work.node), "metrics_port": details.metrics_port}
+        arguments: Json = {"run": work.run, "probes": endpoints.of_services(job.api, work.node), "metrics_port": details.metrics_port}
         return [Operation("Note which Services answer", "proxy_baseline", arguments)]
     if slot == Slot.DRAINED and not is_own and work.first_phase == "drain" and work.is_ready and job.direction != "restore":
         # Otherwise the old kube-proxy would start once more after the restart.
@@ -48,7 +49,7 @@ def for_slot(slot: Slot, job: Job) -> list[Step]:
     if slot == Slot.RUNNING:
         return [Call(f"Switch kube-proxy to {job.goal}", partial(_switch, work.node, str(job.goal), timeout), has_check_mode=True)]
     if slot == Slot.VERIFY:
-        arguments = {"run": work.run, "mode": job.goal, "api": services.api_probe(job.api), "metrics_port": details.metrics_port}
+        arguments = {"run": work.run, "mode": job.goal, "api": endpoints.api_probe(job.api), "metrics_port": details.metrics_port}
         compare = Operation(_COMPARE, "proxy_compare", {**arguments, "without": [], "timeout": timeout})
         return [compare, Call(_COMPARE, partial(_compare_again, compare))]
     return []
@@ -82,9 +83,8 @@ def _compare_again(compare: Operation, session: Session) -> None:
     deadline = time.monotonic() + timeout
     without: set[str] = set()
     while silent:
-        gone = {name for name in {probe["service"] for probe in silent} if not services.has_endpoints(session.api, name)}
+        gone = {name for name in {probe["service"] for probe in silent} if not endpoints.has_endpoints(session.api, name)}
         if time.monotonic() >= deadline and gone <= without:
-            named = ", ".join(f"{probe['kind']} {probe['address']}:{probe['port']} of {probe['service']}" for probe in silent[:5])
-            raise RefitError(f"after {timeout} s, these do not answer from the node as they did: {named}")
+            raise RefitError(f"after {timeout} s, these do not answer from the node as they did: {endpoints.named(silent)}")
         without |= gone
         silent = session.node.visit([replace(compare, arguments={**compare.arguments, "without": sorted(without)})])[0]["silent"]

@@ -1,9 +1,10 @@
 """What else in the cluster has a stake in kube-proxy's mode."""
 
 import contextlib
+from collections.abc import Iterator
 
 from ...api import objects
-from ...api.client import Api, ApiError
+from ...api.errors import ApiError
 from ...api.reads import Reads
 from ...model.nested import Json, dig
 from . import daemon_sets
@@ -11,16 +12,16 @@ from .services import node_ports_of
 
 _POD_MONITORS = "/apis/monitoring.coreos.com/v1/podmonitors"
 _FELIX = "/apis/crd.projectcalico.org/v1/felixconfigurations/default"
+OPTIONAL_KINDS = ("podmonitors", "felixconfigurations")
 
 
 def selects_the_old_pods(service: Json, proxy: Json | None) -> bool:
     return service["metadata"]["namespace"] == "kube-system" and _needs(dig(service, "spec", "selector", default={}), proxy)
 
 
-def pod_monitors(api: Api, proxy: Json | None) -> list[str]:
-    """Most clusters have no such kind, and these credentials need not be allowed to read it."""
-    with contextlib.suppress(ApiError):
-        monitors = api.items(_POD_MONITORS) if proxy else []
+def pod_monitors(reads: Reads, proxy: Json | None) -> list[str]:
+    with _optional_kind(reads, "podmonitors"):
+        monitors = reads.api.items(_POD_MONITORS) if proxy else []
         return [
             f"PodMonitor {objects.full_name(item)}"
             for item in monitors
@@ -29,10 +30,21 @@ def pod_monitors(api: Api, proxy: Json | None) -> list[str]:
     return []
 
 
-def calico_nftables_mode(api: Api) -> str | None:
-    with contextlib.suppress(ApiError):
-        return str(dig(api.get(_FELIX), "spec", "nftablesMode", default="unset"))
+def calico_nftables_mode(reads: Reads) -> str | None:
+    with _optional_kind(reads, "felixconfigurations"):
+        return str(dig(reads.api.get(_FELIX), "spec", "nftablesMode", default="unset"))
     return None
+
+
+@contextlib.contextmanager
+def _optional_kind(reads: Reads, name: str) -> Iterator[None]:
+    """Most clusters have no such kind, and these credentials need not be allowed to read it. Any other fault is kept by name."""
+    with reads.attempt(name, is_optional=True):
+        try:
+            yield
+        except ApiError as error:
+            if error.code not in (403, 404):
+                raise
 
 
 def _needs(labels: dict[str, str], proxy: Json | None) -> bool:
@@ -54,6 +66,6 @@ def describe(reads: Reads, services: list[Json]) -> Json:
         "kube_proxy": proxy,
         "node_ports": node_ports_of(services),
         "service_addresses": sorted(one_of_each_family.values()),
-        "proxy_monitors": pod_monitors(reads.api, proxy) + monitors,
-        "calico_nftables_mode": calico_nftables_mode(reads.api),
+        "proxy_monitors": pod_monitors(reads, proxy) + monitors,
+        "calico_nftables_mode": calico_nftables_mode(reads),
     }

@@ -45,53 +45,71 @@ def switch(api: Api, node: str, mode: str, timeout: int, check_mode: bool, clean
     return {"changed": bool(diff), "diff": {"prepared": diff}}
 
 
+def add_second(api: Api, installation: Installation, mode: str) -> None:
+    """Keeps the original DaemonSet off the switched nodes, and adds one for them."""
+    _restrict(api, mode)
+    data = {**installation.config_map["data"], installation.config_key: _config_for(api, installation, mode)}
+    api.create(CONFIG_MAPS, {"metadata": {"name": daemon_sets.second_name(mode), "labels": {PROXY_LABEL: mode}}, "data": data})
+    api.create(DAEMON_SETS, daemon_sets.second_daemon_set(installation, mode))
+
+
 def _split(api: Api, installation: Installation, mode: str, timeout: int, check_mode: bool) -> str:
     """Each step can be repeated, and none restarts a Pod. Returns what was still to do."""
     earlier = dig(installation.split, "mode")
     if mode == NO_PROXY:
         if not check_mode:
-            api.modify(f"{DAEMON_SETS}/{ORIGINAL}", lambda daemon_set: _restriction(daemon_set, earlier))
+            _restrict(api, earlier)
         return ""
     if earlier not in (None, mode):
         if any(node["labels"].get(PROXY_LABEL, NO_PROXY) != NO_PROXY for node in nodes.describe_all(api).values()):
             raise Refusal("kube_proxy.mode_unsupported", f"a switch from {installation.mode} to {earlier} is under way")
         if not check_mode:
             merge.remove_second(api, earlier, timeout)
-    name, original = daemon_sets.second_name(mode), installation.daemon_set["spec"]
+    name = daemon_sets.second_name(mode)
     if earlier == mode and daemon_sets.is_restricted(installation.daemon_set) and api.find(f"{DAEMON_SETS}/{name}"):
         return ""
-    old_kernels = any(versions.older(node["kernel"], NFTABLES["kernel_with_liberal_tcp"]) for node in nodes.describe_all(api).values())
-    before, after = installation.config_text, config.to_mode(installation.config_text, mode, old_kernels)
+    diff = ""
+    if check_mode and _needs_requests(api, installation.daemon_set):
+        diff = f"DaemonSet kube-system/{ORIGINAL} gets requests, since admission refuses its Pods without them\n"
+    diff += f"DaemonSet kube-system/{name} joins {ORIGINAL}, with its own config:\n"
+    diff += Edit(installation.config_key, installation.config_text.encode(), _config_for(api, installation, mode).encode()).diff()
     if not check_mode:
-        api.modify(f"{DAEMON_SETS}/{ORIGINAL}", lambda daemon_set: _restriction(daemon_set, mode))
-        data = {**installation.config_map["data"], installation.config_key: after}
-        api.create(CONFIG_MAPS, {"metadata": {"name": name, "labels": {PROXY_LABEL: mode}}, "data": data})
-        is_restricted = daemon_sets.is_restricted(installation.daemon_set)
-        affinity = dig(installation.split, "affinity") if is_restricted else dig(original, "template", "spec", "affinity")
-        api.create(DAEMON_SETS, daemon_sets.second_daemon_set(installation, affinity, mode))
-    return (
-        f"DaemonSet kube-system/{name} joins {ORIGINAL}, with its own config:\n"
-        + Edit(installation.config_key, before.encode(), after.encode()).diff()
+        add_second(api, installation, mode)
+    return diff
+
+
+def _needs_requests(api: Api, daemon_set: Json) -> bool:
+    return bool(
+        daemon_sets.restricted_template(api, daemon_set)["spec"]["containers"] != daemon_set["spec"]["template"]["spec"]["containers"]
     )
 
 
-def _restriction(daemon_set: Json, mode: str | None) -> Json | None:
+def _config_for(api: Api, installation: Installation, mode: str) -> str:
+    old_kernels = any(versions.older(node["kernel"], NFTABLES["kernel_with_liberal_tcp"]) for node in nodes.describe_all(api).values())
+    return config.to_mode(installation.config_text, mode, old_kernels)
+
+
+def _restrict(api: Api, mode: str | None) -> None:
     """Without a mode, no second DaemonSet has been asked for yet."""
-    if daemon_sets.is_restricted(daemon_set):
-        record = json.loads(daemon_set["metadata"]["annotations"][daemon_sets.SPLIT_ANNOTATION])
-        annotations = {daemon_sets.SPLIT_ANNOTATION: json.dumps({**record, "mode": mode})}
-        return None if record["mode"] == mode else {"metadata": {"annotations": annotations}}
-    spec = daemon_set["spec"]
-    affinity = dig(spec, "template", "spec", "affinity")
-    record = {"format": daemon_sets.FORMAT, "mode": mode, "affinity": affinity, "updateStrategy": spec["updateStrategy"]}
-    # In one patch: a new affinity under RollingUpdate would restart every Pod.
-    return {
-        "metadata": {"annotations": {daemon_sets.SPLIT_ANNOTATION: json.dumps(record)}},
-        "spec": {
-            "updateStrategy": {"type": "OnDelete", "rollingUpdate": None},
-            "template": {"spec": {"affinity": daemon_sets.restricted(affinity, {"operator": "DoesNotExist"})}},
-        },
-    }
+
+    def restriction(daemon_set: Json) -> Json | None:
+        if daemon_sets.is_restricted(daemon_set):
+            record = json.loads(daemon_set["metadata"]["annotations"][daemon_sets.SPLIT_ANNOTATION])
+            annotations = {daemon_sets.SPLIT_ANNOTATION: json.dumps({**record, "mode": mode})}
+            return None if record["mode"] == mode else {"metadata": {"annotations": annotations}}
+        spec = daemon_set["spec"]
+        affinity = dig(spec, "template", "spec", "affinity")
+        record = {"format": daemon_sets.FORMAT, "mode": mode, "affinity": affinity, "updateStrategy": spec["updateStrategy"]}
+        # In one patch: a new template under RollingUpdate would restart every Pod.
+        return {
+            "metadata": {"annotations": {daemon_sets.SPLIT_ANNOTATION: json.dumps(record)}},
+            "spec": {
+                "updateStrategy": {"type": "OnDelete", "rollingUpdate": None},
+                "template": daemon_sets.restricted_template(api, daemon_set),
+            },
+        }
+
+    api.modify(f"{DAEMON_SETS}/{ORIGINAL}", restriction)
 
 
 def _proxy_still_on(api: Api, node: str) -> str | None:

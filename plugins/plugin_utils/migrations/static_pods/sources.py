@@ -2,7 +2,8 @@
 
 from collections.abc import Iterable
 
-from ...api.client import Api, ApiError
+from ...api.client import Api
+from ...api.errors import ApiError
 from ...model.nested import Json, dig
 from . import objects
 from .objects import Content

@@ -1,0 +1,9 @@
+---
+link: https://kubernetes.io/docs/tasks/debug/debug-application/debug-running-pod/
+findings:
+  workload.unwell:
+    severity: blocker
+    waivable: true
+    fix: >-
+      Repair the workload, or roll the migrated nodes back. On cgroup v2 an OOM kill ends the whole container, unless
+      refit_single_process_oom_kill is set. If the migration is not the cause, waive this for the workload.

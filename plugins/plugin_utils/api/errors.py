@@ -1,0 +1,28 @@
+"""What can go wrong between the controller and the API server."""
+
+from ...module_utils.errors import RefitError
+from ..model.nested import Json
+
+
+class ApiFault(RefitError):
+    """The API did not do what was asked. That says nothing about a node."""
+
+    # The seconds for which the server has asked to be left alone.
+    retry_after = 0.0
+
+
+class ApiError(ApiFault):
+    """The server has answered with a refusal."""
+
+    def __init__(self, request: str, code: int, status: Json) -> None:
+        super().__init__(f"{request} got {code}: {status.get('message', 'no message')}")
+        self.code = code
+        self.status = status
+
+
+class ApiUnreachable(ApiFault):
+    """There is no answer, or one that may be different in a moment."""
+
+
+class BadCredentials(ApiFault):
+    """The credentials cannot be read, or the server does not accept them."""

@@ -1,0 +1,109 @@
+"""The Pod that refit starts on a node, to see that a new Pod runs there and what it can reach."""
+
+import contextlib
+import secrets
+from typing import Any
+
+from ...module_utils.errors import RefitError
+from ..model.nested import Json, dig
+from . import dry_runs, objects
+from .client import Api
+from .dry_runs import DryRun
+
+CONTAINER = "probe"
+MEMORY_LIMIT = 128 << 20
+
+
+class ProbePod:
+    """As a context manager it removes the node's probe Pods at the end."""
+
+    def __init__(self, api: Api, node: str, image: str, namespace: str, patch: Json) -> None:
+        self._api, self._node, self._image, self._namespace, self._patch = api, node, image, namespace, patch
+        self._pods = f"/api/v1/namespaces/{namespace}/pods"
+        self._name = f"refit-probe-{secrets.token_hex(4)}"
+        # As it was last read.
+        self.pod: Json = {}
+
+    def __enter__(self) -> "ProbePod":
+        return self
+
+    def __exit__(self, *_error: object) -> None:
+        # An error here would hide the one that ended the check. The next probe removes what is left.
+        with contextlib.suppress(RefitError):
+            self._remove_all()
+
+    def start(self) -> None:
+        self._remove_all()
+        self._api.create(self._pods, self._manifest())
+
+    def not_running(self) -> str | None:
+        self.pod = self._api.get(f"{self._pods}/{self._name}")
+        if objects.is_ready(self.pod):
+            return None
+        selector = f"involvedObject.name={self._name},type=Warning"
+        warnings = list(self._api.items(f"/api/v1/namespaces/{self._namespace}/events", fieldSelector=selector))
+        last_warning = f": {warnings[-1]['message']}" if warnings else ""
+        return f"a new Pod does not start{objects.waiting_reason(self.pod)}{last_warning}"
+
+    @property
+    def found_no_room(self) -> bool:
+        """Whether the kubelet has turned it away, because the node's Pods or requests are at their limit."""
+        return str(dig(self.pod, "status", "reason", default="")).startswith("OutOf")
+
+    def dry_run(self) -> DryRun:
+        subject = f"Pod/{self._namespace}/refit-probe"
+        return DryRun(subject, f"start its probe Pod on {self._node}", lambda api: api.create(self._pods, self._manifest()))
+
+    def _remove_all(self) -> None:
+        for pod in self._api.items(self._pods, labelSelector=objects.PROBE_LABEL, fieldSelector=f"spec.nodeName={self._node}"):
+            self._api.delete(f"{self._pods}/{pod['metadata']['name']}")
+
+    def _manifest(self) -> Json:
+        container = {
+            "name": CONTAINER,
+            "image": self._image,
+            "imagePullPolicy": "IfNotPresent",
+            "resources": {"limits": {"memory": str(MEMORY_LIMIT)}, "requests": objects.LEAST_REQUESTS},
+            "securityContext": {"allowPrivilegeEscalation": False, "capabilities": {"drop": ["ALL"]}},
+        }
+        spec = {
+            "containers": [container],
+            "tolerations": [{"operator": "Exists"}],
+            "automountServiceAccountToken": False,
+            "terminationGracePeriodSeconds": 1,
+            "securityContext": {"runAsNonRoot": True, "runAsUser": 65535, "seccompProfile": {"type": "RuntimeDefault"}},
+        }
+        # refit finds the Pod by these, so no patch changes them.
+        own = {"metadata": {"name": self._name, "labels": {objects.PROBE_LABEL: "true"}}, "spec": {"nodeName": self._node}}
+        manifest: Json = _patched(_patched({"spec": spec}, self._patch), own)
+        return manifest
+
+
+def rights(namespace: str) -> list[DryRun]:
+    return [*dry_runs.rights("get list delete", "pods", namespace), *dry_runs.rights("list", "events", namespace)]
+
+
+def checked_patch(patch: Json) -> Json:
+    """Returns the patch. A ValueError says what is wrong with its shape; the API server is the judge of the rest."""
+    if not set(patch) <= {"metadata", "spec"} or not all(isinstance(part, dict) for part in patch.values()):
+        raise ValueError("must be a part of a Pod, with `metadata`, `spec` or both")
+    containers = patch.get("spec", {}).get("containers", [])
+    if not isinstance(containers, list) or not all(isinstance(dig(container, "name"), str) for container in containers):
+        raise ValueError(f"must give each container a name; refit's own is `{CONTAINER}`")
+    return patch
+
+
+def _patched(value: Any, patch: Any) -> Any:
+    """Applies a merge patch in which containers are merged by name. Every other list is replaced, and None removes a key."""
+    if not isinstance(patch, dict):
+        return patch
+    result = dict(value) if isinstance(value, dict) else {}
+    for key, change in patch.items():
+        if key == "containers" and key in result:
+            by_name = [{container["name"]: container for container in containers} for containers in (result[key], change)]
+            result[key] = list(_patched(*by_name).values())
+        elif change is None:
+            result.pop(key, None)
+        else:
+            result[key] = _patched(result.get(key), change)
+    return result

@@ -1,0 +1,86 @@
+"""Tries on the API server what the roll will ask of it, while every node still serves."""
+
+from collections import defaultdict
+from collections.abc import Iterable, Iterator
+from concurrent.futures import ThreadPoolExecutor
+from functools import partial
+
+from ...module_utils.errors import RefitError
+from ..api import dry_runs, evictions, lock, probe, progress
+from ..api.client import Api
+from ..api.dry_runs import DryRun, rights
+from ..api.errors import ApiError, ApiUnreachable, BadCredentials
+from ..migrations.registry import MIGRATIONS
+from ..model.findings import Finding, finding
+from ..model.nested import Json
+from ..model.work import NodeWork
+from . import drain, pod_network
+from .run import Run
+
+_AT_ONCE = 8
+
+
+def findings(run: Run, api: Api, work: list[NodeWork], pods: dict[str, list[Json]]) -> list[Finding]:
+    """Returns the first refusal for each subject. `pods` are the snapshot's, by node."""
+    only_looks = run.check_mode or run.command == "stage"
+    if only_looks and not dry_runs.is_allowed(api, "create", lock.RESOURCE, lock.NAMESPACE):
+        return [finding("rehearsal.skipped", "cluster", "these credentials may not take the lock, so they are not those of a roll")]
+    by_subject = defaultdict(list)
+    for dry_run in _all(run, api, work, pods):
+        by_subject[dry_run.subject].append(dry_run)
+    pool = ThreadPoolExecutor(_AT_ONCE)
+    try:
+        return list(filter(None, pool.map(partial(_first_refusal, api.as_dry_run()), by_subject.values())))
+    finally:
+        pool.shutdown(cancel_futures=True)
+
+
+def _all(run: Run, api: Api, work: list[NodeWork], pods: dict[str, list[Json]]) -> Iterator[DryRun]:
+    settings, drained = run.settings, [item for item in work if item.evicts]
+    yield from lock.dry_runs(run.holder)
+    yield from rights("get", lock.RESOURCE, "kube-node-lease")
+    yield from rights("get", "daemonsets.apps")
+    for item in work:
+        yield DryRun(f"Node/{item.node}", "cordon or annotate the Node", partial(progress.begin, work=item))
+    for item in drained:
+        yield pod_network.probe_pod(api, item, settings).dry_run()
+        for pod in [pod for pod in pods.get(item.node, []) if not pod["resident"]]:
+            yield DryRun(pod["workload"], f"evict Pod {pod['name']}", partial(_evict, name=pod["name"]))
+    if drained:
+        yield from probe.rights(settings.probe_namespace)
+        yield from rights("get", "persistentvolumeclaims")
+        yield from rights("get", "services", "default", "kubernetes")
+        yield from rights("list", "volumeattachments.storage.k8s.io")
+        yield from rights("list", "endpointslices.discovery.k8s.io")
+        for selector in settings.drain_wait:
+            send = partial(drain.awaited_pods, node=drained[0].node, selector=selector)
+            yield DryRun("refit_drain_wait", f"list the Pods that match {selector}", send)
+    for name, migration in MIGRATIONS.items():
+        yield from migration.dry_runs(api, [(item, change) for item in work for change in item.changes if change.migration == name])
+
+
+def _evict(api: Api, name: str) -> None:
+    namespace, own_name = name.split("/")
+    try:
+        evictions.evict(api, namespace, own_name, uid=None)
+    except ApiError as error:
+        if not evictions.is_put_off(error):
+            raise
+
+
+def _first_refusal(api: Api, of_one_subject: Iterable[DryRun]) -> Finding | None:
+    for dry_run in of_one_subject:
+        try:
+            dry_run.send(api)
+        except BadCredentials:
+            raise
+        except RefitError as error:
+            if isinstance(error, ApiUnreachable):
+                # A webhook that is down looks the same as a server that is. Only the second fails here too.
+                api.get("/version")
+            if isinstance(error, ApiError) and error.code == 404 and dry_run.subject.startswith("Node/"):
+                # The roll skips a Node that has been deleted.
+                return None
+            cause = error.status.get("message") if isinstance(error, ApiError) else error
+            return finding("rehearsal.refused", dry_run.subject, f"refit could not {dry_run.action}: {cause}")
+    return None
