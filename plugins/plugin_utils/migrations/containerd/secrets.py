@@ -1,15 +1,14 @@
-"""Keeps registry credentials out of diffs, facts and messages."""
+"""Keeps registry credentials out of diffs, facts and messages. It adds what only the keys and comments of a config tell."""
 
 import re
 from typing import Any
 
 from ...formats.toml_statements import Path
+from ...model.masking import MASK, masked
 
-MASK = "********"
 _SECRET_KEY = re.compile(r"auths?|headers?|password|identitytoken|env", re.IGNORECASE)
-_URL_PASSWORD = re.compile(r"(?<=://)[^/@\s]+(?=@)")
-# A line that someone has commented out.
-_OLD_SECRET = re.compile(r"(#.*?(?:auth|password|token)\w*\W*?[=:])[^\r\n]*", re.IGNORECASE)
+_COMMENT = re.compile(r"#[^\r\n]*")
+_OLD_SECRET_KEY = re.compile(r"\b(?=\w*?(?:auth|password|token))\w+[^\w=:]*[=:]", re.IGNORECASE)
 
 
 def mask(path: Path, value: Any) -> Any:
@@ -19,4 +18,10 @@ def mask(path: Path, value: Any) -> Any:
         return MASK
     if isinstance(value, list):
         return [mask(path, item) for item in value]
-    return _URL_PASSWORD.sub(MASK, _OLD_SECRET.sub(rf"\1 {MASK}", value)) if isinstance(value, str) else value
+    return masked(_COMMENT.sub(_mask_comment, value)) if isinstance(value, str) else value
+
+
+def _mask_comment(comment: re.Match[str]) -> str:
+    """Masks the value in a line that someone has commented out."""
+    key = _OLD_SECRET_KEY.search(comment.group())
+    return f"{comment.group()[: key.end()]} {MASK}" if key else comment.group()
