@@ -1,11 +1,12 @@
 """Stopping and starting the kubelet and containerd around an edit."""
 
 import contextlib
+import io
 import os
 import signal
 from typing import Any, Dict, Optional
 
-from . import journal, versions
+from . import journal, path_state, versions
 from .containerd import daemon
 from .errors import RefitError
 from .host import Host
@@ -13,6 +14,7 @@ from .probes import system
 from .units import Service, flag
 from .waiting import wait_until_clear
 
+COMMAND_LINES = journal.FOLDER + "/kernel-command-lines"
 _SHIM_EXIT_SECONDS = 30
 
 
@@ -24,6 +26,7 @@ def stop(host: Host, node: Optional[Dict[str, str]], goal: Dict[str, Any], undoi
         # Undoing empties the journal, and without the API nothing else would say that the restart is still owed.
         log.undoing = {"boot_id": host.boot_id(), "goal": goal} if undoing else None
         log.save()
+        keep_command_line(host)
     host.run("systemctl", "stop", "kubelet")
     runtime = daemon.runtime(host)
     try:
@@ -39,6 +42,18 @@ def stop(host: Host, node: Optional[Dict[str, str]], goal: Dict[str, Any], undoi
     if reboot_required:
         set_checkpoints_aside(host)
     return {"changed": True, "reboot_required": reboot_required}
+
+
+def keep_command_line(host: Host) -> None:
+    """Adds the kernel's command line to a file for the console, since messages mask its passwords.
+
+    No line is replaced, so that a run which resumes after the reboot does not lose the old one.
+    """
+    lines = (host.read(COMMAND_LINES) or b"").splitlines()
+    line = (host.read("/proc/cmdline") or b"").strip()
+    if line not in lines:
+        content = b"\n".join([*lines, line]) + b"\n"
+        path_state.put(host.locate(COMMAND_LINES), {"type": "file", "mode": 0o600}, io.BytesIO(content))
 
 
 def set_checkpoints_aside(host: Host) -> None:
