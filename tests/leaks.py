@@ -18,3 +18,12 @@ def leaks(text, marker):
 
 def all_text(*folders):
     return "".join(path.read_text(errors="replace") for folder in folders for path in Path(folder).rglob("*") if path.is_file())
+
+
+def with_passwords(marker):
+    """Kernel arguments of several kinds that hold the marker."""
+    secret = marker.decode()
+    return (
+        f"rd.iscsi.password={secret} netroot=iscsi:me:{secret}@192.0.2.1::::iqn rootpw='{secret} {secret}' "
+        f"proxy=http://me:{secret}@proxy.example:3128 inst.ks=https://ks.example/a?sig={secret}"
+    )

@@ -17,6 +17,7 @@ class ActionModule(ApiAction):
         "given_batch": {"type": "bool", "default": False},
         "only": {"type": "str"},
     }
+    VERBATIM = ("admin_conf_host", "folder", "hooks", "order", "report_dir")
 
     def perform(self, options: Json) -> Json:
         if options["task"] == "start":

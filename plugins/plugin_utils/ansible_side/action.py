@@ -1,4 +1,4 @@
-"""What every action plugin shares: options, errors, the API, and the node."""
+"""What every action plugin shares: options, errors, masking, the API, and the node."""
 
 import contextlib
 import json
@@ -14,6 +14,7 @@ from ...module_utils.errors import RefitError, Refusal
 from ..api import client
 from ..migrations.steps import Controller
 from ..model.findings import explained
+from ..model.masking import masked
 from ..model.nested import Json
 from ..roll.run import new_id
 from .node import AnsibleNode
@@ -29,6 +30,8 @@ class RefitAction(ActionBase):
     OPTIONS: ClassVar[Json | None] = {}
     # Without one of these the task would reach further: the live host, every run, every file or migration.
     NEVER_EMPTY: ClassVar[tuple[str, ...]] = ("root", "run", "path", "migrations")
+    # The results that a later task uses as they are. All others are masked.
+    VERBATIM: ClassVar[tuple[str, ...]] = ("ansible_facts", "hook", "path", "paths")
 
     def perform(self, options: Json) -> Json:
         raise NotImplementedError
@@ -46,7 +49,8 @@ class RefitAction(ActionBase):
                 result["finding"] = error.finding
         if not self._task.diff:
             result.pop("diff", None)
-        return {"changed": False, **self._passed_on, **result}
+        result = {"changed": False, **self._passed_on, **result}
+        return {name: value if name in self.VERBATIM else masked(value) for name, value in result.items()}
 
     @property
     def check_mode(self) -> bool:
@@ -72,7 +76,7 @@ class RefitAction(ActionBase):
         # The facts hold the Python interpreter that Ansible has discovered.
         self._passed_on.update({key: result[key] for key in ("ansible_facts", "warnings") if result.get(key)})
         if result.get("failed"):
-            raise RefitError(" ".join(f"{result.get('msg')} {result.get('module_stderr', '')[-400:]}".split()))
+            raise RefitError(" ".join(f"{result.get('msg')} {masked(result.get('module_stderr', ''))[-400:]}".split()))
         return {key: plain(value) for key, value in result.items() if key not in _ANSIBLE_KEYS and not key.startswith("_")}
 
     def _checked_options(self) -> Json:

@@ -1,4 +1,4 @@
-"""Writes a run's reports on the controller."""
+"""Writes a run's reports on the controller, with passwords masked."""
 
 import json
 import os
@@ -6,11 +6,13 @@ from pathlib import Path
 
 from ...module_utils.errors import RefitError
 from ..model.facts import Snapshot
+from ..model.masking import masked
 from ..model.nested import Json
 from . import html, markdown
 
 
 def write(folder: str, report: Json, snapshot: Snapshot) -> None:
+    report, snapshot = masked(report), masked(snapshot)
     texts = {
         "report.json": json.dumps(report, indent=1),
         "report.md": markdown.render(report),

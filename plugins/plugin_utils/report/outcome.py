@@ -3,6 +3,8 @@
 from collections import defaultdict
 from dataclasses import dataclass
 
+from ...module_utils.services import COMMAND_LINES
+from ..model.masking import MASK, masked
 from ..model.nested import Json
 from ..model.wording import some
 from ..model.work import Disruption, Failure, NodeWork
@@ -72,5 +74,13 @@ def _message(command: str, host: str, work: NodeWork, failure: Failure) -> str:
     if failure.state == "kept" and not failure.is_the_nodes_own:
         return f"{text} It is not at fault, so nothing was undone. Next: remove the cause, and resume with ansible-playbook refit.k8s.{command}."
     if any(change.disruption == Disruption.REBOOT for change in work.changes):
-        text += f" If it does not boot, its kernel command line was: {work.command_line}."
+        text += f" {_for_the_console(work.command_line)}"
     return f"{text} Next: ansible-playbook refit.k8s.rollback --limit {host} to go back, or refit.k8s.migrate to go on."
+
+
+def _for_the_console(command_line: str) -> str:
+    shown = masked(command_line)
+    text = f"If it does not boot, its kernel command line was: {shown}."
+    if MASK in shown:
+        text += f" Before a reboot, refit keeps the unmasked line in {COMMAND_LINES} on the node."
+    return text

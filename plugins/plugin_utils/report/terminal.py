@@ -2,6 +2,7 @@
 
 import textwrap
 
+from ..model.masking import masked
 from ..model.nested import Json
 from ..model.wording import duration, some
 from . import verdict, views
@@ -13,6 +14,8 @@ _MOST_BLOCKERS = 5
 
 
 def render(report: Json, folder: str) -> str:
+    # First, because a password in a line that is cut can no longer be told.
+    report = masked(report)
     conclusion, groups = report["verdict"], views.finding_groups(report)
     lines = [*_wrapped(conclusion["upgrade_summary"]), *_path(report), conclusion["migration_summary"], "", *_table(report), ""]
     blocking = [group for group in groups if group.severity == "blocker"]
