@@ -11,7 +11,7 @@ import re
 from datetime import datetime, timezone
 from pathlib import Path
 
-from plugins.module_utils import changes, entry, journal, operations
+from plugins.module_utils import changes, entry, journal, operations, services
 from plugins.module_utils.boot import arguments, debian, grubenv, trial
 from plugins.module_utils.containerd import pulls, staging
 from plugins.module_utils.errors import RefitError
@@ -198,6 +198,7 @@ class ImageNode(Node):
         with journal.writing(self.image.host) as log:
             log.node, log.undoing = node, {"boot_id": self.image.host.boot_id(), "goal": goal} if undoing else None
             log.save()
+            services.keep_command_line(self.image.host)
         self._set(kubelet=False)
         return {"changed": True, "reboot_required": reboot or goal.get("cgroup") not in (None, self.running["cgroup"])}
 

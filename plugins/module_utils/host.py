@@ -5,6 +5,7 @@ import fnmatch
 import glob
 import os
 import posixpath
+import re
 import subprocess
 from typing import Dict, List, Optional
 
@@ -13,6 +14,7 @@ from .errors import RefitError
 # The kubelet's own limit for a manifest; no configuration file comes near it.
 MAX_FILE_BYTES = 10 << 20
 _MAX_SYMLINKS = 40
+_MAX_ERROR_LENGTH = 500
 SEARCH_PATH = "/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin"
 
 
@@ -117,7 +119,7 @@ class Host:
         except (OSError, subprocess.TimeoutExpired) as error:
             raise RefitError(f"`{shown}` failed: {error}") from None
         if done.returncode:
-            raise RefitError(f"`{shown}` exited with {done.returncode}: {done.stderr.decode('utf-8', 'replace').strip()[-500:]}")
+            raise RefitError(f"`{shown}` exited with {done.returncode}: {_last_words(done.stderr.decode('utf-8', 'replace').strip())}")
         return done.stdout.decode("utf-8", "replace")
 
     def output(self, *command: str) -> str:
@@ -129,3 +131,8 @@ class Host:
 
     def _outside(self, resolved: str) -> str:
         return os.path.join(self.root, resolved.lstrip("/"))
+
+
+def _last_words(text: str) -> str:
+    """Returns the end of a long text, in whole words. The password in half a URL could not be told, and would not be masked."""
+    return text if len(text) <= _MAX_ERROR_LENGTH else re.sub(r"^\S*\s*", "", text[-_MAX_ERROR_LENGTH:])

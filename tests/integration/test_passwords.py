@@ -62,4 +62,5 @@ def test_no_output_holds_a_password_and_the_node_keeps_the_true_line(site, on_si
         f"reports in {own}/report",
     ):
         assert shown in output
+    assert image.host.text("/var/lib/refit/kernel-command-lines") == f"ro {arguments}\n"
     assert arguments in image.host.text("/boot/grub/custom.cfg")

@@ -2,13 +2,16 @@
 
 import json
 import stat
+import subprocess
 from unittest import mock
 
 import pytest
 
 from plugins.module_utils import services
+from plugins.module_utils.boot import debian
 from plugins.module_utils.errors import RefitError
 from plugins.plugin_utils.migrations.cgroup import boot
+from plugins.plugin_utils.model.masking import masked
 from plugins.plugin_utils.model.work import Failure
 from plugins.plugin_utils.plan import snapshots
 from plugins.plugin_utils.report import files, outcome, terminal
@@ -92,3 +95,28 @@ def test_a_saved_snapshot_gives_the_findings_of_the_live_run(live, tmp_path):
     again = report_of(saved(live, tmp_path))
     assert again["findings"] == json.loads((tmp_path / "report.json").read_text())["findings"]
     assert found(again, "cgroup.controller_disabled") and found(again, "cgroup.no_trial_boot")
+
+
+def test_a_saved_snapshot_gives_the_fingerprint_of_the_live_run(live, tmp_path):
+    assert run(saved(live, tmp_path)).fingerprint == run(live).fingerprint
+
+
+def test_the_fingerprint_tells_nothing_of_a_password_and_still_covers_its_line(live):
+    def with_other(old, new):
+        return run(json.loads(json.dumps(live).replace(old, new))).fingerprint
+
+    assert with_other(MARKER.decode(), "another") == run(live).fingerprint != with_other("proxy.example", "other.example")
+
+
+def test_a_quoted_password_that_update_grub_would_change_is_masked_whole(image):
+    image.write("/proc/cmdline", 'ro "rootpw=old words" quiet\n')
+    with mock.patch.object(image.host, "output", return_value="\nrootpw='new words' quiet"):
+        assert masked(debian.differences_from_this_boot(image.host)) == ['+"rootpw=********"', '-"rootpw=********"']
+
+
+def test_a_long_error_of_a_command_is_not_cut_inside_a_url(image):
+    stderr = b"E: https://me:" + MARKER + b"@mirror.example " + b"." * 470
+    image.host.is_live = True
+    with mock.patch.object(subprocess, "run", return_value=mock.Mock(returncode=100, stderr=stderr)), pytest.raises(RefitError) as caught:
+        image.host.run("apt-get", "update")
+    assert str(caught.value) == f"`apt-get update` exited with 100: {'.' * 470}"

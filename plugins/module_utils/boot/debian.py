@@ -46,4 +46,7 @@ def differences_from_this_boot(host: Host) -> List[str]:
 
 
 def _own_words(line: str) -> Set[str]:
-    return {word for word in re.sub(r"[\"'\\]", "", line).split() if word.partition("=")[0] not in _ADDED_BY_GRUB and "$" not in word}
+    """Returns the arguments that the files decide. One with spaces stays whole and in quotes, so that a password in it can be masked."""
+    words = [re.sub("[\"']", "", word) for word in re.findall(r"""(?:"[^"]*"|'[^']*'|\S)+""", line.replace("\\", ""))]
+    own = [word for word in words if word and word.partition("=")[0] not in _ADDED_BY_GRUB and "$" not in word]
+    return {f'"{word}"' if " " in word else word for word in own}

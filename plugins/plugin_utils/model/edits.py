@@ -8,6 +8,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from ...module_utils.errors import Refusal
+from .masking import MASK
 
 BOM = "\ufeff"
 
@@ -57,7 +58,7 @@ class Edit:
     def _mask(self, line: str) -> str:
         for value in sorted(filter(None, self.hidden), key=len, reverse=True):
             for spelling in (value, json.dumps(value)[1:-1], value.replace("'", "''")):
-                line = line[0] + line[1:].replace(spelling, "********")
+                line = line[0] + line[1:].replace(spelling, MASK)
         return line
 
 

@@ -8,6 +8,7 @@ from ...module_utils import versions
 from ..migrations.protocol import Migration
 from ..migrations.registry import MIGRATIONS
 from ..model.findings import waiver_for
+from ..model.masking import masked
 from ..model.nested import dig
 from ..model.progress import Phase, Progress
 from ..model.releases import CONTAINERD
@@ -68,7 +69,8 @@ def _change(migration: Migration, target: Target, action: Action, continued: Pro
         goal = continued.goal[name] if action == "migrate" else origin
     elif action == "migrate":
         goal = migration.goal(target)
-        digest = hashlib.sha256(json.dumps(migration.approved_edits(target), sort_keys=True).encode()).hexdigest()[:12]
+        # Masked, so that a saved snapshot gives the same digest, and no password can be guessed from it.
+        digest = hashlib.sha256(json.dumps(masked(migration.approved_edits(target)), sort_keys=True).encode()).hexdigest()[:12]
     return migration.change(target, action, Change(name, migration.disruption, origin, before, goal, digest=digest))
 
 
