@@ -41,6 +41,7 @@ items:
             - name: coredns
               image: lab.example/coredns:1
               command: [coredns, -conf, /config/Corefile]
+              resources: {requests: {cpu: 100m, memory: 70Mi}}
               volumeMounts: [{name: config, mountPath: /config}]
               readinessProbe:
                 httpGet: {path: /ready, port: 8181}

@@ -3,6 +3,7 @@
 The network has no uplink, and the kernel ends every process in it when the command ends, however that happens.
 """
 
+import json
 import os
 import platform
 import shutil
@@ -75,6 +76,9 @@ def enter(command: list[str]) -> int:
         ).returncode
         if (failures := Path(folder, "failures")).exists():
             print(failures.read_text(), end="", file=sys.stderr)
+        if status and (report := Path(folder, "report/report.json")).exists():
+            # Only the end of a long log may be kept, and molecule has said much since.
+            print(*(json.loads(report.read_text())["run"] or {}).get("messages", []), sep="\n", file=sys.stderr)
         return status
 
 

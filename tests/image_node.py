@@ -129,7 +129,7 @@ class ImageNode(Node):
         # Another kubelet, in a playbook's task, may have been quicker.
         with contextlib.suppress(ApiError):
             for name in wanted.keys() - pods.keys():
-                spec = {"nodeName": self.name, "containers": [{"name": "main", "image": "none"}]}
+                spec = {"nodeName": self.name, "containers": [{"name": "main", "image": "none", "resources": {"requests": {"cpu": "1m"}}}]}
                 pods[name] = self.api.request("POST", _RESIDENTS, {"metadata": {"name": name, **wanted[name]}, "spec": spec})
             for name, pod in pods.items():
                 if objects.is_leaving(pod) or (objects.resident_id(pod) and name not in wanted):

@@ -16,7 +16,7 @@ from plugins.plugin_utils.api import lock, progress
 from plugins.plugin_utils.migrations.kube_proxy import merge
 from plugins.plugin_utils.migrations.steps import Controller
 from plugins.plugin_utils.report import files
-from plugins.plugin_utils.roll import closing, execution, opening, pacing, runner
+from plugins.plugin_utils.roll import closing, execution, opening, pacing, rehearsal, runner
 from plugins.plugin_utils.roll.node_tasks import NodeTasks
 from plugins.plugin_utils.roll.run import Run, new_id
 from tests.image_node import OLD_CONTAINERD, ImageNode
@@ -94,10 +94,10 @@ class Site:
 class Roll:
     """One run, started at once. `faults` maps a step's number or name to the error that it meets, or to something that happens then.
 
-    Without `reports` it leaves out the closing assessment, which costs as much as the roll.
+    Without `reports` it leaves out the rehearsal and the closing assessment, which cost as much as the roll.
     """
 
-    def __init__(self, site, command, faults, check_mode=False, reports=True, **variables):
+    def __init__(self, site, command, faults, check_mode=False, reports=True, api=None, **variables):
         self.steps, self.results, self.is_killed, self._reports = [], [], False, reports
         self._site, self._faults = site, dict(faults)
         given = {**site.variables, "report_dir": str(site.folder / "report"), "take_over": site.lock_holder, **variables}
@@ -109,8 +109,9 @@ class Roll:
             mock.patch.object(site.node, "at_step", self._at_step),
             mock.patch.object(execution, "named", self._named),
             mock.patch.object(runner, "named", self._named),
-            mock.patch.object(Run, "api", lambda _run, patience: contextlib.nullcontext(site.api.with_patience(patience))),
+            mock.patch.object(Run, "api", lambda _run, patience: contextlib.nullcontext((api or site.api).with_patience(patience))),
             mock.patch.object(files, "write", files.write if reports else mock.Mock()),
+            mock.patch.object(rehearsal, "findings", rehearsal.findings if reports else mock.Mock(return_value=[])),
             # The kubelet acts whenever refit would wait for it.
             mock.patch.object(waiting, "time", mock.Mock(monotonic=time.monotonic, sleep=self._wait)),
         ):
@@ -140,6 +141,8 @@ class Roll:
         say = [].append
         self._tasks().inspect()
         opening.plan(self.run, say)
+        if self.run.command == "assess":
+            return
         opening.take_lock(self.run)
         self._block(["stage"])
         if self.run.command in ("migrate", "rollback") and self.run.node_of and pacing.admit(self.run, ["host"], say)["go"]:

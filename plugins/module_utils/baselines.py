@@ -14,8 +14,10 @@ FORMAT = 1
 def load(host: Host, name: str) -> Dict[str, Any]:
     """Returns an empty record where none was saved."""
     path = _path(name)
+    if not host.exists(path):
+        return {}
     try:
-        record = json.loads(host.text(path) or '{"format": 1}')
+        record = json.loads(host.text(path))
         found = record["format"]
     except (ValueError, TypeError, KeyError):
         raise RefitError(f"{path} is damaged. It holds only what worked before the last drain, so you can delete it") from None

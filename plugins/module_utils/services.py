@@ -6,7 +6,7 @@ import os
 import signal
 from typing import Any, Dict, Optional
 
-from . import journal, path_state, versions
+from . import cri, journal, path_state, versions
 from .containerd import daemon
 from .errors import RefitError
 from .host import Host
@@ -15,6 +15,7 @@ from .units import Service, flag
 from .waiting import wait_until_clear
 
 COMMAND_LINES = journal.FOLDER + "/kernel-command-lines"
+_POD_REMOVAL_SECONDS = 180
 _SHIM_EXIT_SECONDS = 30
 
 
@@ -30,7 +31,7 @@ def stop(host: Host, node: Optional[Dict[str, str]], goal: Dict[str, Any], undoi
     host.run("systemctl", "stop", "kubelet")
     runtime = daemon.runtime(host)
     try:
-        runtime.remove_all_sandboxes()
+        _remove_all_pods(runtime)
     except RefitError:
         # The daemon may be what an undo has to repair. A reboot then removes what it could not.
         if runtime.version() and not undoing:
@@ -91,6 +92,21 @@ def restart_kubelet(host: Host) -> Dict[str, Any]:
     host.output("systemctl", "reset-failed", "kubelet")
     host.run("systemctl", "restart", "kubelet")
     return {"changed": True}
+
+
+def _remove_all_pods(runtime: cri.Runtime) -> None:
+    """Tries again while the daemon answers. It may still be starting or removing a Pod for the kubelet, and a call about that one fails."""
+
+    def obstacle() -> Optional[str]:
+        try:
+            runtime.remove_all_sandboxes()
+        except RefitError as error:
+            if not runtime.version():
+                raise
+            return str(error)
+        return None
+
+    wait_until_clear(obstacle, _POD_REMOVAL_SECONDS, interval=2)
 
 
 def _end_leaked_shims(host: Host) -> None:

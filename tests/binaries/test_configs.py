@@ -19,6 +19,7 @@ VERSIONS = [2, 3] + [4] * (TARGET >= "2.3")
 IMAGES, RUNTIME = "io.containerd.cri.v1.images", "io.containerd.cri.v1.runtime"
 HANDLERS = f"{RUNTIME} containerd runtimes"
 SYSTEMD = {f"{HANDLERS} runc options SystemdCgroup": True}
+LOCAL_PULL = {f"{IMAGES} use_local_image_pull": True}
 MEANINGS = {
     "aks-style-headers-no-driver": {
         **SYSTEMD,
@@ -36,9 +37,11 @@ MEANINGS = {
         f"{HANDLERS} kata-fc options SystemdCgroup": None,
         f"{HANDLERS} kata-fc snapshotter": "devmapper",
         f"{HANDLERS} kata-fc sandboxer": "podsandbox",
+        **LOCAL_PULL,
     },
     "kind-style": {
         f"{IMAGES} snapshotter": "fuse-overlayfs",
+        **LOCAL_PULL,
         f"{RUNTIME} restrict_oom_score_adj": True,
         f"{HANDLERS} e2e options SystemdCgroup": True,
     },
@@ -60,7 +63,7 @@ MEANINGS = {
         f"{HANDLERS} nvidia options BinaryName": "/usr/bin/nvidia-container-runtime",
         f"{IMAGES} pinned_images sandbox": "registry.example.com/pause:3.9",
     },
-    "snapshotter-without-runtimes": {f"{IMAGES} snapshotter": "native", f"{IMAGES} discard_unpacked_layers": True},
+    "snapshotter-without-runtimes": {f"{IMAGES} snapshotter": "native", f"{IMAGES} discard_unpacked_layers": True, **LOCAL_PULL},
     "versionless-v1": {
         f"{RUNTIME} containerd default_runtime_name": "default",
         f"{HANDLERS} default runtime_type": "io.containerd.runc.v2",

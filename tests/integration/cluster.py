@@ -4,10 +4,17 @@ import contextlib
 import secrets
 import threading
 
+import yaml
+
 from lab.process import wait_until
 from plugins.plugin_utils.api.errors import ApiError
 
 READY = [{"type": "Ready", "status": "True"}]
+ADMISSION = "/apis/admissionregistration.k8s.io/v1"
+_PLURALS = {
+    "ValidatingAdmissionPolicy": "validatingadmissionpolicies",
+    "ValidatingAdmissionPolicyBinding": "validatingadmissionpolicybindings",
+}
 LOCK = "/apis/coordination.k8s.io/v1/namespaces/kube-system/leases/refit"
 
 
@@ -41,6 +48,37 @@ class Cluster:
         collection = f"/apis/policy/v1/namespaces/{self.namespace}/poddisruptionbudgets"
         self.add(collection, {"metadata": {"name": name}, "spec": {"minAvailable": minimum, "selector": {"matchLabels": labels}}})
         wait_until("the budget's status", lambda: self.api.get(f"{collection}/{name}")["status"].get("currentHealthy"))
+
+    def add_deployment(self, name, **spec):
+        """Waits until the real scheduler has placed its one Pod, and returns that."""
+        template = {"metadata": {"labels": {"app": name}}, "spec": {"containers": [{"name": "main", "image": "none"}], **spec}}
+        body = {"metadata": {"name": name}, "spec": {"selector": {"matchLabels": {"app": name}}, "template": template}}
+        self.add(f"/apis/apps/v1/namespaces/{self.namespace}/deployments", body)
+        selectors = {"labelSelector": f"app={name}", "fieldSelector": "spec.nodeName!="}
+        return wait_until(f"the Pod of {name}", lambda: next(self.api.items(self.pods, **selectors), None), 60)
+
+    @contextlib.contextmanager
+    def policy(self, text, is_in_force):
+        """Has the ValidatingAdmissionPolicy and its binding in `text` hold. `is_in_force` makes a dry run that they refuse."""
+        items = list(yaml.safe_load_all(text))
+        paths = [f"{ADMISSION}/{_PLURALS[item['kind']]}" for item in items]
+
+        def is_refused():
+            try:
+                is_in_force(self.api.as_dry_run())
+            except ApiError as error:
+                return "ValidatingAdmissionPolicy" in str(error)
+            return False
+
+        for path, item in zip(paths, items, strict=True):
+            self.api.create(path, item)
+        try:
+            wait_until("the policy to hold", is_refused, 60)
+            yield
+        finally:
+            for path, item in zip(paths, items, strict=True):
+                self.api.delete(f"{path}/{item['metadata']['name']}")
+            wait_until("the policy to end", lambda: not is_refused(), 60)
 
     def node(self, name):
         return self.api.get(f"/api/v1/nodes/{name}")

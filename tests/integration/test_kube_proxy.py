@@ -5,9 +5,9 @@ import yaml
 
 from lab.process import wait_until
 from plugins.module_utils.errors import RefitError, Refusal
-from plugins.plugin_utils.api import objects, workloads
+from plugins.plugin_utils.api import endpoints, objects, workloads
 from plugins.plugin_utils.migrations.cgroup import kubeadm
-from plugins.plugin_utils.migrations.kube_proxy import config, daemon_sets, merge, services, switch
+from plugins.plugin_utils.migrations.kube_proxy import config, daemon_sets, merge, switch
 from plugins.plugin_utils.migrations.kube_proxy.daemon_sets import CONFIG_MAPS, DAEMON_SETS
 
 ORIGINAL, SECOND = "kube-proxy", "kube-proxy-refit-nftables"
@@ -119,9 +119,9 @@ def test_the_sample_of_services_is_bounded(api, cluster):
     for number in range(12):
         ports = [{"name": protocol.lower(), "protocol": protocol, "port": 53} for protocol in ("UDP", "TCP")]
         cluster.add(f"/api/v1/namespaces/{cluster.namespace}/services", {"metadata": {"name": f"s{number}"}, "spec": {"ports": ports}})
-    sample = services.sample(api, "a")
-    assert (sample[0], [probe["kind"] for probe in sample]) == (services.api_probe(api), ["ClusterIP"] * 10 + ["DNS"] * 10)
-    assert not services.has_endpoints(api, f"{cluster.namespace}/s0")
+    sample = endpoints.of_services(api, "a")
+    assert (sample[0], [probe["kind"] for probe in sample]) == (endpoints.api_probe(api), ["ClusterIP"] * 10 + ["DNS"] * 10)
+    assert not endpoints.has_endpoints(api, f"{cluster.namespace}/s0")
 
 
 def test_an_interrupted_merge_ends_with_the_original_objects(api, installation):

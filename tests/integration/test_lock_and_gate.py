@@ -16,7 +16,7 @@ from tests.integration.cluster import LOCK
 from tests.snapshots import settings_of
 
 CHANGE = Change("cgroup", Disruption.REBOOT, origin="v1", before="v1", goal="v2")
-WORK = NodeWork("one", None, "migrate", "r", "drain", (CHANGE,), command_line="", has_etcd=False, is_online=True)
+WORK = NodeWork("one", None, "migrate", "r", "drain", (CHANGE,), command_line="", has_etcd=False, asks_etcd=False, is_online=True)
 NO_SCALE_DOWN = "cluster-autoscaler.kubernetes.io/scale-down-disabled"
 NO_BALANCER = "node.kubernetes.io/exclude-from-external-load-balancers"
 
@@ -134,9 +134,10 @@ def test_a_node_gets_back_exactly_what_it_had_also_after_a_resume(cluster, api, 
         "true",
         "true",
     )
-    progress.advance(api, "one", "settle")
-    progress.advance(api, "one", "done")
-    assert progress.read(cluster.node("one")) == {"format": 1, "phase": "done", "edits": {}}
+    work = replace(WORK, identity={"uid": node["metadata"]["uid"]})
+    progress.advance(api, work, "settle")
+    progress.advance(api, work, "done")
+    assert progress.read(cluster.node("one")) == {"format": 1, "phase": "done", "edits": {}, "well": {}}
     node = cluster.node("one")
     assert node["spec"].get("unschedulable", False) is was_cordoned
     assert NO_BALANCER not in node["metadata"]["labels"]
@@ -153,8 +154,10 @@ def test_an_evicted_workload_has_to_recover(cluster, api):
     )
     with cluster.kubelets(start_pods=True):
         wait_until("two ready Pods", lambda: api.get(f"{sets}/web")["status"].get("readyReplicas") == 2)
-    baseline = progress.begin(api, WORK).workloads
+    baseline = progress.begin(api, WORK)
     api.delete(f"{cluster.pods}/{cluster.pod_names()[0]}", gracePeriodSeconds=0)
-    assert wait_until("the loss", lambda: workloads.not_recovered(api, baseline)).endswith("has 1 ready Pods, and had 2 before the drain")
+    assert wait_until("the loss", lambda: workloads.not_recovered(api, baseline, {})).endswith(
+        "has 1 ready Pods, and had 2 before the drain"
+    )
     with cluster.kubelets(start_pods=True):
-        wait_until("the recovery", lambda: not workloads.not_recovered(api, baseline))
+        wait_until("the recovery", lambda: not workloads.not_recovered(api, baseline, {}))

@@ -242,3 +242,21 @@ def test_any_edits_change_only_their_own_keys(steps):
             expected[new] = expected.pop(old)
     assert dict(leaves(tomllib.loads(document.text))) == expected
     assert "# one" in document.text and "# two" in document.text
+
+
+@pytest.mark.parametrize(
+    ("table", "snapshotter", "target", "pulls_locally"),
+    [
+        ("containerd", "native", "2.3.4", True),
+        ("containerd", "zfs", "2.1.9", True),
+        ("containerd.runtimes.runc", "devmapper", "2.3.4", True),
+        ("containerd", "overlayfs", "2.3.4", None),
+        ("containerd", "native", "2.0.7", None),
+    ],
+)
+def test_a_snapshotter_that_the_transfer_service_cannot_unpack_for_keeps_the_old_pull_path(
+    image, table, snapshotter, target, pulls_locally
+):
+    image.write(PATH, f'version = 2\n[{CRI}.{table}]\nsnapshotter = "{snapshotter}"\n')
+    convert(image, target=target)
+    assert load(image).config.get("plugins", "io.containerd.cri.v1.images", "use_local_image_pull") is pulls_locally
