@@ -108,7 +108,7 @@ def test_scalars_that_only_python_reads_specially_are_strings():
     }
 
 
-@pytest.mark.parametrize("value", ["!!bool x", "!!int x", "!!int ''", "!!float x", "!!float ''", "0x_"])
+@pytest.mark.parametrize("value", ["!!bool x", "!!int x", "!!int ''", "!!float x", "!!float ''", "!!null x"])
 def test_a_value_that_does_not_fit_its_type_is_refused_with_its_line(value):
     with pytest.raises(Refusal, match=r"file, line 2: not valid YAML$"):
         Document("file", f"a: 1\nb: [{value}]\n")

@@ -1,17 +1,19 @@
 """Reads YAML that comes from a node, the cluster or the user: as Kubernetes does, and within refit's limits."""
 
-import re
 from collections.abc import Iterator
 from typing import Any
 
 import yaml
 
 from ...module_utils.host import MAX_FILE_BYTES
-from . import limits
+from . import limits, yaml_scalars
+from .yaml_syntax import Parser
+
+_MERGE_TAGS = (yaml_scalars.PLAIN, f"{yaml_scalars.STANDARD}merge")
 
 
-class Loader(yaml.SafeLoader):
-    """A bare `=`, `<<`, date or `12:30` is a string, and `0o644` a number."""
+class Loader(Parser):
+    """Gives what JSON can hold, since Kubernetes turns YAML into that. Each alias becomes a copy, and a collection's tag means nothing."""
 
     def __init__(self, name: str, text: str | bytes) -> None:
         super().__init__(text)
@@ -31,6 +33,13 @@ class Loader(yaml.SafeLoader):
         self._depth -= 1
         return node
 
+    def compose_scalar_node(self, anchor: Any) -> Any:
+        written_tag = self.peek_event().tag
+        node = super().compose_scalar_node(anchor)
+        if written_tag is None and node.style is None:
+            node.tag = yaml_scalars.PLAIN
+        return node
+
     def construct_document(self, node: Any) -> Any:
         """An alias counts as all that it stands for."""
         waiting, nodes, characters = [(node, 1)], 0, 0
@@ -44,21 +53,36 @@ class Loader(yaml.SafeLoader):
             else:
                 waiting += [(item, depth + 1) for item in current.value]
             self._check(depth, nodes, characters)
-        return super().construct_document(node)
+        return self._value(node)
 
-    def construct_object(self, node: Any, deep: bool = False) -> Any:
-        """PyYAML lets Python's own errors through for a value such as `!!bool x`."""
+    def _value(self, node: Any) -> Any:
+        if isinstance(node, yaml.MappingNode):
+            return self._mapping(node)
+        if isinstance(node, yaml.SequenceNode):
+            return [self._value(item) for item in node.value]
         try:
-            return super().construct_object(node, deep)
-        except (ValueError, LookupError):
-            raise yaml.MarkedYAMLError(problem="a value does not fit its type", problem_mark=node.start_mark) from None
+            return yaml_scalars.value(node.tag, node.value)
+        except ValueError:
+            raise _fault(node, "a value does not fit its type") from None
 
-    def text(self, node: Any) -> str:
-        """JSON writes a rare character as two escapes, which PyYAML leaves apart."""
-        return str(self.construct_scalar(node)).encode("utf-16", "surrogatepass").decode("utf-16", "replace")
-
-    def integer(self, node: Any) -> int | str:
-        return str(node.value) if ":" in node.value else self.construct_yaml_int(node)
+    def _mapping(self, node: Any) -> dict[str, Any]:
+        """Entries count in their order, so a merge overrides the keys above it. Of a list of merges, the first wins."""
+        if not isinstance(node, yaml.MappingNode):
+            raise _fault(node, "only a mapping can be merged")
+        mapping: dict[str, Any] = {}
+        for key, value in node.value:
+            if not isinstance(key, yaml.ScalarNode):
+                raise _fault(key, "a key is a list or a mapping")
+            name = yaml_scalars.string(key.value)
+            if name == "<<" and key.tag in _MERGE_TAGS:
+                for source in reversed(value.value) if isinstance(value, yaml.SequenceNode) else [value]:
+                    mapping.update(self._mapping(source))
+            elif self.is_json and isinstance(mapping.get(name), dict | list):
+                # Go blends the two, in a way that depends on the field's type.
+                raise _fault(key, "a key is there twice")
+            else:
+                mapping[name] = self._value(value)
+        return mapping
 
     def _check(self, depth: int, nodes: int, characters: int = 0) -> None:
         if depth > limits.MAX_DEPTH:
@@ -69,12 +93,10 @@ class Loader(yaml.SafeLoader):
             raise limits.too_large(self._file_name, f"{MAX_FILE_BYTES >> 20} MiB with its aliases expanded")
 
 
-for _tag in ("str", "value", "merge", "timestamp"):
-    Loader.add_constructor(f"tag:yaml.org,2002:{_tag}", Loader.text)
-Loader.add_constructor("tag:yaml.org,2002:int", Loader.integer)
-Loader.add_implicit_resolver("tag:yaml.org,2002:int", re.compile(r"0o[0-7]+$"), ["0"])
-
-
 def load(name: str, text: str | bytes) -> Any:
     """Of a single document. Raises a Refusal for a limit, and PyYAML's own error for anything else."""
     return Loader(name, text).get_single_data()
+
+
+def _fault(node: Any, problem: str) -> yaml.MarkedYAMLError:
+    return yaml.MarkedYAMLError(problem=problem, problem_mark=node.start_mark)

@@ -9,13 +9,15 @@ from typing import Any
 
 import yaml
 
+from .yaml_syntax import Parser
+
 Span = tuple[int, int]
 Splice = tuple[int, int, str]
 # An entry of the new collection: the index of the old entry whose text it keeps, if any, and its key or index.
 Entry = tuple[int | None, Any]
 
 
-class _Layout(yaml.SafeLoader):
+class _Layout(Parser):
     """Composes a tree in which an alias is a scalar at its own place, and notes where dashes and scalars are."""
 
     def __init__(self, text: str) -> None:
@@ -58,11 +60,10 @@ def dump(data: Any, is_flow: bool = False) -> str:
     return yaml.dump(data, Dumper=_Dumper, default_flow_style=is_flow, sort_keys=False, width=1 << 30).strip()
 
 
-def edited(text: str, readable: str, old: Any, new: Any) -> str:
-    """`readable` is the text as PyYAML takes it, with the same positions."""
+def edited(text: str, old: Any, new: Any) -> str:
     newline = "\r\n" if "\r\n" in text else "\n"
     ending = "" if text.endswith("\n") else newline
-    layout = _Layout(readable)
+    layout = _Layout(text)
     root = layout.get_node() if layout.check_node() else None
     if not _is_editable(root, old, new):
         return text
@@ -74,23 +75,9 @@ def edited(text: str, readable: str, old: Any, new: Any) -> str:
     return "".join([*pieces, text[position:]]).removesuffix(ending)
 
 
-def without_tabs_between_tokens(text: str) -> str:
-    """Those inside a quoted or a block scalar are part of its value."""
-    spaced = text.replace("\t", " ")
-    layout = _Layout(spaced)
-    if layout.check_node():
-        layout.get_node()
-    for start, end in layout.scalars:
-        start = text.find("\n", start, end) if text[start] in "|>" else start
-        if start >= 0 and "\t" in text[start:end]:
-            spaced = spaced[:start] + text[start:end] + spaced[end:]
-    return spaced
-
-
 class _Splicer:
     def __init__(self, text: str, layout: _Layout, newline: str) -> None:
         self._text, self._layout, self._newline = text, layout, newline
-        self._is_json = bool(re.match(r'\s*\{\s*"', text))
 
     def splices(self, node: Any, old: Any, new: Any) -> Iterator[Splice]:
         is_mapping = isinstance(node, yaml.MappingNode)
@@ -146,7 +133,7 @@ class _Splicer:
         return position, position, separator.removeprefix(self._newline) + text + self._newline
 
     def _render(self, entry: Any, is_flow: bool) -> str:
-        if self._is_json:
+        if self._layout.is_json:
             return json.dumps(entry)[1:-1]
         return dump(entry, True)[1:-1] if is_flow else dump(entry)
 
@@ -194,13 +181,14 @@ def _mapping_entries(node: Any, old: Any, new: Any) -> Iterator[Entry]:
     """Old keys keep their order. A new key comes after the one that precedes it in `new`."""
     # Of a repeated key, the last counts.
     places = {key.value: index for index, (key, _value) in enumerate(node.value) if key.value in new or key.value == "<<"}
+    # Kubernetes lets a merge win over an earlier key, so such a key has to move below it to change.
+    places = {key: index for key, index in places.items() if index >= places.get("<<", 0) or old.get(key) == new[key]}
     followers: dict[Any, list[Any]] = {}
     previous = None
     for key in new:
         if key in places:
             previous = key
         elif "<<" not in places or key not in old or old[key] != new[key]:
-            # Kubernetes lets a later merge win over an earlier key.
             is_after_merge = previous is not None and places[previous] > places.get("<<", -1)
             followers.setdefault("<<" if "<<" in places and not is_after_merge else previous, []).append(key)
     yield from ((None, key) for key in followers.get(None, []))

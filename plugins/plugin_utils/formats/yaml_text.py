@@ -21,11 +21,11 @@ class Document:
         self.name = name
         self._bom = BOM if text.startswith(BOM) else ""
         self._text = text.removeprefix(BOM)
-        self.data, self._readable = self._parse(self._text)
+        self.data = self._parse(self._text)
 
     @property
     def has_more_documents(self) -> bool:
-        loader = Loader(self.name, self._readable)
+        loader = Loader(self.name, self._text)
         try:
             return any(node.value for node in list(loader.documents())[1:])
         except (yaml.YAMLError, Refusal):
@@ -42,23 +42,19 @@ class Document:
         text = self._text
         for _pass in range(_PASSES):
             try:
-                data, readable = self._parse(text)
+                data = self._parse(text)
             except Refusal:
                 break
             if data == self.data:
                 return self._bom + text
-            text = yaml_splice.edited(text, readable, data, self.data)
+            text = yaml_splice.edited(text, data, self.data)
         raise Refusal("file.not_editable", f"{self.name} cannot be edited in place; anchors or merge keys are the usual cause")
 
-    def _parse(self, text: str) -> tuple[Any, str]:
-        """Also returns the text that PyYAML took."""
+    def _parse(self, text: str) -> Any:
         try:
-            try:
-                return self._load(text), text
-            except yaml.scanner.ScannerError:
-                # Kubernetes takes a tab between tokens, and PyYAML does not. A space keeps every position.
-                readable = yaml_splice.without_tabs_between_tokens(text)
-                return self._load(readable), readable
+            loader = Loader(self.name, text)
+            root = next(loader.documents(), None)
+            return None if root is None else loader.construct_document(root)
         except yaml.MarkedYAMLError as error:
             # PyYAML's own message quotes the line, which may hold a secret.
             line = error.problem_mark.line + 1 if error.problem_mark else 1
@@ -66,19 +62,8 @@ class Document:
         except (yaml.YAMLError, ValueError):
             raise Refusal("file.unreadable", f"{self.name} is not valid YAML") from None
 
-    def _load(self, text: str) -> Any:
-        loader = Loader(self.name, text)
-        root = next(loader.documents(), None)
-        return None if root is None else _unshare(loader.construct_document(root))
-
 
 def _descend(data: Any, path: Path) -> Any:
     for step in path:
         data = data[step]
     return data
-
-
-def _unshare(data: Any) -> Any:
-    if isinstance(data, dict):
-        return {key: _unshare(value) for key, value in data.items()}
-    return [_unshare(item) for item in data] if isinstance(data, list) else data
