@@ -9,7 +9,7 @@ from ...module_utils.host import MAX_FILE_BYTES
 from . import limits, yaml_scalars
 from .yaml_syntax import Parser
 
-_MERGE_TAGS = (yaml_scalars.PLAIN, f"{yaml_scalars.STANDARD}merge")
+_MERGE_TAGS = (yaml_scalars.PLAIN, "!", f"{yaml_scalars.STANDARD}merge")
 
 
 class Loader(Parser):
@@ -34,10 +34,12 @@ class Loader(Parser):
         return node
 
     def compose_scalar_node(self, anchor: Any) -> Any:
-        written_tag = self.peek_event().tag
+        written_tag = self.peek_event().tag  # type: ignore[no-untyped-call]
         node = super().compose_scalar_node(anchor)
         if written_tag is None and node.style is None:
             node.tag = yaml_scalars.PLAIN
+        elif written_tag:
+            node.tag = written_tag
         return node
 
     def construct_document(self, node: Any) -> Any:

@@ -20,7 +20,7 @@ def is_json(text: str) -> bool:
 class Parser(yaml.BaseLoader):
     """PyYAML's scanner decides by `peek` and copies by `prefix`. So a character that `peek` disguises still reaches the value as it is."""
 
-    ESCAPE_REPLACEMENTS = {**yaml.BaseLoader.ESCAPE_REPLACEMENTS, "'": "'"}
+    ESCAPE_REPLACEMENTS = {**yaml.BaseLoader.ESCAPE_REPLACEMENTS, "'": "'"}  # type: ignore[misc]
 
     def __init__(self, text: str | bytes) -> None:
         self.is_json = isinstance(text, str) and is_json(text)
@@ -67,7 +67,7 @@ class Parser(yaml.BaseLoader):
     def compose_node(self, parent: Any, index: Any) -> Any:
         """An anchor may be defined again, and an alias means the latest."""
         if not self.check_event(yaml.AliasEvent):
-            self.anchors.pop(self.peek_event().anchor, None)
+            self.anchors.pop(self.peek_event().anchor, None)  # type: ignore[no-untyped-call]
         return super().compose_node(parent, index)
 
     @contextlib.contextmanager
