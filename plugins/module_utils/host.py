@@ -53,6 +53,12 @@ class Host:
     def is_folder(self, path: str) -> bool:
         return os.path.isdir(self.locate(path))
 
+    def is_script(self, path: str) -> bool:
+        if not os.path.isfile(self.locate(path)):
+            return False
+        with open(self.locate(path), "rb") as stream:
+            return stream.read(2) == b"#!"
+
     def read(self, path: str) -> Optional[bytes]:
         """None where there is no such file."""
         located = self.locate(path)
@@ -73,6 +79,17 @@ class Host:
         names = sorted(name for name in os.listdir(self.locate(folder)) if name.endswith(suffix) and not name.startswith("."))
         return [posixpath.join(folder, name) for name in names if os.path.isfile(self.locate(posixpath.join(folder, name)))]
 
+    def walk(self, folder: str, suffix: str) -> List[str]:
+        """Paths of the files in and below a folder, in the order of Go's filepath.WalkDir. Like that, it enters no linked folder."""
+        found = []
+        for name in sorted(os.listdir(self.locate(folder))) if self.is_folder(folder) else []:
+            path = posixpath.join(folder, name)
+            if self.is_folder(path) and not os.path.islink(self.locate(path, follow=False)):
+                found += self.walk(path, suffix)
+            elif name.endswith(suffix):
+                found.append(path)
+        return found
+
     def glob(self, pattern: str) -> List[str]:
         """Sorted paths of the files that match."""
         found = [""]
@@ -90,13 +107,20 @@ class Host:
     def boot_id(self) -> Optional[str]:
         return self.text("/proc/sys/kernel/random/boot_id").strip() or None
 
-    def processes(self, name: str) -> List[str]:
-        """The /proc folders of the processes of that name, which the kernel cuts to 15 characters."""
+    def processes(self, pattern: str) -> List[str]:
+        """The /proc folders of the processes whose name matches. The kernel cuts a name to 15 characters."""
         found = []
-        for folder in (f"/proc/{entry}" for entry in os.listdir("/proc") if entry.isdigit()):
-            with contextlib.suppress(OSError), open(f"{folder}/comm") as comm:
-                found += [folder] * (comm.read().strip() == name)
+        entries = os.listdir(self._outside("/proc")) if self.is_folder("/proc") else []
+        for folder in (f"/proc/{entry}" for entry in entries if entry.isdigit()):
+            with contextlib.suppress(OSError), open(self._outside(f"{folder}/comm"), errors="replace") as comm:
+                if fnmatch.fnmatchcase(comm.read().strip(), pattern):
+                    found.append(folder)
         return found
+
+    def is_own_process(self, folder: str) -> bool:
+        """Whether it is this user's, and sees the node's files. Any user can give a process any name, and a container has its own paths."""
+        outside = self._outside(folder)
+        return os.stat(outside).st_uid == os.geteuid() and os.path.samefile(f"{outside}/root", self.root)
 
     def run(
         self, *command: str, timeout: int = 600, folder: Optional[str] = None, variables: Optional[Dict[str, str]] = None, feed: str = ""

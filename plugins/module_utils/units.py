@@ -28,7 +28,7 @@ class Service:
 
     def files(self) -> List[str]:
         """All that make up the command line: the unit, its drop-ins and its environment files."""
-        return self._unit_files + [path.lstrip("-") for path in self._values("EnvironmentFile") if self.host.exists(path.lstrip("-"))]
+        return self._unit_files + self._environment_files()
 
     def exec_start(self) -> str:
         """As written, with its variables. Empty where there is no such service."""
@@ -38,8 +38,8 @@ class Service:
         variables: Dict[str, str] = {}
         for value in self._values("Environment"):
             variables.update(word.partition("=")[::2] for word in self._words(value) if "=" in word)
-        for path in self._values("EnvironmentFile"):
-            variables.update(read_environment_file(self.host, path.lstrip("-")))
+        for path in self._environment_files():
+            variables.update(read_environment_file(self.host, path))
         return variables
 
     def command(self) -> List[str]:
@@ -51,6 +51,9 @@ class Service:
             else:
                 command.append(re.sub(r"\$\{(\w+)\}", lambda match: variables.get(match.group(1), ""), word))
         return command
+
+    def _environment_files(self) -> List[str]:
+        return [path for pattern in self._values("EnvironmentFile") for path in self.host.glob(pattern.lstrip("-"))]
 
     def _find_drop_ins(self) -> List[str]:
         by_name: Dict[str, str] = {}

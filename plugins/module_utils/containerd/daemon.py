@@ -5,7 +5,7 @@ import posixpath
 import re
 from typing import Any, Dict, List, Optional
 
-from .. import cri, versions
+from .. import cri, launch, versions
 from ..host import SEARCH_PATH, Host
 from ..probes import kubelet
 from ..units import Service, flag
@@ -18,7 +18,7 @@ def runtime(host: Host) -> cri.Runtime:
 
 
 def config_path(host: Host) -> str:
-    return flag(Service(host, "containerd").command(), "--config", "-c") or _USUAL_CONFIG
+    return flag(launch.find(host, "containerd").words, "--config", "-c") or _USUAL_CONFIG
 
 
 def program(host: Host) -> str:

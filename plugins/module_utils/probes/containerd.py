@@ -6,7 +6,7 @@ import posixpath
 import re
 from typing import Any, Dict, List, Optional
 
-from .. import versions
+from .. import launch, versions
 from ..containerd import daemon, staging, unit
 from ..errors import RefitError, Refusal
 from ..host import Host
@@ -25,6 +25,7 @@ def probe(host: Host, other_configs: List[str]) -> Dict[str, Any]:
     beside = [posixpath.join(posixpath.dirname(main), name) for main in mains for name in ("certs.d", "refit-certs.d")]
     return {
         "config_path": mains[0],
+        "flags_unknown": launch.find(host, "containerd").obstacle,
         "imports": imports(host, mains),
         "hosts_folders": {folder: host.glob(f"{folder}/*/*") for folder in (*beside, *_DEFAULT_HOSTS_FOLDERS)},
         "unit_obstacle": unit_obstacle,
@@ -67,9 +68,10 @@ def _running(host: Host) -> Optional[Dict[str, Any]]:
     handlers = config.get("containerd") or {}
     options = ((handlers.get("runtimes") or {}).get(handlers.get("defaultRuntimeName")) or {}).get("options") or {}
     spellings = [options[name] for name in sorted(options) if name.lower() == "systemdcgroup"]
+    driver = "systemd" if (spellings and spellings[-1]) or config.get("systemdCgroup") else "cgroupfs"
     facts = {
         "version": version,
-        "cgroup_driver": "systemd" if (spellings and spellings[-1]) or config.get("systemdCgroup") else "cgroupfs",
+        "cgroup_driver": driver if config else None,
         "sandbox_image": config.get("sandboxImage"),
         "cni_bin_dir": (config.get("cni") or {}).get("binDir"),
         "open_files": None,

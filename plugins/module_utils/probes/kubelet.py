@@ -4,41 +4,51 @@ import re
 import shlex
 from typing import Any, Dict, List
 
-from .. import cri, versions
+from .. import cri, launch, versions
+from ..errors import RefitError
 from ..host import Host
 from ..units import Service, flag, flag_values, read_environment_file
 
 _USUAL_ROOT = "/var/lib/kubelet"
 _USUAL_CONFIG = _USUAL_ROOT + "/config.yaml"
 _USUAL_FLAG_FILES = ("/var/lib/kubelet/kubeadm-flags.env", "/etc/default/kubelet", "/etc/sysconfig/kubelet")
-# Only these leave the node, since others can hold credentials.
-_FLAGS = (
-    "cgroup-driver container-runtime-endpoint pod-manifest-path manifest-url fail-swap-on fail-cgroupv1 "
-    "cpu-manager-policy memory-manager-policy kube-reserved-cgroup system-reserved-cgroup"
-).split()
 
 
 def probe(host: Host) -> Dict[str, Any]:
-    """Reads the unit, not the process: what counts is how the kubelet starts next."""
-    service = Service(host, "kubelet")
-    command = service.command()
-    has_unit = bool(command)
-    command = command or _usual_command(host)
+    """Describes how the kubelet starts next. With `flags_unknown` set, the rest tells nothing."""
+    start = launch.find(host, "kubelet")
+    command = _command(host, start)
+    has_unit = bool(start.words or start.wrapper)
     main, folder = flag(command, "--config"), flag(command, "--config-dir")
-    flags = {name: flag(command, "--" + name) for name in _FLAGS}
+    # Only these leave the node, since others can hold credentials.
+    flags = {name[2:]: flag(command, name) for name in launch.CHOSEN_FLAGS["kubelet"]}
+    if start.wrapper:
+        # What a script makes of a file cannot be told, so none is edited.
+        flag_files = []
+    elif has_unit:
+        flag_files = Service(host, "kubelet").files()
+    else:
+        flag_files = [path for path in _USUAL_FLAG_FILES if host.exists(path)]
     return {
         "has_unit": has_unit,
-        "config_files": ([main] if main else []) + (host.listing(folder, ".conf") if folder else []),
-        "flag_files": service.files() if has_unit else [path for path in _USUAL_FLAG_FILES if host.exists(path)],
-        "flag_names": sorted({word[2:].partition("=")[0].replace("_", "-") for word in command if word.startswith("--")}),
+        "wrapper": start.wrapper,
+        "flags_unknown": start.obstacle,
+        "config_files": ([main] if main else []) + (host.walk(folder, ".conf") if folder else []),
+        "flag_files": flag_files,
+        "flag_names": launch.flag_names(command),
         "gate_flags": flag_values(command, "--feature-gates"),
         "flags": {name: value for name, value in flags.items() if value is not None},
     }
 
 
 def version(host: Host) -> str:
-    programs = Service(host, "kubelet").command()[:1]
-    return versions.plain("".join(host.output(program, "--version") for program in programs if program.endswith("kubelet")))
+    """Empty where the program is not known."""
+    words = launch.find(host, "kubelet").words
+    return versions.plain(host.output(words[0], "--version")) if words else ""
+
+
+def root_folder(host: Host) -> str:
+    return (flag(_command(host, launch.find(host, "kubelet")), "--root-dir") or _USUAL_ROOT).rstrip("/")
 
 
 def likely_manifest_paths(host: Host, kubelet: Dict[str, Any]) -> List[str]:
@@ -53,9 +63,8 @@ def runtime_socket(host: Host, kubelet: Dict[str, Any]) -> str:
 
 def credential_files(host: Host) -> List[str]:
     """Where the kubelet looks for registry credentials, in order. It reads only the first that exists."""
-    service = Service(host, "kubelet")
-    root = (flag(service.command() or _usual_command(host), "--root-dir") or _USUAL_ROOT).rstrip("/")
-    home = service.environment().get("HOME", "/root").rstrip("/")
+    root = root_folder(host)
+    home = Service(host, "kubelet").environment().get("HOME", "/root").rstrip("/")
     current = [f"{folder}/config.json" for folder in (root, "", f"{home}/.docker", "/.docker")]
     return current + [f"{folder}/.dockercfg" for folder in (root, home, "")]
 
@@ -66,9 +75,15 @@ def _likely_values(host: Host, kubelet: Dict[str, Any], key: str, flag_name: str
     return values + [value for value in [kubelet["flags"].get(flag_name)] if value]
 
 
-def _usual_command(host: Host) -> List[str]:
+def _command(host: Host, start: launch.Launch) -> List[str]:
+    """An image may have kubeadm's files and no unit yet."""
+    if start.words or start.wrapper:
+        return start.words
     command = ["--config", _USUAL_CONFIG] if host.exists(_USUAL_CONFIG) else []
     for path in _USUAL_FLAG_FILES:
         for value in read_environment_file(host, path).values():
-            command += shlex.split(value)
+            try:
+                command += shlex.split(value)
+            except ValueError:
+                raise RefitError(f"{path} has a variable with an unclosed quote") from None
     return command

@@ -5,7 +5,7 @@ from typing import Any
 
 from ...module_utils.errors import Refusal
 from ..model.edits import decode
-from ..model.nested import Json, dig
+from ..model.nested import Json
 from ..model.reading import Reading
 from .yaml_text import Document
 
@@ -21,38 +21,71 @@ _SETTINGS: dict[str, tuple[str, str, Any]] = {
     "kube_reserved_cgroup": ("kubeReservedCgroup", "kube-reserved-cgroup", None),
     "system_reserved_cgroup": ("systemReservedCgroup", "system-reserved-cgroup", None),
 }
+_SWITCHES = ("failSwapOn", "failCgroupV1", "singleProcessOOMKill")
+# The keys that refit reads or writes.
+_TYPES: dict[str, type] = {
+    **{key: str for key, _flag, _default in _SETTINGS.values()},
+    **dict.fromkeys(_SWITCHES, bool),
+    "staticPodURL": str,
+    "featureGates": dict,
+}
+_TYPE_NAMES: dict[type, str] = {str: "a string", bool: "true or false", dict: "a mapping"}
 
 
 def settings(reading: Reading) -> Json:
+    """A default stands only for what the flags and the files, all read, leave unset."""
     flags = reading.facts["kubelet"]["flags"]
     merged: Json = {}
     gates: Json = {}
     for document in documents(reading):
         merged.update(document.data)
-        gates.update(dig(document.data, "featureGates", default={}))
+        gates = _patched(gates, document.data.get("featureGates", {}))
     for name, _equals, value in (
         pair.partition("=") for text in reading.facts["kubelet"]["gate_flags"] for pair in text.split(",") if pair
     ):
         gates[name.strip()] = _is_true(value)
-    found: Json = {"feature_gates": gates, "has_static_pod_url": bool(merged.get("staticPodURL") or flags.get("manifest-url"))}
+    has_url = bool(merged.get("staticPodURL")) or "manifest-url" in reading.facts["kubelet"]["flag_names"]
+    found: Json = {"feature_gates": gates, "has_static_pod_url": has_url}
     for name, (key, flag, default) in _SETTINGS.items():
         value = flags.get(flag, merged.get(key))
-        if name.startswith("fail_") and isinstance(value, str):
+        if key in _SWITCHES and isinstance(value, str):
             value = _is_true(value)
         found[name] = default if value in (None, "") else value
     if found["static_pod_path"] and "pod-manifest-path" not in flags:
         folder = posixpath.dirname(reading.facts["kubelet"]["config_files"][0])
-        found["static_pod_path"] = posixpath.join(folder, str(found["static_pod_path"]))
+        found["static_pod_path"] = posixpath.join(folder, found["static_pod_path"])
     return found
 
 
 def documents(reading: Reading) -> list[Document]:
     """The config file, then its drop-ins."""
-    found = [Document(path, decode(path, reading.files[path])) for path in reading.facts["kubelet"]["config_files"]]
-    for document in found:
-        if not isinstance(document.data, dict):
-            raise Refusal("file.unreadable", f"{document.name} is missing or is no KubeletConfiguration")
-    return found
+    if obstacle := reading.facts["kubelet"]["flags_unknown"]:
+        raise Refusal("node.flags_unknown", obstacle)
+    return [parse(path, decode(path, reading.files[path])) for path in reading.facts["kubelet"]["config_files"]]
+
+
+def parse(name: str, text: str) -> Document:
+    """Refuses a value of the wrong type, as the kubelet does."""
+    document = Document(name, text)
+    if not isinstance(document.data, dict):
+        raise Refusal("file.unreadable", f"{name} is missing or is no KubeletConfiguration")
+    for key, wanted in _TYPES.items():
+        _check_type(name, key, document.data.get(key), wanted)
+    for gate, value in (document.data.get("featureGates") or {}).items():
+        _check_type(name, f"featureGates.{gate}", value, bool)
+    return document
+
+
+def _check_type(name: str, key: str, value: Any, wanted: type) -> None:
+    if value is not None and not isinstance(value, wanted):
+        raise Refusal("file.unreadable", f"{name}: {key} has to be {_TYPE_NAMES[wanted]}")
+
+
+def _patched(gates: Json, patch: Json | None) -> Json:
+    """A drop-in is a JSON merge patch, in which null removes."""
+    if patch is None:
+        return {}
+    return {name: value for name, value in {**gates, **patch}.items() if value is not None}
 
 
 def _is_true(flag_value: str) -> bool:

@@ -36,7 +36,8 @@ class Reading:
             return self
         files = {**self.files, **written}
         host, facts = _FilesAsHost(files), dict(self.facts)
-        if "kubelet" in facts:
+        # Behind a script, the flags came from the process, and no edit reaches them.
+        if "kubelet" in facts and not facts["kubelet"]["wrapper"]:
             facts["kubelet"] = {**facts["kubelet"], **kubelet.probe(host)}
         if runtime := facts.get("containerd"):
             folders = {
@@ -58,6 +59,9 @@ class _FilesAsHost(Host):
     def exists(self, path: str) -> bool:
         return self.read(path) is not None
 
+    def is_script(self, path: str) -> bool:
+        return False
+
     def read(self, path: str) -> bytes | None:
         return self._files.get(posixpath.normpath(path))
 
@@ -65,5 +69,12 @@ class _FilesAsHost(Host):
         names = [posixpath.basename(path) for path in self._files if posixpath.dirname(path) == posixpath.normpath(folder)]
         return [posixpath.join(folder, name) for name in sorted(names) if name.endswith(suffix) and not name.startswith(".")]
 
+    def walk(self, folder: str, suffix: str) -> list[str]:
+        top = posixpath.normpath(folder)
+        names = [posixpath.relpath(path, top) for path in self._files if path.startswith(f"{top}/") and path.endswith(suffix)]
+        return [posixpath.join(folder, name) for name in sorted(names, key=lambda name: name.split("/"))]
+
     def glob(self, pattern: str) -> list[str]:
-        return sorted(path for path in self._files if PurePosixPath(path).match(pattern))
+        if self.exists(pattern):
+            return [pattern]
+        return sorted(path for path in self._files if PurePosixPath(path).match(pattern or "/"))

@@ -31,7 +31,7 @@ def describe(read: Reading, settings: Settings | None = None) -> HostFacts:
     rehearsal = Rehearsal(MIGRATIONS)
     with rehearsal.step(*MIGRATIONS):
         facts["kubelet"] = {**read.facts["kubelet"], **kubelet.settings(read)}
-        del facts["kubelet"]["flags"]
+        del facts["kubelet"]["flags"], facts["kubelet"]["flags_unknown"]
     for migration in MIGRATIONS.values():
         migration.describe(read, facts, rehearsal, settings or Settings())
     return cast(HostFacts, {**facts, "refusals": rehearsal.refusals, "diffs": rehearsal.diffs})

@@ -1,7 +1,7 @@
 """kubeadm's copy of the kubelet's config, which a join or an upgrade writes over a node's own."""
 
 from ...api.client import Api
-from ...formats.yaml_text import Document
+from ...formats import kubelet
 from ...model.edits import Edit
 from ...model.nested import dig
 
@@ -13,7 +13,7 @@ def update(api: Api, check_mode: bool, single_process_oom_kill: bool = False) ->
     config_map = api.find(_PATH)
     if not config_map or not (before := dig(config_map, "data", "kubelet")):
         return ""
-    document = Document("ConfigMap kube-system/kubelet-config", before)
+    document = kubelet.parse("ConfigMap kube-system/kubelet-config", before)
     document.set(("cgroupDriver",), "systemd")
     if single_process_oom_kill:
         document.set(("singleProcessOOMKill",), True)

@@ -51,6 +51,9 @@ def _flag_edits(reading: Reading, has_config: bool) -> list[Edit]:
     flag = reading.facts["kubelet"]["flags"].get("cgroup-driver")
     if flag == "systemd" or (has_config and not flag):
         return []
+    if wrapper := reading.facts["kubelet"]["wrapper"]:
+        passed = f"--cgroup-driver={flag}" if flag else "neither --config nor --cgroup-driver"
+        raise Refusal("cgroup.driver_flag", f"the kubelet gets {passed} through {wrapper}, where refit cannot edit its flags")
 
     def rewritten(match: re.Match[str]) -> str:
         is_comment = match.group().lstrip().startswith(("#", ";"))

@@ -74,6 +74,9 @@ class Cgroup(Migration):
         in_use, controllers = dig(facts, "containerd", "running", "cgroup_driver"), system["cgroup_controllers"]
         if not job.is_undo and (in_use != "systemd" or not checks.NEEDED_CONTROLLERS.issubset(controllers)):
             yield f"containerd uses the {in_use} driver, and the controllers are {' '.join(controllers)}"
+        # Whatever starts the kubelet may write its config anew.
+        if not job.is_undo and (configured := dig(facts, "kubelet", "cgroup_driver", default="unknown")) != "systemd":
+            yield f"the kubelet is set to the {configured} driver"
 
     def finalize_cluster(self, api: Api, settings: Settings, check_mode: bool) -> str:
         return kubeadm.update(api, check_mode, settings.single_process_oom_kill)

@@ -22,6 +22,12 @@ def restart_findings(target: Target) -> Iterator[Finding]:
         yield target.finding("containerd.not_serving", f"nothing serves CRI on {endpoint}")
 
 
+def lone_rollback_findings(target: Target, other: str) -> Iterator[Finding]:
+    """Yields the obstacles to a rollback that keeps the `other` of cgroup and containerd, and so has to edit containerd's driver."""
+    if other in target.facts["journal"]["origins"] and other not in target.settings.migrations:
+        yield from (item for item in target.refusals(other) if item.id == "node.flags_unknown")
+
+
 def config_findings(target: Target, key: str) -> Iterator[Finding]:
     for item in dig(target.facts, "containerd", "config", key, default=[]):
         yield target.finding(item["id"], f"{item['subject']}: {item['evidence']}")

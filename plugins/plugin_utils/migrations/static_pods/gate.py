@@ -31,6 +31,8 @@ def edits(reading: Reading) -> list[Edit]:
         return []
     texts = {document.name: document.result() for document in kubelet.documents(reading) if _remove(document)}
     if any(GATE in flag for flag in reading.facts["kubelet"]["gate_flags"]):
+        if wrapper := reading.facts["kubelet"]["wrapper"]:
+            raise Refusal("static_pods.gate_flag", f"the kubelet gets {GATE} as a flag through {wrapper}, where refit cannot edit it")
         before = {path: decode(path, reading.files[path]) for path in reading.facts["kubelet"]["flag_files"]}
         changed = {path: after for path, text in before.items() if (after := _without_flag(text)) != text}
         if not changed:
@@ -43,7 +45,9 @@ def edits(reading: Reading) -> list[Edit]:
 def remove_from_kubeadm(api: Api, check_mode: bool) -> str:
     """A join or an upgrade would bring the override back. Returns the diff."""
     config_map = api.find(_KUBEADM_CONFIG) or {}
-    document = Document("ConfigMap kube-system/kubelet-config", dig(config_map, "data", "kubelet", default=""))
+    if not (text := dig(config_map, "data", "kubelet")):
+        return ""
+    document = kubelet.parse("ConfigMap kube-system/kubelet-config", text)
     if not _remove(document):
         return ""
     if not check_mode:

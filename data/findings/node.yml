@@ -1,0 +1,8 @@
+---
+link: https://kubernetes.io/docs/tasks/administer-cluster/kubelet-config-file/
+findings:
+  node.flags_unknown:
+    severity: blocker
+    fix: >-
+      Behind a shell or a script, only the running process shows the flags. Restart the service and assess again, or have its unit start the
+      program directly.
