@@ -38,4 +38,4 @@ def test_any_field_with_any_value_is_converted_or_refused(tmp_path):
             assert all(path.startswith(COPIES) and "/../" not in f"{path}/" for path in paths)
         assert (state == "blocked") == (planned is None), json.dumps([key, parent], default=str)
         outcomes.add(state)
-    assert outcomes == {"ready", "blocked", "not_applicable"}
+    assert outcomes == {"ready", "blocked", "not_applicable", "unknown"}

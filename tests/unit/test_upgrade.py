@@ -99,7 +99,7 @@ def test_the_severity_follows_the_target(clean, changes, finding, release, befor
         {"host.kubelet.flag_names": ["housekeeping-interval", "container-runtime-endpoint", "cloud-provider"]},
         {"host.kubelet.feature_gates": {"CSIVolumeHealth": True}},
         {"host.kubelet.feature_gates": {}, "node.kubelet": "v1.34.1-eks-4711"},
-        {"cluster.upgrade.components": [component("kube-apiserver", "v1.35.0"), component("kube-proxy", "latest")]},
+        {"cluster.upgrade.components": [component("kube-apiserver", "v1.35.0"), component("kube-proxy", "v1.34.3")]},
     ],
 )
 def test_a_look_alike_is_no_obstacle(clean, changes):

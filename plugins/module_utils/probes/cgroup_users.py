@@ -55,11 +55,12 @@ def _realtime_processes(host: Host) -> List[str]:
     return sorted(names)
 
 
-def _containers(host: Host) -> List[Dict[str, Any]]:
+def _containers(host: Host) -> Optional[List[Dict[str, Any]]]:
+    """None where the runtime does not list them."""
     try:
         containers = daemon.runtime(host).running_containers()
     except RefitError:
-        return []
+        return None
     for container in containers:
         container["host_paths"] = [path for path in container["host_paths"] if f"{path}/".startswith("/sys/fs/cgroup/")]
     return containers

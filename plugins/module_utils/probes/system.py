@@ -2,7 +2,7 @@
 
 import os
 import re
-from typing import Any, Dict, List
+from typing import Any, Dict, List, Optional
 
 from ..boot import debian, grub_menu, loaders, trial
 from ..host import Host
@@ -59,8 +59,12 @@ def cgroup_mode(host: Host) -> str:
     return "hybrid" if "cgroup2" in (types.get("/sys/fs/cgroup/unified"), types.get("/sys/fs/cgroup/systemd")) else "v1"
 
 
-def _not_started_at_boot(host: Host) -> List[str]:
-    units = host.output("systemctl", "show", "--property=Id,WantedBy,RequiredBy", "kubelet", "containerd").split("\n\n")
+def _not_started_at_boot(host: Host) -> Optional[List[str]]:
+    """None where systemd does not answer."""
+    shown = host.output("systemctl", "show", "--property=Id,WantedBy,RequiredBy", "kubelet", "containerd")
+    if not shown:
+        return None
+    units = shown.split("\n\n")
     return [name for unit in units if not re.search(r"By=\S", unit) for name in re.findall(r"Id=(\S+)", unit)]
 
 

@@ -33,6 +33,10 @@ def findings(estate: Estate) -> Iterator[Finding]:
         yield from _options(estate, component)
         if version := upstream.minor(component["version"]):
             yield from _skew(estate, component["subject"], component["program"], version)
+        # kube-proxy's ConfigMap is listed only for its gates.
+        elif not component["subject"].startswith("ConfigMap/"):
+            evidence = f"the version of {component['program']} cannot be told, so its skew was not checked"
+            yield estate.finding("upgrade.not_checked", component["subject"], evidence)
     if estate.has_read("pods") and not any(component["program"] == "kube-apiserver" for component in components):
         yield estate.finding("upgrade.control_plane_unseen", "cluster", "no Pod in kube-system runs kube-apiserver")
 

@@ -48,6 +48,8 @@ def _resize(estate: Estate) -> Iterator[Finding]:
 
 
 def _resize_limits(node: Target) -> Iterator[str]:
+    if not node.facts["kubelet"]:
+        yield "the kubelet's settings could not be read"
     is_on = gate(node, "InPlacePodVerticalScaling")
     if is_on is False or (is_on is None and versions.older(node.node["kubelet"], CHANGES["resize_on"])):
         yield f"InPlacePodVerticalScaling is off in kubelet {node.node['kubelet']}"

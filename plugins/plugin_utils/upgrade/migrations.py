@@ -4,6 +4,7 @@ from collections.abc import Iterator
 
 from ...module_utils import versions
 from ..migrations.kube_proxy import checks as kube_proxy
+from ..migrations.static_pods import checks as static_pods
 from ..model.findings import Finding
 from ..model.nested import dig
 from ..model.releases import CGROUP, CONTAINERD
@@ -17,13 +18,18 @@ def findings(estate: Estate) -> Iterator[Finding]:
     running = {node.name: node.runtime_version for node in estate.inspected}
     for name, node in estate.cluster["nodes"].items():
         version = running.get(name) or versions.plain(node["runtime"])
-        if node["runtime"].startswith("containerd:") and versions.older(version, "2"):
+        is_containerd = node["runtime"].startswith("containerd:")
+        if not node["runtime"] or (is_containerd and not version):
+            yield estate.finding("upgrade.not_checked", name, "the runtime's version could not be read")
+        elif is_containerd and versions.older(version, "2"):
             yield estate.finding("upgrade.containerd_1", name, f"it runs containerd {version}", CONTAINERD["kubelet_without_1x"])
     for node in estate.inspected:
         yield from _cgroup(estate, node)
         yield from _static_pods(estate, node)
         if kube_proxy.mode(node) == "ipvs":
             yield estate.finding("upgrade.ipvs", node.name, "kube-proxy is in ipvs mode", CHANGES["ipvs_deprecated"])
+        elif kube_proxy.mode(node) is None and kube_proxy.installation(node):
+            yield estate.finding("upgrade.not_checked", node.name, "kube-proxy's mode could not be read")
 
 
 def _cgroup(estate: Estate, node: Target) -> Iterator[Finding]:
@@ -38,6 +44,10 @@ def _cgroup(estate: Estate, node: Target) -> Iterator[Finding]:
 
 
 def _static_pods(estate: Estate, node: Target) -> Iterator[Finding]:
+    for reason in static_pods.unread_files(node):
+        yield estate.finding("upgrade.not_checked", node.name, f"a static Pod may have references: {reason}")
+    if static_pods.has_unseen_url(node):
+        yield estate.finding("upgrade.not_checked", node.name, "the static Pods that the kubelet fetches from a URL may have references")
     opts_out = gate(node, "PreventStaticPodAPIReferences") is False
     release = CHANGES["static_pod_opt_out_removed" if opts_out else "static_pod_references_rejected"]
     for pod in node.facts["static_pods"]:

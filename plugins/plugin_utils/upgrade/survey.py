@@ -1,6 +1,5 @@
 """The upgrade checks' share of the cluster's facts. Each list is read once, page by page, and only what a check needs is kept."""
 
-import contextlib
 import json
 from collections import defaultdict
 from collections.abc import Collection, Iterable, Iterator
@@ -153,8 +152,17 @@ class Survey:
 
     def _see_proxy_config(self) -> None:
         """A kube-proxy without a config file has its gates in its flags, which are seen with its Pods."""
-        with self._reads.attempt("kube-proxy"), contextlib.suppress(Refusal):
-            if installation := daemon_sets.load(self._reads.api):
-                gates = sorted(map(str, installation.config.get("featureGates") or {}))
-                subject = name_of("ConfigMap", installation.config_map)
-                self._keep("components", subject=subject, program="kube-proxy", version=None, gates=gates, flags=[])
+        with self._reads.attempt("kube-proxy"):
+            try:
+                installation = daemon_sets.load(self._reads.api)
+            except Refusal as refusal:
+                if refusal.finding == "file.unreadable":
+                    self._reads.unread["kube-proxy's gates"] = refusal.evidence
+                return
+            if not installation:
+                return
+            subject, gates = name_of("ConfigMap", installation.config_map), installation.config.get("featureGates") or {}
+            if isinstance(gates, dict):
+                self._keep("components", subject=subject, program="kube-proxy", version=None, gates=sorted(gates), flags=[])
+            else:
+                self._reads.unread["kube-proxy's gates"] = f"{subject}: featureGates has to be a mapping"

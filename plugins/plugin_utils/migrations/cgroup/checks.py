@@ -17,16 +17,26 @@ NEEDED_CONTROLLERS = {"memory", "cpu", "cpuset", "pids"}
 def state(target: Target) -> State:
     """A node on v2 is not done if its drivers are not both systemd, or if its next boot would be v1."""
     facts = target.facts
-    drivers = [dig(facts, "kubelet", "cgroup_driver")]
+    if facts["system"]["cgroup_mode"] == "unknown":
+        return "unknown"
+    drivers = {dig(facts, "kubelet", "cgroup_driver")}
     if target.runs_containerd:
-        drivers += [dig(facts, "containerd", "running", "cgroup_driver"), dig(facts, "containerd", "config", "cgroup_driver")]
+        of_runtime = {dig(facts, "containerd", source, "cgroup_driver") for source in ("running", "config")}
+        # The daemon or its file is witness enough. None stands for a driver that is unknown.
+        drivers |= (of_runtime - {None}) or {None}
     # An interrupted run makes its own trial boot last, with no further restart.
     is_underway = target.progress and "cgroup" in target.progress.migrations
     stays_on_v2 = facts["system"]["cgroup_mode"] == "v2" and (is_underway or not boot.falls_back_to_v1(facts["system"]))
-    return "done" if stays_on_v2 and set(drivers) - {None, "none"} == {"systemd"} else "pending"
+    if not stays_on_v2 or drivers - {None, "none", "systemd"}:
+        return "pending"
+    return "unknown" if None in drivers else "done"
 
 
 def findings(target: Target, is_pending: bool) -> Iterator[Finding]:
+    if target.facts["system"]["cgroup_mode"] == "unknown":
+        yield target.finding("cgroup.not_checked", "nothing is mounted at /sys/fs/cgroup")
+    elif state(target) == "unknown":
+        yield from target.refusals("cgroup")
     if not is_pending:
         return
     if not target.runs_containerd:
@@ -51,7 +61,9 @@ def findings(target: Target, is_pending: bool) -> Iterator[Finding]:
 
 def _about_the_system(target: Target, system: Json) -> Iterator[Finding]:
     for part in ("kernel", "systemd"):
-        if versions.older(system[part], CGROUP[part]["floor"]):
+        if not versions.parse(system[part]):
+            yield target.finding("cgroup.not_checked", f"the {part} version could not be read")
+        elif versions.older(system[part], CGROUP[part]["floor"]):
             yield target.finding("cgroup.system_too_old", f"{part} {system[part]} is older than {CGROUP[part]['floor']}")
         elif versions.older(system[part], CGROUP[part]["advised"]):
             yield target.finding("cgroup.system_old", f"{part} {system[part]} is older than {CGROUP[part]['advised']}")
@@ -81,7 +93,9 @@ def _about_the_reboot(target: Target, system: Json, kubelet: Json) -> Iterator[F
         yield target.finding("cgroup.boot_files_differ", f"update-grub would also change the kernel's arguments: {' '.join(words)}")
     if system["next_kernel"] and system["kernel"] and system["next_kernel"] != system["kernel"]:
         yield target.finding("cgroup.new_kernel", f"the reboot also changes the kernel from {system['kernel']} to {system['next_kernel']}")
-    if system["not_started_at_boot"]:
+    if system["not_started_at_boot"] is None:
+        yield target.finding("cgroup.not_checked", "systemd did not say whether the kubelet and containerd start at boot")
+    elif system["not_started_at_boot"]:
         yield target.finding("cgroup.not_started_at_boot", f"nothing starts {' or '.join(system['not_started_at_boot'])} after a reboot")
     if system["swap_at_boot"] and kubelet.get("fail_swap_on"):
         yield target.finding("cgroup.swap_returns", f"a boot turns on {', '.join(system['swap_at_boot'])}")
@@ -91,6 +105,7 @@ def _about_the_reboot(target: Target, system: Json, kubelet: Json) -> Iterator[F
 
 
 def rollback_findings(target: Target, goal: str | None) -> Iterator[Finding]:
+    yield from runtime_checks.lone_rollback_findings(target, "containerd")
     if goal in ("v2", None):
         return
     systemd, kubelet = target.facts["system"]["systemd"], target.node["kubelet"]

@@ -15,7 +15,7 @@ findings:
     fix: Remove cgroup_disable from the kernel's arguments and reboot.
   cgroup.driver_flag:
     severity: blocker
-    fix: Start the kubelet with --config, and set cgroupDriver in that file.
+    fix: Start the kubelet with --config and without --cgroup-driver, set its present driver as cgroupDriver in that file, and restart it.
   cgroup.manager_checkpoint:
     severity: info
     fix: None. refit sets the checkpoint aside before the reboot, and the kubelet writes a new one.
@@ -32,6 +32,9 @@ findings:
     severity: blocker
     waivable: true
     fix: After the next boot, by refit or not, this node cannot return to cgroup v1. Waive this to go on with no rollback.
+  cgroup.not_checked:
+    severity: warning
+    fix: Remove the cause and assess again, or check this yourself.
   cgroup.not_started_at_boot:
     severity: blocker
     waivable: true

@@ -11,7 +11,9 @@ from ...model.target import Target
 
 
 def findings(target: Target) -> Iterator[Finding]:
-    containers = {container["id"]: container for container in target.facts["containers"]}
+    if target.facts["containers"] is None:
+        yield target.finding("cgroup.not_checked", "the runtime did not list its containers, so their mounts and images were not checked")
+    containers = {container["id"]: container for container in target.facts["containers"] or []}
     for container in containers.values():
         pod, image = container["pod"], container["image"]
         if container["host_paths"]:

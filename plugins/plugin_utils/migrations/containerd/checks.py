@@ -16,13 +16,23 @@ _NEEDED_BYTES = 100 << 20
 
 
 def state(target: Target) -> State:
+    if _is_runtime_unknown(target):
+        return "unknown"
     if not target.runs_containerd:
         return "not_applicable"
     return "pending" if versions.older(target.runtime_version, "2") else "done"
 
 
+def _is_runtime_unknown(target: Target) -> bool:
+    """A kubelet that cannot reach its runtime reports the version as Unknown."""
+    return not target.node["runtime"] or (target.runs_containerd and not target.runtime_version)
+
+
 def findings(target: Target, is_pending: bool) -> Iterator[Finding]:
     current, wanted, containerd = target.runtime_version, target.settings.containerd_version, target.facts["containerd"]
+    if _is_runtime_unknown(target):
+        yield target.finding("containerd.not_checked", "neither the Node nor a running daemon gives the runtime's version")
+        return
     if target.node["runtime"].startswith("docker:"):
         yield target.finding("containerd.cri_dockerd", f"the kubelet uses {target.node['runtime']}, through cri-dockerd")
         return
@@ -86,7 +96,9 @@ def _about_the_daemon(target: Target, running: Json, wanted: str) -> Iterator[Fi
         yield target.finding("containerd.schema_1_image", ", ".join(images))
     if running.get("free_bytes", _NEEDED_BYTES) < _NEEDED_BYTES:
         yield target.finding("containerd.no_space", f"{running['root']} has {running['free_bytes'] >> 20} MiB free")
-    if not work.upgrades_runc(target, wanted):
+    if "runc" in running and not running["runc"]:
+        yield target.finding("containerd.not_checked", "no runc was found that gives its version")
+    elif not work.upgrades_runc(target, wanted):
         if versions.older(running.get("runc"), RUNC["needed"]):
             yield target.finding("containerd.runc_too_old", f"the config names a runc {running['runc']} that belongs to the system")
         elif versions.older(running.get("runc"), work.advised_runc(wanted)):
@@ -96,6 +108,7 @@ def _about_the_daemon(target: Target, running: Json, wanted: str) -> Iterator[Fi
 
 
 def rollback_findings(target: Target, goal: str | None) -> Iterator[Finding]:
+    yield from runtime_checks.lone_rollback_findings(target, "cgroup")
     if target.facts["containerd"]["package_version"] == "":
         yield target.finding("rollback.containerd_missing", "the program that containerd.service started before is gone, or does not run")
     if versions.older(goal, "2") and versions.parse(target.node["kubelet"]) >= versions.parse(CONTAINERD["kubelet_without_1x"]):

@@ -43,6 +43,9 @@ findings:
   containerd.no_space:
     severity: blocker
     fix: Free 100 MiB there. containerd 2 rewrites its database when it first starts.
+  containerd.not_checked:
+    severity: warning
+    fix: Remove the cause and assess again, or check this yourself.
   containerd.not_serving:
     severity: blocker
     fix: Repair containerd first; see `journalctl -u containerd`.

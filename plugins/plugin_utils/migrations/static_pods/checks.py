@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from ....module_utils import sandboxes, versions
 from ....module_utils.errors import Refusal
 from ....module_utils.probes.static_pods import FOLDER
-from ...model.findings import Finding
+from ...model.findings import Finding, waiver_for
 from ...model.nested import Json, dig
 from ...model.target import Target
 from ...model.work import State
@@ -15,16 +15,36 @@ from .environment import Surroundings
 from .gate import GATE
 from .upstream import UPSTREAM
 
+# How the reasons end for which the kubelet, too, passes over a file.
+_CERTAIN_SKIPS = ("is no Pod manifest", "gives its Pod no name", "is larger than the kubelet reads", "only the first counts")
+
 
 def state(target: Target) -> State:
     facts = target.facts
-    if not facts["kubelet"] or facts["refusals"]["static_pods"] or facts["diffs"]["static_pods"]:
+    if not facts["kubelet"]:
+        return "unknown"
+    if facts["refusals"]["static_pods"] or facts["diffs"]["static_pods"]:
         return "pending"
     if any(is_due(target, pod) for pod in facts["static_pods"]):
         return "pending"
     if not facts["kubelet"]["has_unit"] or any(_forbidden(target, pod) for pod in facts["static_pods"]):
         return "unknown"
+    if unread_files(target) or has_unseen_url(target):
+        return "unknown"
     return "done" if facts["static_pods"] else "not_applicable"
+
+
+def unread_files(target: Target) -> list[str]:
+    """Returns why refit could not read the files that the kubelet might. A snapshot of 0.1.0 has them among the skipped."""
+    if "unread_manifests" in target.facts:
+        return target.facts["unread_manifests"]
+    return [reason for reason in target.facts["skipped_manifests"] if not reason.endswith(_CERTAIN_SKIPS)]
+
+
+def has_unseen_url(target: Target) -> bool:
+    """Whether the kubelet fetches manifests for which the operator has not vouched with a waiver."""
+    has_url = dig(target.facts, "kubelet", "has_static_pod_url")
+    return bool(has_url) and not waiver_for("static_pods.url", target.name, target.settings.waivers)
 
 
 def is_due(target: Target, pod: Json) -> bool:
@@ -42,21 +62,28 @@ def why_no_mirror(target: Target, pod: Json) -> str | None:
 
 
 def findings(target: Target, is_pending: bool) -> Iterator[Finding]:
-    yield from (target.finding("static_pods.file_skipped", reason) for reason in target.facts["skipped_manifests"])
+    if not target.facts["kubelet"]:
+        yield from target.refusals("static_pods")
+        return
+    unread = unread_files(target)
+    yield from (target.finding("static_pods.file_unreadable", reason) for reason in unread)
+    yield from (target.finding("static_pods.file_skipped", reason) for reason in target.facts["skipped_manifests"] if reason not in unread)
     if dig(target.facts, "kubelet", "has_static_pod_url"):
         override = f", so its override of {GATE} stays" if GATE in dig(target.facts, "kubelet", "feature_gates") else ""
         yield target.finding("static_pods.url", f"the kubelet also fetches manifests from a URL{override}")
-    if not dig(target.facts, "kubelet", "has_unit", default=True):
+    if not dig(target.facts, "kubelet", "has_unit"):
         yield target.finding("node.distribution_unsupported", "there is no kubelet.service")
     for pod in target.facts["static_pods"]:
         if not is_due(target, pod):
             yield from _about_copies(target, pod)
         elif is_pending:
             yield from _about_conversion(target, pod)
-    yield from _unused_copies(target)
+    if not unread:
+        yield from _unused_copies(target)
     if is_pending:
         yield from target.refusals("static_pods")
-        if GATE in dig(target.facts, "kubelet", "feature_gates", default={}) and not dig(target.facts, "kubelet", "has_static_pod_url"):
+        keeps_override = unread or dig(target.facts, "kubelet", "has_static_pod_url")
+        if GATE in dig(target.facts, "kubelet", "feature_gates", default={}) and not keeps_override:
             yield target.finding("static_pods.gate_override", f"the kubelet sets {GATE}")
 
 
@@ -83,7 +110,7 @@ def _about_copies(target: Target, pod: Json) -> Iterator[Finding]:
 def _unused_copies(target: Target) -> Iterator[Finding]:
     """A Secret's values outlive the manifest that needed them."""
     in_use = {f"{pod['namespace']}_{pod['name']}" for pod in target.facts["static_pods"] if pod["sources"] or pod.get("revision")}
-    for path in target.facts["manifests"]["records"] if target.facts["kubelet"] else []:
+    for path in target.facts["manifests"]["records"]:
         if (name := records.owner(path)) not in in_use:
             yield target.finding("static_pods.copies_unused", f"{path} and {FOLDER}/{name} belong to no manifest")
 

@@ -11,13 +11,15 @@ from .resident import Resident
 
 
 def describe_pods(reading: Reading, facts: Json, rehearsal: Rehearsal) -> None:
-    manifests, facts["skipped_manifests"] = manifest.load_all(reading, facts["kubelet"]["static_pod_path"])
-    for duplicate in manifest.duplicates(manifests):
+    folder = manifest.load_all(reading, facts["kubelet"]["static_pod_path"])
+    facts.update(skipped_manifests=folder.skipped, unread_manifests=folder.unread)
+    for duplicate in manifest.duplicates(folder.manifests):
         with rehearsal.step("static_pods"):
             raise duplicate
-    facts["static_pods"] = [_describe_pod(item, reading, rehearsal) for item in manifests]
-    with rehearsal.step("static_pods") as edits:
-        edits += gate.edits(reading)
+    facts["static_pods"] = [_describe_pod(item, reading, rehearsal) for item in folder.manifests]
+    if not folder.unread:
+        with rehearsal.step("static_pods") as edits:
+            edits += gate.edits(reading)
 
 
 def _describe_pod(item: Manifest, reading: Reading, rehearsal: Rehearsal) -> Json:

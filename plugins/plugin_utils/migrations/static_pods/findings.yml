@@ -19,6 +19,12 @@ findings:
   static_pods.file_skipped:
     severity: warning
     fix: The kubelet runs no Pod from this, and refit leaves it. Repair the file or move it away.
+  static_pods.file_unreadable:
+    severity: warning
+    fix: The kubelet may run a Pod from this, and refit cannot see its references. The node is unknown until you repair the file or move it away.
+  static_pods.gate_flag:
+    severity: blocker
+    fix: Move the gate from the flag to featureGates in the kubelet's config file, and restart the kubelet. migrate then removes it there.
   static_pods.gate_override:
     severity: info
     fix: A 1.37 kubelet does not know this gate. migrate removes it with the last reference, and restarts the kubelet.
@@ -85,7 +91,7 @@ findings:
     fix: migrate refreshes the copies, and restarts the Pod if they differ.
   static_pods.url:
     severity: warning
-    fix: refit sees only manifests on the node's disk. Check those at staticPodURL yourself.
+    fix: refit sees only manifests on the node's disk. Check those at staticPodURL yourself and waive this; until then the node is unknown.
   static_pods.will_restart:
     severity: info
     fix: The node is not drained for this. If the new Pod does not run, the old manifest is put back.

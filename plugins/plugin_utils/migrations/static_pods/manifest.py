@@ -11,11 +11,15 @@ from ...formats.yaml_text import Document
 from ...model.edits import Edit, decode
 from ...model.nested import Json, dig
 from ...model.reading import Reading
-from . import outline, references
+from . import outline, references, shape
 from . import pod as pods
 
 # The kubelet's parser takes these as well. Windows tools write the first.
 _UTF_16 = {codecs.BOM_UTF16_LE: "utf-16-le", codecs.BOM_UTF16_BE: "utf-16-be"}
+
+
+class _NoPod(Refusal):
+    """The file was read, and the kubelet runs nothing from it."""
 
 
 class Manifest:
@@ -29,17 +33,15 @@ class Manifest:
             raise Refusal("file.unreadable", f"{path} is not the UTF-16 that it starts as") from None
         document = Document(path, self.text)
         self.pod: Json = document.data
-        if (dig(self.pod, "apiVersion"), dig(self.pod, "kind")) != ("v1", "Pod") or not isinstance(self.pod.get("spec"), dict):
-            raise Refusal("file.unreadable", f"{path} is no Pod manifest")
+        if not _is_pod(self.pod):
+            raise _NoPod("file.unreadable", f"{path} is no Pod manifest")
         if not dig(self.pod, "metadata", "name"):
-            raise Refusal("file.unreadable", f"{path} gives its Pod no name")
+            raise _NoPod("file.unreadable", f"{path} gives its Pod no name")
         self.name = str(self.pod["metadata"]["name"])
         self.namespace = pods.namespace(self.pod)
         self.has_more_documents = document.has_more_documents
-        try:
-            self.references = references.find(self.pod["spec"])
-        except (AttributeError, TypeError):
-            raise Refusal("file.unreadable", f"{path} has a list or a mapping in the wrong place") from None
+        shape.check(path, self.pod)
+        self.references = references.find(self.pod["spec"])
 
     def edit_to(self, pod: Json) -> Edit:
         document = Document(self.path, self.text)
@@ -53,21 +55,32 @@ class Manifest:
         return edit if _words(without_modes) <= _words(" ".join(outlines)) else dataclasses.replace(edit, shown=outlines)
 
 
-def load_all(reading: Reading, path: str | None) -> tuple[list[Manifest], list[str]]:
-    """Also returns what the kubelet skips there, and why."""
-    manifests, skipped = [], []
+@dataclasses.dataclass
+class Folder:
+    manifests: list[Manifest] = dataclasses.field(default_factory=list)
+    # The reasons, each with its file: for what the kubelet passes over, and for what refit cannot read although the kubelet might.
+    skipped: list[str] = dataclasses.field(default_factory=list)
+    unread: list[str] = dataclasses.field(default_factory=list)
+
+
+def load_all(reading: Reading, path: str | None) -> Folder:
+    folder = Folder()
+    if path and path not in reading.listings:
+        folder.unread.append(f"{path} was not listed")
     for file in reading.listings.get(path or "", []):
         if file in reading.facts["manifests"]["oversized"]:
-            skipped.append(f"{file} is larger than the kubelet reads")
+            folder.skipped.append(f"{file} is larger than the kubelet reads")
         elif (content := reading.files[file]) is not None:
             try:
-                manifests.append(Manifest(file, content))
+                folder.manifests.append(Manifest(file, content))
             except Refusal as refusal:
-                skipped.append(refusal.evidence)
-    skipped += [
-        f"{manifest.path} has several documents, and only the first counts" for manifest in manifests if manifest.has_more_documents
+                # A Pod spells out its kind. In UTF-16 the letters have zeros between them.
+                may_be_pod = not isinstance(refusal, _NoPod) and b"Pod" in content.replace(b"\0", b"")
+                (folder.unread if may_be_pod else folder.skipped).append(refusal.evidence)
+    folder.skipped += [
+        f"{item.path} has several documents, and only the first counts" for item in folder.manifests if item.has_more_documents
     ]
-    return manifests, skipped
+    return folder
 
 
 def duplicates(manifests: list[Manifest]) -> Iterator[Refusal]:
@@ -78,6 +91,14 @@ def duplicates(manifests: list[Manifest]) -> Iterator[Refusal]:
     for name, twins in paths.items():
         if len(twins) > 1:
             yield Refusal("static_pods.duplicate", f"{' and '.join(twins)} define the same Pod, {name}")
+
+
+def _is_pod(data: object) -> bool:
+    """The kubelet matches these two keys, and no others, in any case."""
+    if not isinstance(data, dict) or not isinstance(data.get("spec"), dict):
+        return False
+    pairs = [(key.lower(), value) for key, value in data.items()]
+    return ("kind", "Pod") in pairs and (("apiversion", "v1") in pairs or ("apiversion", "/v1") in pairs)
 
 
 def _words(text: str) -> set[str]:

@@ -35,7 +35,7 @@ class StaticPods(Migration):
     findings = staticmethod(checks.findings)
 
     def describe(self, reading: Reading, facts: Json, rehearsal: Rehearsal, settings: Settings) -> None:
-        facts.update(static_pods=[], skipped_manifests=[])
+        facts.update(static_pods=[], skipped_manifests=[], unread_manifests=[])
         if facts["kubelet"]:
             describe_pods(reading, facts, rehearsal)
 
@@ -109,7 +109,7 @@ def _owes_restart(job: Job) -> bool:
 
 def _wait(job: Job) -> list[Step]:
     """Waits for the revisions that the manifests have once they are written."""
-    manifests, _skipped = manifest.load_all(job.reading, kubelet.settings(job.reading)["static_pod_path"])
+    manifests = manifest.load_all(job.reading, kubelet.settings(job.reading)["static_pod_path"]).manifests
     details: work.Details = job.change.details
     # A Pod without copies has no revision, so only its UID tells it from the one before.
     old_uids = [sandbox["uid"] for sandbox in job.reading.facts["manifests"]["sandboxes"] or []]

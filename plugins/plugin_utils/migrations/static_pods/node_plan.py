@@ -63,7 +63,11 @@ def needs_label(facts: Mapping[str, Any]) -> bool:
 def build(reading: Reading, path: str | None, fetch: Callable[[set[str]], objects.Objects], request: Request) -> Plan:
     """`fetch` leaves out an object that may not be read."""
     plan, settings, on_node = Plan(), kubelet.settings(reading), reading.facts["manifests"]
-    residents, object_ids = _load(reading, path, plan)
+    folder = manifest.load_all(reading, path)
+    plan.skipped = folder.unread + folder.skipped
+    if not folder.manifests and plan.skipped and reading.listings.get(path or "") == [path]:
+        raise Refusal("file.unreadable", plan.skipped[0])
+    residents, object_ids = _load(reading, folder.manifests)
     contents = fetch(object_ids)
     surroundings = Surroundings(request.kubelet_version, settings["feature_gates"], on_node["shells"], request.copy_image)
     logins: set[str] = set()
@@ -80,7 +84,7 @@ def build(reading: Reading, path: str | None, fetch: Callable[[set[str]], object
     if logins:
         plan.credentials = pull_secrets.edits(reading, {object_id: contents[object_id] for object_id in logins})
     # Only with all of the kubelet's manifests converted is the node clean.
-    if posixpath.normpath(path or "") == posixpath.normpath(settings["static_pod_path"] or ""):
+    if not folder.unread and posixpath.normpath(path or "") == posixpath.normpath(settings["static_pod_path"] or ""):
         plan.gate = gate.edits(reading)
     earlier = [item.manifest for item in residents if item.record or item.manifest.path in on_node["rewritten"]]
     running = [sandbox["uid"] for sandbox in on_node["sandboxes"] or []]
@@ -94,11 +98,8 @@ def with_revision(pod: Json, revision: int) -> Json:
     return {**pod, "metadata": {**pod["metadata"], "annotations": annotations}}
 
 
-def _load(reading: Reading, path: str | None, plan: Plan) -> tuple[list[Resident], set[str]]:
+def _load(reading: Reading, manifests: list[manifest.Manifest]) -> tuple[list[Resident], set[str]]:
     """Also returns the IDs of the objects in use."""
-    manifests, plan.skipped = manifest.load_all(reading, path)
-    if not manifests and plan.skipped and reading.listings[path or ""] == [path]:
-        raise Refusal("file.unreadable", plan.skipped[0])
     if duplicate := next(iter(manifest.duplicates(manifests)), None):
         raise duplicate
     residents, object_ids = [], set()
