@@ -6,12 +6,11 @@ import os
 import signal
 from typing import Any, Dict, Optional
 
-from . import cri, journal, path_state, versions
+from . import cri, journal, launch, path_state, versions
 from .containerd import daemon
 from .errors import RefitError
 from .host import Host
-from .probes import system
-from .units import Service, flag
+from .probes import kubelet, system
 from .waiting import wait_until_clear
 
 COMMAND_LINES = journal.FOLDER + "/kernel-command-lines"
@@ -28,6 +27,7 @@ def stop(host: Host, node: Optional[Dict[str, str]], goal: Dict[str, Any], undoi
         log.undoing = {"boot_id": host.boot_id(), "goal": goal} if undoing else None
         log.save()
         keep_command_line(host)
+    launch.remember(host)
     host.run("systemctl", "stop", "kubelet")
     runtime = daemon.runtime(host)
     try:
@@ -59,7 +59,7 @@ def keep_command_line(host: Host) -> None:
 
 def set_checkpoints_aside(host: Host) -> None:
     """A reboot can shift the CPUs and memory that they describe, and the kubelet then exits. With no Pod left they hold nothing of use."""
-    root = flag(Service(host, "kubelet").command(), "--root-dir") or "/var/lib/kubelet"
+    root = kubelet.root_folder(host)
     for path in (f"{root}/cpu_manager_state", f"{root}/memory_manager_state"):
         if '"static"' in host.text(path).lower():
             os.rename(host.locate(path), host.locate(path + ".before-reboot"))
@@ -88,6 +88,7 @@ def start(host: Host, timeout: int) -> Dict[str, Any]:
 
 def restart_kubelet(host: Host) -> Dict[str, Any]:
     """Restarts the kubelet alone. Pods keep running through it."""
+    launch.remember(host)
     host.run("systemctl", "daemon-reload")
     host.output("systemctl", "reset-failed", "kubelet")
     host.run("systemctl", "restart", "kubelet")

@@ -6,11 +6,12 @@ from typing import List, Optional
 
 from ..errors import Refusal
 from ..host import Host
+from ..launch import OWN_DROP_IN
 from ..units import Service
 from . import daemon
 
 INSTALL_FOLDER = "/usr/local/bin"
-DROP_IN = "/etc/systemd/system/containerd.service.d/zz-refit.conf"
+DROP_IN = OWN_DROP_IN
 SHIM = "containerd-shim-runc-v2"
 _DAEMON = INSTALL_FOLDER + "/containerd"
 

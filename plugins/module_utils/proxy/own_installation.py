@@ -4,6 +4,7 @@ import posixpath
 import re
 from typing import Any, Dict, List, Optional
 
+from .. import launch
 from ..containerd import daemon
 from ..errors import RefitError
 from ..host import Host
@@ -37,6 +38,7 @@ def stop(host: Host, kind: str, mode: str, metrics_port: int, node_ports: List[i
     """Stops a kube-proxy that is not in this mode, and removes what it has left in the kernel."""
     if status.mode(metrics_port) == mode:
         return {"changed": False}
+    launch.remember(host)
     # The kubelet would start a static Pod again at once.
     host.run("systemctl", "stop", _unit(kind))
     try:

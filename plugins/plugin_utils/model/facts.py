@@ -24,9 +24,11 @@ class HostFacts(TypedDict):
     manifests: Json
     static_pods: list[Json]
     skipped_manifests: list[str]
+    # A snapshot of 0.1.0 lacks this.
+    unread_manifests: list[str]
     proxy: Json
     etcd: Json | None
-    containers: list[Json]
+    containers: list[Json] | None
     jvms: list[Json]
     v1_paths: list[str]
     realtime_processes: list[str]

@@ -23,6 +23,8 @@ class Conversion:
     def __init__(self, reading: Reading, path: str | None = None, is_1x: bool | None = None) -> None:
         """`is_1x` says who reads the files next. By default it is the running daemon."""
         containerd = reading.facts["containerd"]
+        if not path and containerd["flags_unknown"]:
+            raise Refusal("node.flags_unknown", containerd["flags_unknown"])
         self.path = path or containerd["config_path"]
         self.running: Json | None = containerd["running"] if self.path == containerd["config_path"] else None
         self.config = ConfigSet(self.path, reading.files, containerd["imports"])
