@@ -35,7 +35,7 @@ def state(site):
     config_maps = [item["metadata"]["name"] for item in site.api.items(CONFIG_MAPS)]
     return (
         site.node.files(),
-        site.cluster.node("one")["metadata"]["labels"],
+        site.cluster.node("one")["metadata"]["labels"].get("refit.k8s/kube-proxy"),
         site.record,
         site.is_cordoned,
         site.lock_holder,

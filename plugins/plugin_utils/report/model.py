@@ -12,6 +12,8 @@ from ..upgrade import readiness
 from . import details, estimate, remedies, timeline, verdict
 
 FORMAT = 1
+# A waiver that the run has used matches nothing afterwards, and the end of a run rehearses nothing.
+_ONLY_TRUE_AT_THE_START = (waivers.UNUSED, "rehearsal.skipped")
 
 
 def build(command: str, snapshot: Snapshot, assessment: Assessment, settings: Settings) -> Json:
@@ -63,10 +65,9 @@ def after_run(opening: Json, closing: Json, run: Json, phases: dict[str, list[Js
             if observed:
                 observed["measurements"] = {**observed["measurements"], **dig(measured, name, side, default={})}
         nodes[name] = {**result, "phases": phases.get(name, []), "before": before, "after": after}
-    # A waiver that the run has used matches nothing afterwards.
-    unused = [item for item in opening["findings"] if item["id"] == waivers.UNUSED]
-    current = [item for item in closing["findings"] if item["id"] != waivers.UNUSED]
-    findings = sorted(current + unused + waived, key=lambda item: (SEVERITIES.index(item["severity"]), item["id"], item["subject"]))
+    of_the_start = [item for item in opening["findings"] if item["id"] in _ONLY_TRUE_AT_THE_START]
+    current = [item for item in closing["findings"] if item["id"] not in _ONLY_TRUE_AT_THE_START]
+    findings = sorted(current + of_the_start + waived, key=lambda item: (SEVERITIES.index(item["severity"]), item["id"], item["subject"]))
     kept = {"findings": findings, "plan": opening["plan"], "remedies": opening["remedies"]}
     return verdict.concluded({**closing, **kept, "run": {**run, "nodes": nodes, "before": opening["nodes"]}})
 
