@@ -75,7 +75,7 @@ def _plan(host: Host, change: Change) -> Optional[Tuple[str, State]]:
     else:
         wanted = {"type": "folder", "mode": 0o755}
     if current["type"] == wanted["type"]:
-        wanted.update({key: current[key] for key in ("mode", "uid", "gid", "label")})
+        wanted = path_state.with_content(current, wanted["sha256"]) if wanted["type"] == "file" else dict(current)
     elif current["type"] not in ("absent", "symlink"):
         raise RefitError(f"{path} is a {current['type']}, where refit has to put a {wanted['type']}")
     wanted.update({key: change[key] for key in ("mode", "gid", "label") if change.get(key) is not None})

@@ -8,7 +8,7 @@ import os
 import posixpath
 from typing import Any, BinaryIO, Dict, Iterator, List, Optional
 
-from . import path_state
+from . import path_state, xattrs
 from .errors import RefitError
 from .host import Host
 from .path_state import State
@@ -67,7 +67,14 @@ class Journal:
 
     def put_back(self, path: str, state: State) -> None:
         located = self.host.locate(path, follow=False)
-        if state["type"] == "file":
+        today = path_state.capture(located)
+        if "xattrs" not in state and state["type"] != "absent":
+            # Release 0.1.0 recorded none, so those that the path has now are the best that is known.
+            state = dict(state, xattrs=xattrs.for_other_content(today["xattrs"]) if today["type"] == state["type"] else {})
+        if state == today:
+            # Whatever stopped the write would stop its undoing too.
+            path_state.leave(located)
+        elif state["type"] == "file":
             with open(self.backup(state), "rb") as original:
                 path_state.put(located, state, original)
         else:

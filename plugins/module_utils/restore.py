@@ -140,7 +140,7 @@ def _move_chosen_last(
                 raise Refusal(
                     "rollback.shared_file", f"the {entry['migration']} migration's edit of {path} builds on that of {chosen['migration']}"
                 )
-            after = dict(entry["after"], **_state_of(merged))
+            after = path_state.with_content(entry["after"], _state_of(merged)["sha256"])
             contents[after["sha256"]] = merged
             replayed.append((entry, dict(entry, before=state, after=after)))
             state = after

@@ -7,7 +7,8 @@ short_description: Put back what a node's journal holds
 version_added: 0.1.0
 author: refit.k8s maintainers (!UNKNOWN)
 description:
-  - Restores files byte for byte, with their mode, owner and SELinux label, and generates GRUB's config again. It needs no download and no API.
+  - Restores files byte for byte, with their mode, owner, ACLs and other extended attributes, and generates GRUB's config again.
+    It needs no download and no API.
   - Keeps other migrations' edits of a shared file. Refuses, before any write, a file that someone has changed since.
   - It never drains, restarts or reboots, and does not touch kube-proxy's label.
 extends_documentation_fragment:
