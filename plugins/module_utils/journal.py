@@ -8,12 +8,13 @@ import os
 import posixpath
 from typing import Any, BinaryIO, Dict, Iterator, List, Optional
 
-from . import path_state, xattrs
+from . import journal_format, path_state, xattrs
 from .errors import RefitError
 from .host import Host
+from .journal_format import FORMAT
 from .path_state import State
+from .shapes import Mismatch
 
-FORMAT = 1
 FOLDER = "/var/lib/refit"
 _FILE = FOLDER + "/journal.json"
 _BACKUPS = FOLDER + "/backups"
@@ -25,16 +26,10 @@ Entry = Dict[str, Any]
 class Journal:
     def __init__(self, host: Host) -> None:
         self.host = host
-        content = host.read(_FILE)
-        try:
-            stored = {"format": FORMAT, "node": None, "undoing": None, "entries": []} if content is None else json.loads(content.decode())
-            if stored["format"] != FORMAT:
-                raise RefitError(f"{_FILE} has format {stored['format']}, and this release reads format {FORMAT}. Use a newer refit.k8s")
-            self.node: Optional[Dict[str, str]] = stored["node"]
-            self.undoing: Optional[Dict[str, Any]] = stored["undoing"]
-            self.entries: List[Entry] = stored["entries"]
-        except (ValueError, KeyError, TypeError, RecursionError):
-            raise RefitError(f"{_FILE} is damaged. The original files are in {_BACKUPS}") from None
+        stored = _load(host)
+        self.node: Optional[Dict[str, str]] = stored["node"]
+        self.undoing: Optional[Dict[str, Any]] = stored["undoing"]
+        self.entries: List[Entry] = stored["entries"]
 
     def summary(self) -> Dict[str, Any]:
         """Names each migration that can be rolled back, with what the node ran before it."""
@@ -47,6 +42,7 @@ class Journal:
 
     def record(self, run: str, migration: str, kind: str, **details: Any) -> None:
         entry = dict(details, run=run, migration=migration, kind=kind)
+        journal_format.check_entry(entry, f"{_FILE} cannot take the new entry")
         # A repeated file write keeps its place in the order; a repeated note adds nothing.
         if kind == "path" or entry not in self.entries:
             self.entries.append(entry)
@@ -104,6 +100,16 @@ class Journal:
     def save(self) -> None:
         text = json.dumps({"format": FORMAT, "node": self.node, "undoing": self.undoing, "entries": self.entries}, indent=1, sort_keys=True)
         path_state.put(self.host.locate(_FILE), _PRIVATE_FILE, io.BytesIO(text.encode()))
+
+
+def _load(host: Host) -> Dict[str, Any]:
+    content = host.read(_FILE)
+    if content is None:
+        return {"node": None, "undoing": None, "entries": []}
+    try:
+        return journal_format.parse(_FILE, content)
+    except Mismatch as error:
+        raise RefitError(f"{_FILE} is damaged: {error}. Repair it, or put back a copy. The original files are in {_BACKUPS}") from None
 
 
 @contextlib.contextmanager
