@@ -6,7 +6,7 @@ import io
 import json
 import os
 import posixpath
-from typing import Any, BinaryIO, Dict, Iterator, List, Optional
+from typing import Any, BinaryIO, Dict, Iterator, List, Optional, Set
 
 from . import journal_format, path_state, xattrs
 from .errors import RefitError
@@ -19,6 +19,13 @@ FOLDER = "/var/lib/refit"
 _FILE = FOLDER + "/journal.json"
 _BACKUPS = FOLDER + "/backups"
 _PRIVATE_FILE: State = {"type": "file", "mode": 0o600}
+# Files that only release 0.1.0's migrations wrote, and that their rollback removes.
+_TRACES = {
+    "cgroup": "/etc/default/grub.d/zz-refit-cgroup-v2.cfg",
+    "containerd": "/etc/systemd/system/containerd.service.d/zz-refit.conf",
+    "kube_proxy": "/etc/sysctl.d/zz-refit-ip-forward.conf",
+    "static_pods": "/var/lib/refit-static-pods/_records/*.json",
+}
 
 Entry = Dict[str, Any]
 
@@ -30,15 +37,38 @@ class Journal:
         self.node: Optional[Dict[str, str]] = stored["node"]
         self.undoing: Optional[Dict[str, Any]] = stored["undoing"]
         self.entries: List[Entry] = stored["entries"]
+        # The runs whose entries were pruned, by migration. None stands for a journal of 0.1.0 that shows no sign of pruning.
+        self._pruned: Optional[Dict[str, List[str]]] = stored.get("pruned")
+        if self._pruned is None:
+            self._pruned = _pruned_without_a_record(host, self.entries) or None
 
     def summary(self) -> Dict[str, Any]:
-        """Names each migration that can be rolled back, with what the node ran before it."""
+        """Names each migration that can be rolled back, with what the node ran before it, and each that cannot since it was pruned."""
         origins: Dict[str, Optional[str]] = {}
         for entry in self.entries:
             origins[entry["migration"]] = origins.get(entry["migration"]) or entry.get("origin")
         if self.undoing and self.undoing["boot_id"] == self.host.boot_id():
             origins.update({name: goal for name, goal in self.undoing["goal"].items() if name not in origins})
-        return {"format": FORMAT, "node": self.node, "origins": origins}
+        return {"format": FORMAT, "node": self.node, "origins": origins, "pruned": sorted(set(self._pruned or {}) - set(origins))}
+
+    def pruned_of_run(self, run: str) -> List[str]:
+        """Names the migrations whose share of that run was pruned, unless a later run of the same name has written."""
+        written = {entry["migration"] for entry in self.entries if entry["run"] == run}
+        return sorted(name for name, runs in (self._pruned or {}).items() if run in runs and name not in written)
+
+    def prune(self, migrations: List[str]) -> None:
+        """Forgets these migrations' entries, and remembers that it has."""
+        pruned = self._pruned or {}
+        for entry in self.entries:
+            if entry["migration"] in migrations:
+                pruned[entry["migration"]] = sorted({entry["run"], *pruned.get(entry["migration"], [])})
+        self._pruned = pruned
+        self.entries = [entry for entry in self.entries if entry["migration"] not in migrations]
+        self.save()
+
+    def forget_pruning(self, migrations: Set[str]) -> None:
+        """Takes effect with the next save."""
+        self._pruned = {name: runs for name, runs in (self._pruned or {}).items() if name not in migrations}
 
     def record(self, run: str, migration: str, kind: str, **details: Any) -> None:
         entry = dict(details, run=run, migration=migration, kind=kind)
@@ -98,18 +128,27 @@ class Journal:
                 os.unlink(self.host.locate(path))
 
     def save(self) -> None:
-        text = json.dumps({"format": FORMAT, "node": self.node, "undoing": self.undoing, "entries": self.entries}, indent=1, sort_keys=True)
+        stored: Dict[str, Any] = {"format": FORMAT, "node": self.node, "undoing": self.undoing, "entries": self.entries}
+        if self._pruned is not None:
+            stored["pruned"] = self._pruned
+        text = json.dumps(stored, indent=1, sort_keys=True)
         path_state.put(self.host.locate(_FILE), _PRIVATE_FILE, io.BytesIO(text.encode()))
 
 
 def _load(host: Host) -> Dict[str, Any]:
     content = host.read(_FILE)
     if content is None:
-        return {"node": None, "undoing": None, "entries": []}
+        return {"node": None, "undoing": None, "entries": [], "pruned": {}}
     try:
         return journal_format.parse(_FILE, content)
     except Mismatch as error:
         raise RefitError(f"{_FILE} is damaged: {error}. Repair it, or put back a copy. The original files are in {_BACKUPS}") from None
+
+
+def _pruned_without_a_record(host: Host, entries: List[Entry]) -> Dict[str, List[str]]:
+    """Finds the migrations that have left a file and no entry. Release 0.1.0 left the same journal after pruning as after a rollback."""
+    written = {entry["migration"] for entry in entries}
+    return {name: [] for name, pattern in _TRACES.items() if name not in written and host.glob(pattern)}
 
 
 @contextlib.contextmanager

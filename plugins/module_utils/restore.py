@@ -23,6 +23,7 @@ def restore(host: Host, migrations: Optional[List[str]], run: Optional[str], che
 
 def _restore(log: Journal, migrations: Optional[List[str]], run: Optional[str], check_mode: bool) -> Dict[str, Any]:
     host = log.host
+    _refuse_pruned(log, migrations, run)
     keeps = None if run else _runtime_migration_kept(log, migrations)
     has_containerd = any(entry["migration"] == "containerd" for entry in log.entries)
 
@@ -40,6 +41,9 @@ def _restore(log: Journal, migrations: Optional[List[str]], run: Optional[str], 
                 entry["migration"] = keeps
         for content in _prepare(log, is_chosen).values():
             log.keep_backup(_state_of(content), io.BytesIO(content))
+        if not run:
+            # These were written again after any pruning. Their rollback has to be repeatable once it has emptied the journal.
+            log.forget_pruning({entry["migration"] for entry in chosen} - {keeps})
         log.save()
         for entry in [entry for entry in reversed(log.entries) if is_chosen(entry)]:
             _undo(log, entry)
@@ -68,12 +72,18 @@ def prune(host: Host, migrations: List[str], check_mode: bool) -> Dict[str, Any]
     changed = has_staged or any(entry["migration"] in migrations for entry in Journal(host).entries)
     if changed and not check_mode:
         with journal.writing(host) as log:
-            log.entries = [entry for entry in log.entries if entry["migration"] not in migrations]
-            log.save()
+            log.prune(migrations)
             log.drop_unused_backups()
         if has_staged:
             staging.remove(host)
     return {"changed": changed}
+
+
+def _refuse_pruned(log: Journal, migrations: Optional[List[str]], run: Optional[str]) -> None:
+    pruned = log.pruned_of_run(run) if run else log.summary()["pruned"]
+    lost = [name for name in pruned if migrations is None or name in migrations]
+    if lost:
+        raise Refusal("rollback.backups_pruned", f"the backups of {', '.join(lost)} have been pruned, so there is nothing to put back")
 
 
 def _runtime_migration_kept(log: Journal, migrations: Optional[List[str]]) -> Optional[str]:

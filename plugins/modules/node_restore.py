@@ -10,6 +10,7 @@ description:
   - Restores files byte for byte, with their mode, owner, ACLs and other extended attributes, and generates GRUB's config again.
     It needs no download and no API.
   - Keeps other migrations' edits of a shared file. Refuses, before any write, a file that someone has changed since.
+  - Refuses, before any write, if the backups of one of the migrations have been pruned. Name the others in O(migrations) to undo those.
   - It never drains, restarts or reboots, and does not touch kube-proxy's label.
 extends_documentation_fragment:
   - refit.k8s.common

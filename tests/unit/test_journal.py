@@ -186,7 +186,8 @@ def test_a_symlink_cannot_lead_out_of_an_image(image, target):
 def test_pruning_forgets_the_way_back_and_keeps_the_files(image, shared_file):
     assert restore.prune(image.host, ["cgroup", "containerd"], check_mode=False)["changed"]
     assert list((image / "/var/lib/refit/backups").iterdir()) == []
-    assert not undo(image)["changed"]
+    with pytest.raises(Refusal, match=r"rollback.backups_pruned"):
+        undo(image)
     assert "systemd" in shared_file.read_text()
 
 

@@ -5,7 +5,12 @@ from typing import TypedDict
 from .nested import Json
 
 
-class JournalFacts(TypedDict):
+class _OptionalJournalFacts(TypedDict, total=False):
+    # The migrations whose backups were pruned. None of them is in `origins`. A snapshot of 0.1.0 lacks this.
+    pruned: list[str]
+
+
+class JournalFacts(_OptionalJournalFacts):
     format: int
     node: dict[str, str] | None
     # Each migration that can be rolled back, with what the node ran before it.
