@@ -8,7 +8,7 @@ import os
 import posixpath
 from typing import Any, BinaryIO, Dict, Iterator, List, Optional, Set
 
-from . import journal_format, path_state, xattrs
+from . import journal_format, path_state
 from .errors import RefitError
 from .host import Host
 from .journal_format import FORMAT
@@ -96,7 +96,8 @@ class Journal:
         today = path_state.capture(located)
         if "xattrs" not in state and state["type"] != "absent":
             # Release 0.1.0 recorded none, so those that the path has now are the best that is known.
-            state = dict(state, xattrs=xattrs.for_other_content(today["xattrs"]) if today["type"] == state["type"] else {})
+            kept = path_state.with_content(today, state.get("sha256", ""))["xattrs"] if today["type"] == state["type"] else {}
+            state = dict(state, xattrs=kept)
         if state == today:
             # Whatever stopped the write would stop its undoing too.
             path_state.leave(located)
