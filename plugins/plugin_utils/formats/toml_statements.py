@@ -1,19 +1,28 @@
 """TOML as a list of statements, each with its own text, so that an edit touches only its own lines."""
 
+import contextlib
 import re
+import sys
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from typing import Any
 
+from ...module_utils.errors import Refusal
 from ..model.libraries import require
-from ..model.nested import Json
+from ..model.nested import Json, dig
+from . import limits
+
+if sys.version_info >= (3, 11):
+    import tomllib
 
 Path = tuple[str, ...]
 _NAME = r"""[ \t]*(?:[\w-]+|"(?:[^"\\]|\\.)*"|'[^']*')[ \t]*"""
 _KEY = rf"{_NAME}(?:\.{_NAME})*"
 _HEADER = re.compile(rf"([ \t]*\[\[?)({_KEY})(\]\]?)(.*)", re.DOTALL)
 _ASSIGNMENT = re.compile(rf"({_KEY})=[ \t]*")
-# Only a line with one of these can end a value that spans lines.
-_CLOSING = re.compile(r"""[\]}]|"{3}|'{3}""")
+# A string's end is optional, so that an open one is scanned only once.
+_STRINGS = (r'"""(?:[^"\\]|\\.|"(?!""))*"{0,5}', r"'{3}(?:[^']|'(?!''))*'{0,5}", r'"(?:[^"\\\n]|\\.)*"?', r"'[^'\n]*'?")
+_TOKEN = re.compile("|".join([*_STRINGS, r"#[^\n]*", r"[][{}.,=\n]"]), re.DOTALL)
 
 
 @dataclass(frozen=True)
@@ -43,30 +52,44 @@ class Statement:
 
 
 def parse(text: str) -> Json | None:
-    """None where it is no valid TOML."""
+    """None where it is no valid TOML.
+
+    tomllib goes first, since tomlkit takes quadratic time over dotted keys and over tables that are out of order.
+    tomlkit also reads TOML 1.1, and keeps the carriage returns in a string that spans lines.
+    """
+    may_lose_returns = "\r" in text and ('"""' in text or "'''" in text)
+    if sys.version_info >= (3, 11) and not may_lose_returns:
+        with contextlib.suppress(ValueError):
+            return tomllib.loads(text)
     toml = require("tomlkit")
     try:
         return dict(toml.parse(text).unwrap())
-    except toml.exceptions.TOMLKitError:
+    except (toml.exceptions.TOMLKitError, RecursionError):
         return None
 
 
-def split(text: str) -> list[Statement]:
-    """Takes valid TOML."""
-    statements, pending = [], ""
-    for line in re.findall(r"[^\n]*\n|[^\n]+", text):
-        pending += line
-        if not pending.strip() or pending.lstrip().startswith("#"):
-            statements.append(Statement(pending))
-        elif header := _HEADER.fullmatch(pending):
+def read(name: str, text: str) -> Iterator[tuple[int, Statement, Any]]:
+    """Yields each statement after the number of its line, and before an assignment's value. Whether they fit together is not checked."""
+    number = 1
+    for own, comment in _cut(name, text):
+        if (data := parse(own)) is None:
+            raise invalid(name, number + _lines_before_error(own))
+        if not data:
+            yield number, Statement(own), None
+        elif header := _HEADER.fullmatch(own):
             opening, key, closing, rest = header.groups()
-            statements.append(Statement(opening, key, closing + rest, _path_of(key), is_header=True))
-        elif (pending == line or _CLOSING.search(line)) and (data := parse(pending)) is not None:
-            statements.append(_assignment(pending, data))
+            yield number, Statement(opening, key, closing + rest, _path_of(key), is_header=True), None
+        elif start := _ASSIGNMENT.match(own):
+            end, keys = len(own[:comment].rstrip()), _path_of(start.group(1))
+            limits.check_depth(name, data)
+            yield number, Statement(start.group(), own[start.end() : end], own[end:], keys), dig(data, *keys)
         else:
-            continue
-        pending = ""
-    return statements
+            raise invalid(name, number)
+        number += own.count("\n")
+
+
+def invalid(name: str, line: int) -> Refusal:
+    return Refusal("file.unreadable", f"{name}, line {line}: not valid TOML")
 
 
 def dotted(keys: Path) -> str:
@@ -81,12 +104,40 @@ def inline(value: Any) -> str:
     return str(require("tomlkit").item(value).as_string())
 
 
-def _assignment(text: str, data: Json) -> Statement:
-    start = next(_ASSIGNMENT.finditer(text))
-    # A # starts the comment only if the statement means the same without all that follows it.
-    ends = [mark.start() for mark in re.finditer("#", text) if "\n" not in text[mark.start() :].rstrip("\n")]
-    end = len(next((text[:end] for end in ends if parse(text[:end]) == data), text).rstrip())
-    return Statement(start.group(), text[start.end() : end], text[end:], _path_of(start.group(1)))
+def _cut(name: str, text: str) -> Iterator[tuple[str, int | None]]:
+    """Yields each statement's text, and where its closing comment starts. Refuses deep nesting, before a parser meets it."""
+    start, depth, dots = 0, 0, 0
+    comment = None
+    for token in _TOKEN.finditer(text):
+        mark = text[token.start()]
+        if mark == ".":
+            dots += 1
+        elif mark not in "\"'":
+            dots = 0
+        if mark in "[{":
+            depth += 1
+        elif mark in "]}":
+            depth -= 1
+        elif mark == "#" and depth == 0:
+            comment = token.start() - start
+        elif mark == "\n" and depth <= 0:
+            yield text[start : token.end()], comment
+            start, depth, comment = token.end(), 0, None
+        if max(depth, dots + 1) >= limits.MAX_DEPTH:
+            raise limits.too_deep(name)
+    if start < len(text):
+        yield text[start:], comment
+
+
+def _lines_before_error(statement: str) -> int:
+    """tomlkit gives no line, or the end of the table, for a key that is defined twice."""
+    toml = require("tomlkit")
+    try:
+        toml.parse(statement)
+    except (toml.exceptions.TOMLKitError, RecursionError) as error:
+        if "already exists" not in str(error) and hasattr(error, "line"):
+            return int(error.line) - 1
+    return 0
 
 
 def _path_of(key: str) -> Path:

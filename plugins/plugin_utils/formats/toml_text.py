@@ -7,137 +7,191 @@ from typing import Any
 
 from ...module_utils.errors import Refusal
 from ..model.edits import BOM
-from ..model.libraries import require
 from ..model.nested import Json, dig
 from . import limits
-from .toml_statements import Path, Statement, dotted, inline, parse, split
+from .toml_outline import Address, Conflict, Entry, Outline
+from .toml_statements import Path, Statement, dotted, inline, invalid, read
+
+# For each path, the names of the documents that have it or once had it.
+Register = dict[Path, set[str]]
 
 
 class Document:
-    """Every edit is parsed back, and kept only if it changed nothing else."""
+    """An edit is refused unless TOML's rules allow it, and the edited text is parsed back before anyone gets it.
 
-    def __init__(self, name: str, text: str) -> None:
+    An edit costs as much as the keys that it touches. `data` and `text` are built anew after one, so a loop of edits reads with `get`.
+    """
+
+    def __init__(self, name: str, text: str, register: Register | None = None) -> None:
+        """Documents that share a `register` enter their paths in it, so that nobody has to ask each of them."""
         self.name = name
-        self._original = text.removeprefix(BOM)
         self._newline = "\r\n" if "\r\n" in text else "\n"
-        self._statements: list[Statement] | None = None
-        self.data = _load(name, self._original)
+        self._register = register
+        text = text.removeprefix(BOM)
+        if len(text.encode()) > limits.MAX_TOML_BYTES:
+            raise limits.too_large(name, f"{limits.MAX_TOML_BYTES >> 10} KiB of TOML")
+        self._outline = _load(name, text)
+        self._text: str | None = text
+        self._data: Json | None = None
+        limits.check_depth(name, self.data)
+        self._enter((), self.data)
+
+    @property
+    def data(self) -> Json:
+        if self._data is None:
+            self._data = self._outline.table(())
+        return self._data
 
     @property
     def text(self) -> str:
         """Without a byte order mark, which containerd 2 does not accept."""
-        return self._original if self._statements is None else self._join(self._statements)
+        if self._text is None:
+            text = self._join([_written(entry) for entry in self._outline.entries])
+            if _load(self.name, text).table(()) != self.data:
+                raise Refusal("file.not_editable", f"{self.name} cannot be changed without rewriting the file")
+            self._text = text
+        return self._text
+
+    def get(self, *path: str, default: Any = None) -> Any:
+        """Returns a copy, which later edits leave alone."""
+        if holder := self._outline.holder(path):
+            return copy.deepcopy(_inside(holder, path, default))
+        return self._outline.table(path) if self._outline.under(path) else default
+
+    def has(self, *path: str) -> bool:
+        if holder := self._outline.holder(path):
+            return _inside(holder, path) is not None
+        return bool(self._outline.under(path))
+
+    def is_empty_table(self, *path: str) -> bool:
+        if holder := self._outline.holder(path):
+            return bool(_inside(holder, path) == {})
+        entries = self._outline.under(path)
+        return len(entries) == 1 and entries[0].address == path
 
     def masked(self, mask: Callable[[Path, Any], Any]) -> str:
         """The text with each value that `mask` changes replaced. A comment is passed with an empty path."""
         shown = []
-        for _section, path, statement in _located(self._split()):
-            if statement.keys and not statement.is_header:
-                value = (parse(f"value = {statement.value}") or {})["value"]
-                statement = statement if (safe := mask(path, value)) == value else replace(statement, value=inline(safe))
-            shown.append(replace(statement, lead=mask((), statement.lead)) if statement.is_comment else statement)
-            shown[-1] = replace(shown[-1], trail=mask((), statement.trail))
+        for entry in self._outline.entries:
+            statement = _written(entry)
+            if statement.is_comment:
+                statement = replace(statement, lead=mask((), statement.lead))
+            elif statement.keys and not statement.is_header and (safe := mask(_names(entry.address), entry.value)) != entry.value:
+                statement = replace(statement, value=inline(safe))
+            shown.append(replace(statement, trail=mask((), statement.trail)))
         return self._join(shown)
 
     def set(self, path: Path, value: Any) -> None:
-        if (current := dig(self.data, *path)) == value and type(current) is type(value):
+        if (current := self.get(*path)) == value and type(current) is type(value):
             return
-        expected = _with(self.data, path, value)
-        statements = self._in_place(path, expected) or self._inserted(self._split(), path, Statement("", inline(value), self._newline))
-        self._commit(statements, expected, path)
+        self._refuse_a_value_above(path)
+        value = copy.deepcopy(value)
+        if holder := self._outline.holder(path):
+            _set_inside(holder, path, value)
+        else:
+            try:
+                with self._outline.all_or_nothing():
+                    self._insert(path, Entry((), Statement("", inline(value), self._newline), value=value), [])
+            except Conflict:
+                raise Refusal("file.not_editable", f"{self.name}: {dotted(path)} cannot be changed without rewriting the file") from None
+        self._enter(path, value)
+        self._data = self._text = None
 
     def remove(self, path: Path) -> None:
         """Its comments stay."""
-        if dig(self.data, *path) is None:
+        if not self.has(*path):
             return
-        expected = _with(self.data, path, None)
-        statements = []
-        for _section, own, statement in _located(self._in_place(path[:-1], expected) or self._split()):
-            if not statement.keys or own[: len(path)] != path:
-                statements.append(statement)
-            elif "#" in statement.trail:
-                statements.append(Statement(statement.indent + statement.trail[statement.trail.index("#") :]))
-        self._commit(statements, expected, path)
+        if holder := self._outline.holder(path[:-1]):
+            del _inside(holder, path[:-1])[path[-1]]
+            holder.is_stale = True
+        for entry in self._outline.under(path)[::-1]:
+            self._outline.drop(entry)
+            _value, mark, comment = entry.statement.trail.partition("#")
+            if mark:
+                self._outline.add(Entry(entry.position, Statement(entry.statement.indent + mark + comment)))
+        self._data = self._text = None
 
     def move(self, old: Path, new: Path) -> None:
         """Merges into what is at the new place, and wins over it."""
-        if (value := dig(self.data, *old)) is None:
+        if (value := self.get(*old)) is None:
             return
-        expected = _with(self.data, old, None)
-        for path, leaf in leaves(value, new):
-            expected = _with(expected, path, leaf)
-        if self._means(statements := self._moved(old, new), expected):
-            self._commit(statements, expected, old)
+        if self._outline.holder(old[:-1]) and not any(leaves(value)):
+            # An empty table inside an inline table holds nothing to move.
+            return
+        if self._move_statements(old, new):
+            self._enter(new, value)
+            self._data = self._text = None
             return
         for path, leaf in leaves(value, new):
             self.set(path, leaf)
         self.remove(old)
 
-    def _split(self) -> list[Statement]:
-        """Most files need no edit, and are never split."""
-        if self._statements is None:
-            self._statements = split(self._original)
-        return self._statements
+    def _move_statements(self, old: Path, new: Path) -> bool:
+        """Renames the headers, and carries the other assignments over. Returns False, with nothing changed, where that cannot be done."""
+        entries = list(self._outline.under(old))
+        renamed = [entry for entry in entries if entry.section[: len(old)] == old]
+        carried = [entry for entry in entries if entry.section[: len(old)] != old]
+        try:
+            with self._outline.all_or_nothing():
+                comments = [self._take_with_comments(entry) for entry in carried]
+                for entry in renamed:
+                    self._outline.drop(entry)
+                for entry in renamed:
+                    section = new + entry.section[len(old) :]
+                    statement = entry.statement.renamed(_names(section)) if entry.statement.is_header else entry.statement
+                    self._outline.add(replace(entry, statement=statement, section=section))
+                for entry, above in zip(carried, comments, strict=True):
+                    self._insert(new + entry.address[len(old) :], entry, above)
+        except Conflict:
+            return False
+        return bool(entries)
 
-    def _in_place(self, path: Path, expected: Json) -> list[Statement] | None:
-        """Where one assignment holds the path, itself or inside an inline table."""
-        for index, (_section, own, statement) in enumerate(_located(self._split())):
-            if statement.keys and not statement.is_header and path[: len(own)] == own:
-                return [*self._split()[:index], replace(statement, value=inline(dig(expected, *own))), *self._split()[index + 1 :]]
-        return None
+    def _take_with_comments(self, entry: Entry) -> list[Statement]:
+        """Drops the entry and the comments right above it, and returns those."""
+        comments = []
+        self._outline.drop(entry)
+        while (above := self._outline.before(entry.position)) and above.statement.is_comment:
+            self._outline.drop(above)
+            comments.append(above.statement)
+        return comments[::-1]
 
-    def _inserted(self, statements: list[Statement], path: Path, value: Statement, above: list[Statement] | None = None) -> list[Statement]:
-        table = path[:-1]
-        # A table that dotted keys have made cannot have a header too.
-        neighbours = [
-            (index, section, statement)
-            for index, (section, own, statement) in enumerate(_located(statements))
-            if statement.keys
-            and table[: len(section)] == section
-            and (section == table or (len(own) > len(section) + 1 and own[len(section)] == table[len(section)]))
-        ]
-        opening: list[Statement] = []
-        if neighbours:
-            index, section, last = neighbours[-1]
-            position, indent = index + 1, f"{last.indent}  " if last.is_header else last.indent
-        elif table:
-            position, section, indent = len(statements), table, "  "
-            opening = [Statement(self._newline)] if statements and statements[-1].text.strip() else []
-            opening.append(Statement("[", dotted(table), "]" + self._newline, table, is_header=True))
+    def _insert(self, path: Path, assignment: Entry, comments: list[Statement]) -> None:
+        """Adds an assignment's value under that path, beside the table's other keys or else in a new table at the end."""
+        section = path[:-1]
+        if last := self._outline.last_neighbour(section):
+            section, indent = last.section, last.statement.indent
+            if last.statement.is_header:
+                indent += "  "
+        elif section:
+            last, indent = self._open_table(section), "  "
         else:
-            position, section, indent = 0, (), ""
+            indent = ""
+        for comment in comments:
+            last = self._outline.add(Entry(self._outline.position_after(last), comment))
         keys = path[len(section) :]
-        assignment = replace(value, lead=f"{indent}{dotted(keys)} = ", keys=keys)
-        return [*statements[:position], *opening, *(above or []), assignment, *statements[position:]]
+        statement = replace(assignment.statement, lead=f"{indent}{dotted(keys)} = ", keys=keys)
+        self._outline.add(replace(assignment, position=self._outline.position_after(last), statement=statement, section=section))
 
-    def _moved(self, old: Path, new: Path) -> list[Statement]:
-        statements: list[Statement] = []
-        taken = []
-        for section, own, statement in _located(self._split()):
-            if not statement.keys or own[: len(old)] != old:
-                statements.append(statement)
-            elif statement.is_header:
-                statements.append(statement.renamed(new + own[len(old) :]))
-            elif section[: len(old)] == old:
-                statements.append(statement)
-            else:
-                above: list[Statement] = []
-                while statements and statements[-1].is_comment:
-                    above.insert(0, statements.pop())
-                taken.append((new + own[len(old) :], statement, above))
-        for path, statement, above in taken:
-            statements = self._inserted(statements, path, statement, above)
-        return statements
+    def _open_table(self, table: Path) -> Entry:
+        last = self._outline.entries[-1] if self._outline.entries else None
+        if last and (last.statement.keys or last.statement.is_comment):
+            last = self._outline.add(Entry(self._outline.position_after(last), Statement(self._newline)))
+        header = Statement("[", dotted(table), "]" + self._newline, table, is_header=True)
+        return self._outline.add(Entry(self._outline.position_after(last), header, table))
 
-    def _means(self, statements: list[Statement], expected: Json) -> bool:
-        headers = [statement.keys for statement in statements if statement.is_header and "[[" not in statement.lead]
-        data = parse(self._join(statements))
-        return data is not None and len(headers) == len(set(headers)) and dict(leaves(data)) == dict(leaves(expected))
+    def _refuse_a_value_above(self, path: Path) -> None:
+        holder = self._outline.holder(path)
+        for length in range(1, len(path)):
+            table = path[:length]
+            is_value = holder and length >= len(holder.address) and not isinstance(_inside(holder, table, {}), dict)
+            if is_value or self._outline.tables_in_array(table):
+                raise Refusal("file.unreadable", f"containerd's config has a value where the table {table[-1]} belongs")
 
-    def _commit(self, statements: list[Statement], expected: Json, path: Path) -> None:
-        if not self._means(statements, expected):
-            raise Refusal("file.not_editable", f"{self.name}: {dotted(path)} cannot be changed without rewriting the file")
-        self._statements, self.data = statements, parse(self._join(statements)) or {}
+    def _enter(self, path: Path, value: Any) -> None:
+        """Enters the path in the register, with those above it and those in the value."""
+        if self._register is not None:
+            for found in [*(path[:length] for length in range(len(path))), *_paths(value, path)]:
+                self._register.setdefault(found, set()).add(self.name)
 
     def _join(self, statements: list[Statement]) -> str:
         texts = [statement.text for statement in statements]
@@ -152,49 +206,44 @@ def leaves(data: Any, path: Path = ()) -> Iterator[tuple[Path, Any]]:
         yield path, data
 
 
-def _located(statements: list[Statement]) -> Iterator[tuple[Path, Path, Statement]]:
-    """Each with the table that it stands in, and its own full path."""
-    section: Path = ()
-    for statement in statements:
-        section = statement.keys if statement.is_header else section
-        yield section, section if statement.is_header else section + statement.keys, statement
+def _paths(data: Any, path: Path) -> Iterator[Path]:
+    yield path
+    if isinstance(data, dict):
+        for key, value in data.items():
+            yield from _paths(value, (*path, key))
 
 
-def _with(data: Json, path: Path, value: Any) -> Json:
-    """A copy. None removes the key."""
-    place = result = copy.deepcopy(data)
-    for name in path[:-1]:
-        place = place.setdefault(name, {})
-        if not isinstance(place, dict):
-            raise Refusal("file.unreadable", f"containerd's config has a value where the table {name} belongs")
+def _names(address: Address) -> Path:
+    return tuple(key for key in address if isinstance(key, str))
+
+
+def _inside(holder: Entry, path: Path, default: Any = None) -> Any:
+    return dig(holder.value, *path[len(holder.address) :], default=default)
+
+
+def _set_inside(holder: Entry, path: Path, value: Any) -> None:
+    holder.is_stale = True
+    if path == holder.address:
+        holder.value = value
+        return
+    place = holder.value
+    for key in path[len(holder.address) : -1]:
+        place = place.setdefault(key, {})
     place[path[-1]] = value
-    if value is None:
-        del place[path[-1]]
-    return result
 
 
-def _load(name: str, text: str) -> Json:
-    if len(text.encode()) > limits.MAX_TOML_BYTES:
-        raise limits.too_large(name, f"{limits.MAX_TOML_BYTES >> 10} KiB of TOML")
-    toml = require("tomlkit")
-    try:
-        data: Json = toml.parse(text).unwrap()
-    except (toml.exceptions.TOMLKitError, RecursionError) as error:
-        # Newer releases of tomlkit have a limit of their own.
-        if isinstance(error, RecursionError) or "nested more than" in str(error):
-            raise limits.too_deep(name) from None
-        raise Refusal("file.unreadable", f"{name}, line {_line_of(error, text)}: not valid TOML") from None
-    limits.check_depth(name, data)
-    return data
+def _written(entry: Entry) -> Statement:
+    return replace(entry.statement, value=inline(entry.value)) if entry.is_stale else entry.statement
 
 
-def _line_of(error: Exception, text: str) -> int:
-    """tomlkit gives no line, or the end of the table, for a key that is defined twice."""
-    if "already exists" not in str(error) and hasattr(error, "line"):
-        return int(error.line)
-    so_far = ""
-    for statement in split(text):
-        if parse(so_far + statement.text) is None:
-            break
-        so_far += statement.text
-    return so_far.count("\n") + 1
+def _load(name: str, text: str) -> Outline:
+    outline = Outline()
+    section: Address = ()
+    for number, statement, value in read(name, text):
+        if statement.is_header:
+            section = outline.opened_by(statement)
+        try:
+            outline.add(Entry((number,), statement, section, value))
+        except Conflict:
+            raise invalid(name, number) from None
+    return outline

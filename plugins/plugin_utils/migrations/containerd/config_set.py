@@ -8,10 +8,12 @@ from typing import Any
 
 from ....module_utils.errors import Refusal
 from ...formats.toml_statements import Path
-from ...formats.toml_text import Document, leaves
+from ...formats.toml_text import Document, Register, leaves
 from ...model.edits import Edit, decode
 from ...model.nested import Json, dig, strings
 from . import keys, secrets
+
+_VERSIONS = (1, 2, 3, 4)
 
 
 class ConfigSet:
@@ -19,9 +21,12 @@ class ConfigSet:
 
     def __init__(self, path: str, files: Mapping[str, bytes | None], imports: Mapping[str, list[str]]) -> None:
         self._files = files
-        self.documents = list(_load(path, files, imports))
+        self._register: Register = {}
+        self.documents = list(_load(path, files, imports, self._register))
         self.main = self.documents[0]
+        self._order = {document.name: index for index, document in enumerate(self.documents)}
         self._refuse_what_cannot_be_read()
+        self._may_lack_a_version = True
 
     @property
     def version(self) -> int:
@@ -29,7 +34,7 @@ class ConfigSet:
 
     def version_of(self, document: Document) -> int:
         """An import that names no version has the main file's."""
-        return int(document.data.get("version") or self.main.data.get("version") or 1)
+        return int(document.get("version") or self.main.get("version") or 1)
 
     def merged(self) -> Json:
         """As 2.x reads the set: key by key, and the later file wins."""
@@ -46,24 +51,26 @@ class ConfigSet:
     def get(self, *path: str) -> Any:
         """By version 2's name for the key, whichever version each file has."""
         result: Json = {}
-        for document in self.documents:
-            if (value := dig(document.data, *self.place(document, path))) is not None:
-                _merge(result, {"value": value})
+        for document in self.holders(*path):
+            _merge(result, {"value": document.get(*self.place(document, path))})
         return result.get("value")
 
     def place(self, document: Document, path: Path) -> Path:
         return keys.moved(path, self.version_of(document))
 
     def holders(self, *path: str) -> list[Document]:
-        return [document for document in self.documents if dig(document.data, *self.place(document, path)) is not None]
+        names = {name for version in _VERSIONS for name in self._register.get(keys.moved(path, version), ())}
+        candidates = [self.documents[index] for index in sorted(self._order[name] for name in names)]
+        return [document for document in candidates if document.has(*self.place(document, path))]
 
     def set(self, document: Document, path: Path, value: Any) -> None:
-        if self.version == 1:
+        if self._may_lack_a_version and self.version == 1:
             self.main.set(("version",), 2)
+        self._may_lack_a_version = False
         document.set(self.place(document, path), value)
 
     def remove(self, *path: str) -> None:
-        for document in self.documents:
+        for document in self.holders(*path):
             document.remove(self.place(document, path))
 
     def digest(self) -> str:
@@ -83,7 +90,7 @@ class ConfigSet:
 
     def _refuse_what_cannot_be_read(self) -> None:
         for document in self.documents:
-            if document.data.get("version", 1) not in (1, 2, 3, 4):
+            if document.data.get("version", 1) not in _VERSIONS:
                 raise Refusal("containerd.config_version", f"{document.name} has version {document.data['version']}")
             for path, _value in leaves(document.data):
                 if path[0] == "plugins" and len(path) < 3:
@@ -92,16 +99,21 @@ class ConfigSet:
                 raise Refusal("containerd.cri_disabled", f"{document.name} turns the CRI plugin off, so the kubelet does not use this file")
 
 
-def _load(main: str, files: Mapping[str, bytes | None], imports: Mapping[str, list[str]]) -> Iterable[Document]:
+def _load(main: str, files: Mapping[str, bytes | None], imports: Mapping[str, list[str]], register: Register) -> Iterable[Document]:
     """In containerd's order: breadth first, and each file once."""
-    queue = [main]
+    queue, queued, patterns = [main], {main}, set()
     for path in queue:
-        document = Document(path, decode(path, files[path]))
+        document = Document(path, decode(path, files[path]), register)
         for entry in strings(document.data.get("imports")):
-            found = imports.get(posixpath.normpath(posixpath.join(posixpath.dirname(path), entry)))
+            pattern = posixpath.normpath(posixpath.join(posixpath.dirname(path), entry))
+            if pattern in patterns:
+                continue
+            patterns.add(pattern)
+            found = imports.get(pattern)
             if found is None or any(files[name] is None for name in found):
                 raise Refusal("containerd.config_imports", f"{path} imports {entry}, which cannot be read")
-            queue += [name for name in found if name not in queue]
+            queue += [name for name in found if name not in queued]
+            queued.update(found)
         yield document
 
 

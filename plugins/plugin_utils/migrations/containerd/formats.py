@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from ....module_utils import versions
 from ...formats.toml_statements import Path
 from ...formats.toml_text import Document, leaves
-from ...model.nested import dig, strings
+from ...model.nested import strings
 from . import keys
 from .config_set import ConfigSet
 
@@ -31,7 +31,7 @@ def to_version_2(config: ConfigSet) -> None:
     if config.version > 1 or not any(config.merged().get(key) for key in ("plugins", *_PLUGIN_LISTS)):
         return
     for document in config.documents:
-        for name in [name for name in dig(document.data, "plugins", default={}) if "." not in name]:
+        for name in [name for name in document.get("plugins", default={}) if "." not in name]:
             document.move(("plugins", name), ("plugins", keys.full_name(name)))
         for key in [key for key in _PLUGIN_LISTS if document.data.get(key)]:
             document.set((key,), [keys.full_name(name) for name in strings(document.data[key])])
@@ -62,11 +62,11 @@ def raise_to(config: ConfigSet, version: int, target: str) -> None:
 
 
 def _move(document: Document, table: Path, version: int) -> None:
-    for name, value in list(dig(document.data, *table, default={}).items()):
+    for name, value in list(document.get(*table, default={}).items()):
         path = (*table, name)
         if isinstance(value, dict) and keys.splits(path, version) and not _moves_whole(path, value, version):
             _move(document, path, version)
-            if keys.step_to(path, version) != path and not any(leaves(dig(document.data, *path, default={}))):
+            if keys.step_to(path, version) != path and not any(leaves(document.get(*path, default={}))):
                 document.remove(path)
         elif (new := keys.step_to(path, version)) != path:
             document.move(path, new)
@@ -78,19 +78,19 @@ def _moves_whole(table: Path, value: object, version: int) -> bool:
 
 
 def _before_version_3(document: Document) -> None:
-    if dig(document.data, *_SCHED_CORE):
+    if document.get(*_SCHED_CORE):
         document.set(_SHIM_ENVIRONMENT, ["SCHED_CORE=1"])
     document.remove(_SCHED_CORE)
     # Renamed where it stands, so that its handler's table moves as one.
-    for name in dig(document.data, *keys.CRI, "containerd", "runtimes", default={}):
+    for name in document.get(*keys.CRI, "containerd", "runtimes", default={}):
         handler = (*keys.CRI, "containerd", "runtimes", name)
         document.move((*handler, "sandbox_mode"), (*handler, "sandboxer"))
 
 
 def _before_version_4(document: Document) -> None:
     """From version 4 on, the ttrpc socket and the TCP service no longer follow the gRPC socket's settings."""
-    grpc = dig(document.data, "grpc", default={})
-    if grpc.get("address") and not dig(document.data, "ttrpc", "address"):
+    grpc = document.get("grpc", default={})
+    if grpc.get("address") and not document.get("ttrpc", "address"):
         document.set(("ttrpc", "address"), f"{grpc['address']}.ttrpc")
         for key in [key for key in ("uid", "gid") if grpc.get(key)]:
             document.set(("ttrpc", key), grpc[key])
@@ -100,6 +100,6 @@ def _before_version_4(document: Document) -> None:
 
 def _list_the_cni_folder(document: Document) -> None:
     table = (*keys.RUNTIME, "cni")
-    if folder := dig(document.data, *table, "bin_dir"):
+    if folder := document.get(*table, "bin_dir"):
         document.move((*table, "bin_dir"), (*table, "bin_dirs"))
         document.set((*table, "bin_dirs"), [folder])

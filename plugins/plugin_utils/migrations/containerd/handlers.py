@@ -34,19 +34,29 @@ def set_driver(config: ConfigSet, wanted: str, is_1x: bool) -> None:
         if _uses_systemd(handler) != (wanted == "systemd"):
             for document in config.holders(*RUNTIMES, name) or [config.main]:
                 _set_driver_in(config, document, name, wanted)
+    if not is_1x:
+        return
+    differing = [name for name, handler in _runc_based(_table(config, is_1x)).items() if _uses_systemd(handler) != (wanted == "systemd")]
     # The last file with a CRI table is all that 1.x reads.
-    for name, handler in _runc_based(_table(config, is_1x=True)).items() if is_1x else ():
-        if _uses_systemd(handler) != (wanted == "systemd"):
-            _set_driver_in(config, config.holders(*CRI)[-1], name, wanted)
+    for document in config.holders(*CRI)[-1:]:
+        for name in differing:
+            _set_driver_in(config, document, name, wanted)
 
 
 def modernize(config: ConfigSet) -> dict[Path, Path]:
     """Replaces what only 1.x knows with what 1.x and 2.x both do. Returns each replaced key's successor."""
     successors: dict[Path, Path] = {}
+    # The same the other way round, since a successor may be replaced in its turn.
+    replaced_by: dict[Path, list[Path]] = {}
     for document in [document for document in config.documents if config.version_of(document) == 2]:
         for old, new in _replacements(config, document):
-            moves = {(*old, *path): (*new, *path) for path, _value in leaves(dig(document.data, *old))}
-            successors = {**moves, **{first: moves.get(last, last) for first, last in successors.items()}}
+            for path, _value in leaves(document.get(*old)):
+                source, target = (*old, *path), (*new, *path)
+                firsts = replaced_by.pop(source, [])
+                if source not in successors:
+                    firsts.append(source)
+                successors.update(dict.fromkeys(firsts, target))
+                replaced_by.setdefault(target, []).extend(firsts)
             document.move(old, new)
     return successors
 
@@ -60,17 +70,17 @@ def replaced_types(config: ConfigSet) -> list[Path]:
 def _replacements(config: ConfigSet, document: Document) -> Iterator[tuple[Path, Path]]:
     """Each is made before the next is looked for."""
     for old, name in _OLD_HANDLERS.items():
-        if dig(document.data, *TABLE, old, "runtime_type"):
-            if dig(document.data, *RUNTIMES, name):
+        if document.get(*TABLE, old, "runtime_type"):
+            if document.get(*RUNTIMES, name):
                 raise Refusal("containerd.setting_removed", f"{document.name} has both containerd.{old} and a handler named {name}")
-            if not dig(document.data, *RUNTIMES):
+            if not document.get(*RUNTIMES):
                 # Declaring a handler takes the built-in one away from 1.x.
                 document.set((*RUNTIMES, "runc", "runtime_type"), RUNC)
             yield (*TABLE, old), (*RUNTIMES, name)
             if name == "default":
                 document.set((*TABLE, "default_runtime_name"), name)
     on_v1_runtime = False
-    for name, handler in dig(document.data, *RUNTIMES, default={}).items():
+    for name, handler in document.get(*RUNTIMES, default={}).items():
         options = (*RUNTIMES, name, "options")
         for old, option in (("runtime_engine", "BinaryName"), ("runtime_root", "Root")):
             if dig(handler, old):
@@ -97,12 +107,12 @@ def _leave_the_v1_runtime(config: ConfigSet, document: Document, name: str) -> N
         "Root": config.get("plugins", _V1_RUNTIME, "runtime_root"),
     }
     for option, value in inherited.items():
-        if value and value != "runc" and not dig(document.data, *options, option):
+        if value and value != "runc" and not document.get(*options, option):
             document.set((*options, option), value)
 
 
 def _set_driver_in(config: ConfigSet, document: Document, name: str, wanted: str) -> None:
-    handler = dig(document.data, *config.place(document, (*RUNTIMES, name)), default={})
+    handler = document.get(*config.place(document, (*RUNTIMES, name)), default={})
     if not handler.get("runtime_type"):
         config.set(document, (*RUNTIMES, name, "runtime_type"), RUNC)
     for spelling in _spellings(handler, "SystemdCgroup"):
