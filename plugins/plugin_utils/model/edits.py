@@ -1,13 +1,13 @@
 """A planned write on a node, and how it is shown."""
 
 import base64
-import difflib
 import hashlib
 import json
 from dataclasses import dataclass
 from typing import Any
 
 from ...module_utils.errors import Refusal
+from . import line_diff
 from .masking import MASK
 
 BOM = "\ufeff"
@@ -52,8 +52,11 @@ class Edit:
             return f"+++ {self.path} ({what}{'' if self.mode is None else f', mode {self.mode:04o}'})\n"
         texts = self.shown or [(content or b"").decode("utf-8", "replace") for content in (self.before, self.after)]
         old, new = (text.splitlines() for text in texts)
-        lines = list(difflib.unified_diff(old, new, "/dev/null" if self.before is None else self.path, self.path, n=0, lineterm=""))
-        return "".join(f"{line}\n" for line in lines[:2] + [line if line.startswith("@@") else self._mask(line) for line in lines[2:]])
+        lines = [line if line.startswith("@@") else self._mask(line) for line in line_diff.hunks(old, new)]
+        if not lines:
+            return ""
+        names = [f"--- {'/dev/null' if self.before is None else self.path}", f"+++ {self.path}"]
+        return "".join(f"{line}\n" for line in names + lines)
 
     def _mask(self, line: str) -> str:
         for value in sorted(filter(None, self.hidden), key=len, reverse=True):
