@@ -4,26 +4,27 @@ import io
 import json
 from typing import Any, Dict
 
-from . import journal, path_state
+from . import journal, path_state, shapes
 from .errors import RefitError
 from .host import Host
 
 FORMAT = 1
 
 
-def load(host: Host, name: str) -> Dict[str, Any]:
+def load(host: Host, name: str, shape: shapes.Shape) -> Dict[str, Any]:
     """Returns an empty record where none was saved."""
     path = _path(name)
     if not host.exists(path):
         return {}
     try:
-        record = json.loads(host.text(path))
-        found = record["format"]
-    except (ValueError, TypeError, KeyError):
-        raise RefitError(f"{path} is damaged. It holds only what worked before the last drain, so you can delete it") from None
-    if found != FORMAT:
-        raise RefitError(f"{path} has format {found}. Use a newer refit.k8s")
-    return dict(record)
+        record: Dict[str, Any] = json.loads(host.text(path))
+        shapes.MAPPING(record, "the baseline")
+        if record.get("format") not in (None, FORMAT):
+            raise RefitError(f"{path} has format {record['format']}. Use a newer refit.k8s")
+        shape(record, "the baseline")
+    except (ValueError, RecursionError, shapes.Mismatch) as error:
+        raise RefitError(f"{path} is damaged: {error}. Delete it, and the next drain takes a new baseline") from None
+    return record
 
 
 def save(host: Host, name: str, record: Dict[str, Any]) -> None:

@@ -4,13 +4,14 @@ import os
 from concurrent.futures import ThreadPoolExecutor
 from typing import Any, Dict, List
 
-from . import baselines
-from .connections import Probe, seconds_to_answer
+from . import baselines, shapes
+from .connections import PROBES, Probe, seconds_to_answer
 from .containerd import daemon
 from .errors import RefitError
 from .host import Host
 
 _NAME = "pod-network"
+_RECORD = shapes.record({"probes": PROBES, "bridge_filters": shapes.list_of(shapes.TEXT)})
 _KINDS = {"ClusterIP": "a Service", "DNS": "cluster DNS", "Pod": "a Pod on another node"}
 _BRIDGE_FILTERS = ("bridge-nf-call-iptables", "bridge-nf-call-ip6tables")
 _CLONE_NEWNET = 0x40000000
@@ -29,7 +30,7 @@ def compare(host: Host, pod: str, probes: List[Probe]) -> Dict[str, Any]:
 
     The probes are today's, since Pods move in a drain. Only those count whose Service or workload answered before.
     """
-    record = baselines.load(host, _NAME)
+    record = baselines.load(host, _NAME, _RECORD)
     earlier = {(probe["kind"], probe["service"]) for probe in record.get("probes", [])}
     wanted = [probe for probe in probes if (probe["kind"], probe["service"]) in earlier]
     proven = {probe["kind"] for probe in _answering(host, pod, wanted)}

@@ -7,6 +7,7 @@ import pytest
 from lab.process import wait_until
 from plugins.module_utils.errors import RefitError
 from plugins.plugin_utils.api import lock
+from plugins.plugin_utils.model.node import Operation
 from tests.integration.cluster import LOCK
 from tests.rolls import MIGRATED, ORIGINAL, SECRET, Killed
 
@@ -146,3 +147,12 @@ def test_containerd_or_cgroup_is_rolled_back_alone(site, migration, undone):
     site.roll().completes()
     site.roll("rollback", migrations=migration).completes()
     site.assert_runs({**MIGRATED, **undone})
+
+
+def test_a_rollback_after_pruning_is_refused(site):
+    site.roll().completes()
+    site.node.visit([Operation("Delete the backups", "prune", {"migrations": ["containerd"]})])
+    with pytest.raises(RefitError, match=r"Nothing was changed. rollback.backups_pruned on one: .* the backups of containerd$"):
+        site.roll("rollback")
+    site.assert_runs(MIGRATED)
+    site.roll("rollback", migrations="static_pods").completes()

@@ -271,3 +271,10 @@ def test_quantities(text, value):
 )
 def test_kureds_lock(text, is_held):
     assert pacing.holds_kured_lock(text, datetime(2027, 1, 1, 12, tzinfo=timezone.utc)) is is_held
+
+
+@pytest.mark.parametrize("cluster", [{}, {"top.cluster": {"error": "no answer"}}], ids=["with the API", "without"])
+def test_a_rollback_of_pruned_backups_is_refused(snapshot, cluster):
+    put(snapshot, {"host.journal.pruned": ["cgroup"], **cluster})
+    assert "rollback.backups_pruned" in ids(run(snapshot, "rollback"))
+    assert "rollback.backups_pruned" not in ids(run(snapshot, "rollback", migrations="containerd")) + ids(run(snapshot))

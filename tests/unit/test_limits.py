@@ -86,7 +86,8 @@ def test_toml_at_the_greatest_depth_can_be_edited():
 
 @pytest.mark.parametrize("value", ['[\n"a",\n"]", # ]\n]', '"""\na\n"""', "'''\na\n''' # b", "[\n{a = 1},\n]"])
 def test_a_toml_value_that_spans_lines_is_one_statement(value):
-    assert [statement.text for statement in toml_statements.split(f"a = {value}\nb = 1\n")] == [f"a = {value}\n", "b = 1\n"]
+    statements = toml_statements.read("file", f"a = {value}\nb = 1\n")
+    assert [statement.text for _line, statement, _value in statements] == [f"a = {value}\n", "b = 1\n"]
 
 
 @pytest.mark.parametrize("levels", [101, 100_000])

@@ -8,7 +8,7 @@ from concurrent.futures import ThreadPoolExecutor
 from functools import partial
 from typing import Any, Dict, List, Optional
 
-from .. import baselines, cri
+from .. import baselines, cri, shapes
 from ..errors import RefitError
 from ..host import Host
 from ..probes import kubelet
@@ -16,6 +16,7 @@ from ..waiting import wait_until_clear
 from . import daemon
 
 _NAME = "pull"
+_RECORD = shapes.record({"images": shapes.list_of(shapes.TEXT)})
 _MOST_REGISTRIES = 8
 _TRIES_OF_A_REGISTRY = 3
 _BASELINE_SECONDS = 20
@@ -39,7 +40,7 @@ def take(host: Host) -> Dict[str, Any]:
 
 def compare(host: Host, timeout: int, is_restore: bool) -> Dict[str, Any]:
     """A restored node has its old files and programs, so a pull that fails there is only noted."""
-    left = list(baselines.load(host, _NAME).get("images", []))
+    left = list(baselines.load(host, _NAME, _RECORD).get("images", []))
     if not left:
         return {"notes": [NONE_PROVEN]}
 

@@ -27,9 +27,12 @@ def folder_of(name: str) -> str:
 
 def hashes(host: Host, name: str) -> Optional[Dict[str, str]]:
     """By file. None unless staging finished and the files are still what they were."""
-    recorded = host.read(f"{folder_of(name)}/{_RECORD}")
-    found = _found(host, name) if recorded else None
-    return found if recorded and json.loads(recorded.decode()) == found else None
+    try:
+        recorded = json.loads(host.text(f"{folder_of(name)}/{_RECORD}"))
+    except (ValueError, RecursionError):
+        return None
+    found = _found(host, name)
+    return found if recorded == found else None
 
 
 @contextlib.contextmanager

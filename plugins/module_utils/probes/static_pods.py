@@ -59,6 +59,6 @@ def _altered_copies(host: Host, record: str) -> List[str]:
         expected = dict(json.loads(host.text(record))["files"])
         found = {path: path_state.capture(host.locate(path, follow=False)) for path in expected}
         return sorted(path for path, state in expected.items() if any(found[path].get(key) != state[key] for key in state))
-    except (ValueError, KeyError, TypeError):
+    except (ValueError, KeyError, TypeError, RecursionError):
         # The controller reads the record too, and names what is wrong with it.
         return []

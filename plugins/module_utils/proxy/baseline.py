@@ -4,13 +4,15 @@ import time
 from concurrent.futures import ThreadPoolExecutor
 from typing import Any, Dict, List, Tuple
 
-from .. import baselines
-from ..connections import Probe, seconds_to_answer
+from .. import baselines, shapes
+from ..connections import PROBES, Probe, seconds_to_answer
 from ..host import Host
 from ..waiting import wait_until_clear
 from . import cleanup, status
 
 _NAME = "proxy"
+_MEASURED = shapes.mapping_of(shapes.TEXT, shapes.satisfying("a number", lambda value: isinstance(value, (int, float))))
+_RECORD = shapes.record({"run": shapes.TEXT, "probes": PROBES, "before": _MEASURED, "after": _MEASURED})
 _RETRY_SECONDS = 10
 
 
@@ -46,7 +48,7 @@ def compare(host: Host, run: str, mode: str, api: Probe, without: List[str], met
 
 
 def load(host: Host) -> Dict[str, Any]:
-    return baselines.load(host, _NAME)
+    return baselines.load(host, _NAME, _RECORD)
 
 
 def _answering(probes: List[Probe]) -> Tuple[List[Probe], List[float]]:

@@ -120,9 +120,18 @@ def _shared_findings(target: Target, work: NodeWork, controller_boot_id: str | N
 def _own_findings(migration: Migration, target: Target, action: Action, work: NodeWork | None, is_pending: bool) -> list[Finding]:
     if action == "migrate":
         return list(migration.findings(target, is_pending))
+    if action == "rollback" and (pruned := _pruned(migration.name, target)):
+        return pruned
     if action == "rollback" and work and migration.name in work.migrations:
         return list(migration.rollback_findings(target, work.goal[migration.name]))
     return []
+
+
+def _pruned(migration: str, target: Target) -> list[Finding]:
+    """Such a node has no work, so its rollback would otherwise complete and do nothing. An older snapshot knows of no pruning."""
+    if migration not in target.facts["journal"].get("pruned", []):
+        return []
+    return [target.finding("rollback.backups_pruned", f"finalize has deleted the backups of {migration}")]
 
 
 def _forbidden(cluster: Json, *names: str) -> list[Finding]:
@@ -172,7 +181,10 @@ def _without_the_api(snapshot: Snapshot, request: Request) -> Assessment:
     for host, facts in sorted(snapshot["hosts"].items()):
         node = cast(NodeFacts, {"kubelet": dig(facts, "kubelet", "version"), "progress": None})
         target = Target(host, dig(facts, "journal", "node", "name", default=host), cast(HostFacts, facts), node, {}, request.settings)
-        if "error" not in facts and (work := describe_offline(target, request.run)):
+        if "error" in facts:
+            continue
+        findings += [item for name in request.settings.migrations for item in _pruned(name, target)]
+        if work := describe_offline(target, request.run):
             result.work[host] = work
             result.nodes[work.node] = dict.fromkeys(request.settings.migrations, "unknown")
             result.batches.append([work.node])

@@ -106,11 +106,11 @@ class Conversion:
 
     def _put_misplaced_keys_in_place(self) -> None:
         for document, path in list(formats.misplaced(self.config)):
-            if dig(document.data, *keys.step_to(path, 3)) is None:
+            if not document.has(*keys.step_to(path, 3)):
                 document.move(path, keys.step_to(path, 3))
             document.remove(path)
             for table in (path[:length] for length in range(len(path) - 1, 1, -1)):
-                if dig(document.data, *table) == {}:
+                if document.is_empty_table(*table):
                     document.remove(table)
 
     def _refuse_losses(self) -> None:

@@ -49,14 +49,14 @@ def losses(conversion: Conversion, dumps: dict[str, str]) -> list[str]:
 
 
 def _settings(old: Json, defaults: Json, written: dict[Path, Any], conversion: Conversion) -> Iterator[tuple[Path, Any]]:
-    exempt = [_folded(path) for path in _NEVER + conversion.intended]
+    exempt = {_folded(path) for path in _NEVER + conversion.intended}
     for path, value in leaves(old):
         is_written = any(keys.moved(path, version) in written for version in (2, 3, 4))
         # A handler's dump has every field, and those that nobody set are empty.
         is_set = (value != dig(defaults, *path) and value) or (is_written and (value or value is False))
         if conversion.wanted_driver and path[-1].lower() == "systemdcgroup":
             value, is_set = conversion.wanted_driver == "systemd", True
-        if (is_set or path in _ALWAYS) and not any(_folded(path)[: len(prefix)] == prefix for prefix in exempt):
+        if (is_set or path in _ALWAYS) and not any(_folded(path[:length]) in exempt for length in range(len(path) + 1)):
             yield path, value
 
 
