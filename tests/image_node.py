@@ -218,14 +218,15 @@ class ImageNode(Node):
     def _do_pull_baseline(self):
         assert self.running["kubelet"]
 
-    def _do_pull_compare(self, timeout, is_restore):
+    def _do_pull_compare(self, timeout, is_restore, waived):
         return {"notes": [pulls.NONE_PROVEN]} if self.running.get("pulls_nothing") else {}
 
     def _do_pod_network_baseline(self, pod, probes):
-        assert pod in [item["metadata"]["uid"] for item in workloads.pods_on(self.api, self.name)]
+        self._set(has_network_baseline=bool(probes))
+        assert not probes or pod in [item["metadata"]["uid"] for item in workloads.pods_on(self.api, self.name)]
 
     def _do_pod_network_compare(self, pod, probes):
-        self._do_pod_network_baseline(pod, probes)
+        assert pod in [item["metadata"]["uid"] for item in workloads.pods_on(self.api, self.name)]
         return {"silent": [], "lost": [], "unproven": []}
 
     def _do_proxy_baseline(self, run, probes, metrics_port):

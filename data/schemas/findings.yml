@@ -18,6 +18,7 @@ properties:
         title: {type: string}
         severity: {enum: [blocker, warning, info]}
         waivable: {type: boolean}
+        only_in_a_roll: {type: boolean}
         link: {$ref: "#/$defs/link"}
         fix: {type: string, minLength: 1}
 $defs:

@@ -14,7 +14,7 @@ from .probes import kubelet, system
 from .waiting import wait_until_clear
 
 COMMAND_LINES = journal.FOLDER + "/kernel-command-lines"
-_POD_REMOVAL_SECONDS = 180
+_POD_REMOVAL_SECONDS = 300
 _SHIM_EXIT_SECONDS = 30
 
 

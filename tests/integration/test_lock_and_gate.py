@@ -9,7 +9,7 @@ import pytest
 
 from lab.process import wait_until
 from plugins.module_utils.errors import RefitError
-from plugins.plugin_utils.api import lock, progress, workloads
+from plugins.plugin_utils.api import lock, progress, recovery
 from plugins.plugin_utils.model.work import Change, Disruption, NodeWork
 from plugins.plugin_utils.roll import pacing
 from tests.integration.cluster import LOCK
@@ -156,8 +156,8 @@ def test_an_evicted_workload_has_to_recover(cluster, api):
         wait_until("two ready Pods", lambda: api.get(f"{sets}/web")["status"].get("readyReplicas") == 2)
     baseline = progress.begin(api, WORK)
     api.delete(f"{cluster.pods}/{cluster.pod_names()[0]}", gracePeriodSeconds=0)
-    assert wait_until("the loss", lambda: workloads.not_recovered(api, baseline, {})).endswith(
+    assert wait_until("the loss", lambda: recovery.not_recovered(api, baseline, {})).endswith(
         "has 1 ready Pods, and had 2 before the drain"
     )
     with cluster.kubelets(start_pods=True):
-        wait_until("the recovery", lambda: not workloads.not_recovered(api, baseline, {}))
+        wait_until("the recovery", lambda: not recovery.not_recovered(api, baseline, {}))

@@ -1,5 +1,6 @@
 """What the API server would refuse is a blocker before the first drain."""
 
+import contextlib
 import json
 
 import pytest
@@ -126,6 +127,22 @@ def test_the_operator_can_fit_the_probe_to_a_policy(site, cure):
     with site.cluster.policy(*denying("pods", "CREATE", f"{PROBE} && request.namespace == 'kube-system' && !({wanted})")):
         site.roll(**variables).completes()
     site.assert_runs(MIGRATED)
+
+
+def test_under_a_limit_range_with_a_minimum_refits_pods_take_its_defaults(site):
+    limit = {"type": "Container", "min": {"cpu": "10m"}, "defaultRequest": {"cpu": "20m"}}
+    site.cluster.add("/api/v1/namespaces/kube-system/limitranges", {"metadata": {"name": "floor"}, "spec": {"limits": [limit]}})
+    wait_until("the default", lambda: site.api.as_dry_run().request("POST", PODS, BARE_POD)["spec"]["containers"][0]["resources"], 60)
+    site.roll(check_mode=True).completes()
+    assert findings(site) == {}
+
+
+def test_a_rollback_goes_on_where_no_probe_pod_is_admitted_before_the_drain(site):
+    site.roll(migrations="containerd").completes()
+    with contextlib.ExitStack() as policy:
+        policy.enter_context(site.cluster.policy(*denying("pods", "CREATE", PROBE)))
+        site.roll("rollback", {"Drain": policy.close}, waivers={"rehearsal.refused": "this node is the cause"}).completes()
+    site.assert_runs(ORIGINAL)
 
 
 def test_a_missing_namespace_and_a_bad_selector_are_found_before_the_drain(site):

@@ -1,6 +1,7 @@
 """Only a node's own failure undoes its work, and a workload's failure stops the roll."""
 
 import json
+from unittest import mock
 
 import pytest
 import yaml
@@ -9,11 +10,14 @@ from lab import control_plane
 from lab.process import wait_until
 from plugins.module_utils.containerd import pulls
 from plugins.module_utils.errors import RefitError
-from plugins.plugin_utils.api import client
-from plugins.plugin_utils.api.errors import ApiUnreachable
+from plugins.plugin_utils.api import client, probe, recovery
+from plugins.plugin_utils.api.errors import ApiSilent, ApiUnreachable
+from plugins.plugin_utils.model.node import Unreachable
+from plugins.plugin_utils.model.progress import Progress
 from tests.integration.cluster import path_of
 from tests.rolls import MIGRATED, ORIGINAL, Killed
 
+CONTROL_PLANE = {"node-role.kubernetes.io/control-plane": ""}
 HEALTH = "Wait until the node is healthy, and stays so"
 SETTLE = "Wait until the evicted workloads have recovered"
 OOM_KILLED = {"state": {"running": {}}, "lastState": {"terminated": {"reason": "OOMKilled", "exitCode": 137}}}
@@ -53,10 +57,12 @@ def test_a_token_that_expires_after_the_reboot_keeps_the_node_and_a_new_one_resu
     assert site.node.running["boots"] == 2
 
 
-@pytest.mark.parametrize(("labels", "state"), [({}, "kept"), ({"node-role.kubernetes.io/control-plane": ""}, "restored")])
-def test_a_silent_api_is_a_nodes_own_failure_only_where_it_runs(site, labels, state):
+@pytest.mark.parametrize(
+    ("labels", "fault", "state"), [({}, ApiSilent, "kept"), (CONTROL_PLANE, ApiUnreachable, "kept"), (CONTROL_PLANE, ApiSilent, "restored")]
+)
+def test_a_fault_of_the_api_is_a_nodes_own_only_if_it_is_silent_and_runs_there(site, labels, fault, state):
     site.api.request("PATCH", "/api/v1/nodes/one", {"metadata": {"labels": labels}})
-    assert site.roll(faults={HEALTH: ApiUnreachable("no answer")}, waivers={"etcd.not_snapshotted": "it is elsewhere"}).ended_in == state
+    assert site.roll(faults={HEALTH: fault("no answer")}, waivers={"etcd.not_snapshotted": "it is elsewhere"}).ended_in == state
 
 
 @pytest.mark.parametrize("step", ["Check that the node can be reached", "Drain", "Enter the apply phase", HEALTH, "Uncordon"])
@@ -69,6 +75,42 @@ def test_a_node_that_is_deleted_is_skipped_and_reported(site, step):
     report = site.roll(faults={step: delete}).completes().report["run"]
     assert (report["outcome"], report["nodes"]["one"]["result"], site.lock_holder) == ("completed", "skipped", None)
     assert report["messages"][0].startswith("one: The Node was deleted during the run")
+
+
+def test_a_changed_host_that_vanishes_with_its_node_stops_the_roll(site):
+    def vanish():
+        site.api.delete("/api/v1/nodes/one")
+        site.node.command = mock.Mock(side_effect=Unreachable("no route"))
+
+    failed = site.roll(faults={"Reboot": vanish})
+    assert (failed.report["run"]["outcome"], failed.ended_in) == ("failed", "kept")
+
+
+@pytest.mark.parametrize(("has_crashed", "state"), [(False, None), (True, "restored")])
+def test_one_lost_connection_in_the_verify_undoes_nothing_unless_the_node_has_rebooted(site, has_crashed, state):
+    def lose():
+        if has_crashed:
+            site.node.ask_to_reboot()
+        raise Unreachable("connection timed out")
+
+    assert site.roll(faults={"Inspect the node again": lose}, migrations="containerd").ended_in == state
+
+
+def test_a_probe_pod_that_is_deleted_is_started_again(site, monkeypatch):
+    def delete():
+        for pod in site.api.items("/api/v1/pods", labelSelector="refit.k8s/probe"):
+            site.api.delete(path_of(pod), gracePeriodSeconds=0)
+
+    monkeypatch.setattr(probe, "_SECONDS_BETWEEN_STARTS", 0)
+    site.roll(faults={HEALTH: delete}, migrations="containerd").completes()
+
+
+def test_an_old_oom_kill_on_an_untouched_node_is_only_waited_for(cluster):
+    cluster.add_node("other")
+    pod = cluster.add_deployment("java", nodeName="other")
+    baseline = Progress("settle", workloads={f"ReplicaSet/{cluster.namespace}/{pod['metadata']['ownerReferences'][0]['name']}": 1})
+    afflict(cluster, path_of(pod), OOM_KILLED)
+    assert recovery.not_recovered(cluster.api, baseline, {}).endswith("was OOM-killed")
 
 
 def test_a_new_node_of_the_same_name_is_left_alone(site):
@@ -111,8 +153,8 @@ def test_a_node_that_is_too_full_for_the_probe_is_migrated_without_that_baseline
             site.cluster.report(path_of(pod), phase="Failed", reason="OutOfpods")
 
     site.node.sync = turn_away
-    done = site.roll(faults={"Note what is healthy, and cordon": lambda: delattr(site.node, "sync")}).completes()
-    assert "Note what a Pod can reach" not in done.steps
+    site.roll(faults={"Note what is healthy, and cordon": lambda: delattr(site.node, "sync")}).completes()
+    assert not site.node.running["has_network_baseline"]
     site.assert_runs(MIGRATED)
 
 

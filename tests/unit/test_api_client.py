@@ -108,7 +108,8 @@ def test_a_401_runs_the_exec_plugin_again(api, server):
     assert len(first) < len(second) <= len(third)
 
 
-def test_a_401_that_stays_says_to_renew_the_credentials(api, server):
-    server.answers = [(401, {"message": "Unauthorized"})] * 2
-    with pytest.raises(RefitError, match=r"does not accept these credentials .*401.* Renew them"):
+@pytest.mark.parametrize(("code", "message"), [(401, "Unauthorized"), (403, 'User "system:anonymous" cannot list pods')])
+def test_credentials_that_stay_refused_are_to_be_renewed(api, server, code, message):
+    server.answers = [(code, {"message": message})] * 2
+    with pytest.raises(RefitError, match=rf"does not accept these credentials .*{code}.* Renew them"):
         api.get(PODS)

@@ -1,6 +1,7 @@
 """What a drain costs, which workloads are unwell, and which waivers and limits match."""
 
 from datetime import datetime, timedelta, timezone
+from unittest import mock
 
 import pytest
 
@@ -116,7 +117,7 @@ def test_a_waiver_or_a_limit_that_matches_nothing_is_reported(snapshot):
         "workload.unwell:default/*",
         "workload.unwell:shop/*",
     ]
-    keys += ["rehearsal.refused", "cgroup.system_old"]
+    keys += ["rehearsal.refused", "containerd.pull_failed:quay.io", "cgroup.system_old"]
     limits = dict.fromkeys(["gpu", "gpu=yes", "gpu=true", "rack"], 1)
     report = report_of(snapshot, migrations="containerd", waivers=dict.fromkeys(keys, "a reason"), batch_limits=limits)
     assert [item["subject"] for item in found(report, "plan.waiver_unused")] == [
@@ -173,6 +174,11 @@ def test_a_workload_is_named_only_if_it_was_well_and_nowhere_unwell(recorded, el
     assert [item.evidence for item in named] == (["it was well before, and on the migrated node a it loops"] if is_named else [])
 
 
+def test_a_node_that_an_earlier_release_migrated_is_no_baseline():
+    nodes = {"a": {"progress": {"phase": "done", "well": {"w": True}}}, "b": {"progress": {"phase": "done", "edits": {"cgroup": "d"}}}}
+    assert len(list(watch.findings(nodes, {"a": {"w": "it loops"}, "b": {"w": "it loops"}}))) == 1
+
+
 @pytest.mark.parametrize("migrations", ["static_pods", "kube_proxy", "cgroup"])
 def test_an_etcd_member_that_cannot_be_asked_is_a_blocker_whatever_the_work(snapshot, migrations):
     put(snapshot, {"host.etcd": {"errors": ["etcd at https://10.0.0.1:2379 gave no answer"]}})
@@ -188,7 +194,9 @@ def test_a_probe_patch_changes_all_but_the_pods_name_label_and_node():
         "metadata": {"name": "mine", "labels": {"refit.k8s/probe": None, "team": "x"}},
         "spec": {"nodeName": "b", "tolerations": None, "containers": [{"name": "probe", "resources": {"requests": {"cpu": "50m"}}}]},
     }
-    manifest = ProbePod(None, "a", "pause", "kube-system", settings_of(probe_patch=patch).probe_patch)._manifest()
+    api = mock.Mock()
+    ProbePod(api, "a", "pause", "kube-system", settings_of(probe_patch=patch).probe_patch).dry_run().send(api)
+    manifest = api.create.call_args.args[1]
     assert manifest["metadata"]["name"].startswith("refit-probe-") and manifest["metadata"]["labels"] == {
         "refit.k8s/probe": "true",
         "team": "x",

@@ -139,7 +139,7 @@ def test_the_native_snapshotter_pulls_on_2_x():
 
 def test_without_the_converted_setting_it_could_not_and_the_check_would_say_so(tmp_path):
     cluster.ssh(NATIVE, f"sed -i /use_local_image_pull/d {CONFIG}; systemctl restart containerd")
-    operations = [{"name": "pull_compare", "arguments": {"timeout": 0, "is_restore": False}, "check_mode": False}]
+    operations = [{"name": "pull_compare", "arguments": {"timeout": 0, "is_restore": False, "waived": []}, "check_mode": False}]
     tasks = [
         {"refit.k8s._visit": {"root": "/", "operations": json.dumps(operations)}, "register": "visit"},
         {"debug": {"var": "visit.error"}},

@@ -1,6 +1,7 @@
 """Which images the node could pull before containerd changed, and whether it still can."""
 
 import contextlib
+import fnmatch
 import json
 import re
 import time
@@ -21,7 +22,8 @@ _MOST_REGISTRIES = 8
 _TRIES_OF_A_REGISTRY = 3
 _BASELINE_SECONDS = 20
 _PULL_SECONDS = 120
-NONE_PROVEN = "No pull was proven, since none of the node's images could be pulled before the change without a Pod's own credentials."
+FAILED = "containerd.pull_failed"
+NONE_PROVEN = "No pull was proven, since none worked before the change without a Pod's own credentials, or all are waived."
 _STILL_FAILING = "An image cannot be pulled with the old containerd either, so its registry may be at fault."
 
 
@@ -38,9 +40,10 @@ def take(host: Host) -> Dict[str, Any]:
     return {}
 
 
-def compare(host: Host, timeout: int, is_restore: bool) -> Dict[str, Any]:
-    """A restored node has its old files and programs, so a pull that fails there is only noted."""
-    left = list(baselines.load(host, _NAME, _RECORD).get("images", []))
+def compare(host: Host, timeout: int, is_restore: bool, waived: List[str]) -> Dict[str, Any]:
+    """`waived` are patterns of registries. A restored node has its old files and programs, so a pull that fails there is only noted."""
+    images = baselines.load(host, _NAME, _RECORD).get("images", [])
+    left = [image for image in images if not any(fnmatch.fnmatch(image.partition("/")[0], pattern.lower()) for pattern in waived)]
     if not left:
         return {"notes": [NONE_PROVEN]}
 
@@ -50,7 +53,7 @@ def compare(host: Host, timeout: int, is_restore: bool) -> Dict[str, Any]:
 
     if is_restore:
         return {"notes": [_STILL_FAILING] if obstacle() else []}
-    wait_until_clear(obstacle, timeout, interval=10)
+    wait_until_clear(obstacle, timeout, interval=10, finding=FAILED)
     return {}
 
 

@@ -52,9 +52,9 @@ class AnsibleNode(Node):
         """ansible.builtin.reboot would run two modules first, and reports a lost host in a way that skips `rescue`."""
         if self._action._connection.transport.rpartition(".")[2] == "local":
             raise RefitError("this would reboot the controller")
-        # The host may go down before it answers.
+        # The host may go down before it answers, and systemctl may lose its bus to the shutdown that it has begun.
         with contextlib.suppress(Unreachable), self.reaching(self.timeout):
-            answer = self._action._low_level_execute_command("systemctl reboot")
+            answer = self._action._low_level_execute_command('systemctl reboot || test "$(systemctl is-system-running)" = stopping')
             if 0 < answer["rc"] < 128:
                 raise RefitError(f"`systemctl reboot` failed: {answer['stderr'].strip() or answer['stdout'].strip()}")
 

@@ -15,7 +15,7 @@ from urllib.parse import urlencode
 
 from ..model.nested import Json, dig
 from .connection import Connection
-from .errors import ApiError, ApiUnreachable, BadCredentials
+from .errors import ApiError, ApiFault, ApiSilent, ApiUnreachable, BadCredentials
 
 _PAGE_SIZE = 500
 _LIST_RESTARTS = 3
@@ -137,11 +137,11 @@ class Api:
     def _send(self, method: str, path: str, body: Json | None) -> str:
         try:
             answer = self.connection.send(method, path, body)
-            if answer.status == 401:
+            if _is_unauthenticated(answer):
                 # An exec plugin, or whoever keeps the kubeconfig, may have a newer token.
                 self.connection.load_credentials()
                 answer = self.connection.send(method, path, body)
-        except ApiUnreachable:
+        except ApiSilent:
             self._saw_outage_until = time.monotonic() + 30
             raise
         text: str = answer.data.decode("utf-8", "replace")
@@ -150,9 +150,11 @@ class Api:
         if answer.status < 300:
             return text
         refusal = ApiError(f"{method} {path.partition('?')[0]}", answer.status, _status(text))
-        error = ApiUnreachable(str(refusal)) if self._is_passing(answer.status, path) else refusal
-        if error is refusal and answer.status == 401:
-            raise BadCredentials(f"the API server does not accept these credentials ({refusal}). Renew them")
+        error: ApiFault = refusal
+        if self._is_passing(answer.status, path):
+            error = ApiSilent(str(refusal)) if answer.status > 500 else ApiUnreachable(str(refusal))
+        elif _is_unauthenticated(answer):
+            error = BadCredentials(f"the API server does not accept these credentials ({refusal}). Renew them")
         error.retry_after = self.connection.retry_after(answer)
         raise error
 
@@ -171,6 +173,11 @@ def pause_after_conflict(error: ApiError, attempt: int) -> None:
     if error.code != 409 or attempt >= _CONFLICT_RETRIES:
         raise error
     time.sleep(random.uniform(0, min(0.02 * 2**attempt, _LONGEST_CONFLICT_PAUSE)))
+
+
+def _is_unauthenticated(answer: Any) -> bool:
+    """After an exec plugin has failed, the client sends no credentials at all, and that gets a 403."""
+    return bool(answer.status == 401 or (answer.status == 403 and b"system:anonymous" in answer.data))
 
 
 def _json_object(text: str) -> Json | None:

@@ -8,7 +8,7 @@ from typing import Any
 from ..model.libraries import require
 from ..model.nested import Json
 from . import credentials
-from .errors import ApiUnreachable, BadCredentials
+from .errors import ApiSilent, BadCredentials
 
 
 class Connection:
@@ -39,7 +39,7 @@ class Connection:
         except errors.HTTPError as error:
             if isinstance(error, errors.SSLError) and "CERTIFICATE" in str(error):
                 raise BadCredentials(f"the API server at {self.host} and these credentials do not trust each other: {error}") from None
-            raise ApiUnreachable(f"the API server at {self.host} does not answer: {error}") from None
+            raise ApiSilent(f"the API server at {self.host} does not answer: {error}") from None
 
     def retry_after(self, response: Any) -> float:
         """Returns the seconds in the header Retry-After, or 0."""

@@ -24,5 +24,9 @@ class ApiUnreachable(ApiFault):
     """There is no answer, or one that may be different in a moment."""
 
 
+class ApiSilent(ApiUnreachable):
+    """No API server has answered, though a balancer in front of it may have."""
+
+
 class BadCredentials(ApiFault):
     """The credentials cannot be read, or the server does not accept them."""

@@ -16,8 +16,10 @@ def evict(api: Api, namespace: str, name: str, uid: str | None) -> None:
 
 
 def is_put_off(error: ApiError) -> bool:
-    """Whether the Pod is going anyway, or a budget or a webhook says to ask again later."""
-    return error.code in (404, 409, 429) or any(cause.get("reason") == "NamespaceTerminating" for cause in _causes(error))
+    """Whether the Pod is going anyway, or a budget, a webhook or the server says to ask again later. Some webhooks use 500 for that."""
+    return (
+        error.code in (404, 409, 429) or error.code >= 500 or any(cause.get("reason") == "NamespaceTerminating" for cause in _causes(error))
+    )
 
 
 def reason(error: ApiError) -> str:

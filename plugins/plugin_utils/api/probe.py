@@ -2,6 +2,7 @@
 
 import contextlib
 import secrets
+import time
 from typing import Any
 
 from ...module_utils.errors import RefitError
@@ -9,9 +10,11 @@ from ..model.nested import Json, dig
 from . import dry_runs, objects
 from .client import Api
 from .dry_runs import DryRun
+from .errors import ApiError
 
 CONTAINER = "probe"
-MEMORY_LIMIT = 128 << 20
+_MEMORY_LIMIT = 128 << 20
+_SECONDS_BETWEEN_STARTS = 10
 
 
 class ProbePod:
@@ -20,7 +23,7 @@ class ProbePod:
     def __init__(self, api: Api, node: str, image: str, namespace: str, patch: Json) -> None:
         self._api, self._node, self._image, self._namespace, self._patch = api, node, image, namespace, patch
         self._pods = f"/api/v1/namespaces/{namespace}/pods"
-        self._name = f"refit-probe-{secrets.token_hex(4)}"
+        self._name, self._started = "refit-probe-trial", 0.0
         # As it was last read.
         self.pod: Json = {}
 
@@ -34,15 +37,23 @@ class ProbePod:
 
     def start(self) -> None:
         self._remove_all()
-        self._api.create(self._pods, self._manifest())
+        self._name, self._started = f"refit-probe-{secrets.token_hex(4)}", time.monotonic()
+        self._create(self._api)
 
     def not_running(self) -> str | None:
-        self.pod = self._api.get(f"{self._pods}/{self._name}")
+        """Says why it does not run yet. One that someone has deleted, or that the kubelet has turned away, is started again."""
+        self.pod = self._api.find(f"{self._pods}/{self._name}") or {}
         if objects.is_ready(self.pod):
             return None
+        if not self.pod or objects.is_finished(self.pod):
+            # This fails if the Pod has gone with its Node.
+            self._api.get(f"/api/v1/nodes/{self._node}")
+            if time.monotonic() - self._started >= _SECONDS_BETWEEN_STARTS:
+                self.start()
+            return f"a new Pod does not start: {dig(self.pod, 'status', 'message', default='it was deleted or has ended')}"
         selector = f"involvedObject.name={self._name},type=Warning"
         warnings = list(self._api.items(f"/api/v1/namespaces/{self._namespace}/events", fieldSelector=selector))
-        last_warning = f": {warnings[-1]['message']}" if warnings else ""
+        last_warning = f": {warnings[-1].get('message')}" if warnings else ""
         return f"a new Pod does not start{objects.waiting_reason(self.pod)}{last_warning}"
 
     @property
@@ -52,18 +63,28 @@ class ProbePod:
 
     def dry_run(self) -> DryRun:
         subject = f"Pod/{self._namespace}/refit-probe"
-        return DryRun(subject, f"start its probe Pod on {self._node}", lambda api: api.create(self._pods, self._manifest()))
+        return DryRun(subject, f"start its probe Pod on {self._node}", self._create)
+
+    def _create(self, api: Api) -> None:
+        try:
+            api.create(self._pods, self._manifest({"limits": {"memory": str(_MEMORY_LIMIT)}, "requests": objects.LEAST_REQUESTS}))
+        except ApiError as refusal:
+            # A LimitRange may refuse such small requests, and then supplies its own.
+            try:
+                api.create(self._pods, self._manifest({}))
+            except ApiError:
+                raise refusal from None
 
     def _remove_all(self) -> None:
         for pod in self._api.items(self._pods, labelSelector=objects.PROBE_LABEL, fieldSelector=f"spec.nodeName={self._node}"):
             self._api.delete(f"{self._pods}/{pod['metadata']['name']}")
 
-    def _manifest(self) -> Json:
+    def _manifest(self, resources: Json) -> Json:
         container = {
             "name": CONTAINER,
             "image": self._image,
             "imagePullPolicy": "IfNotPresent",
-            "resources": {"limits": {"memory": str(MEMORY_LIMIT)}, "requests": objects.LEAST_REQUESTS},
+            "resources": resources,
             "securityContext": {"allowPrivilegeEscalation": False, "capabilities": {"drop": ["ALL"]}},
         }
         spec = {

@@ -40,6 +40,11 @@ def by_node(pods: Iterable[Json], now: datetime) -> dict[str, dict[str, str | No
     return dict(census.by_node)
 
 
+def is_watched(record: Json | None) -> bool:
+    """Whether the Node with this progress was drained for a migration, and is back in service."""
+    return dig(record, "well") is not None and dig(record, "phase") in ("settle", "done")
+
+
 def of_pod(pod: Json, now: datetime) -> str | None:
     """Says that a container was OOM-killed, loops or cannot pull its image, if one does."""
     for status in [*dig(pod, "status", "initContainerStatuses", default=[]), *dig(pod, "status", "containerStatuses", default=[])]:

@@ -120,11 +120,12 @@ class Node(ABC):
         wait_until_clear(obstacle, timeout)
         return found
 
-    def reboot(self, timeout: int) -> None:
+    def reboot(self, timeout: int) -> str:
+        """Returns the new boot ID."""
         before = self.boot_id()
         self.ask_to_reboot()
         self.disconnect()
-        self.boot_id(timeout, other_than=before)
+        return self.boot_id(timeout, other_than=before)
 
 
 def _requests(operations: Sequence[Operation], check_mode: bool) -> list[Json]:

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 from ..api.symptoms import UNWELL
 from ..migrations.registry import MIGRATIONS
-from ..model.findings import Finding, covers, finding
+from ..model.findings import CATALOGUE, Finding, covers, finding
 from ..model.nested import Json
 from ..model.settings import Settings
 
@@ -20,7 +20,8 @@ def unused(command: str, settings: Settings, cluster: Json, findings: list[Findi
         unchecked.add("rehearsal")
     for key in settings.waivers:
         is_used = any(covers(key, item.id, item.subject, item.workload) for item in waived)
-        # That finding comes up only during the roll.
-        is_for_later = any(covers(key, UNWELL, workload) for workload in workloads)
+        is_for_later = CATALOGUE[key.partition(":")[0]].get("only_in_a_roll") or any(
+            covers(key, UNWELL, workload) for workload in workloads
+        )
         if not is_used and not is_for_later and key.partition(".")[0] not in unchecked:
             yield finding(UNUSED, key, "no finding of this run has this ID and subject")

@@ -109,7 +109,7 @@ class _Drain:
             evictions.evict(self._api, pod["metadata"]["namespace"], pod["metadata"]["name"], uid)
         except ApiError as error:
             refusal = f"Pod {name} cannot be evicted: {evictions.reason(error)}"
-            if not evictions.is_put_off(error) and error.code < 500:
+            if not evictions.is_put_off(error):
                 raise RefitError(refusal) from None
             self._refusals[uid] = (refusal, time.monotonic() + error.retry_after)
             return refusal

@@ -6,7 +6,7 @@ from dataclasses import replace
 
 from ...module_utils.errors import RefitError
 from ..api import lock, nodes
-from ..api.errors import ApiFault, ApiUnreachable
+from ..api.errors import ApiFault, ApiSilent
 from ..migrations.registry import MIGRATIONS
 from ..migrations.steps import Controller, Session
 from ..model.findings import explained
@@ -132,17 +132,29 @@ class NodeTasks:
             self._save()
 
     def _notices_deletion(self) -> bool:
-        """Asks whether the host's Node has been deleted, and if so ends its work."""
+        """Asks whether the host's Node has been deleted, and if so ends its work.
+
+        A changed host that has vanished with its Node has failed all the same: a machine health check deletes one that does not boot.
+        """
         state = self._state
-        if state.work and state.work.is_online:
-            with contextlib.suppress(ApiFault), self._run.api(patience=0) as api:
-                if nodes.is_gone(api, state.work):
-                    state.is_gone, state.scripts, state.needs_inspection = True, {}, False
+        if state.work and not state.is_gone and self._is_deleted(state.work):
+            state.is_gone = not state.may_restore or self._answers()
+            state.scripts, state.may_restore, state.needs_inspection = {}, False, False
         return state.is_gone
+
+    def _is_deleted(self, work: NodeWork) -> bool:
+        with contextlib.suppress(ApiFault), self._run.api(patience=0) as api:
+            return work.is_online and nodes.is_gone(api, work)
+        return False
+
+    def _answers(self) -> bool:
+        with contextlib.suppress(RefitError):
+            return bool(self._node.boot_id())
+        return False
 
     def _is_the_nodes_own(self, error: RefitError) -> bool:
         """A fault of the API is not, unless the API is silent and runs on this node."""
-        if isinstance(error, ApiUnreachable):
+        if isinstance(error, ApiSilent):
             return bool(self._state.work and self._state.work.is_control_plane)
         return not isinstance(error, ApiFault)
 

@@ -2,11 +2,10 @@
 
 from ...module_utils.errors import RefitError
 from ...module_utils.waiting import wait_until_clear
-from ..api import endpoints
+from ..api import endpoints, objects
 from ..api.client import Api
-from ..api.errors import ApiFault
 from ..api.probe import ProbePod
-from ..migrations.steps import Session, Step
+from ..migrations.steps import Session
 from ..model.nested import Json
 from ..model.node import Operation
 from ..model.settings import Settings
@@ -21,21 +20,21 @@ def probe_pod(api: Api, work: NodeWork, settings: Settings) -> ProbePod:
     return ProbePod(api, work.node, str(work.probe_image), settings.probe_namespace, settings.probe_patch)
 
 
-def baseline(api: Api, probe: ProbePod, work: NodeWork, timeout: int) -> list[Step]:
-    """Starts the probe Pod, and returns the step that takes the baseline in it. A node that is full gives none."""
-    probe.start()
+def baseline(api: Api, probe: ProbePod, work: NodeWork, timeout: int) -> Operation:
+    """Starts the probe Pod, and returns the step that takes the baseline in it. Without the Pod, the baseline is empty."""
 
     def still_starting() -> str | None:
         obstacle = probe.not_running()
         return None if probe.found_no_room else obstacle
 
     try:
+        probe.start()
         wait_until_clear(still_starting, timeout if work.action == "migrate" else min(timeout, _ROLLBACK_SECONDS))
-    except RefitError as error:
-        if work.action == "migrate" or isinstance(error, ApiFault):
+    except RefitError:
+        if work.action == "migrate":
             raise
-        return []
-    return [] if probe.found_no_room else [Operation("Note what a Pod can reach", "pod_network_baseline", _arguments(api, probe))]
+    arguments = _arguments(api, probe) if objects.is_ready(probe.pod) else {"pod": "", "probes": []}
+    return Operation("Note what a Pod can reach", "pod_network_baseline", arguments)
 
 
 def comparison(api: Api, probe: ProbePod) -> Operation:

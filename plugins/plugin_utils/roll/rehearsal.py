@@ -64,7 +64,8 @@ def _evict(api: Api, name: str) -> None:
     try:
         evictions.evict(api, namespace, own_name, uid=None)
     except ApiError as error:
-        if not evictions.is_put_off(error):
+        # A drain would wait in vain for a webhook that cannot be called.
+        if not evictions.is_put_off(error) or "failed calling webhook" in str(error):
             raise
 
 

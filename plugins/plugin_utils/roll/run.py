@@ -34,6 +34,8 @@ class HostState:
     scripts: dict[Direction, Script] = field(default_factory=dict)
     baseline: Progress | None = None
     etcd_snapshot: str | None = None
+    # As refit has last read it or caused it.
+    boot_id: str | None = None
 
     # Where a failure would leave the node now, and whether it would be restored from there.
     failure_state: FailureState = "untouched"

@@ -1,5 +1,6 @@
 """Takes one node through its phases. Each public method is one task of roles/rollout/tasks/node.yml, and holds that task's order."""
 
+import contextlib
 import time
 from collections.abc import Sequence
 from dataclasses import replace
@@ -7,12 +8,12 @@ from functools import partial
 
 from ...module_utils.errors import RefitError
 from ...module_utils.waiting import wait_until_clear
-from ..api import lock, nodes, progress, workloads
+from ..api import lock, nodes, progress, recovery
 from ..api.health import HealthCheck
 from ..migrations.steps import Direction, Session, Slot, Step
 from ..model.facts import HostFacts
 from ..model.nested import Json
-from ..model.node import Operation, summary
+from ..model.node import Operation, Unreachable, summary
 from ..model.progress import Phase
 from ..model.reading import Reading
 from ..model.work import NodeWork
@@ -21,6 +22,8 @@ from ..report import timeline
 from . import drain, execution, pod_network, script
 from .execution import named
 from .run import HostState, Run
+
+_RECONNECT_SECONDS = 120
 
 
 class Runner:
@@ -54,7 +57,7 @@ class Runner:
             self._state.failure_state = "not_drained"
         with named("Check that the node can be reached"):
             nodes.require(self._api, self._work)
-            self._node.boot_id()
+            self._state.boot_id = self._node.boot_id()
         self._node.timeout = None
         if self._work.needs_quorum:
             arguments = {"spare": True, "timeout": self._settings.verify_timeout}
@@ -106,7 +109,12 @@ class Runner:
     def verify(self) -> None:
         if self._work.first_phase != "settle":
             self._enter("verify")
-            self._verify()
+            try:
+                self._verify()
+            except Unreachable:
+                if not self._is_back_without_a_reboot():
+                    raise
+                self._verify()
             self._hook = "after_verify"
 
     def uncordon(self) -> None:
@@ -124,7 +132,7 @@ class Runner:
     def settle(self) -> None:
         if baseline := self._state.baseline:
             with named("Wait until the evicted workloads have recovered"):
-                obstacle = partial(workloads.not_recovered, self._api, baseline, self._settings.waivers)
+                obstacle = partial(recovery.not_recovered, self._api, baseline, self._settings.waivers)
                 wait_until_clear(obstacle, self._settings.verify_timeout, interval=2)
         self.release()
         self._state.is_finished = True
@@ -143,12 +151,18 @@ class Runner:
         """Ends refit's hold on the node: it is uncordoned, if refit cordoned it, and recorded as done."""
         self._enter("done", "Record that the node is done")
 
+    def _is_back_without_a_reboot(self) -> bool:
+        """A node that is busy after its boot can miss one SSH connection, which is no reason to undo it. One that has crashed is."""
+        with contextlib.suppress(RefitError):
+            return self._node.boot_id(min(self._settings.reboot_timeout, _RECONNECT_SECONDS)) == self._state.boot_id
+        return False
+
     def _inspect_with_baselines(self) -> tuple[Reading, HostFacts]:
         steps = self._writer().before_reading(Slot.SERVING)
         if not (self._work.drains and self._work.first_phase == "drain"):
             return self._inspect(steps)
         with pod_network.probe_pod(self._api, self._work, self._settings) as probe:
-            return self._inspect([*steps, *pod_network.baseline(self._api, probe, self._work, self._settings.verify_timeout)])
+            return self._inspect([*steps, pod_network.baseline(self._api, probe, self._work, self._settings.verify_timeout)])
 
     def _restart(self) -> None:
         """Makes all edits in one visit to the stopped node, and brings it up. That needs no API, which may run on this very node."""
@@ -165,7 +179,7 @@ class Runner:
         self._execute([*execution.as_checks(self._script(Slot.EDIT)), stop, *self._script(Slot.STOPPED), *self._script(Slot.EDIT)])
         if self._session.results["stop"]["reboot_required"]:
             with named("Reboot"):
-                self._node.reboot(self._settings.reboot_timeout)
+                self._state.boot_id = self._node.reboot(self._settings.reboot_timeout)
         else:
             self._execute([Operation("Start containerd and the kubelet", "start", {"timeout": self._settings.verify_timeout})])
 

@@ -66,6 +66,11 @@ findings:
     severity: blocker
     waivable: true
     fix: containerd 2 cannot pull these images again. Push them again with a current tool, or waive this if nothing uses them.
+  containerd.pull_failed:
+    severity: blocker
+    waivable: true
+    only_in_a_roll: true
+    fix: Compare containerd's registry settings before and after. If the registry itself is down, or runs on this node, waive this for its host.
   containerd.setting_lost:
     severity: blocker
     fix: Write the named setting into the config in a form that 2.x reads, or remove it if it is not needed. Then stage again.

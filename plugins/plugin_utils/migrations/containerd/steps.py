@@ -4,6 +4,7 @@ import base64
 from dataclasses import replace
 from functools import partial
 
+from ....module_utils.containerd import pulls
 from ....module_utils.errors import Refusal
 from ...formats import kubelet
 from ...model.nested import Json, dig
@@ -36,7 +37,8 @@ def serving(job: Job) -> list[Step]:
 
 
 def verifying(job: Job) -> list[Step]:
-    arguments = {"timeout": job.settings.verify_timeout, "is_restore": job.direction == "restore"}
+    waived = [key.partition(":")[2] or "*" for key in job.settings.waivers if key.partition(":")[0] == pulls.FAILED]
+    arguments = {"timeout": job.settings.verify_timeout, "is_restore": job.direction == "restore", "waived": waived}
     return [Operation("Pull those images again", "pull_compare", arguments)]
 
 

@@ -1,5 +1,6 @@
 """The cluster's kube-proxy DaemonSet, and the second one that runs beside it during a migration."""
 
+import contextlib
 import copy
 import hashlib
 import json
@@ -150,8 +151,7 @@ def restricted_template(api: Api, daemon_set: Json) -> Json:
         **template,
         "spec": {**template["spec"], "affinity": restricted(template["spec"].get("affinity"), {"operator": "DoesNotExist"})},
     }
-    with_requests = {**plain, "spec": objects.with_requests(plain["spec"])}
-    return with_requests if not _is_admitted(api, plain) and _is_admitted(api, with_requests) else plain
+    return _first_admitted(api, ORIGINAL, [plain, _with_requests(plain)])
 
 
 def try_pod(api: Api, name: str, template: Json) -> None:
@@ -161,18 +161,22 @@ def try_pod(api: Api, name: str, template: Json) -> None:
     api.as_dry_run().request("POST", PODS, {"metadata": metadata, "spec": template["spec"]})
 
 
-def _is_admitted(api: Api, template: Json) -> bool:
-    try:
-        try_pod(api, ORIGINAL, template)
-    except ApiError:
-        return False
-    return True
+def _first_admitted(api: Api, name: str, templates: list[Json]) -> Json:
+    """Where admission takes none, it returns the first, whose refusal the rehearsal then reports."""
+    for template in templates:
+        with contextlib.suppress(ApiError):
+            try_pod(api, name, template)
+            return template
+    return templates[0]
 
 
-def second_daemon_set(installation: Installation, mode: str) -> Json:
+def _with_requests(template: Json) -> Json:
+    return {**template, "spec": objects.with_requests(template["spec"])}
+
+
+def second_daemon_set(api: Api, installation: Installation, mode: str) -> Json:
     original = installation.daemon_set["spec"]
     template = copy.deepcopy(original["template"])
-    template["spec"] = objects.with_requests(template["spec"])
     affinity = dig(installation.split, "affinity") if is_restricted(installation.daemon_set) else template["spec"].get("affinity")
     selected = {
         *dig(original, "selector", "matchLabels", default={}),
@@ -185,6 +189,8 @@ def second_daemon_set(installation: Installation, mode: str) -> Json:
     for volume in template["spec"]["volumes"]:
         if dig(volume, "configMap", "name") == installation.config_map["metadata"]["name"]:
             volume["configMap"]["name"] = second_name(mode)
+    # A LimitRange may refuse such small requests, and then supplies its own.
+    template = _first_admitted(api, second_name(mode), [_with_requests(template), template])
     spec = {"selector": {"matchLabels": {PROXY_LABEL: mode}}, "template": template, "updateStrategy": {"type": "OnDelete"}}
     return {"metadata": {"name": second_name(mode), "labels": {PROXY_LABEL: mode}}, "spec": spec}
 

@@ -32,7 +32,7 @@ def _of_second(api: Api, installation: Installation, mode: str) -> Iterator[DryR
     name = daemon_sets.second_name(mode)
     daemon_set = api.find(f"{DAEMON_SETS}/{name}")
     if not daemon_set:
-        daemon_set = daemon_sets.second_daemon_set(installation, mode)
+        daemon_set = daemon_sets.second_daemon_set(api, installation, mode)
         yield DryRun(f"DaemonSet/kube-system/{name}", "split kube-proxy", partial(switch.add_second, installation=installation, mode=mode))
     yield _of_pod(name, daemon_set["spec"]["template"])
 

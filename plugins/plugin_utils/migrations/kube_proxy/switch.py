@@ -50,7 +50,7 @@ def add_second(api: Api, installation: Installation, mode: str) -> None:
     _restrict(api, mode)
     data = {**installation.config_map["data"], installation.config_key: _config_for(api, installation, mode)}
     api.create(CONFIG_MAPS, {"metadata": {"name": daemon_sets.second_name(mode), "labels": {PROXY_LABEL: mode}}, "data": data})
-    api.create(DAEMON_SETS, daemon_sets.second_daemon_set(installation, mode))
+    api.create(DAEMON_SETS, daemon_sets.second_daemon_set(api, installation, mode))
 
 
 def _split(api: Api, installation: Installation, mode: str, timeout: int, check_mode: bool) -> str:
