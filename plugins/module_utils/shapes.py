@@ -32,7 +32,9 @@ def one_of(choices: Iterable[str]) -> Shape:
 
 
 def number_up_to(highest: int) -> Shape:
-    return satisfying(f"a number from 0 to {highest}", lambda value: type(value) is int and 0 <= value <= highest)
+    return satisfying(
+        f"a number from 0 to {highest}", lambda value: isinstance(value, int) and not isinstance(value, bool) and 0 <= value <= highest
+    )
 
 
 def or_null(shape: Shape) -> Shape:

@@ -59,7 +59,7 @@ def as_role(control_plane_dir):
 
 def test_a_policy_that_wants_cpu_requests_admits_refits_pods_and_the_way_back(site):
     containers = site.api.get(f"{DAEMON_SETS}/kube-proxy")["spec"]["template"]["spec"]["containers"]
-    with site.cluster.policy((CASES / "clusters/admission-policy.yaml").read_text(), lambda api: api.create(PODS, BARE_POD)):
+    with site.cluster.policy((CASES / "clusters/admission-policy.yaml.txt").read_text(), lambda api: api.create(PODS, BARE_POD)):
         assert "kube-proxy gets requests" in site.roll(check_mode=True).completes().diff
         site.roll().completes()
         site.assert_runs(MIGRATED)

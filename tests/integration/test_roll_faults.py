@@ -85,7 +85,7 @@ def quick(monkeypatch):
         return cached
 
     monkeypatch.setattr(yaml_reader, "load", remembering(yaml_reader.load, lambda _name, text: text))
-    monkeypatch.setattr(yaml_text.Document, "_load", remembering(yaml_text.Document._load, lambda _document, text: text))
+    monkeypatch.setattr(yaml_text.Document, "_parse", remembering(yaml_text.Document._parse, lambda _document, text: text))
 
 
 @contextlib.contextmanager

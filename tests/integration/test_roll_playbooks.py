@@ -84,7 +84,7 @@ def test_a_failed_unlock_fails_the_run(site, on_site, tmp_path):
     rules = [{**rule, "verbs": ["patch"]} if rule.get("resourceNames") == ["refit"] else rule for rule in site.api.get(role)["rules"]]
     site.api.request("PATCH", role, {"rules": rules})
     try:
-        run = on_site("refit.k8s.migrate", migrations="static_pods").fails()
+        run = on_site("refit.k8s.migrate", migrations="static_pods", waivers={"rehearsal.refused": "to see it fail later"}).fails()
     finally:
         site.api.delete(role)
     assert (run.report["run"]["outcome"], run.report["run"]["nodes"]["one"]["result"]) == ("failed", "finished")

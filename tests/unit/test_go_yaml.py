@@ -66,7 +66,7 @@ def test_what_has_no_certain_meaning_is_refused(text):
     [("anchor-reused", "&r {}"), ("escaped-apostrophe", '"it\\\'s"'), ("tab-in-plain", "a\tb"), ("unknown-tag", "!unsafe /x")],
 )
 def test_the_reference_is_found_and_converted(tmp_path, name, form):
-    text, source = (CASES / f"static-pods/go-yaml-forms/{name}.yaml").read_text(), secret("agent", key="value")
+    text, source = (CASES / f"static-pods/go-yaml-forms/{name}.yaml.txt").read_text(), secret("agent", key="value")
     source["metadata"]["namespace"] = "kube-system"
     node = Node(tmp_path / "root").put(text, source)
     assert node.state() == "ready"

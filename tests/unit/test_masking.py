@@ -105,7 +105,7 @@ def test_masking_again_changes_nothing():
     """The fingerprint of a saved snapshot rests on this."""
     pieces = ["token=", "sig=", "A=", "a=", "proxy=", "http://", "iscsi:", "u:p", "x", "80", "true", '\\"', "@sha256:", *"@\"' \n/?&:.\\"]
     chance = random.Random(0)
-    for _ in range(30_000):
+    for _round in range(30_000):
         text = "".join(chance.choices(pieces, k=chance.randint(1, 14)))
         assert masked(masked(text)) == masked(text), text
 

@@ -47,7 +47,7 @@ def test_the_native_snapshotter_pulls_on_1_x():
 
 
 def test_the_policy_holds():
-    cluster.kubectl("create", "--filename", CASES / "clusters/admission-policy.yaml")
+    cluster.kubectl("create", "--filename", CASES / "clusters/admission-policy.yaml.txt")
 
     def is_refused():
         try:
@@ -82,7 +82,7 @@ def test_a_node_that_is_ready_but_broken_for_its_pods_is_restored(fault):
 def test_assess_names_what_the_drains_will_cost():
     cluster.ssh(FIRST, "mkdir /srv/db")
     cluster.kubectl("label", "node", NATIVE.node, "renders=yes")
-    cluster.kubectl("create", "--filename", CASES / "clusters/lived-in.yaml")
+    cluster.kubectl("create", "--filename", CASES / "clusters/lived-in.yaml.txt")
     cluster.kubectl("create", "--filename", Path(__file__).parents[1] / "files/workloads.yaml")
     for app in ("cache", "db", "operator", "renderer"):
         wait_until(f"the Pod of {app}", lambda app=app: any(map(cluster.is_ready, pods(app))))
