@@ -19,6 +19,7 @@ from plugins.plugin_utils.report import files
 from plugins.plugin_utils.roll import closing, execution, opening, pacing, rehearsal, runner
 from plugins.plugin_utils.roll.node_tasks import NodeTasks
 from plugins.plugin_utils.roll.run import Run, new_id
+from plugins.plugin_utils.upgrade.survey import Survey
 from tests.image_node import OLD_CONTAINERD, ImageNode
 from tests.snapshots import settings_of
 
@@ -94,7 +95,7 @@ class Site:
 class Roll:
     """One run, started at once. `faults` maps a step's number or name to the error that it meets, or to something that happens then.
 
-    Without `reports` it leaves out the rehearsal and the closing assessment, which cost as much as the roll.
+    Without `reports` it leaves out the upgrade checks' lists, the rehearsal and the closing assessment, which cost as much as the roll.
     """
 
     def __init__(self, site, command, faults, check_mode=False, reports=True, api=None, **variables):
@@ -112,6 +113,7 @@ class Roll:
             mock.patch.object(Run, "api", lambda _run, patience: contextlib.nullcontext((api or site.api).with_patience(patience))),
             mock.patch.object(files, "write", files.write if reports else mock.Mock()),
             mock.patch.object(rehearsal, "findings", rehearsal.findings if reports else mock.Mock(return_value=[])),
+            mock.patch.object(Survey, "_list", Survey._list if reports else mock.Mock(return_value=[])),
             # The kubelet acts whenever refit would wait for it.
             mock.patch.object(waiting, "time", mock.Mock(monotonic=time.monotonic, sleep=self._wait)),
         ):

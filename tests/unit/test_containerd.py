@@ -26,7 +26,7 @@ def found(conversion):
     return {item.id.removeprefix("containerd."): item.evidence for item in conversion.findings}
 
 
-@pytest.mark.parametrize("name", ["kind-style", "default-dump-edited", "gvisor-kata", "nvidia-drop-in"])
+@pytest.mark.parametrize("name", ["default-dump-edited", "nvidia-drop-in"])
 def test_a_file_that_needs_nothing_is_untouched(image, name):
     put_case(image, name)
     assert plan(image).edits() == []
@@ -260,3 +260,10 @@ def test_a_snapshotter_that_the_transfer_service_cannot_unpack_for_keeps_the_old
     image.write(PATH, f'version = 2\n[{CRI}.{table}]\nsnapshotter = "{snapshotter}"\n')
     convert(image, target=target)
     assert load(image).config.get("plugins", "io.containerd.cri.v1.images", "use_local_image_pull") is pulls_locally
+
+
+@pytest.mark.parametrize("name", ["kind-style", "gvisor-kata"])
+def test_a_file_with_another_snapshotter_needs_only_the_old_pull_path(image, name):
+    put_case(image, name)
+    (edit,) = plan(image).edits()
+    assert edit.after == edit.before + b'\n[plugins."io.containerd.cri.v1.images"]\n  use_local_image_pull = true\n'

@@ -36,7 +36,7 @@ def nested(levels):
     [
         lambda text: yaml_text.Document("file", text),
         lambda text: credentials.for_the_controller(text.encode(), "192.0.2.1"),
-        variables.waivers,
+        variables.VARIABLES["waivers"],
     ],
     ids=["a node's file", "admin.conf", "a survey's answer"],
 )

@@ -197,7 +197,7 @@ def test_kube_proxys_gates_are_not_taken_for_none(config):
             return {"metadata": {"name": "c"}, "spec": {"template": {"spec": spec}}, "data": {"config": config}}
 
     reads = Reads(Api())
-    survey.Survey(reads, []).finish()
+    survey.Survey(reads, [], [], []).finish()
     assert list(reads.unread) == ["kube-proxy's gates"]
 
 

@@ -74,8 +74,8 @@ def renew(api: Api, holder: str) -> None:
 
 
 @contextlib.contextmanager
-def kept(api: Api, holder: str) -> Iterator[None]:
-    """Renews the lock now, and then in the background. The next phase's own renewal reports a failure."""
+def kept(api: Api, holder: str, is_due: bool = True) -> Iterator[None]:
+    """Renews the lock now if that is due, and then in the background. The next phase's own renewal reports a failure."""
     api, is_over = api.with_patience(0), threading.Event()
 
     def try_to_renew() -> None:
@@ -86,7 +86,8 @@ def kept(api: Api, holder: str) -> Iterator[None]:
         while not is_over.wait(RENEW_AFTER):
             try_to_renew()
 
-    try_to_renew()
+    if is_due:
+        try_to_renew()
     threading.Thread(target=keep_renewing, daemon=True).start()
     try:
         yield

@@ -18,7 +18,7 @@ _SECONDS_BETWEEN_STARTS = 10
 
 
 class ProbePod:
-    """As a context manager it removes the node's probe Pods at the end."""
+    """As a context manager it removes the Pod at the end."""
 
     def __init__(self, api: Api, node: str, image: str, namespace: str, patch: Json) -> None:
         self._api, self._node, self._image, self._namespace, self._patch = api, node, image, namespace, patch
@@ -33,7 +33,7 @@ class ProbePod:
     def __exit__(self, *_error: object) -> None:
         # An error here would hide the one that ended the check. The next probe removes what is left.
         with contextlib.suppress(RefitError):
-            self._remove_all()
+            self._api.delete(f"{self._pods}/{self._name}")
 
     def start(self) -> None:
         self._remove_all()

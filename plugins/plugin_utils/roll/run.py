@@ -110,7 +110,14 @@ class Run:
         return client.connect(self.settings.kubeconfig, self.settings.context, patience, str(self.folder))
 
     def keeping_lock(self, api: client.Api) -> contextlib.AbstractContextManager[None]:
-        return lock.kept(api, self.holder) if self.needs_lock else contextlib.nullcontext()
+        """Short tasks take turns at renewing it, by the age of a file."""
+        if not self.needs_lock:
+            return contextlib.nullcontext()
+        marker = self.folder / "renewed"
+        is_due = not marker.exists() or time.time() - marker.stat().st_mtime > lock.RENEW_AFTER
+        if is_due:
+            marker.touch()
+        return lock.kept(api, self.holder, is_due)
 
     @contextlib.contextmanager
     def recording_errors(self) -> Iterator[None]:
