@@ -154,7 +154,7 @@ class Host:
             return ""
 
     def _outside(self, resolved: str) -> str:
-        return os.path.join(self.root, resolved.lstrip("/"))
+        return self.root.rstrip("/") + resolved
 
 
 def _last_words(text: str) -> str:

@@ -12,7 +12,7 @@ import pytest
 
 from plugins.module_utils.containerd import staging
 from plugins.module_utils.errors import RefitError
-from plugins.plugin_utils.formats import yaml_reader, yaml_text
+from plugins.plugin_utils.formats import yaml_reader, yaml_splice, yaml_text
 from tests.rolls import MIGRATED, ORIGINAL, Killed
 
 # The order of operations in 0.1.0, and the state in which a failure of each left the node.
@@ -86,6 +86,9 @@ def quick(monkeypatch):
 
     monkeypatch.setattr(yaml_reader, "load", remembering(yaml_reader.load, lambda _name, text: text))
     monkeypatch.setattr(yaml_text.Document, "_parse", remembering(yaml_text.Document._parse, lambda _document, text: text))
+    monkeypatch.setattr(yaml_splice, "edited", remembering(yaml_splice.edited, lambda *arguments: repr(arguments)))
+    more_documents = remembering(yaml_text.Document.has_more_documents.fget, lambda document: document._text)
+    monkeypatch.setattr(yaml_text.Document, "has_more_documents", property(more_documents))
 
 
 @contextlib.contextmanager

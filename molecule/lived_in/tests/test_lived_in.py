@@ -2,6 +2,7 @@
 
 import base64
 import json
+import struct
 from pathlib import Path
 
 import pytest
@@ -13,9 +14,14 @@ from lab.scenario import MACHINES
 from tests import nodes
 from tests.images import CASES
 from tests.playbooks import Run
+from tests.snapshots import ALL
 
 FIRST, NATIVE, LAST = MACHINES
 CONFIG = "/etc/containerd/config.toml"
+MANIFEST = "/etc/kubernetes/manifests/agent.yaml"
+# The owner may write, and user 1234 may read. The group and all others may not.
+ACL_NAME = "system.posix_acl_access"
+ACL = struct.pack("<I" + "HHi" * 5, 2, 1, 6, -1, 2, 4, 1234, 4, 0, -1, 16, 4, -1, 32, 0, -1)
 RENDERER = "Deployment/shop/renderer"
 RULE = "nft 'add table ip fault; add chain ip fault c {{ type filter hook {} priority -10; }}; add rule ip fault c {}'"
 BRIDGE_FILTER = "/proc/sys/net/bridge/bridge-nf-call-iptables"
@@ -44,6 +50,21 @@ def test_the_native_snapshotter_pulls_on_1_x():
     cluster.ssh(NATIVE, "systemctl restart containerd kubelet")
     assert pull("before") == "before"
     assert cluster.ssh(NATIVE, "ctr --namespace k8s.io snapshots --snapshotter native ls").count("\n") > 1
+
+
+def test_the_last_node_has_a_start_script_an_acl_and_a_manifest_that_only_go_reads():
+    script = "#!/bin/sh\nexec /usr/bin/kubelet $KUBELET_KUBECONFIG_ARGS $KUBELET_CONFIG_ARGS $KUBELET_KUBEADM_ARGS\n"
+    cluster.ssh(LAST, "install -D /dev/stdin /opt/bin/start.sh", stdin=script)
+    drop_in = "[Service]\nExecStart=\nExecStart=/opt/bin/start.sh\n"
+    cluster.ssh(
+        LAST, "cat >/etc/systemd/system/kubelet.service.d/20-script.conf; systemctl daemon-reload; systemctl restart kubelet", stdin=drop_in
+    )
+    manifest = cluster.ssh(LAST, f"cat {MANIFEST}").replace(
+        "metadata:\n", 'metadata:\n  labels: {team: !unsafe "a"}\n  annotations: {note: "it\\\'s"}\n'
+    )
+    cluster.ssh(LAST, f"cat >{MANIFEST}", stdin=manifest)
+    cluster.ssh(LAST, "python3", stdin=f"import os; os.setxattr({CONFIG!r}, {ACL_NAME!r}, {ACL!r})")
+    assert Run("refit.k8s.assess", "--limit", LAST.host).succeeds().report["nodes"][LAST.node] == dict.fromkeys(ALL, "ready")
 
 
 def test_the_policy_holds():
@@ -131,6 +152,13 @@ def test_with_a_waiver_for_that_workload_the_roll_ends_and_can_be_finalized():
         assert (observe(machine), nodes.boots(machine), nodes.is_in_service(machine)) == (nodes.migrated(), 2, True)
         wait_until(f"the Service to answer through {machine.node}", lambda machine=machine: cluster.call_web(machine), 120)
     assert all(cluster.is_ready(pod) for app in ("cache", "db", "operator") for pod in pods(app))
+
+
+def test_the_last_node_keeps_its_acl_and_its_manifests_meaning_and_runs_the_systemd_driver():
+    assert cluster.ssh(LAST, "python3", stdin=f"import os; print(os.getxattr({CONFIG!r}, {ACL_NAME!r}).hex())").strip() == ACL.hex()
+    assert "SystemdCgroup = true" in cluster.ssh(LAST, f"cat {CONFIG}")
+    metadata = cluster.get("pod", f"agent-{LAST.node}", "--namespace=kube-system")["metadata"]
+    assert (metadata["labels"]["team"], metadata["annotations"]["note"]) == ("a", "it's")
 
 
 def test_the_native_snapshotter_pulls_on_2_x():
