@@ -28,7 +28,7 @@ OTHER_SCENARIOS := $(filter-out default,$(patsubst molecule/%/molecule.yml,%,$(w
 ifndef SIDE_BY_SIDE
 .NOTPARALLEL:
 endif
-.PHONY: test test-all bench binaries scenario demo lab example lab-can-run check lint sanity unit integration oldest newest browser docs picture collection
+.PHONY: test test-all bench binaries scenario demo lab example lab-can-run check lint sanity unit integration sweep oldest newest browser docs picture collection
 
 ifeq ($(shell id -u),0)
 test: lab-can-run check binaries scenario
@@ -67,9 +67,10 @@ test test-all bench binaries scenario demo lab example:
 	sudo -H $(MAKE) $@ NAME=$(NAME) PARTS='$(PARTS)' $(if $(REFIT_LAB_CONTAINERD),REFIT_LAB_CONTAINERD=$(REFIT_LAB_CONTAINERD))
 endif
 
-# The integration tests take the longest and use one core, so the other checks run beside them.
+# The integration tests take the longest and use one core, so the other checks run beside them. The sweep uses both cores.
 check: collection
 	$(MAKE) SIDE_BY_SIDE=1 --jobs=2 --output-sync --old-file=collection integration lint sanity unit
+	$(MAKE) --old-file=collection sweep
 
 lint: collection
 	$(IN_COPY) ruff check . && ruff format --check . && mypy --cache-dir $(WORK)/mypy plugins lab tools && lint-imports --no-cache && ansible-lint --offline </dev/null
@@ -80,8 +81,12 @@ sanity: collection
 	@install -D tools/get_pip.py $(SANITY_HOME)/.ansible/test/cache/get_pip_24_2.py && ln -sfn $(HOME)/.config $(SANITY_HOME)/.config
 	$(IN_COPY) HOME=$(SANITY_HOME) ansible-test sanity --local --python $$(python -c 'import sys; print("%d.%d" % sys.version_info[:2])') </dev/null
 
+SWEEP := tests/integration/test_roll_faults.py
 unit integration: collection
-	$(IN_COPY) pytest --durations=5 tests/$@
+	$(IN_COPY) pytest --durations=5 --ignore=$(SWEEP) tests/$@
+
+sweep: collection
+	$(IN_COPY) pytest --durations=5 --numprocesses=2 $(SWEEP)
 
 # Playwright is large, so only these two targets install it.
 PLAYWRIGHT := $(VENV)/playwright-$(shell cksum < tests/browser/requirements.txt | cut -d' ' -f1)

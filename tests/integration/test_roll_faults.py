@@ -1,18 +1,22 @@
 """The real runner with a failure or a kill at every step, also inside the visits. Each ends in a state that docs/failures.md lists."""
 
+import collections
 import contextlib
-import copy
 import functools
 import itertools
 import json
 import os
+import pickle
+import re
 from pathlib import Path
 
 import pytest
 
 from plugins.module_utils.containerd import staging
 from plugins.module_utils.errors import RefitError
-from plugins.plugin_utils.formats import yaml_reader, yaml_splice, yaml_text
+from plugins.module_utils.host import Host
+from plugins.plugin_utils.api.connection import Connection
+from plugins.plugin_utils.formats import toml_text, yaml_reader, yaml_splice, yaml_text
 from tests.rolls import MIGRATED, ORIGINAL, Killed
 
 # The order of operations in 0.1.0, and the state in which a failure of each left the node.
@@ -31,6 +35,7 @@ RENAMED = {
 }
 # These have left their places, to shorten the time that a node is cordoned.
 MOVED = {"Note which Services answer", "Write the files and swap the manifests", "Restore the files", "Start the health check"}
+RESOURCE = re.compile(r"(?:/api/v1|/apis/[^/]+/[^/]+)?(?:/namespaces/[^/]+(?=/))?/(\w+)")
 LAST_CHECK = "Verify what the node runs"
 # A resumed run leaves out an edit that is made already, and a reboot that has happened.
 DONE_BY_THE_KILLED_RUN = {
@@ -77,18 +82,43 @@ def quick(monkeypatch):
         results = {}
 
         @functools.wraps(parse)
-        def cached(*arguments):
+        def cached(*arguments, **options):
+            arguments += tuple(options.values())
             if key(*arguments) not in results:
-                results[key(*arguments)] = parse(*arguments)
-            return copy.deepcopy(results[key(*arguments)])
+                results[key(*arguments)] = pickle.dumps(parse(*arguments))
+            return pickle.loads(results[key(*arguments)])
 
         return cached
 
     monkeypatch.setattr(yaml_reader, "load", remembering(yaml_reader.load, lambda _name, text: text))
     monkeypatch.setattr(yaml_text.Document, "_parse", remembering(yaml_text.Document._parse, lambda _document, text: text))
     monkeypatch.setattr(yaml_splice, "edited", remembering(yaml_splice.edited, lambda *arguments: repr(arguments)))
+    monkeypatch.setattr(yaml_splice, "dump", remembering(yaml_splice.dump, lambda *arguments: repr(arguments)))
+    monkeypatch.setattr(toml_text, "_load", remembering(toml_text._load, lambda *arguments: arguments))
+    # No link in the image changes.
+    monkeypatch.setattr(Host, "resolve", remembering(Host.resolve, lambda _host, *arguments: arguments))
     more_documents = remembering(yaml_text.Document.has_more_documents.fget, lambda document: document._text)
     monkeypatch.setattr(yaml_text.Document, "has_more_documents", property(more_documents))
+
+
+@pytest.fixture(autouse=True)
+def fewer_reads(monkeypatch, site):
+    """Nobody else writes what these rolls read, so the API server's answer stands until they write an object of that resource."""
+    answers, send = collections.defaultdict(dict), Connection.send
+
+    def remembering(connection, method, path, *arguments):
+        resource = RESOURCE.match(path)[1]
+        if method != "GET":
+            answers.pop(resource, None)
+            return send(connection, method, path, *arguments)
+        key = (path, *arguments)
+        if key not in answers[resource]:
+            answers[resource][key] = send(connection, method, path, *arguments)
+        return answers[resource][key]
+
+    monkeypatch.setattr(Connection, "send", remembering)
+    yield
+    monkeypatch.setattr(Connection, "send", send)
 
 
 @contextlib.contextmanager
@@ -154,14 +184,15 @@ def test_a_failure_at_each_step_of_a_migration_ends_as_it_did_in_the_last_releas
                 sweep.roll_back()
 
 
-def test_a_migration_that_is_killed_at_each_step_is_resumed_and_so_is_its_rollback(site, sweep):
+@pytest.mark.parametrize("half", [0, 1])
+def test_a_migration_that_is_killed_at_each_step_is_resumed_and_so_is_its_rollback(site, sweep, half):
     """Each migrated node then serves for one fault in a rollback, and in the end has its original bytes."""
     forwards = sweep.roll("migrate").completes().steps
     backwards = sweep.roll("rollback").completes()
     assert not assert_follows_the_record(backwards, "rollback")
     expected = recorded_states("rollback")
     faults = [(*point, kind) for point in points(backwards.steps) for kind in (Killed, RefitError)]
-    for kill, (back_number, back_step, kind) in itertools.zip_longest(points(forwards), faults):
+    for kill, (back_number, back_step, kind) in list(itertools.zip_longest(points(forwards), faults))[half::2]:
         with case(f"{kill}, then {kind.__name__} at {back_step}"):
             boots = site.node.running["boots"]
             site.add_workload()
