@@ -18,9 +18,9 @@
       delegate_to: localhost
       delegate_facts: true
 
-- name: Roll
-  hosts: "{{ hostvars['localhost']['_refit_order']['hosts'] | default('!all') }}"
-  serial: "{{ hostvars['localhost']['_refit_order']['serial'] | default(1) }}"
+- name: Roll in batches
+  hosts: "{{ hostvars['localhost']['_refit_order']['batches']['hosts'] | default('!all') }}"
+  serial: "{{ hostvars['localhost']['_refit_order']['batches']['serial'] | default(1) }}"
   order: inventory
   gather_facts: false
   become: true
@@ -34,6 +34,20 @@
     - name: Start no further batch
       ansible.builtin.meta: end_play
       when: not _refit_batch.go | default(false)
+
+# Each host goes at its own pace, and `serial` makes all wait at the end of the canaries and of each zone.
+- name: Roll as a window
+  hosts: "{{ hostvars['localhost']['_refit_order']['window']['hosts'] | default('!all') }}"
+  serial: "{{ hostvars['localhost']['_refit_order']['window']['serial'] | default(1) }}"
+  strategy: ansible.builtin.host_pinned
+  order: inventory
+  gather_facts: false
+  become: true
+  tasks:
+    - name: Take the node through its steps
+      ansible.builtin.import_role:
+        name: refit.k8s.rollout
+        tasks_from: window
 
 - name: Report
   hosts: all

@@ -99,7 +99,7 @@ findings:
     severity: blocker
     fix: Repair the node, or leave it out with --limit. Nothing could tell a fault of the migration from the one it has.
   plan.batch_capped:
-    severity: info
+    severity: warning
     fix: Raise Ansible's forks to have larger batches.
   plan.batch_not_allowed:
     severity: blocker
@@ -108,12 +108,18 @@ findings:
     severity: blocker
     waivable: true
     fix: Bring these Nodes back or raise refit_batch_size; or waive this to go on one node at a time.
+  plan.left_out:
+    severity: warning
+    fix: Mend the node, and run the same command again.
   plan.limit_unused:
     severity: warning
     fix: This entry of refit_batch_limits limits nothing. Correct its label, or remove it.
   plan.not_approved:
     severity: blocker
     fix: Run refit.k8s.assess and have the new plan approved.
+  plan.size_not_approved:
+    severity: warning
+    fix: The roll keeps to the approved size. For a larger one, assess with that refit_batch_size and have the new plan approved.
   plan.waiver_unused:
     severity: warning
     fix: This entry of refit_waivers waives nothing. Correct its subject, or remove it once its finding is settled.

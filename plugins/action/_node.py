@@ -1,7 +1,10 @@
 import os
 
+from ansible.errors import AnsibleError
+
 from ..module_utils.errors import RefitError
 from ..plugin_utils.ansible_side.action import RefitAction, plain
+from ..plugin_utils.ansible_side.start import given_variables
 from ..plugin_utils.api import credentials
 from ..plugin_utils.model.nested import Json, dig
 from ..plugin_utils.roll.node_tasks import PHASES, NodeTasks
@@ -18,11 +21,19 @@ class ActionModule(RefitAction):
         if task == "borrow_kubeconfig":
             return self._borrow_kubeconfig(str(run.settings.kubeconfig))
         tasks = NodeTasks(run, str(self.variables["inventory_hostname"]), self.node, self.controller)
+        if task == "inspect" and not run.opening_report.exists():
+            self._take_settings(tasks)
         if task in PHASES:
             return tasks.phase(task)
         if task == "recover":
             return tasks.recover(*self._failure())
         return {"inspect": tasks.inspect, "reach": tasks.reach, "finalize": tasks.finalize}[task]()
+
+    def _take_settings(self, tasks: NodeTasks) -> None:
+        try:
+            tasks.take_settings(given_variables(self))
+        except AnsibleError as error:
+            tasks.refuse_settings(str(error))
 
     def _failure(self) -> tuple[str, str]:
         """Returns the name of the task that has failed, and its message. A loop's own message says only that an item failed."""

@@ -12,12 +12,12 @@ libraries.preload()
 
 class ActionModule(ApiAction):
     OPTIONS = {
-        "task": {"type": "str", "choices": ["start", "plan", "lock", "admit", "finalize", "finish"], "required": True},
+        "task": {"type": "str", "choices": ["start", "plan", "lock", "admit", "admit_node", "finalize", "finish"], "required": True},
         "command": {"type": "str", "choices": ["assess", "stage", "migrate", "rollback", "finalize"]},
         "given_batch": {"type": "bool", "default": False},
         "only": {"type": "str"},
     }
-    VERBATIM = ("admin_conf_host", "folder", "hooks", "order", "report_dir")
+    VERBATIM = ("admin_conf_host", "folder", "hook", "hook_files", "order", "report_dir")
 
     def perform(self, options: Json) -> Json:
         if options["task"] == "start":
@@ -29,6 +29,8 @@ class ActionModule(ApiAction):
             return opening.take_lock(run)
         if options["task"] == "admit":
             return pacing.admit(run, plain(self.variables["ansible_play_batch"]), say)
+        if options["task"] == "admit_node":
+            return pacing.admit(run, [str(self.variables["inventory_hostname"])], say)
         if options["task"] == "finalize":
             return closing.finalize_cluster(run)
         return closing.finish(run, say)

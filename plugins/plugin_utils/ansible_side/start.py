@@ -10,6 +10,7 @@ from typing import Any
 
 from ...module_utils.errors import RefitError
 from ..api import credentials
+from ..model import per_host
 from ..model.nested import Json
 from ..model.settings import Settings
 from ..plan import snapshots
@@ -17,15 +18,18 @@ from ..roll import variables
 from ..roll.run import Run, new_id
 from .action import plain
 
+_OF_A_WHOLE_ROLL = ("pacing", "steer_pods", "approved_plan", "max_batches", "stop_after_canaries", "deadline", "max_restored")
+
 
 def start(action: Any, command: str, given_batch: bool, only: str | None) -> Json:
     """Returns what the roles' tasks need to know, with the `folder` in which later tasks find the run."""
     if (strategy := action._task.get_play().strategy) not in ("linear", "ansible.builtin.linear"):
         raise RefitError(f"refit needs the linear strategy, so that a batch moves together; this play uses {strategy}")
     play, scratch = action.variables, action.controller.scratch
-    _refuse_differences(play)
-    given = {name: plain(action._templar.template(play[name])) for name in play if name.startswith(variables.PREFIX)}
-    settings = _settings(given, command, given_batch, only)
+    everyone = plain(play["ansible_play_hosts_all"])
+    hosts = plain(play["ansible_play_batch"]) if given_batch else everyone
+    _refuse_differences(play, [everyone[0], *hosts])
+    settings = _settings(given_variables(action), command, given_batch, only)
     admin_conf_host = _admin_conf_host(play, settings)
     if admin_conf_host:
         settings = replace(settings, kubeconfig=str(scratch / "refit-admin.conf"))
@@ -36,14 +40,23 @@ def start(action: Any, command: str, given_batch: bool, only: str | None) -> Jso
         holder=_holder(play, run_id),
         command=command,
         settings=settings,
-        hosts=plain(play["ansible_play_batch" if given_batch else "ansible_play_hosts_all"]),
+        hosts=hosts,
         forks=int(play["ansible_forks"]),
         check_mode=action.check_mode,
         given_batch=given_batch,
         has_limit=bool(play.get("ansible_limit")),
     )
+    if given_batch:
+        run.play_file = Path(scratch, f"refit-play-{action._task.get_play()._uuid}-{'-'.join(settings.migrations)}")
+        run.is_last_batch = str(play["ansible_play_hosts"][-1]) in hosts
     run.save()
-    return {"folder": run.folder, "admin_conf_host": admin_conf_host, "hooks": settings.hooks, "report_dir": settings.report_dir}
+    return {"folder": run.folder, "admin_conf_host": admin_conf_host, "report_dir": settings.report_dir}
+
+
+def given_variables(action: Any) -> Json:
+    """Returns refit's variables as the task's host sees them."""
+    play = action.variables
+    return {name: plain(action._templar.template(play[name])) for name in play if name.startswith(variables.PREFIX)}
 
 
 def _settings(given: Json, command: str, given_batch: bool, only: str | None) -> Settings:
@@ -56,8 +69,8 @@ def _settings(given: Json, command: str, given_batch: bool, only: str | None) ->
         settings = snapshots.with_fixed_settings(
             snapshots.load(settings.snapshot, settings.migrations), settings, variables.answered(given)
         )
-    for name in ("max_batches", "deadline", "approved_plan"):
-        if given_batch and getattr(settings, name):
+    for name in _OF_A_WHOLE_ROLL:
+        if given_batch and getattr(settings, name) != getattr(Settings(), name):
             raise RefitError(f"refit_{name} is about a whole roll, and a role sees one batch. Use the playbook refit.k8s.migrate")
     return settings
 
@@ -69,12 +82,13 @@ def _admin_conf_host(play: Json, settings: Settings) -> str:
     return str(next(iter(play["groups"].get(credentials.CONTROL_PLANE_GROUP, [])), ""))
 
 
-def _refuse_differences(play: Json) -> None:
-    """One plan covers all hosts, so a value for only some of them would be ignored or spread to the rest."""
+def _refuse_differences(play: Json, hosts: list[str]) -> None:
+    """One plan covers all hosts, so a setting of the whole roll would be ignored on some of them or spread to the rest."""
+    may_differ = {variables.PREFIX + name for name in per_host.VARIABLES}
     first: tuple[str, Json] | None = None
-    for host in play["ansible_play_hosts_all"]:
+    for host in hosts:
         of_host = play["hostvars"][host]
-        own = {name: plain(of_host[name]) for name in of_host if name.startswith(variables.PREFIX)}
+        own = {name: plain(of_host[name]) for name in of_host if name.startswith(variables.PREFIX) and name not in may_differ}
         first = first or (host, own)
         for name in sorted({*own, *first[1]}):
             if own.get(name) != first[1].get(name):

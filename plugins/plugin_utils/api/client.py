@@ -32,6 +32,7 @@ class Api:
         self.connection, self.patience = connection, patience
         self._server_time: datetime | None = None
         self.is_dry_run = False
+        self._accept = "application/json, */*"
         self._saw_outage_until = 0.0
 
     @property
@@ -61,6 +62,14 @@ class Api:
             except ApiError as error:
                 if error.code != 410 or restarts == _LIST_RESTARTS:
                     raise
+
+    def rows(self, path: str) -> list[Json]:
+        """Returns what `kubectl get` would print of a list, each row by its columns' names. It is a small part of the objects' size."""
+        other = copy.copy(self)
+        other._accept = "application/json;as=Table;v=v1;g=meta.k8s.io"
+        table = other.get(path, includeObject="None")
+        columns = [column["name"] for column in table["columnDefinitions"]]
+        return [dict(zip(columns, row["cells"], strict=True)) for row in table["rows"] or []]
 
     def create(self, collection: str, body: Json) -> bool:
         """False where it exists already."""
@@ -136,11 +145,11 @@ class Api:
 
     def _send(self, method: str, path: str, body: Json | None) -> str:
         try:
-            answer = self.connection.send(method, path, body)
+            answer = self.connection.send(method, path, body, self._accept)
             if _is_unauthenticated(answer):
                 # An exec plugin, or whoever keeps the kubeconfig, may have a newer token.
                 self.connection.load_credentials()
-                answer = self.connection.send(method, path, body)
+                answer = self.connection.send(method, path, body, self._accept)
         except ApiSilent:
             self._saw_outage_until = time.monotonic() + 30
             raise

@@ -27,10 +27,11 @@ class Connection:
         self.host: str = configuration.host.rstrip("/")
         self.verifies_tls = bool(configuration.verify_ssl)
 
-    def send(self, method: str, path: str, body: Json | None) -> Any:
+    def send(self, method: str, path: str, body: Json | None, accept: str) -> Any:
         """Returns urllib3's response, whatever its status."""
         headers = {entry["key"]: entry["value"] for entry in self._configuration.auth_settings().values() if entry["value"]}
         headers["Content-Type"] = "application/merge-patch+json" if method == "PATCH" else "application/json"
+        headers.update({"Accept": accept, "Accept-Encoding": "gzip"})
         errors, timeout = self._urllib3.exceptions, self._urllib3.Timeout(5, read=60)
         try:
             return self._pool.request(

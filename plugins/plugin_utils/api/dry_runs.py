@@ -18,6 +18,8 @@ class DryRun:
     action: str
     # It gets a client that stores nothing, and raises an error if the request is refused.
     send: Callable[[Api], object]
+    # The node that a refusal blocks, where it blocks only one.
+    node: str | None = None
 
 
 def rights(verbs: str, resource: str, namespace: str = "", name: str = "") -> list[DryRun]:

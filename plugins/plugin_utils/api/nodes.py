@@ -1,17 +1,35 @@
 """The cluster's Nodes, as a snapshot holds them."""
 
+from typing import TypedDict
+
 from ...module_utils.errors import RefitError
 from ..model.facts import NodeFacts
 from ..model.nested import Json, dig
 from ..model.work import NodeWork
-from . import objects, progress
+from . import objects, progress, steering
 from .client import Api
 
 _CONTROL_PLANE_LABELS = {"node-role.kubernetes.io/control-plane", "node-role.kubernetes.io/master"}
 
 
+class Availability(TypedDict):
+    ready: bool
+    cordoned: bool
+
+
 def describe_all(api: Api) -> dict[str, NodeFacts]:
     return {node["metadata"]["name"]: _describe(node) for node in api.items("/api/v1/nodes")}
+
+
+def describe_one(api: Api, name: str) -> NodeFacts | None:
+    node = api.find(f"/api/v1/nodes/{name}")
+    return _describe(node) if node else None
+
+
+def availability(api: Api) -> dict[str, Availability]:
+    """Reads one short row for each Node, since the API cannot select Nodes by their readiness."""
+    statuses = {row["Name"]: row["Status"].split(",") for row in api.rows("/api/v1/nodes")}
+    return {name: {"ready": "Ready" in words, "cordoned": "SchedulingDisabled" in words} for name, words in statuses.items()}
 
 
 def is_gone(api: Api, work: NodeWork) -> bool:
@@ -37,6 +55,7 @@ def _describe(node: Json) -> NodeFacts:
         "ready": objects.is_ready(node),
         "cordoned": bool(dig(node, "spec", "unschedulable")),
         "tainted": any(taint["effect"] != "PreferNoSchedule" for taint in dig(node, "spec", "taints", default=[])),
+        "steered": steering.is_steered(node),
         "control_plane": bool(_CONTROL_PLANE_LABELS & set(labels)),
         "extended_resources": objects.extended_resources(node),
         "progress": progress.read(node),

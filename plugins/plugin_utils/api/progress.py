@@ -7,7 +7,7 @@ from ...module_utils.errors import RefitError
 from ..model.nested import Json, dig
 from ..model.progress import FORMAT, Phase, Progress
 from ..model.work import NodeWork
-from . import objects, symptoms, workloads
+from . import objects, steering, symptoms, workloads
 from .client import Api
 
 ANNOTATION = "refit.k8s/progress"
@@ -58,6 +58,7 @@ def begin(api: Api, work: NodeWork) -> Progress:
             origin={change.migration: change.origin for change in work.changes},
             before=work.before,
             goal=work.goal,
+            proofs=work.proofs,
             pods=[pod for pod in record.pods if pod not in leaving],
             workloads={**evicted, **record.workloads},
         )
@@ -66,13 +67,13 @@ def begin(api: Api, work: NodeWork) -> Progress:
         earlier_marks = {kind: {key: dig(node, "metadata", kind, key) for key in marks} for kind, marks in _MARKS.items()}
         is_own_cordon = record.cordoned or not dig(node, "spec", "unschedulable")
         record = replace(record, cordoned=is_own_cordon, marks=record.marks or earlier_marks)
-        return {**_patch(record, _MARKS), "spec": {"unschedulable": True}}
+        return {**_patch(record, _MARKS), "spec": {"unschedulable": True, **steering.taints(node, False)}}
 
     return _of(api.modify(f"/api/v1/nodes/{work.node}", start) or {})
 
 
-def advance(api: Api, work: NodeWork, phase: Phase) -> None:
-    """Records the node's phase. From `settle` on the node is back in service."""
+def advance(api: Api, work: NodeWork, phase: Phase, seconds: float | None = None) -> None:
+    """Records the node's phase. From `settle` on the node is back in service. `seconds` is how long a finished node's turn took."""
 
     def step(node: Json) -> Json | None:
         if not work.is_for(node):
@@ -83,6 +84,10 @@ def advance(api: Api, work: NodeWork, phase: Phase) -> None:
         # A node that ends without having settled is not migrated.
         is_abandoned = phase == "done" and earlier.drain and earlier.phase not in ("settle", "done")
         record = replace(earlier, phase=phase, well=None if is_abandoned else earlier.well)
+        if phase == "done" and earlier.phase == "settle":
+            record = replace(record, proven={**record.proven, **record.proofs})
+        if seconds is not None:
+            record = replace(record, took={"cost": work.cost, "seconds": round(seconds)})
         if phase not in ("settle", "done"):
             return _patch(record)
         patch = _patch(replace(record, cordoned=False, marks={}), record.marks)
@@ -91,6 +96,10 @@ def advance(api: Api, work: NodeWork, phase: Phase) -> None:
         return patch
 
     api.modify(f"/api/v1/nodes/{work.node}", step)
+
+
+def note_plan(api: Api, name: str, digests: dict[str, str]) -> None:
+    api.modify(f"/api/v1/nodes/{name}", lambda node: _patch(replace(_of(node), planned=digests)))
 
 
 def forget(api: Api, name: str) -> None:

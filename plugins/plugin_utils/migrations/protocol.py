@@ -52,6 +52,10 @@ class Migration(Protocol):
         """Returns its share of the cluster's facts. `hosts` is empty unless the run includes this migration."""
         return {}
 
+    def renew_cluster(self, reads: Reads, earlier: Json, hosts: dict[str, Json]) -> Json:
+        """Returns those of its facts that a role has to read again for each batch. `hosts` are the batch's."""
+        return {}
+
     def decide(self, snapshot: Snapshot, settings: Settings) -> Any:
         """Returns what it decides once for the whole cluster. Each target has that among its `decisions`."""
         return None

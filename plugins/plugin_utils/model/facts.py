@@ -42,7 +42,12 @@ class HostFacts(TypedDict):
     refusals: dict[str, list[dict[str, str]]]
 
 
-class NodeFacts(TypedDict):
+class _OptionalNodeFacts(TypedDict, total=False):
+    # Whether it has the taint that steers Pods away. A snapshot of 0.1.0 lacks this.
+    steered: bool
+
+
+class NodeFacts(_OptionalNodeFacts):
     """What the API tells of a Node."""
 
     uid: str
@@ -62,7 +67,12 @@ class NodeFacts(TypedDict):
     memory: float
 
 
-class Snapshot(TypedDict):
+class _OptionalSnapshot(TypedDict, total=False):
+    # By inventory name, the settings on which the hosts differ. A snapshot of 0.1.0 lacks this.
+    host_settings: dict[str, Json]
+
+
+class Snapshot(_OptionalSnapshot):
     format: int
     taken: str
     migrations: list[str]

@@ -68,11 +68,11 @@ def covers(key: str, finding_id: str, subject: str, workload: str | None = None)
     return any(name == pattern or fnmatchcase(name.lower(), pattern.lower()) for name in names)
 
 
-def apply_waivers(findings: Iterable[Finding], waivers: dict[str, str]) -> list[Finding]:
-    """A waived blocker becomes a warning that carries the reason."""
+def apply_waivers(findings: Iterable[Finding], waivers: dict[str, str], by_node: dict[str, dict[str, str]] | None = None) -> list[Finding]:
+    """A waived blocker becomes a warning that carries the reason. A finding about a Node in `by_node` takes only that Node's waivers."""
     result = []
     for item in findings:
-        if reason := waiver_for(item.id, item.subject, waivers, item.workload):
+        if reason := waiver_for(item.id, item.subject, (by_node or {}).get(item.subject.removeprefix("Node/"), waivers), item.workload):
             item = replace(item, waiver=reason, severity="warning" if item.severity == "blocker" else item.severity)
         result.append(item)
     return result

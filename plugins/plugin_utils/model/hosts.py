@@ -42,7 +42,7 @@ def match(snapshot: Snapshot, settings: Settings, decisions: Mapping[str, Any] |
             findings.append(finding("host.duplicate", name, f"the hosts {' and '.join(hosts)} are the same Node"))
         else:
             host_facts = cast(HostFacts, snapshot["hosts"][hosts[0]])
-            targets.append(Target(hosts[0], name, host_facts, cluster["nodes"][name], cluster, settings, decisions or {}))
+            targets.append(Target(hosts[0], name, host_facts, cluster["nodes"][name], cluster, settings.of(hosts[0]), decisions or {}))
     if not hosts_of and any(item.id == "host.not_a_node" for item in findings):
         findings.append(
             finding("cluster.no_host_matches", "cluster", f"none of the hosts is one of this cluster's {len(cluster['nodes'])} Nodes")
@@ -51,6 +51,13 @@ def match(snapshot: Snapshot, settings: Settings, decisions: Mapping[str, Any] |
         finding("node.not_inspected", name, "no host of this run is this Node") for name in cluster["nodes"] if name not in hosts_of
     ]
     return targets, findings
+
+
+def waivers_by_node(snapshot: Snapshot, settings: Settings) -> dict[str, dict[str, str]]:
+    """Returns each Node's own waivers, or nothing where all hosts have the same."""
+    if not any("waivers" in own for own in settings.by_host.values()):
+        return {}
+    return {target.name: target.settings.waivers for target in match(snapshot, settings)[0]}
 
 
 def _has_stale_boot_id(node: NodeFacts, booted: set[str | None]) -> bool:

@@ -7,6 +7,8 @@ from .nested import Json
 
 FORMAT = 1
 Phase = Literal["drain", "apply", "verify", "restore", "settle", "done"]
+_KEPT_WHEN_DONE = ("phase", "edits", "planned", "proven", "took", "well")
+_LEFT_OUT_WHEN_EMPTY = ("planned", "proven", "took", "proofs")
 
 
 @dataclass(frozen=True)
@@ -14,6 +16,11 @@ class Progress:
     phase: Phase
     # A digest by migration, for the plan's fingerprint.
     edits: dict[str, str] = field(default_factory=dict)
+    # The same for the last plan that was staged or begun. It stands in when the node is left out.
+    planned: dict[str, str] = field(default_factory=dict)
+    # By migration, what the finished node has proven for its kind. And the `cost` and `seconds` of its last turn.
+    proven: dict[str, str] = field(default_factory=dict)
+    took: Json = field(default_factory=dict)
 
     # What is being done.
     run: str = ""
@@ -23,6 +30,7 @@ class Progress:
     origin: dict[str, str | None] = field(default_factory=dict)
     before: dict[str, str | None] = field(default_factory=dict)
     goal: dict[str, str | None] = field(default_factory=dict)
+    proofs: dict[str, str] = field(default_factory=dict)
 
     # What was healthy before the drain.
     boot_id: str | None = None
@@ -41,8 +49,11 @@ class Progress:
         return cls(**{item.name: record[item.name] for item in fields(cls) if item.name in record})
 
     def as_json(self) -> Json:
-        """A finished node keeps only what the fingerprint and the watch on workloads need."""
-        record = {"edits": self.edits, "phase": self.phase, "well": self.well} if self.phase == "done" else dict(vars(self))
+        """A finished node keeps only what later plans and the watch on workloads need."""
+        record = {name: value for name, value in vars(self).items() if self.phase != "done" or name in _KEPT_WHEN_DONE}
+        for name in _LEFT_OUT_WHEN_EMPTY:
+            if not record.get(name):
+                record.pop(name, None)
         if self.well is None:
             del record["well"]
         return {"format": FORMAT, **record}

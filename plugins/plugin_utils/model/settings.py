@@ -1,6 +1,6 @@
 """The refit_* variables of one run, without their prefix. roles/rollout/meta/argument_specs.yml says what each means."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 from .nested import Json
 from .releases import CONTAINERD
@@ -24,10 +24,17 @@ class Settings:
     kube_proxy_mode: str = "auto"
     batch_size: str = "1"
     batch_limits: dict[str, int] = field(default_factory=dict)
+    pacing: str = "batches"
+    steer_pods: bool = False
+    change_window: int = 4 * 3600
     waivers: dict[str, str] = field(default_factory=dict)
     approved_plan: str | None = None
     max_batches: int | None = None
+    stop_after_canaries: bool = False
     deadline: str | None = None
+    finish_by_deadline: bool = False
+    leave_out: bool = False
+    max_restored: int = 0
     on_failure: str = "restore"
     take_over: str | None = None
     hooks_dir: str | None = None
@@ -44,6 +51,12 @@ class Settings:
     probe_patch: Json = field(default_factory=dict)
     prune_backups: bool = False
 
-    # These two are no variables: the files in hooks_dir by hook, and the names in artifact_dir.
+    # The rest are no variables: the files in hooks_dir by hook, a digest of them, and the names in artifact_dir.
     hooks: dict[str, str] = field(default_factory=dict)
+    hooks_digest: str | None = None
     artifacts: list[str] | None = None
+    # By inventory name, the fields on which the hosts differ.
+    by_host: dict[str, Json] = field(default_factory=dict)
+
+    def of(self, host: str) -> "Settings":
+        return replace(self, **self.by_host[host]) if host in self.by_host else self

@@ -1,6 +1,6 @@
 """What a roll has to do on one node, and how that can end."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from enum import IntEnum
 from typing import Any, Literal
 
@@ -61,6 +61,8 @@ class NodeWork:
     stops_etcd: bool = False
     needs_quorum: bool = False
     probe_image: str | None = None
+    # By migration, what finishing this work proves for the other nodes of its kind.
+    proofs: dict[str, str] = field(default_factory=dict)
 
     def is_for(self, node: Json | None) -> bool:
         """Whether this is the Node that was assessed, and no later one of its name."""
@@ -98,6 +100,15 @@ class NodeWork:
     @property
     def reboots(self) -> bool:
         return any(change.disruption == Disruption.REBOOT and (not change.goal or change.goal != change.before) for change in self.changes)
+
+    @property
+    def cost(self) -> str:
+        """The greatest disruption that is still owed, as a word. Nodes with the same one take about as long."""
+        if self.reboots:
+            return "reboot"
+        if self.restarts:
+            return "restart"
+        return "drain" if self.drains else "none"
 
 
 @dataclass(frozen=True)

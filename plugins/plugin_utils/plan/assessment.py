@@ -1,6 +1,6 @@
 """From a snapshot to states, findings and a plan. Pure."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field, replace
 from typing import Any, cast
 
@@ -15,7 +15,8 @@ from ..model.settings import Settings
 from ..model.target import Target
 from ..model.work import Action, NodeWork
 from . import disruption, fingerprint, watch
-from .schedule import schedule
+from .batches import Batch
+from .schedule import Schedule, schedule
 from .work import describe, describe_offline
 
 # What the API has to show before a node may be changed.
@@ -31,21 +32,29 @@ class Request:
     given_batch: bool = False
     needs_lock: bool = False
     has_limit: bool = False
+    # What the rehearsal has refused, by the Node that it blocks.
+    refusals: Mapping[str, list[Finding]] = field(default_factory=dict)
+    # The digests of the approved plan, where the controller has kept them.
+    approved_edits: fingerprint.Edits = field(default_factory=dict)
 
 
 @dataclass
 class Assessment:
     nodes: dict[str, dict[str, str]] = field(default_factory=dict)
     findings: list[Finding] = field(default_factory=list)
-    # The inventory names of the hosts that are Nodes, and the work by inventory name.
-    hosts: list[str] = field(default_factory=list)
+    # By inventory name: the Node of each host that is one, and its work.
+    hosts: dict[str, str] = field(default_factory=dict)
     work: dict[str, NodeWork] = field(default_factory=dict)
-    batches: list[list[str]] = field(default_factory=list)
-    reasons: list[str] = field(default_factory=list)
+    schedule: Schedule = field(default_factory=Schedule)
+    # The cause, by Node name, or by inventory name for a host that cannot be read.
+    left_out: dict[str, str] = field(default_factory=dict)
     diffs: dict[str, dict[str, list[str]]] = field(default_factory=dict)
+    edits: fingerprint.Edits = field(default_factory=dict)
     fingerprint: str | None = None
-    needs_approval: bool = False
-    size: int = 1
+
+    @property
+    def batches(self) -> list[list[str]]:
+        return [batch.nodes for batch in self.schedule.batches]
 
 
 def assess(snapshot: Snapshot, request: Request) -> Assessment:
@@ -58,29 +67,66 @@ def assess(snapshot: Snapshot, request: Request) -> Assessment:
     decisions = {name: migration.decide(snapshot, settings) for name, migration in MIGRATIONS.items()}
     targets, findings = hosts.match(snapshot, settings, decisions)
     result = Assessment(nodes={name: dict.fromkeys(settings.migrations, "unknown") for name in sorted(cluster["nodes"])})
-    jobs, edits = [], {}
+    may_leave_out = settings.leave_out and request.action != "finalize"
+    if may_leave_out:
+        findings = [_left_out(item.subject, item, result) if item.id == "host.unreachable" else item for item in findings]
+    jobs, of_nodes = [], []
     for target in targets:
         result.nodes[target.name], work, found = _assess_node(target, request, snapshot["controller_boot_id"])
-        findings += found
-        digests = {**(target.progress.edits if target.progress else {}), **(work.digests if work else {})}
-        if digests := {name: digest for name, digest in digests.items() if name in settings.migrations}:
-            edits[target.name] = digests
-        if work and request.action != "finalize":
+        found = apply_waivers(found, target.settings.waivers)
+        if may_leave_out:
+            found = [_left_out(target.name, item, result) if _blocks_one_node(item) else item for item in found]
+        of_nodes += found
+        if digests := _digests(target, work):
+            result.edits[target.name] = digests
+        if work and request.action != "finalize" and target.name not in result.left_out:
             jobs.append((target, work))
         if work and request.action == "migrate":
             result.diffs[target.name] = {name: diffs for name, diffs in target.facts["diffs"].items() if name in work.migrations}
 
-    planned, limits, found = schedule(jobs, cluster, settings, request.forks, request.given_batch)
-    result.hosts = [target.host for target in targets]
+    result.schedule, found = schedule(jobs, cluster, settings, request.forks, request.given_batch)
+    result.hosts = {target.host: target.name for target in targets}
     result.work = {target.host: work for target, work in jobs}
-    result.batches, result.reasons, result.size = [batch.nodes for batch in planned], [batch.reason for batch in planned], limits.size
-    result.fingerprint = fingerprint.of(edits, settings) if request.action == "migrate" else None
-    # finalize clears the records of the edits, and leaves an empty plan.
-    result.needs_approval = bool(jobs or edits)
-    result.findings = in_order(
-        apply_waivers([*findings, *found, *_cluster_findings(cluster, request, decisions, result)], settings.waivers)
-    )
+    if request.action == "migrate":
+        result.edits = _with_the_left_out(result, cluster, request)
+        result.fingerprint = fingerprint.of(result.edits, settings, result.schedule.size)
+    findings += [*found, *_cluster_findings(cluster, request, decisions, result)]
+    result.findings = in_order(of_nodes + apply_waivers(findings, settings.waivers, hosts.waivers_by_node(snapshot, settings)))
     return result
+
+
+def _digests(target: Target, work: NodeWork | None) -> dict[str, str]:
+    digests = {**(target.progress.edits if target.progress else {}), **(work.digests if work else {})}
+    digests = {name: digest for name, digest in digests.items() if name in target.settings.migrations}
+    return digests and {**digests, **fingerprint.of_own_settings(target.settings, target.host)}
+
+
+def _blocks_one_node(item: Finding) -> bool:
+    return item.severity == "blocker" and not item.id.startswith("cluster.")
+
+
+def _left_out(name: str, blocker: Finding, result: Assessment) -> Finding:
+    """Notes the node as left out, and returns its blocker as a warning, since that stops the run no longer."""
+    result.left_out.setdefault(name, f"{blocker.id}: {blocker.evidence}")
+    return replace(blocker, severity="warning")
+
+
+def _with_the_left_out(result: Assessment, cluster: Json, request: Request) -> fingerprint.Edits:
+    """Returns the edits with the left-out nodes as they were when the plan was approved, if that gives the approved fingerprint.
+
+    A hash cannot be checked with a part missing. The remembered digests need no trust: wrong ones give another fingerprint.
+    """
+    approved = request.settings.approved_plan
+    if not approved or not result.left_out:
+        return result.edits
+    read = set(result.hosts.values()) - set(result.left_out)
+    in_the_cluster = {name: planned for name, node in cluster["nodes"].items() if (planned := dig(node, "progress", "planned"))}
+    for remembered in (request.approved_edits, in_the_cluster):
+        edits = {name: digests for name, digests in remembered.items() if name not in read}
+        edits.update({name: digests for name, digests in result.edits.items() if name in read})
+        if not fingerprint.differences(approved, fingerprint.of(edits, request.settings, 1)):
+            return edits
+    return result.edits
 
 
 def _assess_node(target: Target, request: Request, controller_boot_id: str | None) -> tuple[dict[str, str], NodeWork | None, list[Finding]]:
@@ -93,7 +139,7 @@ def _assess_node(target: Target, request: Request, controller_boot_id: str | Non
         pending = [name for name, state in states.items() if state == "pending"]
     work = describe(target, request.action, pending, request.run)
 
-    shared = list(_shared_findings(target, work, controller_boot_id)) if work else []
+    shared = [*_shared_findings(target, work, controller_boot_id), *request.refusals.get(target.name, [])] if work else []
     findings = list(shared)
     for migration in migrations:
         is_pending, is_interrupted = states[migration.name] == "pending", bool(record and migration.name in record.migrations)
@@ -102,7 +148,7 @@ def _assess_node(target: Target, request: Request, controller_boot_id: str | Non
         own = unseen[migration.name] or _own_findings(migration, target, request.action, work, is_pending and not is_underway)
         findings += own
         if is_pending or is_interrupted:
-            states[migration.name] = _readiness(own + shared, request.settings)
+            states[migration.name] = _readiness(own + shared, target.settings)
     return states, work, findings
 
 
@@ -157,9 +203,11 @@ def _cluster_findings(cluster: Json, request: Request, decisions: dict[str, Any]
     for name in settings.migrations:
         changes = [change for work in result.work.values() for change in work.changes if change.migration == name]
         yield from MIGRATIONS[name].cluster_findings(cluster, settings, decisions[name], request.action, changes)
-    if result.fingerprint and result.needs_approval and (approved := settings.approved_plan) and approved != result.fingerprint:
-        changed = " and the ".join(fingerprint.differences(approved, result.fingerprint))
-        yield finding("plan.not_approved", "cluster", f"the plan is {result.fingerprint}, not {approved}: the {changed} differ")
+    # finalize clears the records of the edits, and leaves an empty plan, which needs no approval.
+    if result.fingerprint and (result.work or result.edits) and settings.approved_plan:
+        yield from _unless_approved(settings.approved_plan, result.fingerprint, bool(result.left_out))
+    for name, cause in result.left_out.items():
+        yield finding("plan.left_out", name, cause)
     if request.action == "migrate":
         for item in watch.findings(cluster["nodes"], cluster.get("workloads", {})):
             yield item if result.work else replace(item, severity="warning")
@@ -167,6 +215,14 @@ def _cluster_findings(cluster: Json, request: Request, decisions: dict[str, Any]
         for name, states in result.nodes.items():
             if left := [f"{migration} is {state}" for migration, state in states.items() if state not in ("done", "not_applicable")]:
                 yield finding("finalize.node_not_done", name, ", ".join(left))
+
+
+def _unless_approved(approved: str, actual: str, has_left_out: bool) -> Iterator[Finding]:
+    if changed := fingerprint.differences(approved, actual):
+        evidence = f"the plan is {actual}, not {approved}: the {' and the '.join(changed)} differ"
+        if has_left_out:
+            evidence += ". A node that is left out keeps its place in the approval only if stage or refit_report_dir has recorded it"
+        yield finding("plan.not_approved", "cluster", evidence)
 
 
 def _without_the_api(snapshot: Snapshot, request: Request) -> Assessment:
@@ -180,15 +236,16 @@ def _without_the_api(snapshot: Snapshot, request: Request) -> Assessment:
     result = Assessment()
     for host, facts in sorted(snapshot["hosts"].items()):
         node = cast(NodeFacts, {"kubelet": dig(facts, "kubelet", "version"), "progress": None})
-        target = Target(host, dig(facts, "journal", "node", "name", default=host), cast(HostFacts, facts), node, {}, request.settings)
+        target = Target(
+            host, dig(facts, "journal", "node", "name", default=host), cast(HostFacts, facts), node, {}, request.settings.of(host)
+        )
         if "error" in facts:
             continue
         findings += [item for name in request.settings.migrations for item in _pruned(name, target)]
         if work := describe_offline(target, request.run):
             result.work[host] = work
             result.nodes[work.node] = dict.fromkeys(request.settings.migrations, "unknown")
-            result.batches.append([work.node])
-            result.reasons.append("without the API, nodes go alone")
+            result.schedule.batches.append(Batch([work.node], "without the API, nodes go alone", stage=work.node))
             findings += [item for change in work.changes for item in MIGRATIONS[change.migration].rollback_findings(target, change.goal)]
     result.findings = in_order(apply_waivers(findings, request.settings.waivers))
     return result

@@ -3,23 +3,29 @@
 import dataclasses
 import itertools
 from collections import Counter
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
 
-from ..model.facts import NodeFacts
+from ..api.nodes import Availability
 
 ZONE_LABEL = "topology.kubernetes.io/zone"
+_ALONE = "a control-plane node or etcd member goes alone"
+_UNFINISHED = "left unfinished by an earlier run"
 
 
 @dataclass(frozen=True)
 class Candidate:
     name: str
     kind: str = ""
+    # What its work would prove that no finished node has proven.
+    unproven: frozenset[str] = frozenset()
     labels: Mapping[str, str] = field(default_factory=dict)
     # Evicted Pods by PodDisruptionBudget.
     budgets: Mapping[str, int] = field(default_factory=dict)
     drains: bool = True
     is_interrupted: bool = False
+    # An interrupted node whose resume takes nothing more out of service.
+    is_held: bool = False
     is_control_plane: bool = False
     is_etcd_leader: bool = False
 
@@ -43,6 +49,10 @@ class Batch:
     nodes: list[str]
     # Why it holds no more.
     reason: str
+    # A window slides through the neighbouring batches of one stage, and waits at the stage's end.
+    stage: str = ""
+    # Whether it comes before the stop after the canaries.
+    is_early: bool = False
 
 
 def size_for(setting: str, node_count: int) -> int:
@@ -50,27 +60,53 @@ def size_for(setting: str, node_count: int) -> int:
     return max(int(setting[:-1]) * node_count // 100, 1) if setting.endswith("%") else int(setting)
 
 
-def unavailable(nodes: Mapping[str, NodeFacts]) -> frozenset[str]:
+def unavailable(nodes: Mapping[str, Availability]) -> frozenset[str]:
     return frozenset(name for name, node in nodes.items() if node["cordoned"] or not node["ready"])
 
 
 def plan(candidates: list[Candidate], limits: Limits) -> list[Batch]:
-    ordered = sorted(candidates, key=lambda node: (node.zone, node.name not in limits.unavailable, node.name))
-    interrupted = [node for node in ordered if node.is_interrupted]
-    control_plane = sorted(
-        (node for node in ordered if node.is_control_plane and not node.is_interrupted), key=lambda node: node.is_etcd_leader
-    )
-    workers = [node for node in ordered if not node.is_interrupted and not node.is_control_plane]
-    canaries: dict[str, Candidate] = {}
-    for node in sorted(workers, key=lambda node: node.name not in limits.unavailable):
-        canaries.setdefault(node.kind, node)
-    batches = [Batch([node.name], "an earlier run left it unfinished") for node in interrupted]
-    batches += [Batch([node.name], f"the canary for {node.kind}") for node in canaries.values()]
+    ordered, first = _in_order(candidates, limits), canaries(candidates, limits)
+    workers = [node for node in ordered if not node.is_control_plane]
+    control_plane = [node for node in ordered if node.is_control_plane]
     # Finishing an interrupted node puts it back in service. One that someone else took out stays out.
-    limits = dataclasses.replace(limits, unavailable=limits.unavailable - {node.name for node in interrupted})
-    for zone, nodes in itertools.groupby((node for node in workers if canaries[node.kind] is not node), key=lambda node: node.zone):
-        batches += _fill(list(nodes), limits, f"the last of zone {zone}" if zone else "the last of the workers")
-    return batches + [Batch([node.name], "a control-plane node or etcd member goes alone") for node in control_plane]
+    limits = dataclasses.replace(limits, unavailable=limits.unavailable - {node.name for node in ordered if node.is_interrupted})
+
+    batches = [_alone(node, _UNFINISHED, is_early=True) for node in control_plane if node.is_interrupted]
+    for zone, held in _by_zone(node for node in workers if node.is_held):
+        batches.append(Batch([node.name for node in held], _UNFINISHED, f"held in {zone}", is_early=True))
+    for zone, nodes in _by_zone(node for node in workers if node.is_interrupted and not node.is_held):
+        batches += [Batch(_names(batch), _UNFINISHED, f"unfinished in {zone}", is_early=True) for batch, _why in _fill(nodes, limits)]
+    workers = [node for node in workers if not node.is_interrupted]
+    for zone, nodes in _by_zone(node for node in workers if node.name in first):
+        batches += [Batch(_names(batch), _as_canaries(batch), f"canaries in {zone}", is_early=True) for batch, _why in _fill(nodes, limits)]
+    for zone, nodes in _by_zone(node for node in workers if node.name not in first):
+        last = f"the last of zone {zone}" if zone else "the last of the workers"
+        batches += [Batch(_names(batch), why or last, f"workers in {zone}") for batch, why in _fill(nodes, limits)]
+    for node in (node for node in control_plane if not node.is_interrupted):
+        # With no worker before it, the first of them is the run's canary.
+        batches.append(_alone(node, _ALONE, is_early=node.name in first and not batches))
+    return batches
+
+
+def canaries(candidates: list[Candidate], limits: Limits) -> frozenset[str]:
+    """Returns the nodes that are the first to try something. One that is out already, or that tries more at once, is preferred."""
+
+    def preference(node: Candidate) -> tuple[bool, bool, bool, int]:
+        if node.is_control_plane:
+            # These keep their order.
+            return (not node.is_interrupted, True, False, 0)
+        return (not node.is_interrupted, False, node.name not in limits.unavailable, -len(node.unproven))
+
+    chosen, tried = set(), set[str]()
+    for node in sorted(_in_order(candidates, limits), key=preference):
+        if not node.unproven <= tried:
+            chosen.add(node.name)
+            tried |= node.unproven
+    return frozenset(chosen)
+
+
+def stages(batches: list[Batch]) -> list[list[str]]:
+    return [[node for batch in group for node in batch.nodes] for _stage, group in itertools.groupby(batches, lambda batch: batch.stage)]
 
 
 def conflict(batch: list[Candidate], limits: Limits) -> str | None:
@@ -78,7 +114,7 @@ def conflict(batch: list[Candidate], limits: Limits) -> str | None:
     if len(batch) < 2:
         return None
     if any(node.is_control_plane for node in batch):
-        return "a control-plane node or etcd member goes alone"
+        return _ALONE
     if len({node.zone for node in batch}) > 1:
         return "one zone goes at a time"
     if len(batch) > min(limits.size, limits.forks):
@@ -102,7 +138,31 @@ def limited_value(selector: str, labels: Mapping[str, str]) -> str | None:
     return None if has_value and labels.get(key) != value else labels.get(key)
 
 
-def _fill(waiting: list[Candidate], limits: Limits, last_reason: str) -> Iterator[Batch]:
+def _in_order(candidates: list[Candidate], limits: Limits) -> list[Candidate]:
+    def place(node: Candidate) -> tuple[bool, str, bool, str]:
+        return (node.is_control_plane and node.is_etcd_leader, node.zone, node.name not in limits.unavailable, node.name)
+
+    return sorted(candidates, key=place)
+
+
+def _by_zone(ordered: Iterable[Candidate]) -> Iterator[tuple[str, list[Candidate]]]:
+    return ((zone, list(nodes)) for zone, nodes in itertools.groupby(ordered, key=lambda node: node.zone))
+
+
+def _names(nodes: list[Candidate]) -> list[str]:
+    return [node.name for node in nodes]
+
+
+def _alone(node: Candidate, reason: str, is_early: bool) -> Batch:
+    return Batch([node.name], reason, f"{node.name} alone", is_early)
+
+
+def _as_canaries(nodes: list[Candidate]) -> str:
+    return f"the canary for {nodes[0].kind}" if len(nodes) == 1 else f"the canaries for {len({node.kind for node in nodes})} kinds of node"
+
+
+def _fill(waiting: list[Candidate], limits: Limits) -> Iterator[tuple[list[Candidate], str | None]]:
+    """Yields batches, each with the first reason for which it left a node behind."""
     while waiting:
         batch: list[Candidate] = []
         left: list[Candidate] = []
@@ -114,5 +174,5 @@ def _fill(waiting: list[Candidate], limits: Limits, last_reason: str) -> Iterato
             if obstacle and len(batch) >= min(limits.size, limits.forks):
                 left += waiting[index + 1 :]
                 break
-        yield Batch([node.name for node in batch], reason or last_reason)
+        yield batch, reason
         waiting = left

@@ -1,24 +1,49 @@
-"""A plan's fingerprint. It has three parts, so that a mismatch can say what differs."""
+"""A plan's fingerprint: three hashes, so that a mismatch can say what differs, and the batch size that it approves."""
 
 import hashlib
 import json
+import re
 from typing import Any
 
+from ..model import per_host
 from ..model.settings import Settings
 
+# By Node, a digest for each migration. They are of the edits to come and of those that refit has made, so its progress is no difference.
+Edits = dict[str, dict[str, str]]
+
 _PARTS = ("nodes", "targets or waivers", "edits")
+# Release 0.1.0 wrote no size.
+_FORM = re.compile(r"(?P<hashes>[0-9a-f]{8}-[0-9a-f]{8}-[0-9a-f]{8})(-(?P<size>[1-9][0-9]{0,8}))?")
 
 
-def of(edits_by_node: dict[str, dict[str, str]], settings: Settings) -> str:
-    """The edits are digests by migration, both those to come and those that refit has made, so its own progress is no difference."""
+def of(edits: Edits, settings: Settings, size: int) -> str:
     targets = [settings.migrations, settings.containerd_version, settings.kube_proxy_mode, sorted(settings.waivers)]
-    return "-".join(_hash(part) for part in (sorted(edits_by_node), targets, edits_by_node))
+    return "-".join([*map(_hash, (sorted(edits), targets, edits)), str(size)])
+
+
+def of_own_settings(settings: Settings, host: str) -> dict[str, str]:
+    """Returns what a node's digests gain where the hosts' settings differ. As for all waivers, the reasons are left out."""
+    own = per_host.portable(settings, host)
+    if "waivers" in own:
+        own["waivers"] = sorted(own["waivers"])
+    return {"settings": _hash(own)} if own else {}
+
+
+def hashes_of(text: str | None) -> str | None:
+    """Returns a fingerprint without its size, or None for a text that is none."""
+    match = _FORM.fullmatch(text or "")
+    return match["hashes"] if match else None
+
+
+def size_of(text: str | None) -> int | None:
+    match = _FORM.fullmatch(text or "")
+    return int(match["size"]) if match and match["size"] else None
 
 
 def differences(approved: str, actual: str) -> list[str]:
-    if approved.count("-") != len(_PARTS) - 1:
+    if not (hashes := hashes_of(approved)):
         return ["fingerprint's form"]
-    return [name for name, one, other in zip(_PARTS, approved.split("-"), actual.split("-"), strict=True) if one != other]
+    return [name for name, one, other in zip(_PARTS, hashes.split("-"), actual.split("-"), strict=False) if one != other]
 
 
 def _hash(value: Any) -> str:

@@ -1,60 +1,84 @@
 """From the nodes' work to batches, with what the cluster's state allows."""
 
 from collections import Counter
+from collections.abc import Iterator
+from dataclasses import dataclass, field
 
 from ..model.findings import Finding, finding
 from ..model.nested import Json, dig
 from ..model.settings import Settings
 from ..model.target import Target
 from ..model.work import NodeWork
-from . import batches, eviction
+from . import batches, eviction, fingerprint, kinds
 from .batches import Batch, Candidate, Limits
+
+
+@dataclass(frozen=True)
+class Schedule:
+    batches: list[Batch] = field(default_factory=list)
+    # By Node name.
+    candidates: dict[str, Candidate] = field(default_factory=dict)
+    canaries: frozenset[str] = frozenset()
+    size: int = 1
 
 
 def schedule(
     jobs: list[tuple[Target, NodeWork]], cluster: Json, settings: Settings, forks: int, given_batch: bool
-) -> tuple[list[Batch], Limits, list[Finding]]:
+) -> tuple[Schedule, list[Finding]]:
     """With `given_batch`, the user's own play has chosen the nodes, and they are only checked."""
-    size = batches.size_for(settings.batch_size, len(cluster["nodes"]))
-    limits = Limits(size, forks, settings.batch_limits, cluster["budgets"], batches.unavailable(cluster["nodes"]))
-    candidates = [_candidate(target, work) for target, work in jobs]
     findings = []
+    size = batches.size_for(settings.batch_size, len(cluster["nodes"]))
+    approved = fingerprint.size_of(settings.approved_plan)
+    if approved and approved < size and any(work.action == "migrate" for _target, work in jobs):
+        findings.append(finding("plan.size_not_approved", "cluster", f"refit_batch_size is {size}, and the approval is for {approved}"))
+        size = approved
+    limits = Limits(size, forks, settings.batch_limits, cluster["budgets"], batches.unavailable(cluster["nodes"]))
+    proven = kinds.proven(cluster["nodes"])
+    candidates = [
+        _candidate(target, work, frozenset() if given_batch else frozenset(work.proofs.values()) - proven) for target, work in jobs
+    ]
     if given_batch:
         planned = [Batch([node.name for node in candidates], "the play's own batch")] if candidates else []
         if obstacle := batches.conflict(candidates, limits):
             findings.append(finding("plan.batch_not_allowed", "cluster", f"{', '.join(planned[0].nodes)} cannot go together: {obstacle}"))
     else:
         planned = batches.plan(candidates, limits)
-    out_of_service = limits.unavailable - {node.name for node in candidates if node.is_interrupted}
-    if len(out_of_service) >= size and any(node.drains and node.name not in limits.unavailable for node in candidates):
-        findings.append(
-            finding("plan.budget_used", "cluster", f"{', '.join(sorted(out_of_service))} down or cordoned, and refit_batch_size is {size}")
-        )
-    if forks < min(size, len(candidates)):
-        findings.append(finding("plan.batch_capped", "cluster", f"refit_batch_size is {size}, and Ansible has {forks} forks"))
-    for selector in settings.batch_limits:
-        if not any(batches.limited_value(selector, node["labels"]) is not None for node in cluster["nodes"].values()):
-            findings.append(finding("plan.limit_unused", selector, "no Node has this label"))
+    findings += _about_the_limits(candidates, limits, cluster, settings)
     drained = {node.name for node in candidates if node.drains}
     findings += eviction.check_room([[name for name in batch.nodes if name in drained] for batch in planned], cluster)
-    return planned, limits, findings
+    return Schedule(planned, {node.name: node for node in candidates}, batches.canaries(candidates, limits), size), findings
 
 
-def _candidate(target: Target, work: NodeWork) -> Candidate:
-    system, pods = target.facts["system"], target.cluster["pods"].get(target.name, [])
-    traits = [
-        system["os"],
-        f"kernel {system['kernel']}",
-        system["architecture"],
-        f"runtime config {dig(target.facts, 'containerd', 'config', 'digest')}",
-    ]
+def evicted_by_budget(pods: list[Json]) -> dict[str, int]:
+    return Counter(budget for pod in pods if not pod["resident"] for budget in pod["budgets"])
+
+
+def _about_the_limits(candidates: list[Candidate], limits: Limits, cluster: Json, settings: Settings) -> Iterator[Finding]:
+    size = limits.size
+    out_of_service = limits.unavailable - {node.name for node in candidates if node.is_interrupted}
+    if len(out_of_service) >= size and any(node.drains and node.name not in limits.unavailable for node in candidates):
+        yield finding(
+            "plan.budget_used", "cluster", f"{', '.join(sorted(out_of_service))} down or cordoned, and refit_batch_size is {size}"
+        )
+    if limits.forks < min(size, len(candidates)):
+        # In a window, a node that waits holds a fork too.
+        wanted = min(2 * size if settings.pacing == "window" else size, len(candidates))
+        yield finding("plan.batch_capped", "cluster", f"refit_batch_size is {size}, and Ansible has {limits.forks} forks. Use -f {wanted}")
+    for selector in settings.batch_limits:
+        if not any(batches.limited_value(selector, node["labels"]) is not None for node in cluster["nodes"].values()):
+            yield finding("plan.limit_unused", selector, "no Node has this label")
+
+
+def _candidate(target: Target, work: NodeWork, unproven: frozenset[str]) -> Candidate:
     return Candidate(
         name=target.name,
-        kind=", ".join(map(str, traits + sorted(target.node["extended_resources"]))),
+        kind=kinds.of(target, work.is_control_plane),
+        unproven=unproven,
         labels=target.node["labels"],
-        budgets=Counter(budget for pod in pods if work.drains and not pod["resident"] for budget in pod["budgets"]),
+        budgets=evicted_by_budget(target.cluster["pods"].get(target.name, [])) if work.drains else {},
         drains=work.drains,
         is_interrupted=work.is_resumed,
+        is_held=work.is_resumed and (target.node["cordoned"] or not work.evicts),
         is_control_plane=work.is_control_plane,
         is_etcd_leader=bool(dig(target.facts, "etcd", "is_leader")),
     )

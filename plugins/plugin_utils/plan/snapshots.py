@@ -9,6 +9,7 @@ from typing import cast
 from ...module_utils.errors import RefitError
 from ..formats import limits
 from ..migrations.registry import MIGRATIONS
+from ..model import per_host
 from ..model.facts import Snapshot
 from ..model.nested import dig
 from ..model.settings import Settings
@@ -38,12 +39,16 @@ def load(path: str, migrations: list[str]) -> Snapshot:
 def with_fixed_settings(snapshot: Snapshot, settings: Settings, given: Collection[str]) -> Settings:
     """`given` names the variables that the user has set. The others take the snapshot's values."""
     recorded = {name: dig(snapshot, "settings", name) for name in FIXED_SETTINGS if name in dig(snapshot, "settings", default={})}
+    by_host = snapshot.get("host_settings", {})
     for name, value in recorded.items():
-        if f"refit_{name}" in given and getattr(settings, name) != value:
+        if f"refit_{name}" in given and getattr(settings, name) != value and not any(name in own for own in by_host.values()):
             raise RefitError(
                 f"refit_{name} is {getattr(settings, name)}, but the edits in refit_snapshot are for {value}. Unset it, or take a new snapshot"
             )
-    return replace(settings, **recorded)
+    if not by_host:
+        return replace(settings, **recorded)
+    of_hosts = {host: replace(settings, **{**recorded, **own}) for host, own in by_host.items()}
+    return per_host.combined(replace(settings, **recorded), of_hosts)
 
 
 @contextlib.contextmanager

@@ -4,11 +4,31 @@ A canary comes back empty, so it is the later drains that show how workloads far
 """
 
 from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, field
 
 from ..api.symptoms import UNWELL, is_watched
 from ..model.facts import NodeFacts
 from ..model.findings import Finding, finding
 from ..model.nested import dig
+
+
+@dataclass
+class Lookout:
+    """Chooses the migrated nodes whose Pods are read before the next nodes start, so that this costs the same in a cluster of any size."""
+
+    # The oldest first.
+    nodes: list[str] = field(default_factory=list)
+    # The symptoms that a look at the whole cluster has found not to be the migration's.
+    excused: set[str] = field(default_factory=set)
+    _turn: int = 0
+
+    def sample(self, starting: int) -> list[str]:
+        """For each node that starts: two of the newest, which the evicted Pods have just filled, and two of the others in turn."""
+        count = 2 * starting
+        older, newest = self.nodes[:-count], self.nodes[-count:]
+        chosen = [older[(self._turn + step) % len(older)] for step in range(min(count, len(older)))]
+        self._turn += len(chosen)
+        return newest + chosen
 
 
 def findings(nodes: Mapping[str, NodeFacts], workloads: Mapping[str, Mapping[str, str | None]]) -> Iterator[Finding]:

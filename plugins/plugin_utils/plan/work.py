@@ -3,6 +3,7 @@
 import hashlib
 import json
 from collections.abc import Iterable
+from dataclasses import replace
 
 from ...module_utils import versions
 from ..migrations.protocol import Migration
@@ -14,6 +15,7 @@ from ..model.progress import Phase, Progress
 from ..model.releases import CONTAINERD
 from ..model.target import Target
 from ..model.work import Action, Change, Disruption, NodeWork
+from . import kinds
 
 
 def describe(target: Target, action: Action, pending: list[str], run: str) -> NodeWork | None:
@@ -26,7 +28,7 @@ def describe(target: Target, action: Action, pending: list[str], run: str) -> No
     phase = _first_phase(record, bool(continued and continued.migrations == names), pending)
     # An interrupted run may have stopped the member already, and starting it again can only help.
     stops_etcd = bool(etcd and _restarts(names) and (phase == "drain" or (phase == "apply" and "voters" in etcd)))
-    return NodeWork(
+    work = NodeWork(
         node=target.name,
         identity={"name": target.name, "uid": target.node["uid"], "cluster_uid": target.cluster["uid"]},
         action=action,
@@ -45,6 +47,7 @@ def describe(target: Target, action: Action, pending: list[str], run: str) -> No
         needs_quorum=stops_etcd and not waiver_for("etcd.quorum_at_risk", target.name, target.settings.waivers),
         probe_image=_pause_image(target),
     )
+    return replace(work, proofs=kinds.proofs(target, work))
 
 
 def describe_offline(target: Target, run: str) -> NodeWork | None:

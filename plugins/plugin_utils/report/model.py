@@ -6,22 +6,22 @@ from ..model.facts import Snapshot
 from ..model.findings import CATALOGUE, SEVERITIES, in_order
 from ..model.nested import Json, dig
 from ..model.settings import Settings
-from ..plan import waivers
+from ..plan import estimate, waivers
 from ..plan.assessment import Assessment
 from ..upgrade import readiness
-from . import details, estimate, remedies, timeline, verdict
+from . import details, remedies, timeline, verdict
 
 FORMAT = 1
 # A waiver that the run has used matches nothing afterwards, and the end of a run rehearses nothing.
-_ONLY_TRUE_AT_THE_START = (waivers.UNUSED, "rehearsal.skipped")
+_ONLY_TRUE_AT_THE_START = (waivers.UNUSED, "rehearsal.skipped", "plan.size_not_approved", "plan.left_out")
+_ADDED_UP = ("batches", "reasons", "seconds", "drains", "reboots")
 
 
 def build(command: str, snapshot: Snapshot, assessment: Assessment, settings: Settings) -> Json:
     upgrade, nodes = readiness.assess(snapshot, settings), details.of_nodes(snapshot, settings)
-    jobs = {job.node: job for job in assessment.work.values()}
     findings = assessment.findings + upgrade.findings
     # With nothing left to migrate, every waiver has had its day.
-    if jobs and command != "rollback":
+    if assessment.work and command != "rollback":
         findings += list(waivers.unused(command, settings, snapshot["cluster"], findings))
     report = {
         "format": FORMAT,
@@ -39,19 +39,30 @@ def build(command: str, snapshot: Snapshot, assessment: Assessment, settings: Se
         "details": nodes,
         "scanned_files": dig(snapshot, "scan", "files"),
         "findings": [{**item.as_json(), **{key: CATALOGUE[item.id][key] for key in ("scope", "link")}} for item in in_order(findings)],
-        "plan": {
-            "fingerprint": assessment.fingerprint,
-            "batches": assessment.batches,
-            "reasons": assessment.reasons,
-            "seconds": [estimate.of_batch([jobs[node] for node in batch], settings.soak_time) for batch in assessment.batches],
-            "drains": sum(job.drains for job in jobs.values()),
-            "reboots": sum(job.reboots for job in jobs.values()),
-            "diffs": assessment.diffs,
-        },
+        "plan": _plan(snapshot, assessment, settings),
         "run": None,
         "remedies": remedies.of(snapshot, nodes, assessment.work, settings),
     }
     return verdict.concluded(report)
+
+
+def _plan(snapshot: Snapshot, assessment: Assessment, settings: Settings) -> Json:
+    jobs = {job.node: job for job in assessment.work.values()}
+    times = estimate.Times.of_cluster(snapshot["cluster"].get("nodes", {}), settings.soak_time)
+    seconds = [times.of_batch([jobs[node].cost for node in batch]) for batch in assessment.batches]
+    return {
+        "fingerprint": assessment.fingerprint,
+        "batches": assessment.batches,
+        "reasons": [batch.reason for batch in assessment.schedule.batches],
+        "canaries": sorted(assessment.schedule.canaries),
+        "left_out": assessment.left_out,
+        "seconds": seconds,
+        "timed_nodes": times.basis([job.cost for job in jobs.values()]),
+        "change_windows": {"seconds": settings.change_window, "count": estimate.change_windows(seconds, settings.change_window)},
+        "drains": sum(job.drains for job in jobs.values()),
+        "reboots": sum(job.reboots for job in jobs.values()),
+        "diffs": assessment.diffs,
+    }
 
 
 def after_run(opening: Json, closing: Json, run: Json, phases: dict[str, list[Json]], measured: dict[str, Json] | None = None) -> Json:
@@ -67,9 +78,32 @@ def after_run(opening: Json, closing: Json, run: Json, phases: dict[str, list[Js
         nodes[name] = {**result, "phases": phases.get(name, []), "before": before, "after": after}
     of_the_start = [item for item in opening["findings"] if item["id"] in _ONLY_TRUE_AT_THE_START]
     current = [item for item in closing["findings"] if item["id"] not in _ONLY_TRUE_AT_THE_START]
-    findings = sorted(current + of_the_start + waived, key=lambda item: (SEVERITIES.index(item["severity"]), item["id"], item["subject"]))
+    findings = _gravest_first(current + of_the_start + waived)
     kept = {"findings": findings, "plan": opening["plan"], "remedies": opening["remedies"]}
     return verdict.concluded({**closing, **kept, "run": {**run, "nodes": nodes, "before": opening["nodes"]}})
+
+
+def with_earlier_batches(earlier: Json, report: Json) -> Json:
+    """Adds a role's earlier batches to the report of its latest, so that the last report of a play tells of all its nodes."""
+    run = report["run"] or {**earlier["run"], "outcome": "stopped", "messages": [], "nodes": {}, "before": report["nodes"]}
+    rolled = earlier["run"]["nodes"]
+    run = {
+        **run,
+        "outcome": "incomplete" if (run["outcome"], earlier["run"]["outcome"]) == ("completed", "incomplete") else run["outcome"],
+        "messages": list(dict.fromkeys(run["messages"] + earlier["run"]["messages"])),
+        "etcd_snapshot": run["etcd_snapshot"] or earlier["run"]["etcd_snapshot"],
+        "before": {**run["before"], **{name: earlier["run"]["before"][name] for name, node in earlier["details"].items() if node["host"]}},
+        "nodes": {**rolled, **run["nodes"]},
+    }
+    plan = {**report["plan"], **{key: earlier["plan"][key] + report["plan"][key] for key in _ADDED_UP}}
+    plan.update({key: {**earlier["plan"][key], **report["plan"][key]} for key in ("diffs", "left_out")})
+    present = {(item["id"], item["subject"]) for item in report["findings"]}
+    waived = [item for item in earlier["findings"] if "waiver" in item and (item["id"], item["subject"]) not in present]
+    return verdict.concluded({**report, "plan": plan, "run": run, "findings": _gravest_first(report["findings"] + waived)})
+
+
+def _gravest_first(findings: list[Json]) -> list[Json]:
+    return sorted(findings, key=lambda item: (SEVERITIES.index(item["severity"]), item["id"], item["subject"]))
 
 
 def _observed(report: Json, name: str) -> Json | None:

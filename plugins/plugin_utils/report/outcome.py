@@ -1,6 +1,7 @@
 """How a run ended, in words for the operator: the node, the step, the cause, the node's state now, and the next command."""
 
 from collections import defaultdict
+from collections.abc import Mapping
 from dataclasses import dataclass
 
 from ...module_utils.services import COMMAND_LINES
@@ -18,6 +19,7 @@ _STATES = {
     "lock_lost": "It is left to the run that has taken over.",
     "in_service": "It is changed, verified and back in service.",
 }
+_MOST_NAMED = 10
 _GONE = "The Node was deleted during the run, and was skipped. If its host joins again, assess it: it may be partly changed."
 
 
@@ -30,10 +32,12 @@ class Ending:
     failure: Failure | None
     is_gone: bool = False
     notes: tuple[str, ...] = ()
+    # Whether the settings let the run go on despite its failure.
+    is_tolerated: bool = False
 
 
-def of_run(command: str, hosts: dict[str, Ending], errors: list[str], stop_reason: str | None) -> Json:
-    """`errors` are those of the run as a whole."""
+def of_run(command: str, hosts: dict[str, Ending], errors: list[str], stop_reason: str | None, left_out: Mapping[str, str]) -> Json:
+    """`errors` are those of the run as a whole. `left_out` has the cause for each node that the plan has left out."""
     nodes, nodes_by_note = {}, defaultdict(list)
     for host, ending in hosts.items():
         result: Json = {"host": host, "result": "finished" if ending.is_finished else "not_started"}
@@ -48,11 +52,16 @@ def of_run(command: str, hosts: dict[str, Ending], errors: list[str], stop_reaso
             nodes_by_note[note].append(ending.work.node)
         nodes[ending.work.node] = result
     remarks = [f"{some(names, 10)}: {note}" for note, names in nodes_by_note.items()]
-    if failures := [result["message"] for result in nodes.values() if "message" in result] + errors:
-        return {"outcome": "failed", "messages": failures + remarks, "nodes": nodes}
+    failures = [result["message"] for result in nodes.values() if "message" in result]
+    left = [f"{name} was left out: {cause}." for name, cause in list(left_out.items())[:_MOST_NAMED]]
+    if len(left_out) > _MOST_NAMED:
+        left.append(f"{len(left_out) - _MOST_NAMED} more were left out. The report lists them under plan.left_out.")
+    messages = failures + errors + left + remarks
+    if errors or any(ending.failure and not ending.is_tolerated for ending in hosts.values()):
+        return {"outcome": "failed", "messages": messages, "nodes": nodes}
     if stop_reason:
-        return {"outcome": "stopped", "messages": [f"Stopped before the next batch: {stop_reason}.", *remarks], "nodes": nodes}
-    return {"outcome": "completed", "messages": remarks, "nodes": nodes}
+        return {"outcome": "stopped", "messages": [f"Stopped before the next batch: {stop_reason}.", *messages], "nodes": nodes}
+    return {"outcome": "incomplete" if failures or left else "completed", "messages": messages, "nodes": nodes}
 
 
 def of_host(command: str, host: str, failure: Failure) -> str:

@@ -4,7 +4,7 @@ import textwrap
 
 from ..model.masking import masked
 from ..model.nested import Json
-from ..model.wording import duration, some
+from ..model.wording import counted, duration, some
 from . import verdict, views
 from .views import printable
 
@@ -42,9 +42,16 @@ def render(report: Json, folder: str) -> str:
     return "\n".join(map(printable, lines))
 
 
-def batch_line(batches: list[list[str]], index: int, seconds_left: float) -> str:
-    basis = "at the pace so far" if index else "from assumed times"
-    return printable(f"Batch {index + 1} of {len(batches)}: {some(batches[index], 10)}. About {duration(seconds_left)} left, {basis}.")
+def batch_line(batches: list[list[str]], index: int, seconds_left: float, timed_nodes: int) -> str:
+    return printable(f"Batch {index + 1} of {len(batches)}: {some(batches[index], 10)}. {_time_left(seconds_left, timed_nodes)}")
+
+
+def window_line(node: str, number: int, total: int, out: int, seconds_left: float, timed_nodes: int) -> str:
+    return printable(f"Node {number} of {total}: {node}, beside {counted(out, 'other')}. {_time_left(seconds_left, timed_nodes)}")
+
+
+def _time_left(seconds: float, timed_nodes: int) -> str:
+    return f"About {duration(seconds)} left, {views.basis(timed_nodes)}."
 
 
 def _path(report: Json) -> list[str]:

@@ -13,10 +13,6 @@ def record(path: Path, node: str, phase: str, now: float) -> None:
         file.write(json.dumps([node, phase, now]) + "\n")
 
 
-def first_moment(path: Path) -> float | None:
-    return min((now for _node, _phase, now in _events(path)), default=None)
-
-
 def read(path: Path, now: float) -> dict[str, list[Json]]:
     """By node. A node that never got to `done` was in its last phase until now."""
     by_node = defaultdict(list)

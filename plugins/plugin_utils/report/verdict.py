@@ -28,7 +28,8 @@ def state_of(states: dict[str, str]) -> str:
 
 
 def outcome(report: Json) -> str:
-    return f"The {report['command']} {'preview' if report['run']['check_mode'] else 'run'} has {report['run']['outcome']}"
+    ending = "ended with some nodes left" if report["run"]["outcome"] == "incomplete" else report["run"]["outcome"]
+    return f"The {report['command']} {'preview' if report['run']['check_mode'] else 'run'} has {ending}"
 
 
 def pipeline_failure(report: Json) -> str:
@@ -74,6 +75,8 @@ def _next_step(report: Json, migration: str) -> str:
     states = {state for node in report["nodes"].values() for state in node.values()}
     if run and run["outcome"] in ("failed", "stopped"):
         return f"Resume the roll with: ansible-playbook refit.k8s.{command}"
+    if run and run["outcome"] == "incomplete":
+        return f"Mend the nodes that were left, then run: ansible-playbook refit.k8s.{command}"
     if migration == "blocked":
         return "Settle or waive what stops the migration, then run: ansible-playbook refit.k8s.assess"
     if not run and command != "assess":

@@ -104,7 +104,14 @@ def batches(report: Json) -> list[tuple[int, list[str], str, str]]:
 def plan_summary(report: Json) -> str:
     plan = report["plan"]
     counts = [counted(len(plan["batches"]), "batch"), counted(plan["drains"], "drain"), counted(plan["reboots"], "reboot")]
-    return f"{', '.join(counts)}; about {duration(sum(plan['seconds']))}, from assumed times"
+    text = f"{', '.join(counts)}; about {duration(sum(plan['seconds']))}, {basis(plan.get('timed_nodes', 0))}"
+    if windows := plan.get("change_windows"):
+        text += f"; {counted(windows['count'], 'change window')} of {duration(windows['seconds'])}"
+    return text
+
+
+def basis(timed_nodes: int) -> str:
+    return f"from the times of {counted(timed_nodes, 'finished node')}" if timed_nodes else "from assumed times"
 
 
 def rolled_nodes(report: Json) -> dict[str, Json]:

@@ -9,11 +9,12 @@ from dataclasses import replace
 from ...module_utils.errors import RefitError
 from ..api import lock, nodes, progress
 from ..migrations.registry import MIGRATIONS
+from ..model.facts import Snapshot
 from ..model.findings import explained
 from ..model.nested import Json
 from ..plan import assessment
 from ..report import details, files, model, outcome, summary, terminal, timeline
-from . import pacing, survey
+from . import gate, marks, play, survey
 from .run import Run
 
 
@@ -36,23 +37,22 @@ def finalize_cluster(run: Run) -> Json:
 def finish(run: Run, say: Callable[[str], None]) -> Json:
     """Releases the lock, and then reports how the run has ended."""
     phases = timeline.read(run.timeline, time.time())
-    endings, errors, measured = {}, [run.error] if run.error else [], {}
+    ledger, endings, measured = run.ledger, {}, {}
+    errors = [ledger.error] if ledger.error else []
     for host in run.hosts:
         state = run.state_of(host)
         if state.work:
-            endings[host] = outcome.Ending(state.work, state.is_finished, state.failure, state.is_gone, tuple(state.notes))
+            is_tolerated = ledger.failures.get(host) == "left_out" or (ledger.failures.get(host) == "restored" and not run.has_failed)
+            endings[host] = outcome.Ending(state.work, state.is_finished, state.failure, state.is_gone, tuple(state.notes), is_tolerated)
             measured[state.work.node] = details.measurements(dict(state.facts or {}), state.work)
         elif state.failure:
             errors.append(outcome.of_host(run.command, host, state.failure))
     if run.needs_lock:
-        if (
-            run.command == "migrate"
-            and not run.has_failed
-            and any(ending.is_finished and ending.work.drains for ending in endings.values())
-        ):
+        has_moved_pods = any(ending.is_finished and ending.work.drains for ending in endings.values())
+        if run.command == "migrate" and not run.has_failed and has_moved_pods:
             errors += _watch_workloads(run)
         errors += _unlock(run)
-    ended = outcome.of_run(run.command, endings, errors, run.stop_reason)
+    ended = outcome.of_run(run.command, endings, errors, _stop_reason(run), run.left_out)
     if not run.is_online:
         ended["messages"].append(
             "The API was down, so no node was drained, verified from the cluster's side, uncordoned or given its old kube-proxy."
@@ -61,21 +61,41 @@ def finish(run: Run, say: Callable[[str], None]) -> Json:
     etcd_snapshot = {"host": run.etcd_snapshot_host, "path": path} if path else None
     ended.update(id=run.id, holder=run.holder, check_mode=run.check_mode, etcd_snapshot=etcd_snapshot)
 
-    snapshot = survey.take_snapshot(run, tolerated=RefitError)
+    earlier = play.of(run)
+    snapshot = _closing_snapshot(run, earlier)
     today = assessment.assess(snapshot, assessment.Request("migrate", replace(run.settings, approved_plan=None), run.id, run.forks))
     opening = json.loads(run.opening_report.read_text(encoding="utf-8"))
     report = model.after_run(opening, model.build(run.command, snapshot, today, run.settings), ended, phases, measured)
+    if earlier:
+        report = model.with_earlier_batches(earlier.report, report)
     files.write(run.settings.report_dir, report, snapshot)
+    play.keep(run, play.Play(snapshot, report, run.ledger.lookout))
     say(terminal.render(report, run.settings.report_dir))
     shutil.rmtree(run.folder)
     return {"outcome": ended["outcome"], "messages": ended["messages"], "summary": summary.for_awx(report)}
+
+
+def _stop_reason(run: Run) -> str | None:
+    return run.ledger.stop_reason or run.planned_stop
+
+
+def _closing_snapshot(run: Run, earlier: play.Play | None) -> Snapshot:
+    """A role surveys the whole cluster again only after its last batch."""
+    if not run.play_file:
+        return survey.take_snapshot(run, RefitError)
+    known: Snapshot = json.loads(run.opening_snapshot.read_text(encoding="utf-8"))
+    known["hosts"] = earlier.snapshot["hosts"] if earlier else {}
+    return survey.take_snapshot(run, RefitError, known, only=None if run.is_last_batch else list(run.node_of.values()))
 
 
 def _watch_workloads(run: Run) -> list[str]:
     """Returns what is wrong after the last batch, which no later batch would notice."""
     try:
         with run.api(patience=30) as api, run.keeping_lock(api):
-            pacing.wait_for_workloads(api, run.settings)
+            if run.is_last_batch:
+                gate.wait_for_workloads(api, run.settings)
+            else:
+                gate.look_at_workloads(run, api, len(run.hosts))
     except RefitError as error:
         return [f"After the last batch: {explained(error)}"]
     return []
@@ -97,14 +117,18 @@ def _unlock(run: Run) -> list[str]:
 
 
 def _clear_up(run: Run) -> None:
-    if run.has_failed or run.stop_reason:
+    is_cut_short = run.has_failed or bool(_stop_reason(run))
+    if is_cut_short and not (run.to_steer or run.left_steered):
         return
     with run.api(patience=30) as api:
         status = lock.status(api)
         if status["holder"] != run.holder:
             return
+        marks.remove(run, api)
+        if is_cut_short:
+            return
         for name in run.settings.migrations if run.command == "rollback" else ():
             MIGRATIONS[name].after_rollback(api, run.settings)
         # In the user's own play each batch has a lock of its own, so the next batch would not see the request.
         if run.given_batch and status["stop_request"] is not None:
-            run.stop_reason = f"a stop was requested: {status['stop_request']}"
+            run.stop(f"a stop was requested: {status['stop_request']}")

@@ -7,6 +7,8 @@ from concurrent.futures import ThreadPoolExecutor
 from ...module_utils.errors import RefitError
 from ...module_utils.waiting import wait_until_clear
 from ..api import evictions, objects, workloads
+from ..api.attachments import Attachments
+from ..api.budgets import Budgets
 from ..api.client import Api
 from ..api.errors import ApiError
 from ..model.findings import apply_waivers, blockers
@@ -69,7 +71,7 @@ def _let_pods_end(api: Api, node: str, wait_for: Mapping[str, int]) -> None:
 class _Drain:
     def __init__(self, api: Api, node: str, waivers: dict[str, str]) -> None:
         self._api, self._node, self._waivers = api, node, waivers
-        self._budgets = list(api.items("/apis/policy/v1/poddisruptionbudgets"))
+        self._budgets, self._attachments = Budgets(api), Attachments(api)
         # By UID: the Pods that are evicted, those that have to go, and the last refusal with the time until which it stands.
         self.evicted: dict[str, Json] = {}
         self._due: set[str] = set()
@@ -77,7 +79,7 @@ class _Drain:
 
     def evictable(self, pods: list[Json]) -> list[Json]:
         """Checked on every listing: a Pod may have arrived since the assessment."""
-        findings = eviction.check_pods(self._node, objects.summarize_pods(pods, self._budgets).get(self._node, []))
+        findings = eviction.check_pods(self._node, self._budgets.summarize(pods).get(self._node, []))
         if refused := blockers(apply_waivers(findings, self._waivers)):
             raise RefitError("; ".join(f"{finding.id}: {finding.evidence}" for finding in refused))
         return [pod for pod in pods if _would_be_evicted(pod)]
@@ -89,13 +91,18 @@ class _Drain:
         moved = {objects.workload_of(pod) for pod in self.evicted.values()}
         self._due |= {pod["metadata"]["uid"] for pod in pods if objects.workload_of(pod) not in moved}
         due = self.evictable([pod for pod in pods if pod["metadata"]["uid"] in self._due])
-        has_kubelet = _has_kubelet(self._api, self._node)
+        node = self._api.get(f"/api/v1/nodes/{self._node}")
+        self._attachments.note(node)
+        has_kubelet = objects.is_ready(node)
         if not has_kubelet:
             # Nobody is there to confirm that a Pod has ended, or to unmount its volumes.
             due = [pod for pod in due if not objects.is_leaving(pod)]
         with ThreadPoolExecutor(_EVICTIONS_AT_ONCE) as pool:
             obstacles = "; ".join(pool.map(self._evict, due))
-        return obstacles or (_attached_volumes(self._api, self._node, pods) if has_kubelet else None)
+        if obstacles or not has_kubelet:
+            return obstacles
+        volumes = self._attachments.left(pods)
+        return f"the volumes {', '.join(volumes)} are still attached" if volumes else None
 
     def _evict(self, pod: Json) -> str:
         """Says why the Pod is still there."""
@@ -124,14 +131,3 @@ def _would_be_evicted(pod: Json) -> bool:
 
 def _has_kubelet(api: Api, node: str) -> bool:
     return objects.is_ready(api.get(f"/api/v1/nodes/{node}"))
-
-
-def _attached_volumes(api: Api, node: str, staying: list[Json]) -> str | None:
-    """A node that goes down before a detach holds the volume for minutes."""
-    attachments = [item for item in api.items("/apis/storage.k8s.io/v1/volumeattachments") if item["spec"]["nodeName"] == node]
-    volumes = {dig(item, "spec", "source", "persistentVolumeName") for item in attachments} - {None}
-    for pod in [pod for pod in staying if volumes and not objects.is_finished(pod)]:
-        for claim in objects.claims_of(pod):
-            found = api.find(f"/api/v1/namespaces/{pod['metadata']['namespace']}/persistentvolumeclaims/{claim}")
-            volumes.discard(dig(found, "spec", "volumeName"))
-    return f"the volumes {', '.join(sorted(volumes))} are still attached" if volumes else None

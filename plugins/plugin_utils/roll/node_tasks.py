@@ -1,8 +1,9 @@
 """The tasks that run for each host: when each is skipped, and what a failure leads to."""
 
 import contextlib
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping
 from dataclasses import replace
+from typing import Any
 
 from ...module_utils.errors import RefitError
 from ..api import lock, nodes
@@ -11,9 +12,11 @@ from ..migrations.registry import MIGRATIONS
 from ..migrations.steps import Controller, Session
 from ..model.findings import explained
 from ..model.nested import Json
-from ..model.node import Node, Operation, summary
+from ..model.node import Node, Operation, Unreachable, summary
 from ..model.work import Failure, FailureState, NodeWork
 from ..plan import node_facts
+from . import variables
+from .ledger import Verdict
 from .run import Run
 from .runner import Runner
 
@@ -36,17 +39,31 @@ class NodeTasks:
     def __init__(self, run: Run, host: str, node: Node, controller: Controller) -> None:
         self._run, self._host, self._node, self._controller = run, host, node, controller
         self._state = run.state_of(host)
+        self._settings = run.settings.of(host)
+        self._is_recovered = False
         node.check_mode = run.check_mode
+
+    def take_settings(self, given: Mapping[str, Any]) -> None:
+        try:
+            self._settings = self._state.settings = variables.of_host(self._run.settings, given)
+            self._save()
+        except RefitError as error:
+            self.refuse_settings(str(error))
+
+    def refuse_settings(self, cause: str) -> None:
+        """Leaves it to the plan to fail, since failing here would only drop the host."""
+        self._state.settings_error = cause
+        self._save()
 
     def inspect(self) -> Json:
         """Reads the host, unless it is as it was last read. One that cannot be read becomes a finding."""
         if self._run.settings.snapshot or (self._run.opening_report.exists() and not self._state.needs_inspection):
             return _SKIPPED
         try:
-            self._state.facts = node_facts.inspect(self._node, self._run.settings)[1]
+            self._state.facts = node_facts.inspect(self._node, self._settings)[1]
         except RefitError as error:
             self._state.facts, self._state.inspection_error = None, explained(error)
-        self._save()
+        self._run.save_state(self._host, self._state)
         return {}
 
     def phase(self, name: str) -> Json:
@@ -66,7 +83,7 @@ class NodeTasks:
 
     def finalize(self) -> Json:
         run, facts = self._run, self._state.facts
-        if run.error or not facts or self._host not in run.node_hosts:
+        if run.ledger.error or not facts or self._host not in run.node_of:
             return _SKIPPED
         with self._recording("Finalize the node"):
             migrations = run.settings.migrations
@@ -79,14 +96,20 @@ class NodeTasks:
 
     def recover(self, failed_task: str, cause: str) -> Json:
         """Brings a failed node to a documented state. The arguments name a failure that refit has not seen itself, such as a hook's."""
+        try:
+            return self._recover(failed_task, cause)
+        finally:
+            self._is_recovered = True
+            self._save()
+
+    def _recover(self, failed_task: str, cause: str) -> Json:
         state, work = self._state, self._state.work
         if not state.failure and self._notices_deletion():
-            self._save()
             return _SKIPPED
         state.failure = state.failure or Failure(failed_task, cause, state.failure_state)
         # A resumed node that failed before this run had drained it is left alone: a restore would restart it under its Pods.
         may_restore = state.may_restore and state.failure.is_the_nodes_own
-        if work and state.failure.state == "kept" and may_restore and self._run.settings.on_failure == "restore":
+        if work and state.failure.state == "kept" and may_restore and self._settings.on_failure == "restore":
             self._restore(work, state.failure)
         elif work and state.failure.state == "not_drained":
             self._save()
@@ -94,7 +117,6 @@ class NodeTasks:
                 runner.release()
                 state.failure = replace(state.failure, state="untouched")
         state.scripts, state.needs_inspection = {}, state.failure.state not in ("untouched", "not_drained", "restored")
-        self._save()
         return {"changed": state.failure.state == "restored", "state": state.failure.state}
 
     def _restore(self, work: NodeWork, failure: Failure) -> None:
@@ -113,8 +135,8 @@ class NodeTasks:
     @contextlib.contextmanager
     def _runner(self, work: NodeWork) -> Iterator[Runner]:
         run = self._run
-        self._node.timeout = run.settings.reboot_timeout
-        with run.api(run.settings.verify_timeout) as api, run.keeping_lock(api):
+        self._node.timeout = self._settings.reboot_timeout
+        with run.api(self._settings.verify_timeout) as api, run.keeping_lock(api):
             yield Runner(run, self._host, self._state, work, Session(api, self._node, self._controller))
 
     @contextlib.contextmanager
@@ -127,6 +149,7 @@ class NodeTasks:
                 error.step = error.step or task
                 state = _state_after(error, self._state.failure_state)
                 self._state.failure = Failure(error.step, explained(error), state, is_the_nodes_own=self._is_the_nodes_own(error))
+                self._state.is_left_out = self._settings.leave_out and isinstance(error, Unreachable) and state == "untouched"
                 raise
         finally:
             self._save()
@@ -159,7 +182,26 @@ class NodeTasks:
         return not isinstance(error, ApiFault)
 
     def _save(self) -> None:
-        self._run.save_state(self._host, self._state)
+        """Also tells the other hosts of a failure, and of a turn that has ended without a finished node."""
+        state = self._state
+        self._run.save_state(self._host, state)
+        if not state.is_gone and not state.failure:
+            return
+        with self._run.editing_ledger() as ledger:
+            if state.failure:
+                ledger.failures[self._host] = self._verdict(state.failure)
+            if state.work and (state.is_gone or self._is_recovered):
+                ledger.out.pop(state.work.node, None)
+
+    def _verdict(self, failure: Failure) -> Verdict:
+        state = self._state
+        if state.work and state.is_left_out:
+            return "left_out"
+        if not state.work or state.is_canary or not failure.is_the_nodes_own:
+            return "fatal"
+        if not self._is_recovered:
+            return "recovering"
+        return "restored" if failure.state in ("restored", "untouched") else "fatal"
 
 
 def _state_after(error: RefitError, otherwise: FailureState) -> FailureState:

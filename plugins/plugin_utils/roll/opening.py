@@ -1,17 +1,25 @@
 """The start of a run: its assessment, plan and first report, and the lock."""
 
+import contextlib
 import json
 from collections.abc import Callable
+from dataclasses import replace
 
 from ...module_utils.errors import RefitError
 from ..api import lock, symptoms
 from ..api.errors import ApiUnreachable
+from ..model import hosts, per_host
+from ..model.facts import Snapshot
 from ..model.findings import apply_waivers, blockers, in_order
-from ..model.nested import Json
+from ..model.nested import Json, dig
 from ..model.work import Action
-from ..plan import assessment, snapshots
-from ..report import files, model, summary, terminal, verdict, views
-from . import rehearsal, survey
+from ..plan import assessment, batches, snapshots
+from ..plan.assessment import Assessment, Request
+from ..plan.batches import Batch
+from ..plan.estimate import Times
+from ..plan.watch import Lookout
+from ..report import files, model, plans, summary, terminal, verdict, views
+from . import marks, play, rehearsal, survey
 from .run import Run
 
 # `assess` only reports blockers, unless there was nothing to assess.
@@ -24,56 +32,137 @@ _MOST_BLOCKERS = 5
 
 def plan(run: Run, say: Callable[[str], None]) -> Json:
     """Assesses and reports, and refuses if anything blocks the command. Gives each host its work, and returns their order."""
-    settings = run.settings
-    wants_lock = run.command not in ("assess", "stage") and not run.check_mode
-    action = _ACTIONS.get(run.command, "migrate")
-    request = assessment.Request(action, settings, run.id, run.forks, run.given_batch, wants_lock, run.has_limit)
-    if settings.snapshot:
-        snapshot = snapshots.load(settings.snapshot, settings.migrations)
-        snapshot["scan"] = survey.of_scripts(settings) or snapshot.get("scan")
-    else:
-        snapshot = survey.take_snapshot(run, tolerated=ApiUnreachable)
+    _combine_settings(run)
+    settings, earlier = run.settings, play.of(run)
     with snapshots.naming_bad_fields(settings.snapshot):
-        result = assessment.assess(snapshot, request)
-        if result.work and run.command != "assess" and "error" not in snapshot["cluster"]:
-            with run.api(patience=10) as api:
-                refusals = rehearsal.findings(run, api, list(result.work.values()), snapshot["cluster"]["pods"])
-            result.findings = in_order(result.findings + apply_waivers(refusals, settings.waivers))
+        snapshot, result = _assess(run, earlier.snapshot if earlier else None)
         report = model.build(run.command, snapshot, result, settings)
-    files.write(settings.report_dir, report, snapshot)
+    files.write(settings.report_dir, model.with_earlier_batches(earlier.report, report) if earlier else report, snapshot)
+    if result.fingerprint and result.work and not run.given_batch:
+        plans.keep(settings.report_dir, result.fingerprint, result.edits)
     say(terminal.render(report, settings.report_dir))
     _refuse_if_blocked(run.command, result)
+    hook_files = sorted({path for host in run.hosts for path in settings.of(host).hooks.values()})
+    hooks = {"hook_files": hook_files, "hook": settings.hooks.get("after_report", "")}
     if run.command == "assess":
         failure = verdict.pipeline_failure(report) if settings.fail_on_blockers else ""
-        return {"verdict": report["verdict"], "failure": failure, "summary": summary.for_awx(report)}
+        return {**hooks, "verdict": report["verdict"], "failure": failure, "summary": summary.for_awx(report)}
 
-    for host, work in result.work.items():
-        state = run.state_of(host)
-        state.work, state.failure_state = work, "kept" if work.is_resumed or not work.is_online else "untouched"
-        run.save_state(host, state)
-    run.node_of = {host: work.node for host, work in result.work.items()}
-    host_of = {node: host for host, node in run.node_of.items()}
-    hosts = [host_of[node] for batch in result.batches for node in batch]
-    run.is_online = "error" not in snapshot["cluster"]
-    run.needs_lock = wants_lock and run.is_online and (bool(hosts) or run.command != "migrate")
-    run.batches, run.batch_seconds, run.batch_size, run.node_hosts = result.batches, report["plan"]["seconds"], result.size, result.hosts
-    run.etcd_snapshot_host = next(
-        (host for host in hosts if result.work[host].asks_etcd and result.work[host].first_phase == "drain"), None
-    )
+    _give_work(run, snapshot, result)
+    rolled, run.planned_stop = _up_to_the_stop(run, result.schedule.batches)
+    run.batches = result.batches
     run.opening_report.write_text(json.dumps(report), encoding="utf-8")
     run.save()
-    if not hosts:
-        return {"order": {"hosts": ["!all"], "serial": [1]}}
-    # A preview takes nothing out of service, so it needs no batches.
-    return {"order": {"hosts": hosts, "serial": [len(hosts)] if run.check_mode else [len(batch) for batch in result.batches]}}
+    nodes = snapshot["cluster"].get("nodes", {})
+    with run.editing_ledger() as ledger:
+        ledger.times = Times.of_cluster(nodes, settings.soak_time)
+        watched = sorted(name for name, node in nodes.items() if symptoms.is_watched(node["progress"]))
+        ledger.lookout = earlier.lookout if earlier else Lookout(watched)
+    if run.play_file:
+        run.opening_snapshot.write_text(json.dumps(snapshot), encoding="utf-8")
+    return {**hooks, "order": _order(run, result, rolled)}
 
 
 def take_lock(run: Run) -> Json:
-    if not run.needs_lock:
-        return {"skipped": True}
-    with run.api(patience=60) as api:
-        lock.acquire(api, run.holder, lock.SECONDS, run.settings.take_over)
-    return {}
+    """Also marks the Nodes. A failure of that is kept for the report, so that the lock is released."""
+    if run.needs_lock:
+        with run.api(patience=60) as api:
+            lock.acquire(api, run.holder, lock.SECONDS, run.settings.take_over)
+    with contextlib.suppress(RefitError), run.recording_errors():
+        marks.put(run)
+    return {} if run.needs_lock else {"skipped": True}
+
+
+def _combine_settings(run: Run) -> None:
+    of_hosts = {}
+    for host in run.hosts:
+        state = run.state_of(host)
+        if state.settings_error:
+            raise RefitError(f"On {host}: {state.settings_error}")
+        of_hosts[host] = state.settings or run.settings
+    if not run.settings.snapshot:
+        run.settings = per_host.combined(run.settings, of_hosts)
+
+
+def _assess(run: Run, earlier: Snapshot | None) -> tuple[Snapshot, Assessment]:
+    """A role's later batch reads only its own Nodes again. What it has not read again never blocks it."""
+    settings = run.settings
+    action = _ACTIONS.get(run.command, "migrate")
+    approved_edits = plans.recall(settings.report_dir, settings.approved_plan)
+    request = Request(action, settings, run.id, run.forks, run.given_batch, _wants_lock(run), run.has_limit, approved_edits=approved_edits)
+    if settings.snapshot:
+        snapshot = snapshots.load(settings.snapshot, settings.migrations)
+        snapshot["scan"] = survey.of_scripts(settings) or snapshot.get("scan")
+        return snapshot, assessment.assess(snapshot, request)
+    if earlier and (names := _known_nodes(run, earlier)):
+        snapshot = survey.take_snapshot(run, ApiUnreachable, {**earlier, "hosts": {}}, only=names)
+        result = assessment.assess(snapshot, request)
+        if not blockers(result.findings) and not result.left_out and len(result.hosts) == len(run.hosts):
+            return snapshot, _rehearsed(run, snapshot, request, result)
+    snapshot = survey.take_snapshot(run, ApiUnreachable)
+    return snapshot, _rehearsed(run, snapshot, request, assessment.assess(snapshot, request))
+
+
+def _known_nodes(run: Run, earlier: Snapshot) -> list[str]:
+    boot_ids = {dig(run.state_of(host).facts, "system", "boot_id") for host in run.hosts}
+    return [name for name, node in earlier["cluster"].get("nodes", {}).items() if node["boot_id"] in boot_ids]
+
+
+def _rehearsed(run: Run, snapshot: Snapshot, request: Request, result: Assessment) -> Assessment:
+    if not result.work or run.command == "assess" or "error" in snapshot["cluster"]:
+        return result
+    with run.api(patience=10) as api:
+        refusals = rehearsal.findings(run, api, list(result.work.values()), snapshot["cluster"]["pods"])
+    if of_nodes := {node: found for node, found in refusals.items() if node}:
+        result = assessment.assess(snapshot, replace(request, refusals=of_nodes))
+    by_node = hosts.waivers_by_node(snapshot, run.settings)
+    result.findings = in_order(result.findings + apply_waivers(refusals.get(None, []), run.settings.waivers, by_node))
+    return result
+
+
+def _wants_lock(run: Run) -> bool:
+    return run.command not in ("assess", "stage") and not run.check_mode
+
+
+def _give_work(run: Run, snapshot: Snapshot, result: Assessment) -> None:
+    for host, work in result.work.items():
+        state = run.state_of(host)
+        state.work, state.failure_state = work, "kept" if work.is_resumed or not work.is_online else "untouched"
+        state.candidate, state.is_canary = result.schedule.candidates.get(work.node), work.node in result.schedule.canaries
+        run.save_state(host, state)
+    run.node_of, run.left_out, run.batch_size = result.hosts, result.left_out, result.schedule.size
+    run.costs = {work.node: work.cost for work in result.work.values()}
+    run.is_online = "error" not in snapshot["cluster"]
+    marks.choose(run, snapshot["cluster"].get("nodes", {}), result)
+    run.needs_lock = _wants_lock(run) and run.is_online and bool(result.work or run.left_steered or run.command != "migrate")
+    members = {work.node: host for host, work in result.work.items() if work.asks_etcd and work.first_phase == "drain"}
+    run.etcd_snapshot_host = next((members[node] for batch in result.batches for node in batch if node in members), None)
+
+
+def _up_to_the_stop(run: Run, planned: list[Batch]) -> tuple[list[Batch], str | None]:
+    """Returns the batches that the settings let start, and why the others do not."""
+    rolled, reason, settings = planned, None, run.settings
+    if run.command not in ("migrate", "rollback") or run.check_mode or not run.is_online:
+        return rolled, reason
+    if settings.stop_after_canaries and not all(batch.is_early for batch in rolled):
+        rolled, reason = [batch for batch in rolled if batch.is_early], "refit_stop_after_canaries is set, and no canary is left"
+    if settings.max_batches and len(rolled) > settings.max_batches:
+        rolled, reason = rolled[: settings.max_batches], f"refit_max_batches is {settings.max_batches}"
+    return rolled, reason
+
+
+def _order(run: Run, result: Assessment, rolled: list[Batch]) -> Json:
+    """Returns the `hosts` and the `serial` of the play that rolls them, under the name of its pacing."""
+    host_of = {work.node: host for host, work in result.work.items()}
+    groups, pacing = [batch.nodes for batch in rolled], "batches"
+    if run.check_mode:
+        # A preview takes nothing out of service, so it needs no batches.
+        groups = [[node for group in groups for node in group]]
+    elif run.settings.pacing == "window":
+        groups, pacing = batches.stages(rolled), "window"
+    if not rolled:
+        return {}
+    return {pacing: {"hosts": [host_of[node] for group in groups for node in group], "serial": [len(group) for group in groups]}}
 
 
 def _refuse_if_blocked(command: str, result: assessment.Assessment) -> None:

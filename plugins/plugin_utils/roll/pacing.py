@@ -1,119 +1,144 @@
-"""What has to hold, in the live cluster, before a batch starts."""
+"""Lets nodes start: a whole batch at once, or in a window each as soon as there is room for it."""
 
-import json
-import re
 import time
 from collections.abc import Callable
-from datetime import datetime, timedelta, timezone
+from dataclasses import replace
 
-from ...module_utils.errors import Refusal
+from ...module_utils.errors import RefitError
 from ...module_utils.waiting import wait_until_clear
-from ..api import lock, objects, symptoms
+from ..api import lock, nodes, workloads
+from ..api.budgets import Budgets
 from ..api.client import Api
-from ..api.nodes import describe_all
-from ..model.findings import apply_waivers, blockers, waiver_for
-from ..model.nested import Json, dig
-from ..model.settings import Settings
-from ..plan import batches, watch
-from ..report import estimate, terminal, timeline
-from .run import Run
+from ..model.nested import Json
+from ..plan import batches, schedule, window
+from ..plan.batches import Limits
+from ..report import terminal
+from . import gate
+from .ledger import Ledger
+from .run import HostState, Run
 
-_MOST_NAMED = 5
-_KURED_LOCK = "weave.works/kured-node-lock"
+# A node that waits asks the API again when the nodes that are out have changed, and otherwise after this many seconds.
+_LOOK_AGAIN = 20
+# Time for the hooks, beside a node's own timeouts.
+_HOOK_SECONDS = 3600
 
 
 def admit(run: Run, hosts: list[str], say: Callable[[str], None]) -> Json:
-    """Waits until the batch of these hosts may start. Returns whether it may `go`."""
+    """Waits until these hosts may start. Returns whether they may `go`."""
     with run.recording_errors():
-        return {"go": not run.has_failed and _wait_for_batch(run, hosts, say)}
+        if _is_over(run, run.ledger):
+            return {"go": False}
+        states = [state for state in map(run.state_of, hosts) if state.work and not state.failure and not state.is_gone]
+        if not states or not run.is_online or run.check_mode:
+            return {"go": True}
+        with run.api(run.settings.verify_timeout) as api, run.keeping_lock(api):
+            turn = _Turn(run, api, states)
+            if not turn.wait():
+                return {"go": False}
+        say(turn.line)
+        return {"go": True}
 
 
-def _wait_for_batch(run: Run, hosts: list[str], say: Callable[[str], None]) -> bool:
-    planned = [host for host in hosts if host in run.node_of]
-    if not planned or not run.is_online or run.check_mode:
+def _is_over(run: Run, ledger: Ledger) -> bool:
+    return ledger.has_failed(run.settings.max_restored) or bool(ledger.stop_reason)
+
+
+class _Turn:
+    def __init__(self, run: Run, api: Api, states: list[HostState]) -> None:
+        self._run, self._api, self._settings = run, api, run.settings
+        self._jobs = [state.work for state in states if state.work]
+        self._nodes = [state.candidate for state in states if state.candidate]
+        self._followers = [state.candidate for state in states if state.candidate and not state.is_canary]
+        self.line = ""
+
+    def wait(self) -> bool:
+        """Returns whether the nodes have started."""
+        patience, unchanged_since, last_out = self._longest_turn(), time.monotonic(), None
+        while not self.line:
+            # One at a time, so that two nodes never take the same room.
+            with self._run.alone("turn"):
+                ledger = self._run.ledger
+                if _is_over(self._run, ledger):
+                    return False
+                if not self._is_crowded(ledger):
+                    self._pass_the_gate(ledger)
+                    continue
+            if ledger.out != last_out:
+                unchanged_since, last_out = time.monotonic(), ledger.out
+            if time.monotonic() - unchanged_since > patience:
+                raise RefitError(f"{', '.join(ledger.out)} has started and not ended. A hook must not end its host's play")
+            self._wait_for_a_change(ledger)
         return True
-    index = next(index for index, batch in enumerate(run.batches) if run.node_of[planned[0]] in batch)
-    with run.api(run.settings.verify_timeout) as api, run.keeping_lock(api):
+
+    def _is_crowded(self, ledger: Ledger) -> bool:
+        """Whether a node of a window has to wait for those that are out. What needs no API is asked first."""
+        if self._settings.pacing != "window":
+            return False
+        (node,), out = self._nodes, list(ledger.out.values())
+        limits = Limits(self._run.batch_size, self._run.forks, self._settings.batch_limits)
+        if "recovering" in ledger.failures.values() or window.obstacle(replace(node, budgets={}), out, limits):
+            return True
+        if self._jobs[0].evicts:
+            budgets = Budgets(self._api)
+            pods = budgets.summarize(workloads.pods_on(self._api, node.name)).get(node.name, [])
+            node, limits = replace(node, budgets=schedule.evicted_by_budget(pods)), replace(limits, disruptions_allowed=budgets.allowed())
+            self._nodes = [node]
+        if not out or window.obstacle(node, out, limits):
+            return bool(out)
+        return bool(window.obstacle(node, out, replace(limits, unavailable=batches.unavailable(nodes.availability(self._api)))))
+
+    def _pass_the_gate(self, ledger: Ledger) -> None:
+        """Starts the nodes once the cluster is fit for that, unless the run is over by then."""
+        run, api = self._run, self._api
         lock.renew(api, run.holder)
-        run.stop_reason = reason_to_stop(api, run.settings, index + 1)
-        if not run.stop_reason:
-            jobs = [work for host in planned if (work := run.state_of(host).work)]
-            takes_nodes_out = any(work.evicts for work in jobs)
-            # The plan has just looked at the workloads. An unfinished node goes on whatever they do.
-            if index and run.command == "migrate" and not all(work.is_resumed for work in jobs):
-                wait_for_workloads(api, run.settings)
-            earlier = [node for batch in run.batches[:index] for node in batch]
-            wait_for_room(api, run.batches[index], earlier, run.batch_size if takes_nodes_out else None, run.settings)
-            run.stop_reason = reason_to_stop(api, run.settings, index + 1)
-    if run.stop_reason:
-        return False
-    started = timeline.first_moment(run.timeline)
-    say(terminal.batch_line(run.batches, index, estimate.time_left(run.batch_seconds, index, started and time.time() - started)))
-    return True
+        if reason := self._reason_to_stop(ledger):
+            run.stop(reason)
+            return
+        # An unfinished node goes on whatever the workloads do.
+        if run.command == "migrate" and not all(work.is_resumed for work in self._jobs):
+            gate.look_at_workloads(run, api, len(self._jobs))
+        limit = run.batch_size if any(work.evicts for work in self._jobs) else None
+        gate.wait_for_room(api, [work.node for work in self._jobs], ledger.finished, limit, self._settings)
+        if reason := self._reason_to_stop(ledger):
+            run.stop(reason)
+        with run.editing_ledger() as latest:
+            if not _is_over(run, latest):
+                self.line = self._line(latest)
+                latest.out.update({node.name: node for node in self._nodes})
+                latest.started.update(node.name for node in self._nodes)
 
+    def _reason_to_stop(self, ledger: Ledger) -> str | None:
+        if untried := [node for node in self._followers if not node.is_interrupted and not node.unproven <= ledger.proven]:
+            return f"the canary for {untried[0].name} has not been finished. The next run chooses another"
+        # An unfinished node is better finished late than left as it is.
+        costs = [work.cost for work in self._jobs if not work.is_resumed]
+        return gate.reason_to_stop(self._api, self._settings, ledger.times.at_worst(costs) if costs else 0)
 
-def reason_to_stop(api: Api, settings: Settings, batch_number: int) -> str | None:
-    """A clean stop that the operator asked for."""
-    if (request := lock.status(api)["stop_request"]) is not None:
-        return f"a stop was requested: {request}"
-    if settings.max_batches and batch_number > settings.max_batches:
-        return f"refit_max_batches is {settings.max_batches}"
-    if settings.deadline and datetime.now(timezone.utc) >= datetime.fromisoformat(settings.deadline):
-        return f"the deadline, {settings.deadline}, has passed"
-    return None
+    def _wait_for_a_change(self, seen: Ledger) -> None:
+        until = time.monotonic() + _LOOK_AGAIN
 
+        def unchanged() -> str | None:
+            now = self._run.ledger
+            is_same = (now.out, now.failures) == (seen.out, seen.failures) and not _is_over(self._run, now)
+            return "nothing has changed" if is_same and time.monotonic() < until else None
 
-def wait_for_room(api: Api, batch: list[str], earlier: list[str], limit: int | None, settings: Settings) -> None:
-    """`limit` is how many Nodes may be out of service at once; None for a batch that takes none out."""
+        wait_until_clear(unchanged, timeout=float("inf"), interval=0.5)
 
-    def obstacle() -> str | None:
-        api.text("GET", "/readyz")
-        nodes = describe_all(api)
-        if down := [name for name in earlier if name in nodes and not nodes[name]["ready"]]:
-            return f"{', '.join(down)}, from an earlier batch, is not Ready"
-        if limit is None:
-            return None
-        unavailable = batches.unavailable(nodes)
-        added = set(batch) - unavailable
-        if added and len(unavailable | added) > limit and not waiver_for("plan.budget_used", "cluster", settings.waivers):
-            return f"{', '.join(sorted(unavailable))} down or cordoned, and refit_batch_size lets only {limit} be out of service"
-        return _kured_is_rebooting(api)
+    def _longest_turn(self) -> int:
+        everyone = [self._settings, *map(self._settings.of, self._settings.by_host)]
+        waits = (
+            own.drain_timeout + max(own.drain_wait.values(), default=0) + 4 * (own.reboot_timeout + own.verify_timeout) for own in everyone
+        )
+        return max(waits) + self._settings.soak_time + _HOOK_SECONDS
 
-    wait_until_clear(obstacle, settings.verify_timeout, interval=2)
-
-
-def wait_for_workloads(api: Api, settings: Settings) -> None:
-    """Refuses to go on while a workload that was well is unwell on a migrated node. A loop or a failed pull gets time to pass."""
-
-    def obstacle() -> str | None:
-        found = watch.findings(describe_all(api), symptoms.by_node(api.items("/api/v1/pods"), api.now))
-        unwell = {item.subject: item.evidence for item in blockers(apply_waivers(found, settings.waivers))}
-        text = "; ".join(f"{workload}: {evidence}" for workload, evidence in list(unwell.items())[:_MOST_NAMED])
-        if any(evidence.endswith(symptoms.OOM_KILLED) for evidence in unwell.values()):
-            raise Refusal(symptoms.UNWELL, text)
-        return text
-
-    wait_until_clear(obstacle, settings.verify_timeout, interval=15, finding=symptoms.UNWELL)
-
-
-def _kured_is_rebooting(api: Api) -> str | None:
-    for daemon_set in api.items("/apis/apps/v1/daemonsets"):
-        text = dig(daemon_set, "metadata", "annotations", _KURED_LOCK)
-        if text and holds_kured_lock(text, api.now):
-            return f"kured holds its lock, on DaemonSet {objects.full_name(daemon_set)}"
-    return None
-
-
-def holds_kured_lock(text: str, now: datetime) -> bool:
-    """A lock that cannot be read, such as one set by hand, counts as held."""
-    try:
-        record = json.loads(text)
-        for entry in (record["locks"] or []) if "locks" in record else [record]:
-            if not entry.get("TTL"):
-                return True
-            created = datetime.fromisoformat(re.sub(r"\.\d+", "", entry["created"]).replace("Z", "+00:00"))
-            if created + timedelta(seconds=entry["TTL"] / 1e9) > now:
-                return True
-    except (ValueError, KeyError, TypeError, AttributeError):
-        return True
-    return False
+    def _line(self, ledger: Ledger) -> str:
+        """Returns what the operator is told as the nodes start."""
+        run, first = self._run, self._nodes[0]
+        waiting = [[run.costs[name] for name in batch if name not in ledger.started] for batch in run.batches]
+        index = next(index for index, batch in enumerate(run.batches) if first.name in batch)
+        is_window = self._settings.pacing == "window"
+        seconds = sum(ledger.times.of_batch(costs) for costs in (waiting if is_window else waiting[index:]) if costs)
+        timed = ledger.times.basis(list(run.costs.values()))
+        if is_window:
+            return terminal.window_line(first.name, len(ledger.started) + 1, len(run.costs), len(ledger.out), seconds, timed)
+        return terminal.batch_line(run.batches, index, seconds, timed)

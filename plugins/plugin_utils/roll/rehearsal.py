@@ -3,10 +3,11 @@
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
+from dataclasses import replace
 from functools import partial
 
 from ...module_utils.errors import RefitError
-from ..api import dry_runs, evictions, lock, probe, progress
+from ..api import dry_runs, evictions, lock, probe, progress, steering
 from ..api.client import Api
 from ..api.dry_runs import DryRun, rights
 from ..api.errors import ApiError, ApiUnreachable, BadCredentials
@@ -20,17 +21,24 @@ from .run import Run
 _AT_ONCE = 8
 
 
-def findings(run: Run, api: Api, work: list[NodeWork], pods: dict[str, list[Json]]) -> list[Finding]:
-    """Returns the first refusal for each subject. `pods` are the snapshot's, by node."""
+def findings(run: Run, api: Api, work: list[NodeWork], pods: dict[str, list[Json]]) -> dict[str | None, list[Finding]]:
+    """Returns the refusals by the node that they block, or under None where they block the run. `pods` are the snapshot's, by node.
+
+    Each subject has only its first refusal, unless nodes may be left out, for which it takes the first on each node.
+    """
     only_looks = run.check_mode or run.command == "stage"
     if only_looks and not dry_runs.is_allowed(api, "create", lock.RESOURCE, lock.NAMESPACE):
-        return [finding("rehearsal.skipped", "cluster", "these credentials may not take the lock, so they are not those of a roll")]
-    by_subject = defaultdict(list)
+        return {None: [finding("rehearsal.skipped", "cluster", "these credentials may not take the lock, so they are not those of a roll")]}
+    groups = defaultdict(list)
     for dry_run in _all(run, api, work, pods):
-        by_subject[dry_run.subject].append(dry_run)
+        groups[dry_run.subject, dry_run.node if run.settings.leave_out else None].append(dry_run)
+    found = defaultdict(list)
     pool = ThreadPoolExecutor(_AT_ONCE)
     try:
-        return list(filter(None, pool.map(partial(_first_refusal, api.as_dry_run()), by_subject.values())))
+        for (_subject, node), refusal in zip(groups, pool.map(partial(_first_refusal, api.as_dry_run()), groups.values()), strict=True):
+            if refusal:
+                found[node].append(refusal)
+        return found
     finally:
         pool.shutdown(cancel_futures=True)
 
@@ -41,18 +49,20 @@ def _all(run: Run, api: Api, work: list[NodeWork], pods: dict[str, list[Json]]) 
     yield from rights("get", lock.RESOURCE, "kube-node-lease")
     yield from rights("get", "daemonsets.apps")
     for item in work:
-        yield DryRun(f"Node/{item.node}", "cordon or annotate the Node", partial(progress.begin, work=item))
+        yield DryRun(f"Node/{item.node}", "cordon or annotate the Node", partial(progress.begin, work=item), item.node)
     for item in drained:
-        yield pod_network.probe_pod(api, item, settings).dry_run()
+        yield replace(pod_network.probe_pod(api, item, settings).dry_run(), node=item.node)
+        if settings.steer_pods:
+            yield DryRun(f"Node/{item.node}", "taint the Node", partial(steering.steer, name=item.node, is_wanted=True), item.node)
         for pod in [pod for pod in pods.get(item.node, []) if not pod["resident"]]:
-            yield DryRun(pod["workload"], f"evict Pod {pod['name']}", partial(_evict, name=pod["name"]))
+            yield DryRun(pod["workload"], f"evict Pod {pod['name']}", partial(_evict, name=pod["name"]), item.node)
     if drained:
         yield from probe.rights(settings.probe_namespace)
         yield from rights("get", "persistentvolumeclaims")
         yield from rights("get", "services", "default", "kubernetes")
         yield from rights("list", "volumeattachments.storage.k8s.io")
         yield from rights("list", "endpointslices.discovery.k8s.io")
-        for selector in settings.drain_wait:
+        for selector in sorted({selector for host in run.hosts for selector in settings.of(host).drain_wait}):
             send = partial(drain.awaited_pods, node=drained[0].node, selector=selector)
             yield DryRun("refit_drain_wait", f"list the Pods that match {selector}", send)
     for name, migration in MIGRATIONS.items():

@@ -17,7 +17,7 @@ from ..model.node import Operation, Unreachable, summary
 from ..model.progress import Phase
 from ..model.reading import Reading
 from ..model.work import NodeWork
-from ..plan import node_facts
+from ..plan import node_facts, window
 from ..report import timeline
 from . import drain, execution, pod_network, script
 from .execution import named
@@ -29,7 +29,7 @@ _RECONNECT_SECONDS = 120
 class Runner:
     def __init__(self, run: Run, host: str, state: HostState, work: NodeWork, session: Session) -> None:
         self._run, self._host, self._state, self._work, self._session = run, host, state, work, session
-        self._settings, self._api, self._node = run.settings, session.api, session.node
+        self._settings, self._api, self._node = run.settings.of(host), session.api, session.node
         self._direction: Direction = "rollback" if work.action == "rollback" else "migrate"
         self._results: list[Json] = []
         # The user's hook that is due after this task.
@@ -51,6 +51,7 @@ class Runner:
         self._results += self._preview()
 
     def check(self) -> None:
+        self._state.started = time.time()
         if not self._work.is_online:
             return
         if self._work.first_phase == "drain" and self._work.is_resumed:
@@ -97,6 +98,9 @@ class Runner:
             with named("Drain"):
                 drain.drain(self._api.with_patience(timeout), self._work.node, settings.waivers, timeout, False, settings.drain_wait)
             self._results.append({"changed": True})
+            with self._run.editing_ledger() as ledger:
+                if self._work.node in ledger.out:
+                    ledger.out[self._work.node] = window.drained(ledger.out[self._work.node])
 
     def apply(self) -> None:
         if self._work.first_phase == "settle":
@@ -134,8 +138,12 @@ class Runner:
             with named("Wait until the evicted workloads have recovered"):
                 obstacle = partial(recovery.not_recovered, self._api, baseline, self._settings.waivers)
                 wait_until_clear(obstacle, self._settings.verify_timeout, interval=2)
-        self.release()
+        # A resumed node has had only a part of its turn.
+        seconds = None if self._work.is_resumed or not self._state.started else time.time() - self._state.started
+        self.release(seconds)
         self._state.is_finished = True
+        with self._run.editing_ledger() as ledger:
+            ledger.finish(self._work, seconds)
 
     def restore(self) -> None:
         """Undoes this run on a node that has failed, verifies it, and puts it back in service."""
@@ -147,9 +155,9 @@ class Runner:
         self._verify()
         self.release()
 
-    def release(self) -> None:
+    def release(self, seconds: float | None = None) -> None:
         """Ends refit's hold on the node: it is uncordoned, if refit cordoned it, and recorded as done."""
-        self._enter("done", "Record that the node is done")
+        self._enter("done", "Record that the node is done", seconds)
 
     def _is_back_without_a_reboot(self) -> bool:
         """A node that is busy after its boot can miss one SSH connection, which is no reason to undo it. One that has crashed is."""
@@ -224,7 +232,7 @@ class Runner:
             self._node.check_mode = True
             return execution.execute(steps[Slot.EDIT] + steps[Slot.RUNNING], self._session)
 
-    def _enter(self, phase: Phase, step: str | None = None) -> None:
+    def _enter(self, phase: Phase, step: str | None = None, seconds: float | None = None) -> None:
         """Checks the lock and records the phase. A restore goes on without the API, since its node may be why that is down."""
         api = self._api.with_patience(10) if phase == "restore" else self._api
         if phase != "done":
@@ -233,7 +241,7 @@ class Runner:
             with named(step or f"Enter the {phase} phase"):
                 if self._work.is_online:
                     lock.renew(api, self._run.holder)
-                    progress.advance(api, self._work, phase)
+                    progress.advance(api, self._work, phase, seconds)
         except RefitError as error:
             if phase != "restore" or isinstance(error, lock.LockLost):
                 raise

@@ -5,13 +5,15 @@ from collections.abc import Collection
 from pathlib import Path
 
 from ...module_utils.errors import RefitError
-from ..api import lock, nodes, objects, symptoms
+from ..api import lock, nodes, objects, symptoms, workloads
+from ..api.budgets import Budgets, disruptions_allowed
 from ..api.client import Api
 from ..api.drain_costs import DrainCosts
 from ..api.reads import Reads
 from ..migrations.registry import MIGRATIONS
+from ..model import per_host
 from ..model.facts import Snapshot
-from ..model.nested import Json, dig
+from ..model.nested import Json
 from ..model.settings import Settings
 from ..plan import snapshots
 from ..report import timeline
@@ -22,15 +24,22 @@ from .run import Run
 _BOOT_ID = Path("/proc/sys/kernel/random/boot_id")
 
 
-def take_snapshot(run: Run, tolerated: type[RefitError]) -> Snapshot:
-    """Uses the hosts' latest inspections. A tolerated error of the API is recorded in the place of the cluster's facts."""
-    hosts: dict[str, Json] = {}
+def take_snapshot(run: Run, tolerated: type[RefitError], earlier: Snapshot | None = None, only: Collection[str] | None = None) -> Snapshot:
+    """Uses the hosts' latest inspections. A tolerated error of the API is recorded in the place of the cluster's facts.
+
+    An `earlier` snapshot supplies the other hosts. With `only`, it also supplies all of the cluster but those Nodes.
+    """
+    own: dict[str, Json] = {}
     for host in run.hosts:
         state = run.state_of(host)
-        hosts[host] = dict(state.facts or {"error": state.inspection_error})
+        own[host] = dict(state.facts or {"error": state.inspection_error})
+    hosts = {**earlier["hosts"], **own} if earlier else own
     try:
         with run.api(patience=10) as api:
-            cluster = of_cluster(api, hosts, run.settings.migrations)
+            if earlier and only is not None and "error" not in earlier["cluster"]:
+                cluster = _renewed(api, earlier["cluster"], only, own, run.settings.migrations)
+            else:
+                cluster = of_cluster(api, hosts, run.settings.migrations)
     except tolerated as error:
         cluster = {"error": str(error)}
     return {
@@ -38,10 +47,11 @@ def take_snapshot(run: Run, tolerated: type[RefitError]) -> Snapshot:
         "taken": timeline.moment(time.time()),
         "migrations": run.settings.migrations,
         "settings": {name: getattr(run.settings, name) for name in snapshots.FIXED_SETTINGS},
+        "host_settings": {host: per_host.portable(run.settings, host) for host in run.settings.by_host},
         "controller_boot_id": _BOOT_ID.read_text(encoding="ascii").strip() if _BOOT_ID.exists() else None,
         "hosts": hosts,
         "cluster": cluster,
-        "scan": of_scripts(run.settings),
+        "scan": earlier["scan"] if earlier else of_scripts(run.settings),
     }
 
 
@@ -76,8 +86,27 @@ def of_cluster(api: Api, hosts: dict[str, Json] | None = None, migrations: Colle
         "pods": objects.summarize_pods(census.pods(costs.pods(survey.pods())), budgets),
         "drain_costs": costs.by_node(),
         "workloads": dict(census.by_node),
-        "budgets": {objects.full_name(budget): dig(budget, "status", "disruptionsAllowed", default=0) for budget in budgets},
+        "budgets": disruptions_allowed(budgets),
         "daemon_sets": sorted(objects.full_name(daemon_set) for daemon_set in survey.daemon_sets()),
         "upgrade": survey.finish(),
         "unread": reads.unread,
     }
+
+
+def _renewed(api: Api, earlier: Json, names: Collection[str], hosts: dict[str, Json], migrations: Collection[str]) -> Json:
+    """Returns the cluster's facts with all that decides about these Nodes read again."""
+    reads, described = Reads(api), {}
+    for name, availability in nodes.availability(api).items():
+        node = (
+            nodes.describe_one(api, name) if name in names or name not in earlier["nodes"] else {**earlier["nodes"][name], **availability}
+        )
+        if node:
+            described[name] = node
+    budgets, pods = Budgets(api), [pod for name in names for pod in workloads.pods_on(api, name)]
+    cluster = {**earlier, "nodes": described, "lock": lock.status(api)["holder"]}
+    for key, fresh in (("pods", budgets.summarize(pods)), ("workloads", symptoms.by_node(pods, api.now))):
+        cluster[key] = {**{name: value for name, value in earlier[key].items() if name not in names}, **fresh}
+    cluster["budgets"] = {**earlier["budgets"], **budgets.allowed()}
+    for name in migrations:
+        cluster.update(MIGRATIONS[name].renew_cluster(reads, earlier, hosts))
+    return {**cluster, "unread": {**earlier["unread"], **reads.unread}}

@@ -1,10 +1,13 @@
 """The refit_* variables, validated and converted once. Each also takes the string that an AWX survey sends."""
 
 import difflib
+import hashlib
 import os
 import re
 from collections.abc import Callable, Iterable, Mapping
+from dataclasses import replace
 from datetime import datetime, timedelta, timezone
+from pathlib import Path
 from typing import Any
 
 import yaml
@@ -13,20 +16,37 @@ from ...module_utils.errors import RefitError, Refusal
 from ..api import probe
 from ..formats import yaml_reader
 from ..migrations.registry import MIGRATIONS
+from ..model import per_host
 from ..model.findings import CATALOGUE
 from ..model.nested import Json
 from ..model.releases import CONTAINERD
 from ..model.settings import Settings
 from ..upgrade import upstream
+from .drain import JOBS
 
 PREFIX = "refit_"
 HOOKS = ("before_drain", "after_verify", "after_uncordon", "after_report")
+# As Ansible reads them.
+_TRUE = ("y", "yes", "on", "1", "1.0", "true", "t")
+_FALSE = ("n", "no", "off", "0", "0.0", "false", "f")
+_UNITS = {"d|days?": 86400, "h|hrs?|hours?": 3600, "m|mins?|minutes?": 60, "s|secs?|seconds?": 1}
+_DURATION = re.compile("".join(rf"(?:([0-9]{{1,9}}(?:\.[0-9]+)?) ?(?:{unit}) ?)?" for unit in _UNITS))
+_LONGEST = 3650 * 86400
 
 
 def _text(value: Any) -> str:
     if not isinstance(value, str):
         raise ValueError("must be text")
     return value.strip()
+
+
+def _word(value: Any) -> str:
+    return str(value).strip().lower()
+
+
+def _name(value: Any) -> str:
+    """Returns the name of a migration or a finding as refit spells it."""
+    return _word(value).replace("-", "_")
 
 
 def _path(value: Any) -> str:
@@ -76,6 +96,25 @@ def _number(minimum: int) -> Callable[[Any], int]:
     return convert
 
 
+def _duration(value: Any) -> int | None:
+    """Returns the seconds of a time with units, or None for anything else."""
+    match = _DURATION.fullmatch(_word(value))
+    if not match or not any(match.groups()):
+        return None
+    seconds = round(sum(float(count or 0) * unit for count, unit in zip(match.groups(), _UNITS.values(), strict=True)))
+    return seconds if seconds <= _LONGEST else None
+
+
+def _seconds(minimum: int) -> Callable[[Any], int]:
+    def convert(value: Any) -> int:
+        seconds = _duration(f"{_word(value)}s" if _word(value).isdigit() else value)
+        if seconds is None or seconds < minimum:
+            raise ValueError(f"must be a whole number of {minimum} or more seconds, or a time such as 15m, 1h30m or 2d")
+        return seconds
+
+    return convert
+
+
 def _size(value: Any) -> str:
     match = re.fullmatch(r"([0-9]+) ?(%?)", str(value).strip())
     if not match or int(match.group(1)) < 1 or (match.group(2) and int(match.group(1)) > 100):
@@ -84,16 +123,16 @@ def _size(value: Any) -> str:
 
 
 def _boolean(value: Any) -> bool:
-    if str(value).strip().lower() not in ("true", "yes", "false", "no"):
+    if _word(value) not in _TRUE + _FALSE:
         raise ValueError("must be true or false")
-    return str(value).strip().lower() in ("true", "yes")
+    return _word(value) in _TRUE
 
 
 def _one_of(*choices: str) -> Callable[[Any], str]:
     def convert(value: Any) -> str:
-        if str(value).strip() not in choices:
+        if _word(value) not in choices:
             raise ValueError(f"must be one of {', '.join(choices)}")
-        return str(value).strip()
+        return _word(value)
 
     return convert
 
@@ -103,9 +142,9 @@ def _migrations(value: Any) -> list[str]:
     if not isinstance(names, list) or not names:
         raise ValueError(f"must list one or more of {', '.join(MIGRATIONS)}")
     for name in names:
-        if str(name) not in MIGRATIONS:
-            raise ValueError(f"has the unknown migration {name}{nearest(str(name), MIGRATIONS)}")
-    return [name for name in MIGRATIONS if name in names]
+        if _name(name) not in MIGRATIONS:
+            raise ValueError(f"has the unknown migration {name}{nearest(_name(name), MIGRATIONS)}")
+    return [name for name in MIGRATIONS if name in map(_name, names)]
 
 
 def _mapping(value: Any, shape: str) -> Json:
@@ -121,16 +160,18 @@ def _mapping(value: Any, shape: str) -> Json:
 
 
 def _waivers(value: Any) -> dict[str, str]:
-    parsed = _mapping(value, "finding ID to reason")
-    for key, reason in parsed.items():
-        finding = key.partition(":")[0]
+    waivers = {}
+    for key, reason in _mapping(value, "finding ID to reason").items():
+        written, colon, subject = key.partition(":")
+        finding = _name(written)
         if finding not in CATALOGUE:
             raise ValueError(f"names the unknown finding {finding}{nearest(finding, CATALOGUE)}")
         if CATALOGUE[finding]["severity"] == "blocker" and not CATALOGUE[finding].get("waivable"):
             raise ValueError(f"names {finding}, which cannot be waived")
         if not isinstance(reason, str) or not reason.strip():
             raise ValueError(f"needs a reason for {key}")
-    return parsed
+        waivers[finding + colon + subject] = reason
+    return waivers
 
 
 def _batch_limits(value: Any) -> dict[str, int]:
@@ -141,13 +182,13 @@ def _drain_wait(value: Any) -> dict[str, int]:
     parsed = _mapping(value, "`jobs` or a label selector to seconds")
     if not all(selector.strip() for selector in parsed):
         raise ValueError("has an empty selector")
-    return {selector.strip(): _number(0)(seconds) for selector, seconds in parsed.items()}
+    return {JOBS if _word(selector) == JOBS else selector.strip(): _seconds(0)(seconds) for selector, seconds in parsed.items()}
 
 
 def _namespace(value: Any) -> str:
-    if not re.fullmatch(r"[a-z0-9]([-a-z0-9]{0,61}[a-z0-9])?", _text(value)):
+    if not re.fullmatch(r"[a-z0-9]([-a-z0-9]{0,61}[a-z0-9])?", _text(value).lower()):
         raise ValueError("must be the name of a namespace")
-    return _text(value)
+    return _text(value).lower()
 
 
 def _probe_patch(value: Any) -> Json:
@@ -155,32 +196,29 @@ def _probe_patch(value: Any) -> Json:
 
 
 def _containerd_version(value: Any) -> str:
-    if not re.fullmatch(r"v?2\.\d+\.\d+", str(value).strip()):
+    if not re.fullmatch(r"v?2\.\d+\.\d+", _word(value)):
         raise ValueError(f"must be a full 2.x version, such as {CONTAINERD['default_version']}")
-    return str(value).strip().removeprefix("v")
+    return _word(value).removeprefix("v")
 
 
 def _kubernetes_version(value: Any) -> str:
-    match = re.fullmatch(r"v?(1\.\d+)(\.\d+)?", str(value).strip())
+    match = re.fullmatch(r"v?(1\.\d+)(\.\d+)?", _word(value))
     if not match or match.group(1) not in upstream.TARGETS:
         raise ValueError(f"must be a version from {upstream.TARGETS[0]} to {upstream.TARGETS[-1]}, which this release has the facts for")
     return match.group(1)
 
 
 def _url(value: Any) -> str:
-    if not re.fullmatch(r"https?://[^@/]+(/.*)?", _text(value)):
+    if not re.fullmatch(r"https?://[^@/]+(/.*)?", _text(value), re.IGNORECASE):
         raise ValueError("must start with https:// or http://, and hold no password; ~/.netrc can")
     return _text(value)
 
 
 def _deadline(value: Any) -> str:
-    text = str(value).strip()
-    if match := re.fullmatch(r"(?:([0-9]+)h)? ?(?:([0-9]+)m)?", text):
-        return (datetime.now(timezone.utc) + timedelta(hours=int(match.group(1) or 0), minutes=int(match.group(2) or 0))).isoformat(
-            timespec="seconds"
-        )
+    if (seconds := _duration(value)) is not None:
+        return (datetime.now(timezone.utc) + timedelta(seconds=seconds)).isoformat(timespec="seconds")
     try:
-        moment = datetime.fromisoformat(text.replace("Z", "+00:00"))
+        moment = datetime.fromisoformat(_word(value).upper().replace("Z", "+00:00"))
     except ValueError:
         moment = None
     if not moment or not moment.tzinfo:
@@ -205,10 +243,17 @@ VARIABLES: dict[str, Callable[[Any], Any]] = {
     "kube_proxy_mode": _one_of("auto", "nftables", "iptables", "ipvs"),
     "batch_size": _size,
     "batch_limits": _batch_limits,
+    "pacing": _one_of("batches", "window"),
+    "steer_pods": _boolean,
+    "change_window": _seconds(1),
     "waivers": _waivers,
-    "approved_plan": _text,
+    "approved_plan": lambda value: _text(value).lower(),
     "max_batches": _number(1),
+    "stop_after_canaries": _boolean,
     "deadline": _deadline,
+    "finish_by_deadline": _boolean,
+    "leave_out": _boolean,
+    "max_restored": _number(0),
     "on_failure": _one_of("restore", "keep"),
     "take_over": _text,
     "hooks_dir": _hooks_folder,
@@ -216,11 +261,11 @@ VARIABLES: dict[str, Callable[[Any], Any]] = {
     "scan_paths": _scan_paths,
     "snapshot": _file,
     "fail_on_blockers": _boolean,
-    "drain_timeout": _number(1),
+    "drain_timeout": _seconds(1),
     "drain_wait": _drain_wait,
-    "reboot_timeout": _number(1),
-    "verify_timeout": _number(1),
-    "soak_time": _number(0),
+    "reboot_timeout": _seconds(1),
+    "verify_timeout": _seconds(1),
+    "soak_time": _seconds(0),
     "probe_namespace": _namespace,
     "probe_patch": _probe_patch,
     "prune_backups": _boolean,
@@ -234,24 +279,41 @@ def answered(variables: Mapping[str, Any]) -> Json:
 
 def parse(variables: Mapping[str, Any]) -> Settings:
     """Converts every variable whose name has the prefix, and names all that is wrong with them at once."""
-    given = answered(variables)
     known = [PREFIX + name for name in VARIABLES]
     problems = [f"{name} is no variable of refit{nearest(name, known)}" for name in variables if name not in known]
+    values = _converted(variables, VARIABLES, problems)
+    return Settings(**values, artifacts=sorted(os.listdir(values["artifact_dir"])) if values["artifact_dir"] else None)
+
+
+def of_host(shared: Settings, variables: Mapping[str, Any]) -> Settings:
+    """Returns the settings with one host's values of those that may differ."""
+    return replace(shared, **_converted(variables, per_host.VARIABLES, []))
+
+
+def _converted(variables: Mapping[str, Any], names: Iterable[str], problems: list[str]) -> Json:
+    given = answered(variables)
     defaults = Settings(migrations=list(MIGRATIONS), target_kubernetes=upstream.RELEASES["newest"])
     values: Json = {}
-    for name, convert in VARIABLES.items():
+    for name in names:
         value = given.get(PREFIX + name, getattr(defaults, name))
         try:
-            values[name] = None if value is None else convert(value)
+            values[name] = None if value is None else VARIABLES[name](value)
         except ValueError as error:
             # A URL may hold a password, and a mapping is long.
             shown = f" (it is {value!r})" if not name.endswith("_url") and str(error).startswith("must") and len(str(value)) < 80 else ""
             problems.append(f"{PREFIX}{name} {error}{shown}")
     if problems:
         raise RefitError("; ".join(problems))
-    folder = values["hooks_dir"]
+    return {**values, **_hooks_in(values["hooks_dir"])}
+
+
+def _hooks_in(folder: str | None) -> Json:
     hooks = {hook: f"{folder}/{hook}.yml" for hook in HOOKS if folder and os.path.isfile(f"{folder}/{hook}.yml")}
-    return Settings(**values, hooks=hooks, artifacts=sorted(os.listdir(values["artifact_dir"])) if values["artifact_dir"] else None)
+    try:
+        contents = [(hook, Path(path).read_bytes()) for hook, path in hooks.items()]
+    except OSError as error:
+        raise RefitError(f"a hook in refit_hooks_dir cannot be read: {error}") from None
+    return {"hooks": hooks, "hooks_digest": hashlib.sha256(repr(contents).encode()).hexdigest()[:12] if hooks else None}
 
 
 def option(name: str, value: Any) -> Any:

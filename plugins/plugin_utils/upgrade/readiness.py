@@ -33,7 +33,7 @@ def assess(snapshot: Snapshot, settings: Settings) -> Readiness:
         return Readiness("unknown", wanted, [finding("upgrade.not_checked", "cluster", reason)], [])
     estate = Estate(cluster, hosts.match(snapshot, settings)[0], wanted)
     found = [*_checked(estate), *_scripts(estate, snapshot["scan"]), *_blind_spots(estate, snapshot)]
-    findings = in_order(apply_waivers(found, settings.waivers))
+    findings = in_order(apply_waivers(found, settings.waivers, hosts.waivers_by_node(snapshot, settings)))
     is_blind = any(item.id == "upgrade.not_checked" and not item.waiver for item in findings)
     state = _state(bool(blockers(findings)), is_blind)
     return Readiness(state, upstream.name(estate.target), findings, _path(estate, findings, is_blind))

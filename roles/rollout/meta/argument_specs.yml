@@ -75,6 +75,21 @@ argument_specs:
         type: raw
         description: >-
           The most nodes in a batch by node label. C(key=value) counts the nodes with that label, and C(key) those that share any one value.
+      refit_pacing:
+        type: raw
+        default: "batches"
+        description: >-
+          With C(batches), the nodes of a batch take each step together. With C(window), a node starts as soon as there is room for it.
+      refit_steer_pods:
+        type: raw
+        default: false
+        description: >-
+          Whether the nodes that wait for their drain get a C(PreferNoSchedule) taint, so that evicted Pods prefer finished nodes.
+      refit_change_window:
+        type: raw
+        default: "4h"
+        description: >-
+          The length of a change window. The plan says how many it needs.
       refit_waivers:
         type: raw
         description: >-
@@ -83,15 +98,35 @@ argument_specs:
       refit_approved_plan:
         type: raw
         description: >-
-          A fingerprint from C(assess). C(migrate) refuses a plan with another.
+          A fingerprint from C(assess). C(migrate) refuses a plan with another, and keeps to the batch size in it.
       refit_max_batches:
         type: raw
         description: >-
           Stop cleanly after this many batches.
+      refit_stop_after_canaries:
+        type: raw
+        default: false
+        description: >-
+          Whether the run stops cleanly once each kind of node has its canary.
       refit_deadline:
         type: raw
         description: >-
-          No batch starts after this. A duration such as C(3h30m), or a time with its zone such as C(2027-01-09T05:00+01:00).
+          No node starts after this. A duration such as C(3h30m), or a time with its zone such as C(2027-01-09T05:00+01:00).
+      refit_finish_by_deadline:
+        type: raw
+        default: false
+        description: >-
+          Whether a node starts only if it is expected to end by C(refit_deadline).
+      refit_leave_out:
+        type: raw
+        default: false
+        description: >-
+          Whether nodes that are blocked or cannot be reached are left out and listed, while the others go on.
+      refit_max_restored:
+        type: raw
+        default: 0
+        description: >-
+          How many nodes may fail and be restored before the run stops. A failed canary always stops it.
       refit_on_failure:
         type: raw
         default: "restore"
@@ -127,26 +162,26 @@ argument_specs:
         type: raw
         default: 600
         description: >-
-          Seconds for a node's Pods to leave.
+          The time for a node's Pods to leave.
       refit_drain_wait:
         type: raw
         description: >-
-          Seconds for which a cordoned node's Pods may end by themselves before anything is evicted, by C(jobs) or by label selector.
+          The time for which a cordoned node's Pods may end by themselves before anything is evicted, by C(jobs) or by label selector.
       refit_reboot_timeout:
         type: raw
         default: 900
         description: >-
-          Seconds for a node to answer again, and for all the edits on a stopped node.
+          The time for a node to answer again, and for all the edits on a stopped node.
       refit_verify_timeout:
         type: raw
         default: 600
         description: >-
-          Seconds for each wait on health, of the node, its workloads, etcd or the API.
+          The time for each wait on health, of the node, its workloads, etcd or the API.
       refit_soak_time:
         type: raw
         default: 60
         description: >-
-          Seconds for which a changed node has to stay healthy before it is uncordoned.
+          The time for which a changed node has to stay healthy before it is uncordoned.
       refit_probe_namespace:
         type: raw
         default: "kube-system"

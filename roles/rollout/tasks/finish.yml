@@ -18,11 +18,11 @@
   run_once: true
 
 - name: Run the after_report hook
-  ansible.builtin.include_tasks: "{{ _refit.hooks.after_report }}"
+  ansible.builtin.include_tasks: "{{ _refit_plan.hook }}"
   vars:
     report_dir: "{{ _refit.report_dir }}"
   run_once: true
-  when: "'after_report' in _refit.hooks"
+  when: _refit_plan.hook | length > 0
 
 - name: Fail the run
   ansible.builtin.fail:

@@ -10,7 +10,7 @@
     file: "{{ item }}"
     apply:
       when: false
-  loop: "{{ _refit.hooks.values() | list }}"
+  loop: "{{ _refit_plan.hook_files }}"
   run_once: true
 
 - name: Take the lock

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 
 from ....module_utils import versions
 from ....module_utils.proxy import ipvs
+from ...model import hosts
 from ...model.facts import Snapshot
 from ...model.findings import Finding, apply_waivers, blockers, finding
 from ...model.nested import Json, dig
@@ -22,11 +23,12 @@ class Choice:
 
 
 def choose(snapshot: Snapshot, settings: Settings) -> Choice:
-    obstacle = blockers(apply_waivers(against_nftables_in(snapshot["cluster"]), settings.waivers))[:1]
-    return Choice(*_mode_and_reason(snapshot, settings), obstacle)
+    by_node = hosts.waivers_by_node(snapshot, settings)
+    obstacle = blockers(apply_waivers(against_nftables_in(snapshot["cluster"]), settings.waivers, by_node))[:1]
+    return Choice(*_mode_and_reason(snapshot, settings, by_node), obstacle)
 
 
-def _mode_and_reason(snapshot: Snapshot, settings: Settings) -> tuple[str, str]:
+def _mode_and_reason(snapshot: Snapshot, settings: Settings, waivers_by_node: dict[str, dict[str, str]]) -> tuple[str, str]:
     cluster, wanted = snapshot["cluster"], settings.kube_proxy_mode
     if wanted != "auto":
         return wanted, "refit_kube_proxy_mode says so"
@@ -40,7 +42,7 @@ def _mode_and_reason(snapshot: Snapshot, settings: Settings) -> tuple[str, str]:
     for host, proxy in proxies.items():
         if name := names.get(snapshot["hosts"][host]["system"]["boot_id"]):
             found += against_nftables_on(name, proxy, cluster)
-    reasons = [f"{item.subject}: {item.evidence}" for item in blockers(apply_waivers(found, settings.waivers))]
+    reasons = [f"{item.subject}: {item.evidence}" for item in blockers(apply_waivers(found, settings.waivers, waivers_by_node))]
     if excluded := dig(cluster, "kube_proxy", "excluded_ranges"):
         reasons.append(f"ipvs.excludeCIDRs protects others' virtual servers in {', '.join(excluded)}")
     if reasons:

@@ -38,6 +38,9 @@ class KubeProxy(Migration):
     def describe_cluster(self, reads: Reads, services: list[Json], hosts: dict[str, Json]) -> Json:
         return surroundings.describe(reads, services)
 
+    def renew_cluster(self, reads: Reads, earlier: Json, hosts: dict[str, Json]) -> Json:
+        return {"kube_proxy": daemon_sets.describe(reads.api)}
+
     def decide(self, snapshot: Snapshot, settings: Settings) -> choice.Choice:
         return choice.choose(snapshot, settings)
 

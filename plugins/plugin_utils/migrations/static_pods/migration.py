@@ -42,6 +42,9 @@ class StaticPods(Migration):
     def describe_cluster(self, reads: Reads, services: list[Json], hosts: dict[str, Json]) -> Json:
         return {"sources": sources.for_snapshot(reads.api, hosts)} if hosts else {}
 
+    def renew_cluster(self, reads: Reads, earlier: Json, hosts: dict[str, Json]) -> Json:
+        return {"sources": {**earlier.get("sources", {}), **sources.for_snapshot(reads.api, hosts)}}
+
     def rollback_findings(self, target: Target, goal: str | None) -> Iterable[Finding]:
         # Without the API a rollback is a repair, which a Pod that it stops must not hold up.
         return checks.rollback_findings(target) if target.cluster else ()

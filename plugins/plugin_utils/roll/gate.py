@@ -1,0 +1,110 @@
+"""What has to hold, in the live cluster, before nodes start."""
+
+import json
+import re
+from collections.abc import Collection
+from datetime import datetime, timedelta, timezone
+
+from ...module_utils.errors import Refusal
+from ...module_utils.waiting import wait_until_clear
+from ..api import lock, nodes, objects, symptoms, workloads
+from ..api.client import Api
+from ..model.findings import apply_waivers, blockers, waiver_for
+from ..model.nested import dig
+from ..model.settings import Settings
+from ..model.wording import duration
+from ..plan import batches, watch
+from .run import Run
+
+_MOST_NAMED = 5
+_KURED_LOCK = "weave.works/kured-node-lock"
+
+
+def reason_to_stop(api: Api, settings: Settings, seconds_needed: int) -> str | None:
+    """Returns a clean stop that the operator has asked for. `seconds_needed` is how long the next nodes may take."""
+    if (request := lock.status(api)["stop_request"]) is not None:
+        return f"a stop was requested: {request}"
+    if not settings.deadline:
+        return None
+    left = (datetime.fromisoformat(settings.deadline) - datetime.now(timezone.utc)).total_seconds()
+    if left <= 0:
+        return f"the deadline, {settings.deadline}, has passed"
+    if settings.finish_by_deadline and seconds_needed > left:
+        return f"the next node may take {duration(seconds_needed)}, and would not end by the deadline, {settings.deadline}"
+    return None
+
+
+def wait_for_room(api: Api, batch: list[str], earlier: Collection[str], limit: int | None, settings: Settings) -> None:
+    """`limit` is how many Nodes may be out of service at once; None for a batch that takes none out."""
+
+    def obstacle() -> str | None:
+        api.text("GET", "/readyz")
+        states = nodes.availability(api)
+        if down := [name for name in earlier if name in states and not states[name]["ready"]]:
+            return f"{', '.join(down)}, from an earlier batch, is not Ready"
+        if limit is None:
+            return None
+        unavailable = batches.unavailable(states)
+        added = set(batch) - unavailable
+        if added and len(unavailable | added) > limit and not waiver_for("plan.budget_used", "cluster", settings.waivers):
+            return f"{', '.join(sorted(unavailable))} down or cordoned, and refit_batch_size lets only {limit} be out of service"
+        return _kured_is_rebooting(api)
+
+    wait_until_clear(obstacle, settings.verify_timeout, interval=5)
+
+
+def look_at_workloads(run: Run, api: Api, starting: int) -> None:
+    """Reads the Pods of a few migrated nodes, and the whole cluster only if one of them has a new symptom."""
+    with run.editing_ledger() as ledger:
+        sample, excused = ledger.lookout.sample(starting), ledger.lookout.excused
+    census = symptoms.by_node((pod for name in sample for pod in workloads.pods_on(api, name)), api.now)
+    for workload, symptom in (entry for of_node in census.values() for entry in of_node.items()):
+        if symptom and symptom not in excused and not waiver_for(symptoms.UNWELL, workload, run.settings.waivers):
+            excused = wait_for_workloads(api, run.settings)
+            with run.editing_ledger() as ledger:
+                ledger.lookout.excused = excused
+            return
+
+
+def wait_for_workloads(api: Api, settings: Settings) -> set[str]:
+    """Refuses to go on while a workload that was well is unwell on a migrated node. Returns the symptoms that are of no such kind.
+
+    A loop or a failed pull gets time to pass.
+    """
+    census: dict[str, dict[str, str | None]] = {}
+
+    def obstacle() -> str | None:
+        nonlocal census
+        census = symptoms.by_node(api.items("/api/v1/pods"), api.now)
+        found = watch.findings(nodes.describe_all(api), census)
+        unwell = {item.subject: item.evidence for item in blockers(apply_waivers(found, settings.waivers))}
+        text = "; ".join(f"{workload}: {evidence}" for workload, evidence in list(unwell.items())[:_MOST_NAMED])
+        if any(evidence.endswith(symptoms.OOM_KILLED) for evidence in unwell.values()):
+            raise Refusal(symptoms.UNWELL, text)
+        return text
+
+    wait_until_clear(obstacle, settings.verify_timeout, interval=15, finding=symptoms.UNWELL)
+    return {symptom for of_node in census.values() for symptom in of_node.values() if symptom}
+
+
+def _kured_is_rebooting(api: Api) -> str | None:
+    for daemon_set in api.items("/apis/apps/v1/daemonsets"):
+        text = dig(daemon_set, "metadata", "annotations", _KURED_LOCK)
+        if text and holds_kured_lock(text, api.now):
+            return f"kured holds its lock, on DaemonSet {objects.full_name(daemon_set)}"
+    return None
+
+
+def holds_kured_lock(text: str, now: datetime) -> bool:
+    """A lock that cannot be read, such as one set by hand, counts as held."""
+    try:
+        record = json.loads(text)
+        for entry in (record["locks"] or []) if "locks" in record else [record]:
+            if not entry.get("TTL"):
+                return True
+            created = datetime.fromisoformat(re.sub(r"\.\d+", "", entry["created"]).replace("Z", "+00:00"))
+            if created + timedelta(seconds=entry["TTL"] / 1e9) > now:
+                return True
+    except (ValueError, KeyError, TypeError, AttributeError):
+        return True
+    return False

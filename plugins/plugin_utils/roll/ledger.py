@@ -1,0 +1,42 @@
+"""What the hosts of a run tell each other: who is out, who has failed, and whether another node may start."""
+
+from dataclasses import dataclass, field
+from typing import Literal
+
+from ..model.work import NodeWork
+from ..plan.batches import Candidate
+from ..plan.estimate import Times
+from ..plan.watch import Lookout
+
+# A node that is `recovering` may yet be `restored`. One that is `left_out` could not be reached, and is untouched.
+Verdict = Literal["fatal", "recovering", "restored", "left_out"]
+
+
+@dataclass
+class Ledger:
+    # By Node name: those whose turn has begun and not ended, those that have had it, and those that it has changed.
+    out: dict[str, Candidate] = field(default_factory=dict)
+    started: set[str] = field(default_factory=set)
+    finished: list[str] = field(default_factory=list)
+    # What the finished ones have proven.
+    proven: set[str] = field(default_factory=set)
+    # By inventory name.
+    failures: dict[str, Verdict] = field(default_factory=dict)
+
+    times: Times = field(default_factory=Times)
+    lookout: Lookout = field(default_factory=Lookout)
+    stop_reason: str | None = None
+    error: str | None = None
+
+    def has_failed(self, max_restored: int) -> bool:
+        verdicts = list(self.failures.values())
+        return bool(self.error) or "fatal" in verdicts or verdicts.count("recovering") + verdicts.count("restored") > max_restored
+
+    def finish(self, work: NodeWork, seconds: float | None) -> None:
+        self.out.pop(work.node, None)
+        self.finished.append(work.node)
+        self.proven.update(work.proofs.values())
+        if seconds is not None:
+            self.times.add(work.cost, round(seconds))
+        if work.action == "migrate" and work.drains:
+            self.lookout.nodes.append(work.node)

@@ -1,0 +1,29 @@
+"""What the batches of a role share in the user's own play, so that the cluster is surveyed once and one report tells of them all."""
+
+import pickle
+from dataclasses import dataclass
+
+from ..model.facts import Snapshot
+from ..model.nested import Json
+from ..plan.watch import Lookout
+from .run import Run
+
+
+@dataclass
+class Play:
+    """As the last batch has left it."""
+
+    snapshot: Snapshot
+    report: Json
+    lookout: Lookout
+
+
+def of(run: Run) -> Play | None:
+    return pickle.loads(run.play_file.read_bytes()) if run.play_file and run.play_file.exists() else None
+
+
+def keep(run: Run, play: Play) -> None:
+    if run.play_file and run.is_last_batch:
+        run.play_file.unlink(missing_ok=True)
+    elif run.play_file:
+        run.play_file.write_bytes(pickle.dumps(play))
