@@ -32,8 +32,7 @@ items:
       - {apiGroups: [""], resources: [pods/log], verbs: [get]}
       - {apiGroups: [""], resources: [events], verbs: [list]}
       # RBAC cannot limit `create` by name.
-      - {apiGroups: ["", apps, coordination.k8s.io], resources: [configmaps, services, daemonsets, leases], verbs: [create]}
-      - {apiGroups: [""], resources: [services], resourceNames: [refit-sync], verbs: [delete]}
+      - {apiGroups: ["", apps, coordination.k8s.io], resources: [configmaps, daemonsets, leases], verbs: [create]}
       - {apiGroups: [coordination.k8s.io], resources: [leases], resourceNames: [refit], verbs: [patch, delete]}
       # Add kube-proxy's ConfigMap if it has another name.
       - {apiGroups: ["", apps], resources: [configmaps, daemonsets], resourceNames: [kube-proxy, kube-proxy-config, kubelet-config], verbs: [patch]}

@@ -45,11 +45,22 @@ class Journal:
     def summary(self) -> Dict[str, Any]:
         """Names each migration that can be rolled back, with what the node ran before it, and each that cannot since it was pruned."""
         origins: Dict[str, Optional[str]] = {}
-        for entry in self.entries:
+        for entry in self.above_floors():
             origins[entry["migration"]] = origins.get(entry["migration"]) or entry.get("origin")
         if self.undoing and self.undoing["boot_id"] == self.host.boot_id():
             origins.update({name: goal for name, goal in self.undoing["goal"].items() if name not in origins})
-        return {"format": FORMAT, "node": self.node, "origins": origins, "pruned": sorted(set(self._pruned or {}) - set(origins))}
+        summary = {"format": FORMAT, "node": self.node, "origins": origins, "pruned": sorted(set(self._pruned or {}) - set(origins))}
+        last = {entry["migration"]: entry for entry in self.entries}
+        optional = {
+            "floors": {entry["migration"]: entry["origin"] for entry in self.entries if _is_floor(entry)},
+            "finalized": sorted(name for name, entry in last.items() if entry["kind"] == "origin" and entry["origin"] is None),
+        }
+        return dict(summary, **{key: value for key, value in optional.items() if value})
+
+    def above_floors(self) -> List[Entry]:
+        """Returns the entries that a rollback undoes: those that follow their migration's last floor, or all where it has none."""
+        floors = {entry["migration"]: index for index, entry in enumerate(self.entries) if _is_floor(entry)}
+        return [entry for index, entry in enumerate(self.entries) if index > floors.get(entry["migration"], -1)]
 
     def pruned_of_run(self, run: str) -> List[str]:
         """Names the migrations whose share of that run was pruned, unless a later run of the same name has written."""
@@ -136,6 +147,10 @@ class Journal:
         path_state.put(self.host.locate(_FILE), _PRIVATE_FILE, io.BytesIO(text.encode()))
 
 
+def _is_floor(entry: Entry) -> bool:
+    return entry["kind"] == "origin" and bool(entry.get("floor"))
+
+
 def _load(host: Host) -> Dict[str, Any]:
     content = host.read(_FILE)
     if content is None:
@@ -173,8 +188,8 @@ def reading_or_writing(host: Host, is_writing: bool) -> Iterator[Journal]:
         yield Journal(host)
 
 
-def note_origin(host: Host, run: str, migration: str, origin: str) -> Dict[str, Any]:
-    """Records what the node ran before a migration that may write no file."""
+def note_origin(host: Host, run: str, migration: str, origin: Optional[str], is_floor: bool = False) -> Dict[str, Any]:
+    """Records what the node ran before a migration that may write no file. None records that the migration is finalized."""
     with writing(host) as log:
-        log.record(run, migration, "origin", origin=origin)
+        log.record(run, migration, "origin", origin=origin, **({"floor": True} if is_floor else {}))
     return {}

@@ -39,7 +39,9 @@ _KINDS: Dict[str, Fields] = {
     "selinux-rule": {},
     "origin": {"origin": or_null(TEXT)},
 }
-_ENTRY = chosen_by("kind", {kind: record({"run": TEXT, "migration": TEXT, **own}, {"shared": BOOLEAN}) for kind, own in _KINDS.items()})
+_ENTRY = chosen_by(
+    "kind", {kind: record({"run": TEXT, "migration": TEXT, **own}, {"shared": BOOLEAN, "floor": BOOLEAN}) for kind, own in _KINDS.items()}
+)
 _FIELDS_OF_KINDS = {name for own in _KINDS.values() for name in own}
 _HAS_FORMAT = record({"format": number_up_to(2**32 - 1)})
 _JOURNAL = record(

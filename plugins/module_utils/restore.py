@@ -26,8 +26,13 @@ def _restore(log: Journal, migrations: Optional[List[str]], run: Optional[str], 
     _refuse_pruned(log, migrations, run)
     keeps = None if run else _runtime_migration_kept(log, migrations)
     has_containerd = any(entry["migration"] == "containerd" for entry in log.entries)
+    # A run's own restore takes its floor away too.
+    above = log.entries if run else log.above_floors()
+    staying = [entry for entry in log.entries if not any(entry is other for other in above)]
 
     def is_chosen(entry: Entry) -> bool:
+        if any(entry is other for other in staying):
+            return False
         if keeps and entry.get("shared"):
             return keeps == "cgroup" and has_containerd
         return (migrations is None or entry["migration"] in migrations) and run in (None, entry["run"])

@@ -7,7 +7,7 @@ from lab.process import wait_until
 from plugins.module_utils.errors import RefitError, Refusal
 from plugins.plugin_utils.api import endpoints, objects, workloads
 from plugins.plugin_utils.migrations.cgroup import kubeadm
-from plugins.plugin_utils.migrations.kube_proxy import config, daemon_sets, merge, switch
+from plugins.plugin_utils.migrations.kube_proxy import config, daemon_sets, first_sync, merge, switch
 from plugins.plugin_utils.migrations.kube_proxy.daemon_sets import CONFIG_MAPS, DAEMON_SETS
 
 ORIGINAL, SECOND = "kube-proxy", "kube-proxy-refit-nftables"
@@ -101,7 +101,7 @@ def test_a_second_daemon_set_goes_after_an_upgrade_has_set_the_new_mode_itself(a
     move(api, "a", "nftables")
     api.request("PATCH", f"{CONFIG_MAPS}/{ORIGINAL}", {"data": api.get(f"{CONFIG_MAPS}/{SECOND}")["data"]})
     api.request("PUT", f"{DAEMON_SETS}/{ORIGINAL}", {**installation.daemon_set, "metadata": {"name": ORIGINAL}})
-    with mock.patch.object(merge, "_not_synced", return_value=None):
+    with mock.patch.object(first_sync, "not_synced", return_value=None):
         assert merge.merge(api, 120, check_mode=False)
     assert not api.find(f"{DAEMON_SETS}/{SECOND}")
     runs(api, "a", ORIGINAL)
@@ -137,7 +137,7 @@ def test_an_interrupted_merge_ends_with_the_original_objects(api, installation):
     with pytest.raises(RefitError, match="after 2 s"):
         merge.merge(api, 2, check_mode=False)
     assert api.find(f"{DAEMON_SETS}/{SECOND}")
-    with mock.patch.object(merge, "_not_synced", return_value=None):
+    with mock.patch.object(first_sync, "not_synced", return_value=None):
         assert merge.merge(api, 120, check_mode=False)
     merged = daemon_sets.load(api)
     assert (merged.daemon_set["spec"], merged.mode, merged.split) == (installation.daemon_set["spec"], "nftables", None)

@@ -5,7 +5,7 @@ import pytest
 import yaml
 
 from plugins.module_utils.proxy import cleanup, ipvs, status
-from plugins.plugin_utils.migrations.kube_proxy import config, host_files
+from plugins.plugin_utils.migrations.kube_proxy import config, first_sync, host_files
 from tests import mirror
 from tests.snapshots import ids, put, run
 
@@ -229,3 +229,41 @@ def test_a_proxy_on_another_address_is_judged_by_its_last_sync(image, synced, qu
     image.write("/metrics", "".join(f'kubeproxy_sync_proxy_rules_{name}{{ip_family="IPv4"}} {value}\n' for name, value in values.items()))
     with mirror.serving(image.root, "127.0.0.2") as (url, _asked):
         assert (status.not_synced(image.host, "nftables", urlsplit(url).port, "IPv4") is None) == is_synced
+
+
+LOADED = '"Caches are synced" controller="service config"\n"Caches are synced" controller="endpoint slice config"\n'
+VERBOSE = 'FLAG: --v="0"\n' + LOADED
+COMPLETE, FAILED = '"SyncProxyRules complete" ipFamily="IPv4"\n', '"Sync failed" ipFamily="IPv4"\n'
+
+
+@pytest.mark.parametrize(
+    ("log", "mode", "is_synced"),
+    [
+        (VERBOSE, "nftables", False),
+        (VERBOSE + COMPLETE, "nftables", True),
+        (VERBOSE + COMPLETE.replace("IPv4", "IPv6"), "nftables", False),
+        (VERBOSE + FAILED + COMPLETE, "iptables", False),
+        (VERBOSE + FAILED + COMPLETE + COMPLETE, "iptables", True),
+        (VERBOSE, "ipvs", True),
+        (VERBOSE.replace('"0"', '"1"'), "nftables", True),
+        (LOADED, "nftables", True),
+        (LOADED + FAILED, "nftables", False),
+        ("", "nftables", False),
+    ],
+)
+def test_a_log_shows_a_first_sync(log, mode, is_synced):
+    assert first_sync.shows_a_sync(log, mode, "IPv4") == is_synced
+
+
+@pytest.mark.parametrize("text", ["mode: nftables\n", "logging:\n  format: json\n", "logging:\n  verbosity: 0  # quiet\n"])
+def test_the_verbosity_is_put_back(text):
+    verbose = config.with_verbosity(text, 2)
+    assert (config.verbosity(verbose), config.with_verbosity(verbose, config.verbosity(text))) == (2, text)
+
+
+def test_a_rollback_leaves_a_node_that_the_second_switch_has_not_reached(snapshot):
+    put(snapshot, {"cluster.kube_proxy.mode": "nftables", "host.proxy.mode": "nftables", "host.journal.origins": {"kube_proxy": "ipvs"}})
+    snapshot["cluster"]["kube_proxy"]["split"] = "iptables"
+    nodes = snapshot["cluster"]["nodes"]
+    nodes["other"] = {**nodes["a"], "boot_id": "other", "labels": {"refit.k8s/kube-proxy": "iptables"}}
+    assert assess(snapshot, action="rollback").work == {}

@@ -1,9 +1,9 @@
-"""Through the role alone, with no reboot. One node goes to iptables and back; then both go to nftables, and one back after finalize."""
+"""Through the role alone, with no reboot. One node goes to iptables and back; then both go to nftables, and back after finalize."""
 
 import json
-import re
 import socket
-from datetime import datetime
+from collections import Counter
+from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
@@ -64,16 +64,27 @@ def held_open(machine):
     return outcome
 
 
-def seconds_of_overlap(machine):
-    """From when the staying proxy knew every Service to when the other was stopped, by the guest's clock."""
+def proxy_pods_by_node():
+    """Counts, in one list, the Pods of both DaemonSets."""
+    pods = cluster.get("pods", IN_KUBE_SYSTEM)["items"]
+    return Counter(pod["spec"].get("nodeName") for pod in pods if pod["metadata"]["name"].startswith("kube-proxy"))
+
+
+def sample_until_the_end_of(run):
+    samples = []
+    wait_until("finalize to end", lambda: samples.append(proxy_pods_by_node()) or not run.is_running, 1800)
+    return samples
+
+
+def first_sync(machine):
+    """Returns when the node's kube-proxy finished its first sync, by the guest's clock."""
     log = cluster.kubectl("logs", IN_KUBE_SYSTEM, "--timestamps", proxy_pod(machine)["name"])
-    synced = max(line[:19] for line in log.splitlines() if re.search("Caches are synced.*(service|endpoint slice) config", line))
-    stopped = max(
-        event["lastTimestamp"][:19]
-        for event in cluster.get("events", IN_KUBE_SYSTEM, "--field-selector=reason=Killing")["items"]
-        if event["source"]["host"] == machine.node and event["involvedObject"]["name"].startswith("kube-proxy-refit-nftables")
-    )
-    return (datetime.fromisoformat(stopped) - datetime.fromisoformat(synced)).total_seconds()
+    assert "FLAG: --" in log and "address already in use" not in log
+    return min(line[:19] for line in log.splitlines() if "SyncProxyRules complete" in line)
+
+
+def created(machine):
+    return cluster.get("pod", proxy_pod(machine)["name"], IN_KUBE_SYSTEM)["metadata"]["creationTimestamp"][:19]
 
 
 def test_a_foreign_virtual_server_blocks_nftables(switch):
@@ -146,12 +157,18 @@ def test_no_request_fails_in_finalize_while_endpoints_change(switch):
     nodes.let_leaving_web_pods_serve_for(45)
     client.start()
     wait_until("a call through each node", lambda: len({call["node"] for call in client.calls()}) == 2)
-    run, restarts = Run("refit.k8s.finalize", migrations="kube_proxy"), 0
-    while run.is_running:
-        cluster.kubectl("rollout", "restart", "deployment", "web")
-        cluster.kubectl("rollout", "status", "deployment", "web", "--timeout=600s")
-        restarts += 1
+    run, restarts = Run("refit.k8s.finalize", migrations="kube_proxy", batch_size=1), 0
+    with ThreadPoolExecutor() as pool:
+        samples = pool.submit(sample_until_the_end_of, run)
+        while run.is_running:
+            cluster.kubectl("rollout", "restart", "deployment", "web")
+            cluster.kubectl("rollout", "status", "deployment", "web", "--timeout=600s")
+            restarts += 1
     run.succeeds()
+    assert {max(sample[machine.node] for sample in samples.result()) for machine in MACHINES} == {1}
+    assert all(sample[FIRST.node] or sample[SECOND.node] for sample in samples.result())
+    earlier, later = sorted(MACHINES, key=created)
+    assert first_sync(earlier) <= created(later) <= first_sync(later)
     calls = client.calls()
     client.stop()
     print(f"{len(calls)} requests in {calls[-1]['time'] - calls[0]['time']:.0f} s, with {restarts} rollouts of the Service's Pods")
@@ -160,19 +177,29 @@ def test_no_request_fails_in_finalize_while_endpoints_change(switch):
     assert len({call["pod"] for call in calls}) >= 4
     staying = {pod["metadata"]["name"] for pod in nodes.web_pods() if "deletionTimestamp" not in pod["metadata"]}
     for machine in MACHINES:
-        # Pods that leave slowly would hide both a gap between the proxies and rules that have gone stale.
-        assert seconds_of_overlap(machine) >= 0
+        # Pods that leave slowly would hide rules that have gone stale.
         wait_until("the last rollout's Pods", lambda machine=machine: {cluster.call_web(machine) for _call in range(20)} == staying, 120)
         wait_until("the health check port", lambda machine=machine: socket.create_connection((machine.address, echo.HEALTH_PORT), 10), 60)
     names = cluster.kubectl("get", "daemonsets,configmaps,services", IN_KUBE_SYSTEM, "--output=name").split()
     assert [name for name in names if "kube-proxy" in name or "refit" in name] == ["daemonset.apps/kube-proxy", "configmap/kube-proxy"]
 
 
-def test_nftables_goes_back_to_ipvs_after_finalize(switch):
-    outcome = held_open(FIRST)
-    switch(FIRST, "ipvs").succeeds()
-    print("nftables to ipvs, a connection held open:", outcome())
-    assert [observe(machine)["kube-proxy"] for machine in MACHINES] == ["ipvs", "nftables"]
-    assert "table ip kube-proxy" not in kernel_state(FIRST)
+def test_a_rollback_of_a_second_switch_arrives_at_nftables(switch):
+    other = proxy_pod(SECOND)
+    switch(FIRST, "iptables").succeeds()
+    assert [observe(machine)["kube-proxy"] for machine in MACHINES] == ["iptables", "nftables"]
+    Run("refit.k8s.rollback", migrations="kube_proxy").succeeds()
+    # The end of the split replaces the Pod that was made during it.
+    wait_until("nftables on both", lambda: [observe(machine)["kube-proxy"] for machine in MACHINES] == ["nftables", "nftables"])
+    assert proxy_pod(SECOND) == other and "kube-ipvs0" not in kernel_state(FIRST)
     assert_services_work(FIRST)
+
+
+def test_a_rollback_with_no_second_switch_arrives_at_ipvs():
+    outcome = held_open(SECOND)
+    Run("refit.k8s.rollback", "--limit", SECOND.host, migrations="kube_proxy").succeeds()
+    print("nftables to ipvs, a connection held open:", outcome())
+    assert [observe(machine)["kube-proxy"] for machine in MACHINES] == ["nftables", "ipvs"]
+    assert "table ip kube-proxy" not in kernel_state(SECOND)
+    assert_services_work(SECOND)
     assert [nodes.boots(machine) for machine in MACHINES] == [1, 1]

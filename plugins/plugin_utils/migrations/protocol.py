@@ -129,7 +129,7 @@ class Migration(Protocol):
         return None
 
     def finalize_cluster(self, api: Api, settings: Settings, check_mode: bool) -> str:
-        """Brings the cluster's shared objects up to date, and returns the diff."""
+        """Brings the cluster's shared objects up to date, and returns the diff. Here the batch size is a number, never a percentage."""
         return ""
 
     def finalize_node(self, node: Node, facts: HostFacts, run: str) -> list[Operation]:

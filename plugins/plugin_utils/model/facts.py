@@ -8,6 +8,10 @@ from .nested import Json
 class _OptionalJournalFacts(TypedDict, total=False):
     # The migrations whose backups were pruned. None of them is in `origins`. A snapshot of 0.1.0 lacks this.
     pruned: list[str]
+    # By migration, the finalized state below which no rollback goes.
+    floors: dict[str, str]
+    # The migrations whose last entry is finalize's note.
+    finalized: list[str]
 
 
 class JournalFacts(_OptionalJournalFacts):

@@ -12,7 +12,7 @@ from ..migrations.registry import MIGRATIONS
 from ..model.facts import Snapshot
 from ..model.findings import explained
 from ..model.nested import Json
-from ..plan import assessment
+from ..plan import assessment, batches
 from ..report import details, files, model, outcome, summary, terminal, timeline
 from . import gate, marks, play, survey
 from .run import Run
@@ -24,8 +24,9 @@ def finalize_cluster(run: Run) -> Json:
     with run.recording_errors(), run.api(run.settings.verify_timeout) as api, run.keeping_lock(api):
         if run.needs_lock:
             lock.renew(api, run.holder)
-        for name in reversed(run.settings.migrations):
-            diff += MIGRATIONS[name].finalize_cluster(api, run.settings, run.check_mode)
+        settings = replace(run.settings, batch_size=str(batches.size_for(run.settings.batch_size, len(nodes.describe_all(api)))))
+        for name in reversed(settings.migrations):
+            diff += MIGRATIONS[name].finalize_cluster(api, settings, run.check_mode)
         if len(run.settings.migrations) == len(MIGRATIONS):
             for name in [name for name, node in nodes.describe_all(api).items() if node["progress"]]:
                 diff += f"Node {name} loses the annotation {progress.ANNOTATION}\n"

@@ -12,7 +12,7 @@ from ...model.settings import Settings
 from ...model.target import Target
 from ...model.work import State
 from . import choice, surroundings
-from .daemon_sets import RESIDENT_IDS, is_split_in_use
+from .daemon_sets import HANDOVER_LABEL, NO_PROXY, RESIDENT_IDS, is_split_in_use
 
 
 def installation(target: Target) -> Json:
@@ -28,7 +28,11 @@ def installation(target: Target) -> Json:
 def mode(target: Target) -> str | None:
     """As the node reports it. Where its metrics port is another, as it is configured."""
     seen, proxy = target.facts["proxy"], installation(target)
-    configured = target.node["labels"].get(PROXY_LABEL) or proxy.get("mode")
+    label = target.node["labels"].get(PROXY_LABEL)
+    if _is_left_by_finalize(target.node["labels"]) and not target.interrupted:
+        # Its rules are still those of the new mode, and the next finalize gives it a Pod.
+        label = None
+    configured = label or proxy.get("mode")
     by_the_kernel = "ipvs" if seen["ipvs_interface"] and proxy else None
     result: str | None = configured if configured == "none" else seen["mode"] or configured or by_the_kernel
     return result
@@ -93,7 +97,10 @@ def cluster_findings(cluster: Json, settings: Settings, chosen: choice.Choice, i
         if name in cluster["unread"]:
             yield finding("kube_proxy.not_checked", name, cluster["unread"][name])
     if proxy.get("split"):
-        yield finding("kube_proxy.split", "cluster", "kube-proxy runs as two DaemonSets")
+        evidence = "kube-proxy runs as two DaemonSets"
+        if left := [name for name, node in cluster["nodes"].items() if _is_left_by_finalize(node["labels"])]:
+            evidence += f", and an interrupted finalize has left {', '.join(left)} with neither. Run it again now"
+        yield finding("kube_proxy.split", "cluster", evidence)
     if proxy.get("split_overwritten"):
         yield finding(
             "kube_proxy.split_overwritten", "cluster", "the kube-proxy DaemonSet has lost the affinity that keeps it off switched nodes"
@@ -103,6 +110,10 @@ def cluster_findings(cluster: Json, settings: Settings, chosen: choice.Choice, i
             yield finding("kube_proxy.node_joined", name, f"it joined at {node['created']}, and runs {proxy['mode']} mode")
     for name in cluster.get("proxy_monitors", []) if is_pending or proxy.get("split") else ():
         yield finding("kube_proxy.monitoring", "cluster", f"{name} selects the Pods of the old DaemonSet")
+
+
+def _is_left_by_finalize(labels: dict[str, str]) -> bool:
+    return HANDOVER_LABEL in labels and labels.get(PROXY_LABEL) == NO_PROXY
 
 
 def _on_leaving_ipvs(target: Target, proxy: Json) -> Iterator[Finding]:

@@ -39,6 +39,22 @@ def to_mode(text: str, mode: str, liberal_tcp: bool) -> str:
     return document.result()
 
 
+def verbosity(text: str) -> int | None:
+    level: int | None = dig(Document("kube-proxy's config", text).data, "logging", "verbosity")
+    return level
+
+
+def with_verbosity(text: str, level: int | None) -> str:
+    """None removes the setting, and its section if that has no other."""
+    document = Document("kube-proxy's config", text)
+    section = document.data.get("logging") or {}
+    if level is not None:
+        _set_in(document, "logging", "verbosity", level)
+    elif "verbosity" in section:
+        document.remove(("logging", "verbosity") if len(section) > 1 else ("logging",))
+    return document.result()
+
+
 def mode_of(config: Json) -> str:
     return str(config.get("mode") or "iptables")
 

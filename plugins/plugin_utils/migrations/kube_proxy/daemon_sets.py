@@ -28,6 +28,8 @@ SPLIT_ANNOTATION = "refit.k8s/split"
 FORMAT = 1
 # The label of a node that neither DaemonSet serves.
 NO_PROXY = "none"
+# On a Node from when finalize takes its Pod until the next has synced. Its value is the UID of the original's Pod that has to go.
+HANDOVER_LABEL = "refit.k8s/handover"
 # By the start of a label or an annotation: who owns the object, and where its mode is set.
 _OWNERS = {
     "eks.amazonaws.com/": "an EKS add-on; set `mode` in its configuration values",
@@ -93,6 +95,24 @@ def find_second(api: Api) -> Json | None:
     return next(api.items(DAEMON_SETS, labelSelector=PROXY_LABEL), None)
 
 
+def pods_on(api: Api, node: str) -> list[Json]:
+    """Returns the node's Pods of either DaemonSet."""
+    return [pod for pod in api.items(PODS, fieldSelector=f"spec.nodeName={node}") if objects.resident_id(pod) in RESIDENT_IDS]
+
+
+def is_of_original(pod: Json) -> bool:
+    return objects.resident_id(pod) == f"DaemonSet/kube-system/{ORIGINAL}"
+
+
+def own_update_strategy(daemon_set: Json) -> Json:
+    """Returns the original's strategy as its owner has set it. A split holds it at OnDelete, unless an upgrade has set it anew."""
+    strategy: Json = daemon_set["spec"]["updateStrategy"]
+    record = dig(daemon_set, "metadata", "annotations", SPLIT_ANNOTATION)
+    if record and strategy["type"] == "OnDelete":
+        strategy = json.loads(record)["updateStrategy"]
+    return strategy
+
+
 def is_split_in_use(cluster: Json) -> bool:
     return any(PROXY_LABEL in node["labels"] for node in cluster["nodes"].values())
 
@@ -151,7 +171,12 @@ def restricted_template(api: Api, daemon_set: Json) -> Json:
         **template,
         "spec": {**template["spec"], "affinity": restricted(template["spec"].get("affinity"), {"operator": "DoesNotExist"})},
     }
-    return _first_admitted(api, ORIGINAL, [plain, _with_requests(plain)])
+    return admitted_template(api, plain)
+
+
+def admitted_template(api: Api, template: Json) -> Json:
+    """Returns this template of the original, with requests if admission wants some."""
+    return _first_admitted(api, ORIGINAL, [template, _with_requests(template)])
 
 
 def try_pod(api: Api, name: str, template: Json) -> None:
@@ -196,8 +221,6 @@ def second_daemon_set(api: Api, installation: Installation, mode: str) -> Json:
 
 
 def _obstacle(installation: Installation) -> str | None:
-    if installation.config.get("bindAddressHardFail"):
-        return "bindAddressHardFail is set, so two Pods cannot overlap in finalize"
     try:
         config.to_mode(installation.config_text, "nftables", liberal_tcp=True)
     except Refusal as refusal:

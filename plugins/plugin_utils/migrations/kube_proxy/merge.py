@@ -1,42 +1,43 @@
 """Back to one DaemonSet and one ConfigMap, under their own names. It can be interrupted and run again."""
 
-import re
+from dataclasses import replace
 
 from ....module_utils.errors import Refusal
 from ....module_utils.waiting import wait_until_clear
-from ...api import nodes, objects
+from ...api import objects
 from ...api.client import Api
-from ...api.errors import ApiError
 from ...api.objects import PROXY_LABEL
 from ...formats.yaml_text import Document
 from ...model.nested import Json, dig
-from . import config, daemon_sets, services
-from .daemon_sets import CONFIG_MAPS, DAEMON_SETS, ORIGINAL, PODS
+from . import config, daemon_sets, first_sync
+from .daemon_sets import CONFIG_MAPS, DAEMON_SETS, HANDOVER_LABEL, ORIGINAL, PODS, Installation
+from .handover import Handover
 
 
-def merge(api: Api, timeout: int, check_mode: bool) -> bool:
+def merge(api: Api, timeout: int, check_mode: bool, batch_size: int = 1) -> bool:
+    """Returns whether there was a split to end."""
     installation = daemon_sets.load(api)
     if not installation or not (record := installation.split or _overwritten_split(api, installation)):
         return False
     if undo_unused_split(api, timeout, check_mode):
         return True
-    labels = {node: described["labels"].get(PROXY_LABEL) for node, described in nodes.describe_all(api).items()}
-    if installation.mode != record["mode"]:
-        unswitched = {pod["spec"].get("nodeName") or "a new node" for pod in _original_pods(api)}
-        if unswitched := unswitched | {node for node, label in labels.items() if label == daemon_sets.NO_PROXY}:
-            raise Refusal("finalize.node_not_done", f"{', '.join(sorted(unswitched))} not on kube-proxy's {record['mode']} mode yet")
-        text = _agreed_config(api, installation, record["mode"])
+    mode, text = record["mode"], None
+    if installation.mode != mode:
+        _require_all_switched(api, mode)
+        text = _agreed_config(api, installation, mode)
     if check_mode:
         return True
-    if installation.mode != record["mode"]:
+    if text:
         api.modify(
             f"{CONFIG_MAPS}/{installation.config_map['metadata']['name']}", lambda _current: {"data": {installation.config_key: text}}
         )
+    first_sync.raise_verbosity(api, installation)
+    _take_from_second(api, installation, Handover(api, mode, batch_size, timeout))
     api.modify(f"{DAEMON_SETS}/{ORIGINAL}", lambda current: _unrestriction(current, record))
-    # Both DaemonSets run in the same mode for a moment, so that no node is ever without a proxy that has synced.
-    synced: set[str] = set()
-    wait_until_clear(lambda: _not_synced(api, synced), timeout, interval=2)
-    _end_split(api, record["mode"], [node for node, label in labels.items() if label], timeout)
+    if dig(record, "updateStrategy", "type") == "RollingUpdate":
+        # Left to the DaemonSet controller, this restart would go on as soon as a Pod is Ready, long before it has synced.
+        Handover(api, mode, batch_size, timeout).run(_nodes_with_outdated_pods(api, timeout))
+    _end_split(api, installation, record, timeout)
     return True
 
 
@@ -49,11 +50,11 @@ def undo_unused_split(api: Api, timeout: int, check_mode: bool = False) -> bool:
         return False
     if not check_mode:
         api.modify(f"{DAEMON_SETS}/{ORIGINAL}", lambda current: _unrestriction(current, record))
-        _end_split(api, record["mode"], [], timeout)
+        _end_split(api, installation, record, timeout)
     return True
 
 
-def _overwritten_split(api: Api, installation: daemon_sets.Installation) -> Json | None:
+def _overwritten_split(api: Api, installation: Installation) -> Json | None:
     """An upgrade that replaced the DaemonSet has taken the record and the affinity with it, and left the second one."""
     second = daemon_sets.find_second(api)
     return (
@@ -61,7 +62,7 @@ def _overwritten_split(api: Api, installation: daemon_sets.Installation) -> Json
     )
 
 
-def _agreed_config(api: Api, installation: daemon_sets.Installation, mode: str) -> str:
+def _agreed_config(api: Api, installation: Installation, mode: str) -> str:
     name = daemon_sets.second_name(mode)
     text: str = api.get(f"{CONFIG_MAPS}/{name}")["data"][installation.config_key]
     if Document(name, text).data not in [
@@ -74,27 +75,82 @@ def _agreed_config(api: Api, installation: daemon_sets.Installation, mode: str) 
     return text
 
 
+def _require_all_switched(api: Api, mode: str) -> None:
+    unswitched = {pod["spec"].get("nodeName") or "a new node" for pod in _original_pods(api)}
+    unswitched.update(_nodes_with(api, f"{PROXY_LABEL}={daemon_sets.NO_PROXY}"))
+    if unswitched:
+        raise Refusal("finalize.node_not_done", f"{', '.join(sorted(unswitched))} not on kube-proxy's {mode} mode yet")
+
+
+def _requests(api: Api, daemon_set: Json) -> Json | None:
+    """Returns a patch with requests, if a policy that is newer than the split refuses the original's Pods without them."""
+    template = daemon_sets.admitted_template(api, daemon_set["spec"]["template"])
+    return None if template == daemon_set["spec"]["template"] else {"spec": {"template": template}}
+
+
+def _take_from_second(api: Api, installation: Installation, handover: Handover) -> None:
+    is_restricted = daemon_sets.is_restricted(installation.daemon_set)
+    if is_restricted or _nodes_with(api, PROXY_LABEL):
+        api.modify(f"{DAEMON_SETS}/{ORIGINAL}", lambda current: _requests(api, current))
+        _wait_for_controller(api, handover.timeout)
+        if (second := daemon_sets.find_second(api)) and not objects.is_leaving(second):
+            handover = replace(handover, way_back="instead" if is_restricted else "beside")
+    handover.resume()
+    handover.run(_nodes_with(api, PROXY_LABEL))
+    if left := _nodes_with(api, PROXY_LABEL):
+        raise Refusal(
+            "finalize.node_not_done",
+            f"{', '.join(left)} not handed over from the DaemonSet {daemon_sets.second_name(handover.mode)}. "
+            "Run finalize again once each is Ready or deleted",
+        )
+
+
+def _nodes_with(api: Api, selector: str) -> list[str]:
+    return sorted(node["metadata"]["name"] for node in api.items("/api/v1/nodes", labelSelector=selector))
+
+
+def _wait_for_controller(api: Api, timeout: int) -> None:
+    """Until the controller has seen a new template, it makes Pods from the old one."""
+
+    def unseen() -> str | None:
+        daemon_set = api.get(f"{DAEMON_SETS}/{ORIGINAL}")
+        is_seen = daemon_set["status"].get("observedGeneration") == daemon_set["metadata"]["generation"]
+        return None if is_seen else f"the controller has not seen the change to the DaemonSet {ORIGINAL}"
+
+    wait_until_clear(unseen, timeout)
+
+
+def _nodes_with_outdated_pods(api: Api, timeout: int) -> list[str]:
+    """Names the nodes whose Pods a rolling update would replace, if none is under way already."""
+    _wait_for_controller(api, timeout)
+    daemon_set = api.get(f"{DAEMON_SETS}/{ORIGINAL}")
+    if daemon_set["spec"]["updateStrategy"]["type"] != "OnDelete":
+        return []
+    generation = dig(daemon_set, "metadata", "annotations", "deprecated.daemonset.template.generation")
+    outdated = [pod for pod in _original_pods(api) if dig(pod, "metadata", "labels", "pod-template-generation") != generation]
+    return sorted({pod["spec"]["nodeName"] for pod in outdated if pod["spec"].get("nodeName")})
+
+
 def remove_second(api: Api, mode: str, timeout: int) -> None:
-    name, has_health_ports = daemon_sets.second_name(mode), services.has_health_check_ports(api)
-
-    def still_there() -> str | None:
-        found = api.find(f"{DAEMON_SETS}/{name}")
-        # The Pod that stays could not open these ports beside the other, and tries again only at a sync, which may be an hour away.
-        if has_health_ports:
-            services.prompt_a_sync(api)
-        return f"DaemonSet {name} is still there" if found else None
-
+    name = daemon_sets.second_name(mode)
     api.delete(f"{DAEMON_SETS}/{name}", propagationPolicy="Foreground")
-    wait_until_clear(still_there, timeout)
+    wait_until_clear(lambda: f"DaemonSet {name} is still there" if api.find(f"{DAEMON_SETS}/{name}") else None, timeout)
     api.delete(f"{CONFIG_MAPS}/{name}")
 
 
-def _end_split(api: Api, mode: str | None, labelled: list[str], timeout: int) -> None:
-    if mode:
-        remove_second(api, mode, timeout)
-    for node in labelled:
-        daemon_sets.set_label(api, node, None)
-    api.modify(f"{DAEMON_SETS}/{ORIGINAL}", lambda _current: {"metadata": {"annotations": {daemon_sets.SPLIT_ANNOTATION: None}}})
+def _end_split(api: Api, installation: Installation, record: Json, timeout: int) -> None:
+    """Removes all that is refit's. The record goes last, since a later run finds the rest by it."""
+    first_sync.restore_verbosity(api, installation)
+    for node in _nodes_with(api, HANDOVER_LABEL):
+        api.modify(f"/api/v1/nodes/{node}", lambda _current: {"metadata": {"labels": {HANDOVER_LABEL: None}}})
+    if record["mode"]:
+        remove_second(api, record["mode"], timeout)
+
+    def patch(daemon_set: Json) -> Json:
+        spec = {"updateStrategy": daemon_sets.own_update_strategy(daemon_set)}
+        return {"metadata": {"annotations": {daemon_sets.SPLIT_ANNOTATION: None}}, "spec": spec}
+
+    api.modify(f"{DAEMON_SETS}/{ORIGINAL}", patch)
 
 
 def _unrestriction(daemon_set: Json, record: Json) -> Json | None:
@@ -105,25 +161,8 @@ def _unrestriction(daemon_set: Json, record: Json) -> Json | None:
     if affinity is not None:
         of_nodes = affinity.get("nodeAffinity")
         affinity = {**affinity, "nodeAffinity": None if of_nodes is None else {daemon_sets.REQUIRED: None, **of_nodes}}
-    return {"spec": {"updateStrategy": record["updateStrategy"], "template": {"spec": {"affinity": affinity}}}}
+    return {"spec": {"template": {"spec": {"affinity": affinity}}}}
 
 
 def _original_pods(api: Api) -> list[Json]:
-    return [pod for pod in api.items(PODS) if objects.resident_id(pod) == f"DaemonSet/kube-system/{ORIGINAL}"]
-
-
-def _not_synced(api: Api, synced: set[str]) -> str | None:
-    """A Pod is Ready long before it has synced, and its ports still answer for the other Pod, so only its log tells."""
-    daemon_set = api.get(f"{DAEMON_SETS}/{ORIGINAL}")
-    status, pods = daemon_set["status"], _original_pods(api)
-    if status.get("observedGeneration") != daemon_set["metadata"]["generation"] or len(pods) < status["desiredNumberScheduled"]:
-        return f"DaemonSet {ORIGINAL} has not made all its Pods"
-    for pod in [pod for pod in pods if pod["metadata"]["uid"] not in synced]:
-        try:
-            log = api.text("GET", f"{PODS}/{pod['metadata']['name']}/log", query={"limitBytes": 1 << 20}) if objects.is_ready(pod) else ""
-        except ApiError as error:
-            return str(error)
-        if not all(re.search(f"Caches are synced.*{kind} config", log) for kind in ("service", "endpoint slice")):
-            return f"Pod {objects.full_name(pod)} on {dig(pod, 'spec', 'nodeName')} has not synced"
-        synced.add(pod["metadata"]["uid"])
-    return None
+    return [pod for pod in api.items(PODS) if daemon_sets.is_of_original(pod)]

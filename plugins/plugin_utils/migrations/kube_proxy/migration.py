@@ -6,11 +6,11 @@ from typing import Any
 
 from ...api.client import Api
 from ...api.dry_runs import DryRun
-from ...api.objects import PROXY_LABEL
 from ...api.reads import Reads
 from ...model.facts import HostFacts, Snapshot
 from ...model.findings import Finding
 from ...model.nested import Json, dig
+from ...model.node import Node, Operation
 from ...model.reading import Reading
 from ...model.rehearsal import Rehearsal
 from ...model.settings import Settings
@@ -18,7 +18,7 @@ from ...model.target import Target
 from ...model.work import Action, Change, Disruption, NodeWork
 from ..protocol import Migration, Remedy
 from ..steps import Job, Slot, Step
-from . import checks, choice, config, daemon_sets, dry_runs, host_files, merge, steps, surroundings
+from . import checks, choice, config, daemon_sets, dry_runs, host_files, merge, origins, steps, surroundings
 
 
 class KubeProxy(Migration):
@@ -62,16 +62,16 @@ class KubeProxy(Migration):
         return checks.goal(target)
 
     def can_roll_back(self, target: Target) -> bool:
-        # A node that has gone back to ipvs after finalize has a label, and nothing to undo.
-        return super().can_roll_back(target) or target.node["labels"].get(PROXY_LABEL, "ipvs") != "ipvs"
+        return origins.can_roll_back(target)
 
     def origin(self, target: Target, recorded: str | None) -> str | None:
         return recorded or checks.installation(target).get("mode")
 
     def change(self, target: Target, action: Action, change: Change) -> Change:
         installation = checks.installation(target)
-        details = steps.Details(installation.get("kind"), installation.get("metrics_port"))
-        return replace(change, details=details, leaving_pods=tuple(daemon_sets.RESIDENT_IDS))
+        floor = origins.new_floor(target, action, change)
+        details = steps.Details(installation.get("kind"), installation.get("metrics_port"), floor)
+        return replace(change, origin=floor or change.origin, details=details, leaving_pods=tuple(daemon_sets.RESIDENT_IDS))
 
     def node_edits(self, facts: HostFacts) -> Any:
         return facts["proxy"]["own_installation"]
@@ -89,7 +89,16 @@ class KubeProxy(Migration):
         merge.undo_unused_split(api, settings.verify_timeout)
 
     def finalize_cluster(self, api: Api, settings: Settings, check_mode: bool) -> str:
-        return "kube-proxy is one DaemonSet again, in the new mode\n" if merge.merge(api, settings.verify_timeout, check_mode) else ""
+        if not merge.merge(api, settings.verify_timeout, check_mode, int(settings.batch_size)):
+            return ""
+        return "kube-proxy is one DaemonSet again, in the new mode\n"
+
+    def finalize_node(self, node: Node, facts: HostFacts, run: str) -> list[Operation]:
+        if not facts["proxy"]["own_installation"] or not origins.awaits_finalize(facts["journal"]):
+            return []
+        return [
+            Operation("Note that kube-proxy's switch is finalized", "note_origin", {"run": run, "migration": self.name, "origin": None})
+        ]
 
     def runs(self, target: Target) -> Json:
         return {self.name: checks.mode(target)}

@@ -28,6 +28,8 @@ class Details:
     # daemon_set, unit or static_pod
     kind: str | None
     metrics_port: int | None
+    # The mode that the journal has yet to note as the end of a rollback.
+    floor: str | None = None
 
 
 def for_slot(slot: Slot, job: Job) -> list[Step]:
@@ -39,9 +41,8 @@ def for_slot(slot: Slot, job: Job) -> list[Step]:
     if slot == Slot.DRAINED and not is_own and work.first_phase == "drain" and work.is_ready and job.direction != "restore":
         # Otherwise the old kube-proxy would start once more after the restart.
         return [Call("Take kube-proxy off the node", partial(_switch, work.node, NO_PROXY, timeout))]
-    if slot == Slot.STOPPED and is_own:
-        arguments = {**vars(details), "mode": job.goal, "node_ports": services.node_ports(job.api), "timeout": timeout}
-        return [Operation("Stop the node's own kube-proxy", "proxy_stop", arguments)]
+    if slot == Slot.STOPPED:
+        return _before_edits(job, is_own)
     if slot == Slot.EDIT and not job.is_undo:
         return _edits(job, is_own)
     if slot == Slot.RUNNING and is_own:
@@ -57,6 +58,18 @@ def for_slot(slot: Slot, job: Job) -> list[Step]:
 
 def clean_up(api: Api, node: Node, timeout: int) -> None:
     node.visit([Operation("Remove the old mode's rules", "proxy_clean_up", {"node_ports": services.node_ports(api), "timeout": timeout})])
+
+
+def _before_edits(job: Job, is_own: bool) -> list[Step]:
+    details: Details = job.change.details
+    steps: list[Step] = []
+    if details.floor and job.direction != "restore":
+        arguments: Json = {"run": job.work.run, "migration": job.change.migration, "origin": details.floor, "is_floor": True}
+        steps.append(Operation("Note kube-proxy's finalized mode", "note_origin", arguments))
+    if is_own:
+        arguments = {"kind": details.kind, "metrics_port": details.metrics_port, "mode": job.goal, "timeout": job.settings.verify_timeout}
+        steps.append(Operation("Stop the node's own kube-proxy", "proxy_stop", {**arguments, "node_ports": services.node_ports(job.api)}))
+    return steps
 
 
 def _edits(job: Job, is_own: bool) -> list[Step]:

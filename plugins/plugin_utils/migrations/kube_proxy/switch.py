@@ -97,9 +97,8 @@ def _restrict(api: Api, mode: str | None) -> None:
             record = json.loads(daemon_set["metadata"]["annotations"][daemon_sets.SPLIT_ANNOTATION])
             annotations = {daemon_sets.SPLIT_ANNOTATION: json.dumps({**record, "mode": mode})}
             return None if record["mode"] == mode else {"metadata": {"annotations": annotations}}
-        spec = daemon_set["spec"]
-        affinity = dig(spec, "template", "spec", "affinity")
-        record = {"format": daemon_sets.FORMAT, "mode": mode, "affinity": affinity, "updateStrategy": spec["updateStrategy"]}
+        affinity, strategy = dig(daemon_set, "spec", "template", "spec", "affinity"), daemon_sets.own_update_strategy(daemon_set)
+        record = {"format": daemon_sets.FORMAT, "mode": mode, "affinity": affinity, "updateStrategy": strategy}
         # In one patch: a new template under RollingUpdate would restart every Pod.
         return {
             "metadata": {"annotations": {daemon_sets.SPLIT_ANNOTATION: json.dumps(record)}},
