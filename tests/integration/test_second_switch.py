@@ -87,3 +87,17 @@ def test_finalize_takes_up_a_node_that_it_has_left_without_a_proxy(site, roll, a
     assert mode_of(site) is None
     roll("finalize").completes()
     assert mode_of(site) == "nftables" and HANDOVER_LABEL not in site.cluster.node("one")["metadata"]["labels"]
+
+
+def test_a_unit_gets_back_the_file_that_it_had_before_the_second_switch(site, roll):
+    unit, host = "/etc/systemd/system/kube-proxy.service", site.node.image.host
+    site.node.image.write(unit, "[Service]\nExecStart=/usr/local/bin/kube-proxy --proxy-mode=ipvs\n")
+    site.node._set(own_proxy="ipvs")
+    site.node.sync()
+    roll("migrate", kube_proxy_mode="nftables").completes()
+    roll("finalize").completes()
+    finalized = host.text(unit)
+    roll("migrate", kube_proxy_mode="iptables").completes()
+    assert mode_of(site) == "iptables"
+    roll("rollback").completes()
+    assert (mode_of(site), host.text(unit)) == ("nftables", finalized)

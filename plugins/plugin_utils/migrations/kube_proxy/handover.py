@@ -13,7 +13,7 @@ from ...api.errors import ApiError
 from ...api.objects import PROXY_LABEL
 from ...model.nested import Json, dig
 from . import daemon_sets, first_sync
-from .daemon_sets import HANDOVER_LABEL, NO_PROXY, ORIGINAL, PODS
+from .daemon_sets import HANDOVER_LABEL, NO_PROXY, ORIGINAL, PODS, Installation
 
 _NODES = "/api/v1/nodes"
 # The handover label's value where no Pod of the original has to go.
@@ -27,6 +27,7 @@ class Handover:
     """All progress is in the Nodes' labels, so a later run goes on where this one has stopped."""
 
     api: Api
+    installation: Installation
     mode: str
     batch_size: int
     timeout: int
@@ -49,6 +50,9 @@ class Handover:
             self._hand_over(batch)
 
     def _hand_over(self, batch: list[str]) -> None:
+        if not batch:
+            return
+        first_sync.raise_verbosity(self.api, self.installation)
         unconfirmed = list(batch)
         try:
             for name in batch:

@@ -31,12 +31,12 @@ def merge(api: Api, timeout: int, check_mode: bool, batch_size: int = 1) -> bool
         api.modify(
             f"{CONFIG_MAPS}/{installation.config_map['metadata']['name']}", lambda _current: {"data": {installation.config_key: text}}
         )
-    first_sync.raise_verbosity(api, installation)
-    _take_from_second(api, installation, Handover(api, mode, batch_size, timeout))
+    handover = Handover(api, installation, mode, batch_size, timeout)
+    _take_from_second(api, installation, handover)
     api.modify(f"{DAEMON_SETS}/{ORIGINAL}", lambda current: _unrestriction(current, record))
     if dig(record, "updateStrategy", "type") == "RollingUpdate":
         # Left to the DaemonSet controller, this restart would go on as soon as a Pod is Ready, long before it has synced.
-        Handover(api, mode, batch_size, timeout).run(_nodes_with_outdated_pods(api, timeout))
+        handover.run(_nodes_with_outdated_pods(api, timeout))
     _end_split(api, installation, record, timeout)
     return True
 
