@@ -112,7 +112,7 @@ class Roll:
             mock.patch.object(runner, "named", self._named),
             mock.patch.object(Run, "api", lambda _run, patience: contextlib.nullcontext((api or site.api).with_patience(patience))),
             mock.patch.object(files, "write", files.write if reports else mock.Mock()),
-            mock.patch.object(rehearsal, "findings", rehearsal.findings if reports else mock.Mock(return_value=[])),
+            mock.patch.object(rehearsal, "findings", rehearsal.findings if reports else mock.Mock(return_value={})),
             mock.patch.object(Survey, "_list", Survey._list if reports else mock.Mock(return_value=[])),
             # The kubelet acts whenever refit would wait for it.
             mock.patch.object(waiting, "time", mock.Mock(monotonic=time.monotonic, sleep=self._wait)),
@@ -136,7 +136,7 @@ class Roll:
         return "".join(result["diff"]["prepared"] for result in self.results if "diff" in result)
 
     def completes(self):
-        assert not self.is_killed and not self.run.has_failed, self.run.error or self.state.failure
+        assert not self.is_killed and not self.run.has_failed, self.run.ledger.error or self.state.failure
         return self
 
     def _play(self):

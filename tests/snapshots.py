@@ -110,7 +110,7 @@ def report_after(before, after, phases, command="migrate", failures=None):
     hosts = {
         host: outcome.Ending(work, work.node in phases, (failures or {}).get(work.node)) for host, work in run(before, command).work.items()
     }
-    ended = {**outcome.of_run(command, hosts, [], None), "id": "run", "holder": "me", "check_mode": False, "etcd_snapshot": None}
+    ended = {**outcome.of_run(command, hosts, [], None, {}), "id": "run", "holder": "me", "check_mode": False, "etcd_snapshot": None}
     return model.after_run(report_of(before, command), model.build(command, after, run(after), settings_of()), ended, phases)
 
 
