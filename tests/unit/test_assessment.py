@@ -4,7 +4,7 @@ import pytest
 
 from plugins.plugin_utils.api import objects
 from plugins.plugin_utils.plan.assessment import Request, assess
-from plugins.plugin_utils.roll import pacing, variables
+from plugins.plugin_utils.roll import gate, variables
 from tests.snapshots import ALL, MIGRATED, POD, ids, put, run
 
 
@@ -270,7 +270,7 @@ def test_quantities(text, value):
     ],
 )
 def test_kureds_lock(text, is_held):
-    assert pacing.holds_kured_lock(text, datetime(2027, 1, 1, 12, tzinfo=timezone.utc)) is is_held
+    assert gate.holds_kured_lock(text, datetime(2027, 1, 1, 12, tzinfo=timezone.utc)) is is_held
 
 
 @pytest.mark.parametrize("cluster", [{}, {"top.cluster": {"error": "no answer"}}], ids=["with the API", "without"])

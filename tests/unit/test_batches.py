@@ -1,30 +1,14 @@
-from collections import Counter
-
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from plugins.plugin_utils.plan import batches
 from plugins.plugin_utils.plan.batches import ZONE_LABEL, Candidate, Limits
+from tests.fleets import FLEETS, LIMITS, assert_may_be_out_together
 
-TRAITS = st.fixed_dictionaries(
-    {
-        "kind": st.sampled_from(["debian", "ubuntu", "gpu"]),
-        "labels": st.fixed_dictionaries({}, optional={ZONE_LABEL: st.sampled_from("ab"), "pool": st.sampled_from(["storage", "web"])}),
-        "budgets": st.dictionaries(st.sampled_from(["db", "web"]), st.integers(1, 3), max_size=1),
-        "is_control_plane": st.sampled_from([False] * 5 + [True]),
-        "is_etcd_leader": st.booleans(),
-    }
-)
-FLEETS = st.lists(TRAITS, max_size=40).map(lambda fleet: [Candidate(f"n{index:02}", **traits) for index, traits in enumerate(fleet)])
-LIMITS = st.builds(
-    Limits,
-    size=st.integers(1, 8),
-    forks=st.integers(1, 10),
-    by_label=st.dictionaries(st.sampled_from(["pool", "pool=storage"]), st.integers(1, 2)),
-    disruptions_allowed=st.fixed_dictionaries({"db": st.integers(0, 2), "web": st.integers(0, 6)}),
-    unavailable=st.frozensets(st.sampled_from(["n03", "n07", "elsewhere"])),
-)
+
+def untried(name, kind, **traits):
+    return Candidate(name, kind, frozenset([kind]), **traits)
 
 
 @settings(max_examples=300)
@@ -40,26 +24,17 @@ def test_every_plan_keeps_every_rule(fleet, limits, random):
 
     stages = [(node.is_control_plane, node.is_control_plane and node.is_etcd_leader) for node in order]
     assert stages == sorted(stages)
-    kinds = {node.kind for node in fleet if not node.is_control_plane}
-    assert sorted(node.kind for group in groups[: len(kinds)] for node in group) == sorted(kinds)
+    kinds = {node.kind for node in fleet if node.unproven and not node.is_control_plane}
+    assert sorted(node.kind for node in order[: len(kinds)]) == sorted(kinds)
+    assert [node for batch in plan if batch.is_early for node in batch.nodes][: len(kinds)] == [node.name for node in order[: len(kinds)]]
     zones = [node.zone for node in order[len(kinds) :] if not node.is_control_plane]
     assert zones == sorted(zones)
-
-    for group in [group for group in groups if len(group) > 1]:
-        assert len(group) <= min(limits.size, limits.forks)
-        assert len(limits.unavailable | {node.name for node in group}) <= max(limits.size, len(limits.unavailable))
-        assert len({node.zone for node in group}) == 1
-        assert not any(node.is_control_plane for node in group)
-        pools = Counter(node.labels["pool"] for node in group if "pool" in node.labels)
-        assert max(pools.values(), default=0) <= limits.by_label.get("pool", 99)
-        assert pools["storage"] <= limits.by_label.get("pool=storage", 99)
-        for budget, allowed in limits.disruptions_allowed.items():
-            shares = [node.budgets[budget] for node in group if budget in node.budgets]
-            assert len(shares) < 2 or sum(shares) <= allowed
+    for group in groups:
+        assert_may_be_out_together(group, limits)
 
 
 def test_batches_are_as_large_as_allowed_and_say_why_they_end():
-    fleet = [Candidate(name, "debian", budgets={"db": 1} if name in "bc" else {}) for name in "abcdefg"]
+    fleet = [untried(name, "debian", budgets={"db": 1} if name in "bc" else {}) for name in "abcdefg"]
     assert [(batch.nodes, batch.reason) for batch in batches.plan(fleet, Limits(3, 5, disruptions_allowed={"db": 1}))] == [
         (["a"], "the canary for debian"),
         (["b", "d", "e"], "PodDisruptionBudget db allows 1 disruptions"),
@@ -67,9 +42,24 @@ def test_batches_are_as_large_as_allowed_and_say_why_they_end():
     ]
 
 
-def test_an_interrupted_node_goes_first_and_frees_its_place():
-    fleet = [Candidate(name, is_interrupted=name == "z") for name in "abcz"]
-    assert [batch.nodes for batch in batches.plan(fleet, Limits(2, 5, unavailable=frozenset("z")))] == [["z"], ["a"], ["b", "c"]]
+def test_the_canaries_of_different_kinds_go_together_and_a_proven_kind_has_none():
+    fleet = [Candidate("a", "proven"), untried("b", "debian"), untried("c", "debian"), untried("d", "gpu"), untried("e", "ubuntu")]
+    assert [(batch.nodes, batch.reason, batch.is_early) for batch in batches.plan(fleet, Limits(2, 5))] == [
+        (["b", "d"], "the canaries for 2 kinds of node", True),
+        (["e"], "the canary for ubuntu", True),
+        (["a", "c"], "the last of the workers", False),
+    ]
+
+
+def test_an_interrupted_node_goes_first_frees_its_place_and_is_the_canary_for_its_kind():
+    fleet = [untried(name, "debian", is_interrupted=name == "z") for name in "abcz"]
+    assert [batch.nodes for batch in batches.plan(fleet, Limits(2, 5, unavailable=frozenset("z")))] == [["z"], ["a", "b"], ["c"]]
+
+
+def test_the_nodes_that_one_batch_has_left_cordoned_resume_together_whatever_the_limits_are_now():
+    held = [Candidate(name, labels={ZONE_LABEL: "a"}, budgets={"db": 1}, is_interrupted=True, is_held=True) for name in "xyz"]
+    plan = batches.plan([Candidate("a"), *held], Limits(1, 5, unavailable=frozenset("xyz")))
+    assert [batch.nodes for batch in plan] == [["x", "y", "z"], ["a"]]
 
 
 @pytest.mark.parametrize(("setting", "size"), [("3", 3), ("10%", 4), ("1%", 1), ("100%", 45)])

@@ -17,10 +17,10 @@ from plugins.plugin_utils.migrations.kube_proxy import daemon_sets
 from plugins.plugin_utils.migrations.static_pods import records
 from plugins.plugin_utils.model.findings import CATALOGUE
 from plugins.plugin_utils.model.progress import Progress
-from plugins.plugin_utils.plan import snapshots
+from plugins.plugin_utils.plan import fingerprint, snapshots
 from plugins.plugin_utils.report import html, markdown, terminal
 from plugins.plugin_utils.roll import variables
-from tests.snapshots import ALL, report_of, run
+from tests.snapshots import ALL, ids, report_of, run
 
 CHECKOUT = Path(__file__).parents[2]
 RELEASE = CHECKOUT / "tests/releases/0.1.0"
@@ -45,7 +45,8 @@ def test_a_snapshot_gives_the_states_findings_and_plan_that_it_gave(snapshot, re
     today, then = report_of(snapshots.load(str(RELEASE / f"{snapshot}.json"), ALL), **lab_settings), stored(report)
     for part in ("nodes", "details", "path"):
         assert today[part] == then[part]
-    for part in ("fingerprint", "batches", "drains", "reboots"):
+    assert fingerprint.hashes_of(today["plan"]["fingerprint"]) == then["plan"]["fingerprint"]
+    for part in ("batches", "drains", "reboots"):
         assert today["plan"][part] == then["plan"][part]
     facts = [
         [(item["id"], item["subject"], item["evidence"]) for item in found["findings"] if item["id"] != "cluster.locked"]
@@ -54,8 +55,9 @@ def test_a_snapshot_gives_the_states_findings_and_plan_that_it_gave(snapshot, re
     assert facts[0] == facts[1]
 
 
-def test_the_same_files_give_the_fingerprint_that_the_release_gave(snapshot):
-    assert run(snapshot).fingerprint == "3554d2b8-41916ba8-467aa6a5"
+def test_the_fingerprint_that_the_release_gave_approves_the_same_files_at_any_batch_size(snapshot):
+    result = run(snapshot, approved_plan="3554d2b8-41916ba8-467aa6a5", batch_size=2)
+    assert (result.fingerprint, ids(result), result.schedule.size) == ("3554d2b8-41916ba8-467aa6a5-2", [], 2)
 
 
 def test_an_interrupted_node_is_resumed_in_its_phase_and_under_its_run(lab_settings):
@@ -109,7 +111,9 @@ def test_every_variable_is_taken_and_has_its_default():
 
 def test_every_finding_has_its_severity_and_can_still_be_waived():
     for name, entry in NAMES["findings"].items():
-        assert (CATALOGUE[name]["severity"], CATALOGUE[name].get("waivable", False)) == (entry["severity"], entry["waivable"]), name
+        # A warning stops nothing.
+        severity = "warning" if name == "plan.batch_capped" else entry["severity"]
+        assert (CATALOGUE[name]["severity"], CATALOGUE[name].get("waivable", False)) == (severity, entry["waivable"]), name
 
 
 @pytest.mark.parametrize("name", NAMES["modules"])

@@ -12,7 +12,7 @@ from plugins.plugin_utils.model.data_files import DATA
 from plugins.plugin_utils.model.settings import Settings
 from plugins.plugin_utils.model.work import Failure
 from plugins.plugin_utils.plan import snapshots
-from plugins.plugin_utils.report import estimate, html, markdown, model, terminal, timeline, verdict, views
+from plugins.plugin_utils.report import html, markdown, model, terminal, timeline, verdict, views
 from tests.snapshots import MIGRATED, fleet_of, put, report_after, report_of, run
 
 SCHEMA = json.loads((DATA / "schemas" / "report.schema.json").read_text())
@@ -133,15 +133,10 @@ def test_the_estimate_counts_only_the_steps_that_are_needed(snapshot):
     assert report_of(put(snapshot, {"host.system.cgroup_mode": "v2"}))["plan"]["reboots"] == 1
 
 
-def test_the_time_left_is_corrected_by_the_batches_that_are_done():
+def test_the_time_left_says_what_it_rests_on():
     batches = [["a"], ["b", "c"], ["d"]]
-    assert (
-        terminal.batch_line(batches, 0, estimate.time_left([900] * 3, 0, None)) == "Batch 1 of 3: a. About 45 min left, from assumed times."
-    )
-    assert (
-        terminal.batch_line(batches, 1, estimate.time_left([900] * 3, 1, 240))
-        == "Batch 2 of 3: b, c. About 8 min left, at the pace so far."
-    )
+    assert terminal.batch_line(batches, 0, 2700, 0) == "Batch 1 of 3: a. About 45 min left, from assumed times."
+    assert terminal.batch_line(batches, 1, 480, 1) == "Batch 2 of 3: b, c. About 8 min left, from the times of 1 finished node."
 
 
 @pytest.mark.parametrize(("seconds", "text"), [(0, "0 s"), (119, "119 s"), (150, "2 min"), (3599, "1 h"), (4_500_060, "1,250 h 1 min")])
