@@ -2,7 +2,7 @@
 export REFIT_CACHE ?= $(HOME)/.cache/refit-k8s
 PYTHON ?= python3
 NAME ?= default
-PARTS ?= scale hosts node apart
+PARTS ?= scale hosts pacing traffic node apart window
 
 VENV := $(REFIT_CACHE)/venv-$(shell cat requirements.txt requirements-dev.txt | cksum | cut -d' ' -f1)
 WORK ?= $(REFIT_CACHE)/work-$(shell pwd | cksum | cut -d' ' -f1)
@@ -37,9 +37,11 @@ test-all: test oldest newest browser
 	set -e; for name in $(OTHER_SCENARIOS); do $(MAKE) scenario NAME=$$name; done
 	$(LAB) run python -m lab demo
 
-# On the two fleet nodes that the scenario `resume` states.
+# On the two nodes that the scenario `resume` states, and the window on the five of `fleet`.
+BENCH = $(if $(2),$(IN_COPY) REFIT_LAB_SCENARIO=$(1) python -m lab run python -m tools.benchmarks $(2))
 bench: collection
-	$(IN_COPY) REFIT_LAB_SCENARIO=resume python -m lab run python -m tools.benchmarks $(PARTS)
+	$(call BENCH,resume,$(filter-out window,$(PARTS)))
+	$(call BENCH,fleet,$(filter window,$(PARTS)))
 
 binaries: collection
 	$(LAB) run pytest tests/binaries

@@ -33,6 +33,28 @@ awx_questions:
     type: text
     default: "1"
     required: true
+  pacing:
+    variable: refit_pacing
+    question_name: Pacing
+    question_description: In a window, a node starts as soon as there is room for it.
+    type: multiplechoice
+    choices: [batches, window]
+    default: batches
+    required: false
+  leave_out:
+    variable: refit_leave_out
+    question_name: Leave out the nodes that are blocked or unreachable
+    type: multiplechoice
+    choices: ["false", "true"]
+    default: "false"
+    required: false
+  stop_after_canaries:
+    variable: refit_stop_after_canaries
+    question_name: Stop after the canaries
+    type: multiplechoice
+    choices: ["false", "true"]
+    default: "false"
+    required: false
   waivers:
     variable: refit_waivers
     question_name: Waivers
@@ -52,7 +74,7 @@ awx_questions:
     required: false
   deadline:
     variable: refit_deadline
-    question_name: Start no batch after
+    question_name: Start no node after
     question_description: A duration such as 3h30m, or a time with its zone.
     type: text
     required: false
@@ -71,26 +93,38 @@ awx_questions:
 
 awx_job_templates:
   assess:
-    questions: [migrations, target_kubernetes, containerd_version, kube_proxy_mode, batch_size, waivers]
+    questions: [migrations, target_kubernetes, containerd_version, kube_proxy_mode, batch_size, leave_out, waivers]
   stage:
-    questions: [migrations, containerd_version, kube_proxy_mode, waivers]
+    questions: [migrations, containerd_version, kube_proxy_mode, leave_out, waivers]
   migrate:
-    questions: [migrations, containerd_version, kube_proxy_mode, batch_size, waivers, approved_plan, max_batches, deadline, take_over]
+    questions:
+      - migrations
+      - containerd_version
+      - kube_proxy_mode
+      - batch_size
+      - pacing
+      - leave_out
+      - waivers
+      - approved_plan
+      - stop_after_canaries
+      - max_batches
+      - deadline
+      - take_over
     extra_vars:
       refit_approved_plan: !unsafe "{{ k8s_refit_assess.fingerprint | default('') }}"
   rollback:
-    questions: [migrations, batch_size, waivers, max_batches, deadline, take_over]
+    questions: [migrations, batch_size, pacing, waivers, max_batches, deadline, take_over]
   finalize:
-    questions: [migrations, kube_proxy_mode, prune_backups]
+    questions: [migrations, kube_proxy_mode, batch_size, prune_backups]
 
-awx_workflow_questions: [migrations, target_kubernetes, containerd_version, kube_proxy_mode, batch_size, waivers, deadline]
+awx_workflow_questions: [migrations, target_kubernetes, containerd_version, kube_proxy_mode, batch_size, pacing, leave_out, waivers, deadline]
 
 # Each step follows the success of the one before it.
 awx_workflow:
   - {identifier: assess, template: assess}
   - {identifier: stage, template: stage}
-  - {identifier: approve-plan, approval: The assess job's log has the plan and its fingerprint. Approve to migrate one node.}
-  - {identifier: canary, template: migrate, extra_data: {refit_max_batches: "1"}}
-  - {identifier: approve-fleet, approval: Judge the canary. Approve to migrate the other nodes.}
+  - {identifier: approve-plan, approval: The assess job's log has the plan and its fingerprint. Approve to migrate the canaries.}
+  - {identifier: canary, template: migrate, extra_data: {refit_stop_after_canaries: "true"}}
+  - {identifier: approve-fleet, approval: Judge the canaries. Approve to migrate the other nodes.}
   - {identifier: fleet, template: migrate}
   - {identifier: finalize, template: finalize}

@@ -99,15 +99,24 @@ def stop_api_server(folder: Path) -> None:
     process.stop(folder, "kube-apiserver")
 
 
-def kubeadm_config_for_guest(machine: Machine) -> str:
+def kubeadm_config_for_guest(machine: Machine, shared_endpoint: str | None) -> str:
     init, cluster, *components = _kubeadm_config(Path("/etc/kubernetes"), machine.address, 6443)
     init["localAPIEndpoint"]["advertiseAddress"] = machine.address
     init["nodeRegistration"] = {"name": machine.node}
     init["timeouts"] = {"controlPlaneComponentHealthCheck": "10m", "kubernetesAPICall": "5m"}
     cluster["etcd"] = {"local": {"imageTag": ETCD_TAG}}
-    # An emulated CPU is too slow to keep renewing a leader's Lease.
-    cluster["controllerManager"] = cluster["scheduler"] = {"extraArgs": [{"name": "leader-elect", "value": "false"}]}
+    # A guest's CPU is too slow for the usual times of an election.
+    election = {"leader-elect": "false"}
+    if shared_endpoint:
+        cluster["controlPlaneEndpoint"] = shared_endpoint
+        cluster["etcd"]["local"]["extraArgs"] = _arguments({"heartbeat-interval": "500", "election-timeout": "5000"})
+        election = {"leader-elect-lease-duration": "45s", "leader-elect-renew-deadline": "35s", "leader-elect-retry-period": "5s"}
+    cluster["controllerManager"] = cluster["scheduler"] = {"extraArgs": _arguments(election)}
     return "\n---\n".join(json.dumps(document) for document in (init, cluster, *components))
+
+
+def _arguments(values: dict[str, str]) -> list[dict[str, str]]:
+    return [{"name": name, "value": value} for name, value in values.items()]
 
 
 def free_ports(count: int) -> list[int]:

@@ -12,7 +12,7 @@ import sys
 import tempfile
 from pathlib import Path
 
-from . import debian, image, inventory, kernel, releases, startup
+from . import balancer, debian, image, inventory, kernel, releases, startup
 from .binaries import binary, newer_runc
 from .layout import CACHE
 from .process import LabError
@@ -52,6 +52,8 @@ def check_host() -> None:
 def enter(command: list[str]) -> int:
     check_host()
     debian.install(_PACKAGE_OF)
+    if balancer.IS_NEEDED:
+        balancer.install()
     tools = binary("kubectl").parent
     newer_runc()
     image.build()

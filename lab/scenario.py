@@ -56,8 +56,8 @@ def _problem(platforms: list[dict[str, Any]]) -> str | None:
             return f"the kubernetes of {host} has to be a full version from 1.31.0 on"
         if platform["kubernetes"] != platforms[0]["kubernetes"]:
             return f"{host} has another Kubernetes than the first node"
-        if platform.get("control_plane") and len(platforms) > 1:
-            return f"{host} runs the control plane, so it has to be the only node"
+        if bool(platform.get("control_plane")) != bool(platforms[0].get("control_plane")):
+            return f"{host} differs from the first node in control_plane, which all or none have to run"
     return None
 
 

@@ -2,12 +2,13 @@
 
 import functools
 import json
+import secrets
 import shlex
 from concurrent.futures import ThreadPoolExecutor
 
 import yaml
 
-from . import control_plane, fleet, image, process, qemu, registry
+from . import balancer, control_plane, fleet, image, process, qemu, registry
 from .binaries import binary
 from .cluster import call_web, get, is_ready, kubectl, power_on, ssh, ssh_until_done
 from .layout import GATEWAY, SOURCE, Machine, state_dir
@@ -33,7 +34,7 @@ def up() -> None:
         power_on(machine)
     registry.start()
     if MACHINES[0].is_control_plane:
-        _init(MACHINES[0])
+        _init(*MACHINES)
     else:
         _join_workers()
     control_plane.grant_refits_roles(state_dir())
@@ -69,13 +70,22 @@ def _writing(path: str, text: str) -> str:
     return f"printf %s {shlex.quote(text)} | install -D -m 644 /dev/stdin {path}"
 
 
-def _init(machine: Machine) -> None:
-    """Runs the control plane in the guest, as static Pods."""
-    _prepare(machine)
-    config = _writing("/root/kubeadm.yaml", control_plane.kubeadm_config_for_guest(machine))
-    ssh_until_done(machine, f"{config}\nkubeadm init --config /root/kubeadm.yaml --skip-phases preflight,addon/coredns")
-    (state_dir() / "super-admin.conf").write_text(ssh_until_done(machine, "cat /etc/kubernetes/super-admin.conf"))
-    _await_node(machine)
+def _init(first: Machine, *others: Machine) -> None:
+    """Runs the control plane in the guests, as static Pods."""
+    if others:
+        balancer.start()
+    _prepare(first)
+    config = _writing("/root/kubeadm.yaml", control_plane.kubeadm_config_for_guest(first, balancer.ENDPOINT if others else None))
+    ssh_until_done(first, f"{config}\nkubeadm init --config /root/kubeadm.yaml --skip-phases preflight,addon/coredns")
+    (state_dir() / "super-admin.conf").write_text(ssh_until_done(first, "cat /etc/kubernetes/super-admin.conf"))
+    _await_node(first)
+    for machine in others:
+        key = f"--certificate-key={secrets.token_hex(32)}"
+        ssh_until_done(first, f"kubeadm init phase upload-certs --upload-certs {key}")
+        join = ssh_until_done(first, f"kubeadm token create --print-join-command {key}").strip()
+        _prepare(machine)
+        ssh_until_done(machine, f"{join} --apiserver-advertise-address={machine.address} --skip-phases preflight")
+        _await_node(machine)
 
 
 def _join_workers() -> None:

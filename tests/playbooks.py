@@ -23,6 +23,19 @@ def node_python():
     return str(oldest_python()) if metadata.version("ansible-core").startswith("2.16.") else sys.executable
 
 
+def hooks(folder, **tasks):
+    """Writes a hook with one task for each name. Returns the folder."""
+    folder.mkdir(exist_ok=True)
+    for name, task in tasks.items():
+        (folder / f"{name}.yml").write_text(json.dumps([task]))
+    return str(folder)
+
+
+def waiting_for(path):
+    """Returns a task that waits until the test has made this file."""
+    return {"ansible.builtin.debug": {"msg": "waiting"}, "until": f"'{path}' is exists", "retries": 900, "delay": 1}
+
+
 class Run:
     """An ansible-playbook process, started at once."""
 

@@ -4,6 +4,7 @@ import base64
 import contextlib
 import hashlib
 import json
+import os
 import time
 from pathlib import Path
 from unittest import mock
@@ -20,6 +21,7 @@ from plugins.plugin_utils.roll import closing, execution, opening, pacing, rehea
 from plugins.plugin_utils.roll.node_tasks import NodeTasks
 from plugins.plugin_utils.roll.run import Run, new_id
 from plugins.plugin_utils.upgrade.survey import Survey
+from tests import playbooks
 from tests.image_node import OLD_CONTAINERD, ImageNode
 from tests.snapshots import settings_of
 
@@ -65,6 +67,26 @@ class Site:
 
     def roll(self, command="migrate", faults=None, **variables):
         return Roll(self, command, faults or {}, **variables)
+
+    def play(self, playbook, *arguments, env=None, failing=None, own=None, **variables):
+        """Starts a real playbook on the nodes. By node, `failing` names a step and `own` has host variables."""
+        hosts = {
+            node.name: {
+                "image_root": str(node.image.root),
+                "failing_step": (failing or {}).get(node.name),
+                **(own or {}).get(node.name, {}),
+            }
+            for node in self.nodes
+        }
+        (self.folder / "hosts.json").write_text(json.dumps({"all": {"hosts": hosts, "vars": {"ansible_connection": "local"}}}))
+        tests = Path(__file__).parent
+        environment = {
+            "ANSIBLE_CALLBACK_PLUGINS": str(tests / "integration/callback_plugins"),
+            "PYTHONPATH": os.pathsep.join([os.environ.get("PYTHONPATH", ""), str(tests.parent)]),
+            "IMAGE_NODES_KUBECONFIG": self.variables["kubeconfig"],
+            **(env or {}),
+        }
+        return playbooks.Run(playbook, "-i", self.folder / "hosts.json", *arguments, env=environment, **{**self.variables, **variables})
 
     def add_workload(self):
         if not self.cluster.pod_names():

@@ -12,7 +12,8 @@ _INTRODUCTION = """# Variables
 <!-- `make docs` writes this page from roles/rollout/meta/argument_specs.yml. -->
 
 Each also takes a string, as an AWX survey sends it, and an empty one counts as no answer.
-An unknown `refit_` variable is an error, and so is one whose value differs between hosts.
+Words may have any letter case, and a hyphen for an underscore. A time is a number of seconds, or has units as in `15m`, `1h30m` or `2d`.
+An unknown `refit_` variable is an error. Only [some](running.md#settings-by-group-or-host) may differ between hosts.
 
 | Variable | Default | Meaning |
 |---|---|---|

@@ -1,18 +1,13 @@
 """A real control plane on loopback. It has no kubelets, so the tests write what a kubelet would report."""
 
-import json
-import os
-from pathlib import Path
+import functools
 
 import pytest
 
 from lab import control_plane, process
 from plugins.plugin_utils.api import client
 from tests.integration.cluster import Cluster, repeating
-from tests.playbooks import Run
 from tests.rolls import Site
-
-_HERE = Path(__file__).parent
 
 
 @pytest.fixture(scope="session")
@@ -51,24 +46,8 @@ def site(cluster, kubeconfig, tmp_path):
 
 
 @pytest.fixture
-def on_site(site, kubeconfig, control_plane_dir, tmp_path):
+def on_site(site, control_plane_dir):
     """Starts a playbook on the site's nodes, under the shipped RBAC roles, with their kubelets at work."""
     control_plane.grant_refits_roles(control_plane_dir)
-
-    def start(playbook, *arguments, env=None, failing=None, **variables):
-        """`failing` names a step by node."""
-        hosts = {
-            node.name: {"image_root": str(node.image.root), "failing_step": (failing or {}).get(node.name), "ansible_connection": "local"}
-            for node in site.nodes
-        }
-        (tmp_path / "hosts.json").write_text(json.dumps({"all": {"hosts": hosts}}))
-        environment = {
-            "ANSIBLE_CALLBACK_PLUGINS": str(_HERE / "callback_plugins"),
-            "PYTHONPATH": os.pathsep.join([os.environ.get("PYTHONPATH", ""), str(_HERE.parents[1])]),
-            "IMAGE_NODES_KUBECONFIG": kubeconfig,
-        }
-        variables = {**site.variables, "kubeconfig": str(control_plane_dir / "migrate.conf"), **variables}
-        return Run(playbook, "-i", tmp_path / "hosts.json", *arguments, env={**environment, **(env or {})}, **variables)
-
     with repeating(lambda: [node.sync() for node in site.nodes]):
-        yield start
+        yield functools.partial(site.play, kubeconfig=str(control_plane_dir / "migrate.conf"))

@@ -78,18 +78,30 @@ def test_a_drain_outlasts_thirty_seconds_without_the_api_and_sees_a_late_pod(clu
         assert draining.result()["evicted"] == [f"{cluster.namespace}/late", f"{cluster.namespace}/web"]
 
 
-def test_a_drain_waits_until_volumes_are_detached(cluster):
-    attachments = "/apis/storage.k8s.io/v1/volumeattachments"
-    cluster.add(
-        attachments,
-        {
-            "metadata": {"name": "disk"},
-            "spec": {"attacher": "csi.example.org", "nodeName": "one", "source": {"persistentVolumeName": "data"}},
-        },
+def test_a_drain_waits_until_the_volumes_that_the_real_controller_has_attached_are_detached(cluster):
+    api, attachments = cluster.api, "/apis/storage.k8s.io/v1/volumeattachments"
+    api.request(
+        "PATCH", "/api/v1/nodes/one", {"metadata": {"annotations": {"volumes.kubernetes.io/controller-managed-attach-detach": "true"}}}
     )
-    with pytest.raises(RefitError, match="the volumes data are still attached"):
-        run(cluster, timeout=1)
-    cluster.api.delete(f"{attachments}/disk")
+    size = {"accessModes": ["ReadWriteOnce"], "storageClassName": ""}
+    volume = {**size, "capacity": {"storage": "1Gi"}, "csi": {"driver": "csi.example.org", "volumeHandle": "pool/disk-1"}}
+    cluster.add("/api/v1/persistentvolumes", {"metadata": {"name": "data"}, "spec": volume})
+    claim = {**size, "volumeName": "data", "resources": {"requests": {"storage": "1Gi"}}}
+    claims = f"/api/v1/namespaces/{cluster.namespace}/persistentvolumeclaims"
+    cluster.add(claims, {"metadata": {"name": "data"}, "spec": claim})
+    wait_until("the claim", lambda: api.get(f"{claims}/data")["status"]["phase"] == "Bound", 60)
+    cluster.add_pod("db", "one", volumes=[{"name": "data", "persistentVolumeClaim": {"claimName": "data"}}])
+
+    # The test is the CSI attacher.
+    path = f"{attachments}/{wait_until('the attachment', lambda: next(api.items(attachments), None), 120)['metadata']['name']}"
+    api.request("PATCH", path, {"metadata": {"finalizers": ["example.org/attacher"]}})
+    cluster.report(path, attached=True)
+    wait_until("the Node to show it", lambda: cluster.node("one")["status"].get("volumesAttached"), 60)
+    try:
+        with pytest.raises(RefitError, match="the volumes data are still attached"):
+            run(cluster, timeout=5)
+    finally:
+        api.request("PATCH", path, {"metadata": {"finalizers": None}})
     assert run(cluster)["evicted"] == []
 
 

@@ -9,9 +9,9 @@ import pytest
 
 from lab.process import wait_until
 from plugins.module_utils.errors import RefitError
-from plugins.plugin_utils.api import lock, progress, recovery
+from plugins.plugin_utils.api import lock, nodes, progress, recovery
 from plugins.plugin_utils.model.work import Change, Disruption, NodeWork
-from plugins.plugin_utils.roll import pacing
+from plugins.plugin_utils.roll import gate
 from tests.integration.cluster import LOCK
 from tests.snapshots import settings_of
 
@@ -91,26 +91,36 @@ def test_a_dead_runs_lock_runs_out(cluster, api):
     assert lock.acquire(api, "next", 600)
 
 
-def test_the_operator_can_stop_a_roll_in_three_ways(cluster, api):
+def test_a_deadline_or_a_request_stops_a_roll(cluster, api):
     lock.acquire(api, "run", 600)
-    assert pacing.reason_to_stop(api, options(max_batches=2, deadline="1h"), 2) is None
-    assert pacing.reason_to_stop(api, options(max_batches=2), 3) == "refit_max_batches is 2"
-    assert "has passed" in pacing.reason_to_stop(api, options(deadline="2020-01-01T00:00Z"), 1)
+    assert gate.reason_to_stop(api, options(deadline="1h"), 7200) is None
+    assert gate.reason_to_stop(api, options(deadline="1h", finish_by_deadline=True), 1800) is None
+    assert "may take 2 h, and would not end" in gate.reason_to_stop(api, options(deadline="1h", finish_by_deadline=True), 7200)
+    assert "has passed" in gate.reason_to_stop(api, options(deadline="2020-01-01T00:00Z"), 0)
     lock.request_stop(api, "alerts")
-    assert pacing.reason_to_stop(api, options(), 1) == "a stop was requested: alerts"
+    assert gate.reason_to_stop(api, options(), 0) == "a stop was requested: alerts"
+
+
+def test_the_short_rows_say_of_each_node_what_its_object_says(cluster, api):
+    for name, status, is_cordoned in (("a", "True", False), ("b", "True", True), ("c", "False", True), ("d", "Unknown", False)):
+        cluster.add_node(name, unschedulable=is_cordoned)
+        cluster.report(f"/api/v1/nodes/{name}", conditions=[{"type": "Ready", "status": status}])
+    described = nodes.describe_all(api)
+    assert nodes.availability(api) == {name: {key: node[key] for key in ("ready", "cordoned")} for name, node in described.items()}
+    assert nodes.kernels(api) == {"6.1.0"}
 
 
 def test_the_gate_counts_what_has_gone_down_since_the_plan(cluster, api):
     for name in ("earlier", "next"):
         cluster.add_node(name)
-    pacing.wait_for_room(api, ["next"], ["earlier"], 1, options())
+    gate.wait_for_room(api, ["next"], ["earlier"], 1, options())
     cluster.add_node("unrelated", unschedulable=True)
     with pytest.raises(RefitError, match="unrelated down or cordoned"):
-        pacing.wait_for_room(api, ["next"], ["earlier"], 1, options())
-    pacing.wait_for_room(api, ["next"], ["earlier"], 2, options())
+        gate.wait_for_room(api, ["next"], ["earlier"], 1, options())
+    gate.wait_for_room(api, ["next"], ["earlier"], 2, options())
     cluster.report("/api/v1/nodes/earlier", conditions=[{"type": "Ready", "status": "False"}])
     with pytest.raises(RefitError, match="earlier, from an earlier batch, is not Ready"):
-        pacing.wait_for_room(api, ["next"], ["earlier"], 5, options())
+        gate.wait_for_room(api, ["next"], ["earlier"], 5, options())
 
 
 def test_the_gate_respects_kured(cluster, api):
@@ -119,7 +129,7 @@ def test_the_gate_respects_kured(cluster, api):
     spec = {"selector": {"matchLabels": {"app": "kured"}}, "template": template}
     cluster.add(f"/apis/apps/v1/namespaces/{cluster.namespace}/daemonsets", {"metadata": metadata, "spec": spec})
     with pytest.raises(RefitError, match="kured holds its lock"):
-        pacing.wait_for_room(api, ["next"], [], 1, options())
+        gate.wait_for_room(api, ["next"], [], 1, options())
 
 
 @pytest.mark.parametrize("was_cordoned", [False, True])

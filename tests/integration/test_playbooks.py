@@ -62,12 +62,13 @@ def test_a_bad_batch_size_is_refused_before_any_host_is_visited(size):
     assert "Inspect the node" not in output
 
 
-def test_a_setting_for_only_some_hosts_is_refused(tmp_path):
-    (tmp_path / "hosts").write_text("a refit_containerd_version=2.0.11\nb\n")
-    assert (
-        "refit_containerd_version differs between a and b"
-        in Run("refit.k8s.assess", "-i", tmp_path / "hosts", "-c", "local").fails().output
-    )
+@pytest.mark.parametrize(
+    ("own", "message"),
+    [("refit_batch_size=2", "refit_batch_size differs between a and b"), ("refit_soak_time=long", "On b: refit_soak_time must be")],
+)
+def test_a_setting_of_the_whole_roll_for_only_some_hosts_is_refused_and_so_is_a_bad_value_for_one(tmp_path, own, message):
+    (tmp_path / "hosts").write_text(f"a\nb {own}\n[all:vars]\nansible_become=false\n")
+    assert message in Run("refit.k8s.assess", "-i", tmp_path / "hosts", "-c", "local").fails().output
 
 
 def test_another_strategy_is_refused():

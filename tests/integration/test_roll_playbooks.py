@@ -6,15 +6,10 @@ from pathlib import Path
 import jsonschema
 
 from plugins.plugin_utils.model.data_files import DATA
+from tests.playbooks import hooks
 from tests.rolls import MIGRATED, ORIGINAL, SECRET
 
 SCHEMA = json.loads((DATA / "schemas" / "report.schema.json").read_text())
-
-
-def hooks(folder, **tasks):
-    for name, task in tasks.items():
-        (folder / f"{name}.yml").write_text(json.dumps([task]))
-    return str(folder)
 
 
 def test_all_four_take_few_tasks_and_visits_also_with_private_role_variables(site, on_site):
@@ -63,7 +58,7 @@ def test_a_role_rolls_its_one_migration_and_a_failure_in_finalize_frees_the_lock
 def test_a_failed_node_is_restored_while_its_batch_finishes_and_no_later_batch_starts(site, on_site):
     _two, three, _four = (site.add_node(name) for name in ("p-two", "q-three", "r-four"))
     run = on_site("refit.k8s.migrate", batch_size=2, failing={"p-two": "Install containerd"}).fails()
-    assert "left, at the pace so far." in run.output.partition("Batch 2 of 3: p-two, q-three.")[2]
+    assert "left, from the times of 1 finished node." in run.output.partition("Batch 2 of 3: p-two, q-three.")[2]
     results = {name: (node["result"], node.get("state")) for name, node in run.report["run"]["nodes"].items()}
     assert results == {
         "one": ("finished", None),

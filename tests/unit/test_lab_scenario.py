@@ -52,7 +52,7 @@ def test_without_kvm_only_the_scenarios_that_test_grub_have_qemu_guests():
         ([node(1, kubernetes=1.34)], "a full version"),
         ([node(1, kubernetes="1.30.3")], "from 1.31.0 on"),
         ([node(1), node(2, kubernetes="1.34.3")], "vm2 has another Kubernetes"),
-        ([node(1, control_plane=True), node(2)], "vm1 runs the control plane"),
+        ([node(1, control_plane=True), node(2)], "vm2 differs from the first node in control_plane"),
     ],
 )
 def test_a_cluster_that_the_lab_cannot_start_is_refused(read, platforms, cause):

@@ -138,7 +138,7 @@ def test_each_host_gets_its_own_containerd_and_its_own_canary(snapshot):
         {"containerd_config_version": 3},
         {"single_process_oom_kill": not settings_of().single_process_oom_kill},
         {"drain_timeout": "1h"},
-        {"waivers": {"drain.unmanaged_pod": "ours"}},
+        {"waivers": {"drain.bare_pod": "ours"}},
     ],
     ids=lambda own: next(iter(own)),
 )
@@ -150,7 +150,7 @@ def test_the_fingerprint_covers_which_host_has_a_setting(snapshot, own):
 
 def test_a_hosts_waiver_does_not_reach_another_node(snapshot):
     put(snapshot, {"cluster.pods": {name: [{**POD, "name": f"default/on-{name}", "managed": False}] for name in "ab"}})
-    result = with_own(snapshot, waivers={"drain.unmanaged_pod": "ours"})
+    result = with_own(snapshot, waivers={"drain.bare_pod": "ours"})
     assert [item.subject for item in result.findings if item.severity == "blocker"] == ["default/on-b"]
 
 

@@ -2,6 +2,7 @@ from pathlib import Path
 
 import pytest
 import yaml
+from ansible.module_utils.parsing.convert_bool import BOOLEANS_FALSE, BOOLEANS_TRUE
 
 from plugins.module_utils.errors import RefitError
 from plugins.plugin_utils.roll import variables
@@ -26,6 +27,14 @@ from plugins.plugin_utils.roll import variables
         *[("target_kubernetes", version, "1.36") for version in (1.36, "v1.36", " 1.36.2 ")],
         *[("scan_paths", paths, ["/etc", "/usr"]) for paths in (["/etc", "/usr/"], "/etc, /usr", "/etc\r\n/usr\r\n", '["/etc", "/usr"]')],
         ("fail_on_blockers", "false", False),
+        ("migrations", "Kube-Proxy, STATIC-PODS", ["static_pods", "kube_proxy"]),
+        ("pacing", "Window", "window"),
+        ("kube_proxy_mode", "NFTables", "nftables"),
+        ("waivers", {"Drain.Empty-Dir:default/Cache": "a cache"}, {"drain.empty_dir:default/Cache": "a cache"}),
+        *[("drain_timeout", text, seconds) for text, seconds in (("15m", 900), ("2D", 172800), ("1h 30min", 5400), ("1.5h", 5400))],
+        ("drain_wait", "Jobs: 30m", {"jobs": 1800}),
+        *[("leave_out", value, True) for value in sorted(BOOLEANS_TRUE, key=str)],
+        *[("leave_out", value, False) for value in sorted(BOOLEANS_FALSE, key=str)],
     ],
 )
 def test_a_surveys_strings_are_converted(name, given, converted):
@@ -36,6 +45,7 @@ def test_a_surveys_strings_are_converted(name, given, converted):
     ("name", "given", "message"),
     [
         *[("batch_size", size, "refit_batch_size must be a whole number of 1 or more") for size in (0, -1, "abc", "0%", "101%", 1.5, True)],
+        *[("drain_timeout", text, "or a time such as 15m") for text in ("soon", "-5m", "0s", "5 weeks", "9" * 30)],
         ("batchsize", 2, r"did you mean refit_batch_size\?"),
         ("migrations", "cgroups", r"did you mean cgroup\?"),
         ("migrations", [], "must list one or more"),

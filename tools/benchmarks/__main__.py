@@ -1,13 +1,13 @@
-"""Usage: python -m tools.benchmarks [scale] [hosts] [node] [apart]
+"""Usage: python -m tools.benchmarks [scale] [hosts] [pacing] [traffic] [node] [apart] [window]
 
-Prints each ratio beside its goal. `node` and `apart` need the lab's sandbox.
+Prints each ratio beside its goal. `node` and `apart` need the lab's sandbox, and `window` one of its own with five nodes.
 """
 
 import sys
 
-from . import apart, hosts, node, scale
+from . import apart, hosts, node, pacing, scale, traffic, window
 
-PARTS = {"scale": scale, "hosts": hosts, "node": node, "apart": apart}
+PARTS = {"scale": scale, "hosts": hosts, "pacing": pacing, "traffic": traffic, "node": node, "apart": apart, "window": window}
 
 if not sys.argv[1:] or set(sys.argv[1:]) - set(PARTS):
     sys.exit(__doc__)

@@ -1,12 +1,15 @@
 """A bounded sample of the cluster's Services and Pods, as addresses that a node can try."""
 
+import itertools
 from collections.abc import Iterator
 
 from ..model.nested import Json, dig
 from . import objects
 from .client import Api
+from .errors import ApiError
 
 _SAMPLE_SIZE = 10
+_SERVICES_LISTED = 100
 _PODS_LISTED = 50
 _PODS_OF_A_WORKLOAD = 3
 _API_SERVICE = "/api/v1/namespaces/default/services/kubernetes"
@@ -17,15 +20,28 @@ def api_probe(api: Api) -> Json:
 
 
 def of_services(api: Api, node: str) -> list[Json]:
-    """Up to ten probes of each kind and family, from the API's Service, kube-system's, and the first page of all."""
+    """Up to ten probes of each kind and family, from the API's Service, kube-system's, and the first of all and of the exposed."""
     status = api.get(f"/api/v1/nodes/{node}")["status"]
     addresses = [entry["address"] for entry in status.get("addresses") or [] if entry["type"] == "InternalIP"]
-    pages = [api.get(path, limit=500)["items"] for path in ("/api/v1/namespaces/kube-system/services", "/api/v1/services")]
-    listed = {objects.full_name(service): service for service in (api.get(_API_SERVICE), *pages[0], *pages[1])}
+    services = [api.get(_API_SERVICE)]
+    for path in ("/api/v1/namespaces/kube-system/services", "/api/v1/services"):
+        services += api.get(path, limit=_SERVICES_LISTED)["items"]
+    services += itertools.islice(exposed_services(api), _SERVICES_LISTED)
+    listed = {objects.full_name(service): service for service in services}
     by_kind: dict[tuple[str, bool], list[Json]] = {}
     for probe in (probe for service in listed.values() for probe in _probes(service, addresses)):
         by_kind.setdefault((probe["kind"], ":" in probe["address"]), []).append(probe)
     return [probe for probes in by_kind.values() for probe in probes[:_SAMPLE_SIZE]]
+
+
+def exposed_services(api: Api) -> Iterator[Json]:
+    """Yields the Services that may have node ports. Before 1.31 the API cannot select by type, and all are read."""
+    try:
+        yield from api.items("/api/v1/services", fieldSelector="spec.type!=ClusterIP")
+    except ApiError as error:
+        if error.code != 400:
+            raise
+        yield from (service for service in api.items("/api/v1/services") if service["spec"]["type"] != "ClusterIP")
 
 
 def of_other_pods(api: Api, node: str) -> list[Json]:

@@ -32,6 +32,10 @@ def availability(api: Api) -> dict[str, Availability]:
     return {name: {"ready": "Ready" in words, "cordoned": "SchedulingDisabled" in words} for name, words in statuses.items()}
 
 
+def kernels(api: Api) -> set[str]:
+    return {row["Kernel-Version"] for row in api.rows("/api/v1/nodes")}
+
+
 def is_gone(api: Api, work: NodeWork) -> bool:
     """Whether the work's Node has been deleted. Another one may have its name by now."""
     return not work.is_for(api.find(f"/api/v1/nodes/{work.node}"))

@@ -2,12 +2,13 @@
 
 from collections.abc import Iterable
 
+from ...api import endpoints
 from ...api.client import Api
 from ...model.nested import Json
 
 
 def node_ports(api: Api) -> list[int]:
-    return node_ports_of(api.items("/api/v1/services"))
+    return node_ports_of(endpoints.exposed_services(api))
 
 
 def node_ports_of(services: Iterable[Json]) -> list[int]:

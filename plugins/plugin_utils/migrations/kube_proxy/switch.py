@@ -85,7 +85,7 @@ def _needs_requests(api: Api, daemon_set: Json) -> bool:
 
 
 def _config_for(api: Api, installation: Installation, mode: str) -> str:
-    old_kernels = any(versions.older(node["kernel"], NFTABLES["kernel_with_liberal_tcp"]) for node in nodes.describe_all(api).values())
+    old_kernels = any(versions.older(kernel, NFTABLES["kernel_with_liberal_tcp"]) for kernel in nodes.kernels(api))
     return config.to_mode(installation.config_text, mode, old_kernels)
 
 

@@ -1,0 +1,107 @@
+"""Several image nodes through the real playbooks: the window, what is tolerated or left out, canaries, and a role's batches."""
+
+import functools
+import json
+import re
+
+import pytest
+
+from lab import watcher
+from lab.process import wait_until
+from plugins.plugin_utils.api import progress, steering
+from tests.playbooks import hooks, waiting_for
+
+
+@pytest.fixture
+def roll(site, on_site):
+    """Migrates containerd, which drains, on the nodes one, p, q and r."""
+    for name in "pqr":
+        site.add_node(name)
+    return functools.partial(on_site, "refit.k8s.migrate", migrations="containerd", batch_size=2)
+
+
+def results(run):
+    return {name: node.get("state", node["result"]) for name, node in run.report["run"]["nodes"].items()}
+
+
+def steered(site):
+    return [node.name for node in site.nodes if steering.is_steered(site.cluster.node(node.name))]
+
+
+def phase(site, name):
+    return (progress.read(site.cluster.node(name)) or {}).get("phase")
+
+
+def test_in_a_window_the_others_pass_a_slow_node_and_only_the_waiting_ones_are_tainted(site, roll, kubeconfig, tmp_path):
+    slow = {"refit_hooks_dir": hooks(tmp_path / "hooks", after_verify=waiting_for(tmp_path / "go"))}
+    with watcher.nodes_out(kubeconfig) as moments:
+        run = roll(pacing="window", steer_pods=True, own={"p": slow})
+        wait_until("the slow node's turn", lambda: phase(site, "p") or not run.is_running)
+        assert {"one", "p"}.isdisjoint(steered(site)) and "r" in steered(site)
+        wait_until("the last node to finish", lambda: phase(site, "r") == "done" or not run.is_running)
+        assert phase(site, "p") == "verify", run.output
+        (tmp_path / "go").touch()
+        run.succeeds()
+        assert watcher.largest_groups(moments())[0] == ["one"]
+        assert sorted(watcher.largest_groups(moments())[1:]) == [["p", "q"], ["p", "r"]]
+    assert (run.report["run"]["outcome"], steered(site), site.lock_holder) == ("completed", [], None)
+
+
+def test_a_failure_closes_a_window_unless_it_is_tolerated_and_a_canarys_never_is(site, roll):
+    window = functools.partial(roll, pacing="window", steer_pods=True)
+    run = window(max_restored=5, failing={"one": "Install containerd"}).fails()
+    assert (results(run), steered(site)) == ({"one": "restored", **dict.fromkeys("pqr", "not_started")}, [])
+
+    run = window(max_restored=1, batch_size=1, failing=dict.fromkeys("pq", "Install containerd")).fails()
+    assert sorted(results(run).values()).count("restored") == 2 and results(run)["one"] == "finished"
+
+    run = window(max_restored=1, failing={"p": "Install containerd"}).succeeds()
+    assert (run.report["run"]["outcome"], results(run)["p"], results(run)["q"]) == ("incomplete", "restored", "finished")
+    assert (steered(site), site.lock_holder) == ([], None)
+
+
+def test_the_nodes_of_a_killed_batch_resume_together_and_its_taints_go(site, roll, tmp_path):
+    slow = {"refit_hooks_dir": hooks(tmp_path / "hooks", after_verify=waiting_for(tmp_path / "never"))}
+    run = roll(steer_pods=True, own={"p": slow})
+    wait_until("two nodes to be out", lambda: [phase(site, name) for name in "pq"] == ["verify"] * 2 or not run.is_running)
+    run.kill()
+    assert steered(site) == ["r"]
+    run = roll(take_over=site.lock_holder, batch_size=1, max_batches=1).succeeds()
+    assert (run.report["plan"]["batches"], steered(site)) == ([["p", "q"], ["r"]], [])
+    assert results(run) == {"p": "finished", "q": "finished", "r": "not_started"}
+
+
+def test_under_one_approval_the_canaries_stop_a_blocked_node_is_left_out_and_a_host_has_its_own_version(site, roll, on_site):
+    for suffix in ("", ".sha256sum"):
+        release = site.folder / f"releases/containerd-2.3.4-linux-amd64.tar.gz{suffix}"
+        release.with_name(release.name.replace("2.3.4", "2.3.5")).write_bytes(release.read_bytes())
+    settings = {"own": {"q": {"refit_containerd_version": "2.3.5"}}, "migrations": "containerd", "batch_size": 2}
+    approved = functools.partial(
+        roll, **settings, approved_plan=on_site("refit.k8s.assess", **settings).succeeds().report["plan"]["fingerprint"]
+    )
+
+    run = approved(stop_after_canaries=True, batch_size="100%").succeeds()
+    assert (run.report["run"]["outcome"], run.report["plan"]["batches"]) == ("stopped", [["one", "q"], ["p", "r"]])
+    assert [node.running["containerd"] for node in site.nodes] == ["2.3.4", "1.7.24", "2.3.5", "1.7.24"]
+
+    site.cluster.add_pod("bare", "p", owner=None)
+    run = approved(leave_out=True).succeeds()
+    assert (run.report["run"]["outcome"], run.report["plan"]["canaries"], results(run)) == ("incomplete", [], {"r": "finished"})
+    assert run.report["run"]["messages"][0].startswith("p was left out: drain.bare_pod")
+
+
+def test_a_role_surveys_the_cluster_at_the_start_and_the_end_of_its_play_and_reports_every_node(site, on_site, tmp_path):
+    def surveys():
+        counter = r'apiserver_request_total\{[^}]*resource="persistentvolumes"[^}]*verb="LIST"[^}]*\} (\d+)'
+        return sum(map(int, re.findall(counter, site.api.text("GET", "/metrics"))))
+
+    for name in "pq":
+        site.add_node(name)
+    (tmp_path / "play.yml").write_text(
+        json.dumps([{"hosts": "all", "serial": 1, "gather_facts": False, "roles": ["refit.k8s.containerd_v2"]}])
+    )
+    before = surveys()
+    run = on_site(tmp_path / "play.yml").succeeds()
+    assert surveys() - before == 2
+    assert results(run) == dict.fromkeys(("one", "p", "q"), "finished")
+    assert [states["containerd"] for states in run.report["nodes"].values()] == ["done"] * 3
