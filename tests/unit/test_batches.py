@@ -42,6 +42,12 @@ def test_batches_are_as_large_as_allowed_and_say_why_they_end():
     ]
 
 
+def test_the_nodes_that_share_tight_budgets_are_spread_over_the_batches_and_are_no_canaries():
+    fleet = [untried(name, "debian", budgets={"db": 1} if name in "aef" else {}) for name in "abcdefg"]
+    plan = batches.plan(fleet, Limits(2, 5, disruptions_allowed={"db": 1}))
+    assert [batch.nodes for batch in plan] == [["b"], ["a", "c"], ["e", "d"], ["f", "g"]]
+
+
 def test_the_canaries_of_different_kinds_go_together_and_a_proven_kind_has_none():
     fleet = [Candidate("a", "proven"), untried("b", "debian"), untried("c", "debian"), untried("d", "gpu"), untried("e", "ubuntu")]
     assert [(batch.nodes, batch.reason, batch.is_early) for batch in batches.plan(fleet, Limits(2, 5))] == [

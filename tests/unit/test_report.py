@@ -70,7 +70,7 @@ def test_the_screen_has_the_table_the_blockers_and_the_next_command(reports):
     ]
     assert ["a,", "b", "ready", "ready", "ready", "ready"] in [line.split() for line in lines]
     assert "BLOCKS THE UPGRADE: upgrade.cgroup_v1 on a, b" in lines
-    assert "Plan: 2 batches, 2 drains, 2 reboots; about 30 min, from assumed times" in lines
+    assert "Plan: 2 batches, 2 drains, 2 reboots; about 30 min, from assumed times; 1 change window of 4 h" in lines
     assert lines[-1] == f"Next: ansible-playbook refit.k8s.migrate -e refit_approved_plan={reports['assess']['plan']['fingerprint']}"
 
 
@@ -114,7 +114,7 @@ def test_a_rolled_node_shows_what_it_ran_and_every_measurement_before_and_after(
 
 def test_phases_last_until_the_next_and_an_unfinished_one_until_now(tmp_path):
     path = tmp_path / "timeline"
-    assert (timeline.read(path, 0), timeline.first_moment(path)) == ({}, None)
+    assert timeline.read(path, 0) == {}
     for node, phase, now in (("a", "drain", 10), ("b", "drain", 11), ("a", "apply", 30), ("a", "done", 100)):
         timeline.record(path, node, phase, now)
     phases = timeline.read(path, 500)
@@ -122,7 +122,7 @@ def test_phases_last_until_the_next_and_an_unfinished_one_until_now(tmp_path):
         "a": [("drain", 20), ("apply", 70)],
         "b": [("drain", 489)],
     }
-    assert (phases["a"][1]["start"], timeline.first_moment(path)) == ("1970-01-01T00:00:30+00:00", 10)
+    assert phases["a"][1]["start"] == "1970-01-01T00:00:30+00:00"
 
 
 def test_the_estimate_counts_only_the_steps_that_are_needed(snapshot):

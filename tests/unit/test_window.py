@@ -30,7 +30,7 @@ def test_a_window_keeps_the_planners_rules_in_any_order_of_starting_draining_and
                 assert node.name in canaries or node.unproven <= proven
                 waiting.remove(node)
                 out[node.name] = node
-                assert_may_be_out_together([by_name[name] for name in out], limits)
+                assert_may_be_out_together([by_name[name] for name in out], replace(limits, unavailable=live.unavailable))
             elif move == "drain":
                 drained.add(node.name)
                 out[node.name] = window.drained(node)

@@ -13,8 +13,8 @@ from plugins.plugin_utils.plan.batches import ZONE_LABEL, Candidate, Limits
 from .figures import show, show_median
 
 NODES, KINDS, WORKLOADS, SEEDS = 300, 16, 600, 9
-# In minutes. With one slow drain in five, a node takes 15 on average.
-DRAIN, SLOW_DRAIN, REST = 3, 13, 10
+# In minutes: the usual drain and the slow one in five, and the rest of a node's turn. Both ways a node takes 15 on average.
+UNEVEN, EVEN, REST = (3, 13), (5, 5), 10
 CHANGE_WINDOW = 240
 # Every budget allows one disruption. `assess` asks for twice the size in forks.
 LIMITS = Limits(size=NODES // 10, forks=NODES // 5, disruptions_allowed={f"app-{app}": 1 for app in range(WORKLOADS // 2)})
@@ -23,14 +23,14 @@ LIMITS = Limits(size=NODES // 10, forks=NODES // 5, disruptions_allowed={f"app-{
 class Fleet:
     """Evicted Pods are ready elsewhere when their drain ends, and are not evicted again."""
 
-    def __init__(self, seed: int) -> None:
+    def __init__(self, seed: int, drains: tuple[int, int]) -> None:
         chance, names = random.Random(seed), [f"node-{index:03}" for index in range(NODES)]
         budgets = {name: Counter[str]() for name in names}
         for budget in LIMITS.disruptions_allowed:
             for name in chance.sample(names, chance.randint(2, 10)):
                 budgets[name][budget] += 1
         slow = set(chance.sample(names, NODES // 5))
-        self._drain = {name: SLOW_DRAIN if name in slow else DRAIN for name in names}
+        self._drain = {name: drains[name in slow] for name in names}
         self._nodes = {}
         for index, name in enumerate(names):
             kind = f"kind-{chance.randrange(KINDS)}"
@@ -42,7 +42,7 @@ class Fleet:
         while left:
             proven = {node.kind for name, node in self._nodes.items() if name not in left}
             plan = batches.plan([replace(node, unproven=node.unproven - proven) for node in left.values()], LIMITS)
-            now, last_start = 0.0, length - SLOW_DRAIN - REST
+            now, last_start = 0.0, length - max(self._drain.values()) - REST
             for group in batches.stages(plan) if pacing == "window" else [batch.nodes for batch in plan]:
                 if now <= last_start and pacing == "window":
                     now = self._slide(group, left, now, last_start)
@@ -71,11 +71,11 @@ class Fleet:
 
 
 def measure() -> None:
-    fleets = [Fleet(seed) for seed in range(SEEDS)]
-    minutes = {pacing: [fleet.roll(pacing, math.inf)[0] for fleet in fleets] for pacing in ("batches", "window")}
-    ratios = [sliding / batched for sliding, batched in zip(minutes["window"], minutes["batches"], strict=True)]
+    fleets = [Fleet(seed, UNEVEN) for seed in range(SEEDS)]
+    ratios = [fleet.roll("window", math.inf)[0] / fleet.roll("batches", math.inf)[0] for fleet in fleets]
     show_median("300 simulated nodes as a window, beside batches", ratios, 0.7)
-    for pacing, goal in (("batches", 2), ("window", 1)):
-        counts = [len(fleet.roll(pacing, CHANGE_WINDOW)) for fleet in fleets]
-        detail = f"the most of {SEEDS} fleets; a median of {statistics.median(minutes[pacing]):.0f} min in one go"
-        show(f"change windows of 4 hours with refit_pacing={pacing}", max(counts), goal, detail)
+    for name, drains in (("15 minutes a node", EVEN), ("one slow drain in five", UNEVEN)):
+        for pacing, goal in (("batches", 2), ("window", 1)):
+            used = [Fleet(seed, drains).roll(pacing, CHANGE_WINDOW) for seed in range(SEEDS)]
+            detail = f"the most of {SEEDS} fleets, which use a median of {statistics.median(map(sum, used)):.0f} min"
+            show(f"change windows of 4 hours with {name} and refit_pacing={pacing}", max(map(len, used)), goal, detail)

@@ -89,13 +89,17 @@ def plan(candidates: list[Candidate], limits: Limits) -> list[Batch]:
 
 
 def canaries(candidates: list[Candidate], limits: Limits) -> frozenset[str]:
-    """Returns the nodes that are the first to try something. One that is out already, or that tries more at once, is preferred."""
+    """Returns the nodes that are the first to try something.
 
-    def preference(node: Candidate) -> tuple[bool, bool, bool, int]:
+    One that is out already, or that tries more at once, is preferred. So are few rivals, so that the canaries can go together.
+    """
+    rivals = _rivals(candidates, limits)
+
+    def preference(node: Candidate) -> tuple[bool, bool, bool, int, str, int]:
         if node.is_control_plane:
             # These keep their order.
-            return (not node.is_interrupted, True, False, 0)
-        return (not node.is_interrupted, False, node.name not in limits.unavailable, -len(node.unproven))
+            return (not node.is_interrupted, True, False, 0, "", 0)
+        return (not node.is_interrupted, False, node.name not in limits.unavailable, -len(node.unproven), node.zone, rivals[node.name])
 
     chosen, tried = set(), set[str]()
     for node in sorted(_in_order(candidates, limits), key=preference):
@@ -139,10 +143,27 @@ def limited_value(selector: str, labels: Mapping[str, str]) -> str | None:
 
 
 def _in_order(candidates: list[Candidate], limits: Limits) -> list[Candidate]:
-    def place(node: Candidate) -> tuple[bool, str, bool, str]:
-        return (node.is_control_plane and node.is_etcd_leader, node.zone, node.name not in limits.unavailable, node.name)
+    """Nodes with many rivals come early in their zone, or they would be left for small batches at its end."""
+    rivals = _rivals(candidates, limits)
+
+    def place(node: Candidate) -> tuple[bool, str, bool, int, str]:
+        is_last = node.is_control_plane and node.is_etcd_leader
+        return (is_last, node.zone, node.name not in limits.unavailable, -rivals[node.name], node.name)
 
     return sorted(candidates, key=place)
+
+
+def _rivals(candidates: list[Candidate], limits: Limits) -> dict[str, int]:
+    """Returns for each node how often another of its zone shares a budget that has no room for all of them."""
+    nodes, pods = Counter[tuple[str, str]](), Counter[tuple[str, str]]()
+    for node in candidates:
+        for budget, count in node.budgets.items():
+            nodes[node.zone, budget] += 1
+            pods[node.zone, budget] += count
+    tight = {
+        (zone, budget): nodes[zone, budget] - 1 for zone, budget in nodes if pods[zone, budget] > limits.disruptions_allowed.get(budget, 0)
+    }
+    return {node.name: sum(tight.get((node.zone, budget), 0) for budget in node.budgets) for node in candidates}
 
 
 def _by_zone(ordered: Iterable[Candidate]) -> Iterator[tuple[str, list[Candidate]]]:
