@@ -28,6 +28,13 @@ def steered(site):
     return [node.name for node in site.nodes if steering.is_steered(site.cluster.node(node.name))]
 
 
+def with_another_release(site):
+    """Returns the host variables that ask for it."""
+    for release in list((site.folder / "releases").iterdir()):
+        release.with_name(release.name.replace("2.3.4", "2.3.1")).write_bytes(release.read_bytes())
+    return {"refit_containerd_version": "2.3.1"}
+
+
 def phase(site, name):
     return (progress.read(site.cluster.node(name)) or {}).get("phase")
 
@@ -72,17 +79,14 @@ def test_the_nodes_of_a_killed_batch_resume_together_and_its_taints_go(site, rol
 
 
 def test_under_one_approval_the_canaries_stop_a_blocked_node_is_left_out_and_a_host_has_its_own_version(site, roll, on_site):
-    for suffix in ("", ".sha256sum"):
-        release = site.folder / f"releases/containerd-2.3.4-linux-amd64.tar.gz{suffix}"
-        release.with_name(release.name.replace("2.3.4", "2.3.5")).write_bytes(release.read_bytes())
-    settings = {"own": {"q": {"refit_containerd_version": "2.3.5"}}, "migrations": "containerd", "batch_size": 2}
+    settings = {"own": {"q": with_another_release(site)}, "migrations": "containerd", "batch_size": 2}
     approved = functools.partial(
         roll, **settings, approved_plan=on_site("refit.k8s.assess", **settings).succeeds().report["plan"]["fingerprint"]
     )
 
     run = approved(stop_after_canaries=True, batch_size="100%").succeeds()
     assert (run.report["run"]["outcome"], run.report["plan"]["batches"]) == ("stopped", [["one", "q"], ["p", "r"]])
-    assert [node.running["containerd"] for node in site.nodes] == ["2.3.4", "1.7.24", "2.3.5", "1.7.24"]
+    assert [node.running["containerd"] for node in site.nodes] == ["2.3.4", "1.7.24", "2.3.1", "1.7.24"]
 
     site.cluster.add_pod("bare", "p", owner=None)
     run = approved(leave_out=True).succeeds()
@@ -97,11 +101,11 @@ def test_a_role_surveys_the_cluster_at_the_start_and_the_end_of_its_play_and_rep
 
     for name in "pq":
         site.add_node(name)
-    (tmp_path / "play.yml").write_text(
-        json.dumps([{"hosts": "all", "serial": 1, "gather_facts": False, "roles": ["refit.k8s.containerd_v2"]}])
-    )
+    play = {"hosts": "all", "serial": 1, "order": "reverse_sorted", "gather_facts": False, "roles": ["refit.k8s.containerd_v2"]}
+    (tmp_path / "play.yml").write_text(json.dumps([play]))
     before = surveys()
-    run = on_site(tmp_path / "play.yml").succeeds()
+    run = on_site(tmp_path / "play.yml", own={"q": with_another_release(site)}).succeeds()
     assert surveys() - before == 2
     assert results(run) == dict.fromkeys(("one", "p", "q"), "finished")
+    assert "containerd.already_2" not in [item["id"] for item in run.report["findings"]]
     assert [states["containerd"] for states in run.report["nodes"].values()] == ["done"] * 3

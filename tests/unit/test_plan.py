@@ -114,8 +114,22 @@ def test_an_unreachable_node_keeps_its_place_in_the_approval_by_what_stage_has_n
     assert ids(run(snapshot, leave_out=True, approved_plan=approved.fingerprint)) == []
 
 
-def test_a_blocker_of_the_whole_cluster_leaves_nobody_out(snapshot):
-    assert ids(run(put(snapshot, {"cluster.lock": "another"}), leave_out=True)) == ["cluster.locked"]
+@pytest.mark.parametrize(
+    ("fault", "blocker"),
+    [
+        ({"cluster.lock": "another"}, "cluster.locked"),
+        ({"cluster.kube_proxy.owner": "Argo CD"}, "kube_proxy.managed_elsewhere"),
+        ({"cluster.pods": {name: [{**POD, "managed": False}] for name in "ab"}}, "drain.bare_pod"),
+    ],
+)
+def test_a_blocker_of_the_cluster_or_of_every_node_leaves_nobody_out(snapshot, fault, blocker):
+    result = run(put(snapshot, fault), leave_out=True)
+    assert (ids(result), result.left_out) == ([blocker], {})
+
+
+def test_a_blocker_that_does_not_stop_the_command_leaves_nobody_out(snapshot):
+    request = Request("migrate", settings_of(leave_out=True), "run", 5, passed_over=("drain.",))
+    assert list(assess(put(snapshot, BLOCKED), request).work) == ["host-a", "host-b"]
 
 
 def with_own(snapshot, **own):
@@ -124,23 +138,25 @@ def with_own(snapshot, **own):
     return assess(snapshot, Request("migrate", settings, "run", 5))
 
 
-def test_each_host_gets_its_own_containerd_and_its_own_canary(snapshot):
-    result = with_own(snapshot, containerd_version="2.3.5")
-    assert [work.goal["containerd"] for work in result.work.values()] == ["2.3.5", "2.3.4"]
-    assert result.schedule.canaries == {"a", "b"}
+def test_each_host_gets_its_own_containerd(snapshot):
+    assert [work.goal["containerd"] for work in with_own(snapshot, containerd_version="2.3.5").work.values()] == ["2.3.5", "2.3.4"]
+
+
+OWN_WAYS = [
+    {"containerd_version": "2.3.3"},
+    {"containerd_source": "package"},
+    {"containerd_config_version": 3},
+    {"single_process_oom_kill": not settings_of().single_process_oom_kill},
+]
+
+
+@pytest.mark.parametrize("own", OWN_WAYS, ids=lambda own: next(iter(own)))
+def test_a_host_that_is_migrated_in_another_way_has_its_own_canary(snapshot, own):
+    assert with_own(snapshot, **own).schedule.canaries == {"a", "b"}
 
 
 @pytest.mark.parametrize(
-    "own",
-    [
-        {"containerd_version": "2.3.3"},
-        {"containerd_source": "package"},
-        {"containerd_config_version": 3},
-        {"single_process_oom_kill": not settings_of().single_process_oom_kill},
-        {"drain_timeout": "1h"},
-        {"waivers": {"drain.bare_pod": "ours"}},
-    ],
-    ids=lambda own: next(iter(own)),
+    "own", [*OWN_WAYS, {"drain_timeout": "1h"}, {"waivers": {"drain.bare_pod": "ours"}}], ids=lambda own: next(iter(own))
 )
 def test_the_fingerprint_covers_which_host_has_a_setting(snapshot, own):
     swapped = copy.deepcopy(snapshot)
@@ -152,6 +168,13 @@ def test_a_hosts_waiver_does_not_reach_another_node(snapshot):
     put(snapshot, {"cluster.pods": {name: [{**POD, "name": f"default/on-{name}", "managed": False}] for name in "ab"}})
     result = with_own(snapshot, waivers={"drain.bare_pod": "ours"})
     assert [item.subject for item in result.findings if item.severity == "blocker"] == ["default/on-b"]
+
+
+@pytest.mark.parametrize(("migrated", "blockers"), [("a", []), ("b", ["workload.unwell"])])
+def test_a_hosts_waiver_excuses_a_workload_only_on_its_own_node(snapshot, migrated, blockers):
+    record = {"format": 1, "phase": "done", "edits": {"cgroup": "x"}, "well": {"Deployment/shop/web": True}}
+    put(snapshot, {f"cluster.nodes.{migrated}.progress": record, "cluster.workloads": {migrated: {"Deployment/shop/web": "it loops"}}})
+    assert ids(with_own(snapshot, waivers={"workload.unwell": "ours"})) == blockers
 
 
 def test_hooks_count_by_their_content_and_not_by_their_folder(snapshot, tmp_path):

@@ -19,7 +19,7 @@ from plugins.plugin_utils.model.findings import CATALOGUE
 from plugins.plugin_utils.model.progress import Progress
 from plugins.plugin_utils.plan import fingerprint, snapshots
 from plugins.plugin_utils.report import html, markdown, terminal
-from plugins.plugin_utils.roll import variables
+from plugins.plugin_utils.roll import hooks, variables
 from tests.snapshots import ALL, ids, report_of, run
 
 CHECKOUT = Path(__file__).parents[2]
@@ -100,7 +100,7 @@ def test_a_report_fits_todays_schema_and_renders(name):
 def test_the_playbooks_roles_hooks_and_groups_are_there():
     assert all((CHECKOUT / f"playbooks/{name}.yml").exists() for name in NAMES["playbooks"])
     assert all((CHECKOUT / f"roles/{name}/tasks/main.yml").exists() for name in NAMES["roles"])
-    assert set(NAMES["hooks"]) <= set(variables.HOOKS)
+    assert set(NAMES["hooks"]) <= set(hooks.NAMES)
     groups = yaml.safe_load((CHECKOUT / "meta/runtime.yml").read_text())["action_groups"]
     assert all(set(members) <= set(groups[name]) for name, members in NAMES["action_groups"].items())
 

@@ -85,3 +85,11 @@ def test_the_argument_spec_describes_every_variable_with_its_default():
     ]
     assert list(spec) == [f"refit_{name}" for name in variables.VARIABLES]
     assert variables.parse({name: option.get("default") for name, option in spec.items()}) == variables.parse({})
+
+
+@pytest.mark.parametrize("tasks", ["- pause: {seconds: 30}", "- block:\n    - ansible.builtin.pause: {prompt: !unsafe go}"])
+def test_a_hook_that_a_window_cannot_run_is_refused_for_a_window_only(tmp_path, tasks):
+    (tmp_path / "after_verify.yml").write_text(tasks)
+    assert variables.parse({"refit_hooks_dir": str(tmp_path)}).hooks
+    with pytest.raises(RefitError, match=r"after_verify\.yml uses .*pause, which Ansible cannot run with refit_pacing=window"):
+        variables.of_host(variables.parse({"refit_pacing": "window"}), {"refit_hooks_dir": str(tmp_path)})

@@ -170,13 +170,13 @@ def test_a_workload_is_named_only_if_it_was_well_and_nowhere_unwell(recorded, el
         "b": {"progress": {"phase": "drain", "well": recorded}},
         "c": {"progress": None},
     }
-    named = watch.findings(nodes, {"a": {"w": "it loops"}, "b": {"w": "it is being drained"}, "c": elsewhere})
+    named = watch.findings(nodes, {"a": {"w": "it loops"}, "b": {"w": "it is being drained"}, "c": elsewhere}, lambda _node: {})
     assert [item.evidence for item in named] == (["it was well before, and on the migrated node a it loops"] if is_named else [])
 
 
 def test_a_node_that_an_earlier_release_migrated_is_no_baseline():
     nodes = {"a": {"progress": {"phase": "done", "well": {"w": True}}}, "b": {"progress": {"phase": "done", "edits": {"cgroup": "d"}}}}
-    assert len(list(watch.findings(nodes, {"a": {"w": "it loops"}, "b": {"w": "it loops"}}))) == 1
+    assert len(list(watch.findings(nodes, {"a": {"w": "it loops"}, "b": {"w": "it loops"}}, lambda _node: {}))) == 1
 
 
 @pytest.mark.parametrize("migrations", ["static_pods", "kube_proxy", "cgroup"])

@@ -15,6 +15,7 @@ from ..model.nested import Json
 from ..model.settings import Settings
 from ..plan import snapshots
 from ..roll import variables
+from ..roll.play import is_last_batch
 from ..roll.run import Run, new_id
 from .action import plain
 
@@ -48,7 +49,7 @@ def start(action: Any, command: str, given_batch: bool, only: str | None) -> Jso
     )
     if given_batch:
         run.play_file = Path(scratch, f"refit-play-{action._task.get_play()._uuid}-{'-'.join(settings.migrations)}")
-        run.is_last_batch = str(play["ansible_play_hosts"][-1]) in hosts
+        run.is_last_batch = is_last_batch(run, plain(play["ansible_play_hosts"]))
     run.save()
     return {"folder": run.folder, "admin_conf_host": admin_conf_host, "report_dir": settings.report_dir}
 

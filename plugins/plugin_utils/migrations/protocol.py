@@ -37,6 +37,8 @@ class Migration(Protocol):
     # The files that it needs beyond those of the probes, and the cluster's lists without which its state is unknown.
     files: tuple[str, ...] = ()
     lists: tuple[str, ...] = ()
+    # The settings that change how it reaches its goal. A canary proves nothing for other values.
+    settings: tuple[str, ...] = ()
     # Whether a rollback has to wait for the API.
     needs_api: bool = False
     # Whether a snapshot that was taken for other migrations has its facts too.

@@ -34,6 +34,8 @@ class Request:
     has_limit: bool = False
     # What the rehearsal has refused, by the Node that it blocks.
     refusals: Mapping[str, list[Finding]] = field(default_factory=dict)
+    # The starts of the IDs of blockers that do not stop this command.
+    passed_over: tuple[str, ...] = ()
     # The digests of the approved plan, where the controller has kept them.
     approved_edits: fingerprint.Edits = field(default_factory=dict)
 
@@ -75,7 +77,7 @@ def assess(snapshot: Snapshot, request: Request) -> Assessment:
         result.nodes[target.name], work, found = _assess_node(target, request, snapshot["controller_boot_id"])
         found = apply_waivers(found, target.settings.waivers)
         if may_leave_out:
-            found = [_left_out(target.name, item, result) if _blocks_one_node(item) else item for item in found]
+            found = [_left_out(target.name, item, result) if _blocks_one_node(item, request) else item for item in found]
         of_nodes += found
         if digests := _digests(target, work):
             result.edits[target.name] = digests
@@ -84,14 +86,21 @@ def assess(snapshot: Snapshot, request: Request) -> Assessment:
         if work and request.action == "migrate":
             result.diffs[target.name] = {name: diffs for name, diffs in target.facts["diffs"].items() if name in work.migrations}
 
+    if result.left_out and not jobs and not request.given_batch:
+        # What blocks every node is a blocker of the run.
+        return assess(snapshot, replace(request, settings=replace(settings, leave_out=False)))
+
+    by_node = hosts.waivers_by_node(snapshot, settings)
     result.schedule, found = schedule(jobs, cluster, settings, request.forks, request.given_batch)
     result.hosts = {target.host: target.name for target in targets}
     result.work = {target.host: work for target, work in jobs}
     if request.action == "migrate":
         result.edits = _with_the_left_out(result, cluster, request)
         result.fingerprint = fingerprint.of(result.edits, settings, result.schedule.size)
+        unwell = watch.findings(cluster["nodes"], cluster.get("workloads", {}), lambda node: by_node.get(node, settings.waivers))
+        of_nodes += [item if jobs else replace(item, severity="warning") for item in unwell]
     findings += [*found, *_cluster_findings(cluster, request, decisions, result)]
-    result.findings = in_order(of_nodes + apply_waivers(findings, settings.waivers, hosts.waivers_by_node(snapshot, settings)))
+    result.findings = in_order(of_nodes + apply_waivers(findings, settings.waivers, by_node))
     return result
 
 
@@ -101,8 +110,8 @@ def _digests(target: Target, work: NodeWork | None) -> dict[str, str]:
     return digests and {**digests, **fingerprint.of_own_settings(target.settings, target.host)}
 
 
-def _blocks_one_node(item: Finding) -> bool:
-    return item.severity == "blocker" and not item.id.startswith("cluster.")
+def _blocks_one_node(item: Finding, request: Request) -> bool:
+    return item.severity == "blocker" and item.subject != "cluster" and not item.id.startswith(("cluster.", *request.passed_over))
 
 
 def _left_out(name: str, blocker: Finding, result: Assessment) -> Finding:
@@ -208,9 +217,6 @@ def _cluster_findings(cluster: Json, request: Request, decisions: dict[str, Any]
         yield from _unless_approved(settings.approved_plan, result.fingerprint, bool(result.left_out))
     for name, cause in result.left_out.items():
         yield finding("plan.left_out", name, cause)
-    if request.action == "migrate":
-        for item in watch.findings(cluster["nodes"], cluster.get("workloads", {})):
-            yield item if result.work else replace(item, severity="warning")
     if request.action == "finalize":
         for name, states in result.nodes.items():
             if left := [f"{migration} is {state}" for migration, state in states.items() if state not in ("done", "not_applicable")]:

@@ -5,6 +5,7 @@ import json
 import re
 from collections.abc import Mapping
 
+from ..migrations.registry import MIGRATIONS
 from ..model.facts import NodeFacts
 from ..model.nested import dig
 from ..model.target import Target
@@ -45,7 +46,8 @@ def proofs(target: Target, work: NodeWork) -> dict[str, str]:
     found = {name: proof for name, proof in record.proofs.items() if name in earlier} if record else {}
     for change in work.changes:
         if change.migration not in earlier:
-            trial = [kind, work.action, change.migration, change.goal]
+            settings = [getattr(target.settings, name) for name in MIGRATIONS[change.migration].settings]
+            trial = [kind, work.action, change.migration, change.goal, settings]
             found[change.migration] = hashlib.sha256(json.dumps(trial).encode()).hexdigest()[:8]
     return found
 

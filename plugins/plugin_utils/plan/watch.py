@@ -3,12 +3,12 @@
 A canary comes back empty, so it is the later drains that show how workloads fare on it.
 """
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, field
 
 from ..api.symptoms import UNWELL, is_watched
 from ..model.facts import NodeFacts
-from ..model.findings import Finding, finding
+from ..model.findings import Finding, apply_waivers, finding
 from ..model.nested import dig
 
 
@@ -31,7 +31,9 @@ class Lookout:
         return newest + chosen
 
 
-def findings(nodes: Mapping[str, NodeFacts], workloads: Mapping[str, Mapping[str, str | None]]) -> Iterator[Finding]:
+def findings(
+    nodes: Mapping[str, NodeFacts], workloads: Mapping[str, Mapping[str, str | None]], waivers_of: Callable[[str], dict[str, str]]
+) -> Iterator[Finding]:
     """`workloads` is the census by node. The baseline is what each node recorded before its drain, and the untouched nodes as they are."""
     records = {name: well for name, node in nodes.items() if (well := dig(node, "progress", "well")) is not None}
     baseline = [entry for well in records.values() for entry in well.items()]
@@ -41,4 +43,5 @@ def findings(nodes: Mapping[str, NodeFacts], workloads: Mapping[str, Mapping[str
     for name in sorted(name for name in records if is_watched(nodes[name]["progress"])):
         for workload, symptom in workloads.get(name, {}).items():
             if symptom and workload in were_well:
-                yield finding(UNWELL, workload, f"it was well before, and on the migrated node {name} {symptom}")
+                found = finding(UNWELL, workload, f"it was well before, and on the migrated node {name} {symptom}")
+                yield from apply_waivers([found], waivers_of(name))

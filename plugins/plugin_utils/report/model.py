@@ -85,7 +85,14 @@ def after_run(opening: Json, closing: Json, run: Json, phases: dict[str, list[Js
 
 def with_earlier_batches(earlier: Json, report: Json) -> Json:
     """Adds a role's earlier batches to the report of its latest, so that the last report of a play tells of all its nodes."""
-    run = report["run"] or {**earlier["run"], "outcome": "stopped", "messages": [], "nodes": {}, "before": report["nodes"]}
+    is_blocked = any((item["severity"], item["scope"]) == ("blocker", "migration") for item in report["findings"])
+    run = report["run"] or {
+        **earlier["run"],
+        "outcome": "failed" if is_blocked else "stopped",
+        "messages": [],
+        "nodes": {},
+        "before": report["nodes"],
+    }
     rolled = earlier["run"]["nodes"]
     run = {
         **run,

@@ -9,6 +9,7 @@ from dataclasses import replace
 from ...module_utils.errors import RefitError
 from ..api import lock, nodes, progress
 from ..migrations.registry import MIGRATIONS
+from ..model import per_host
 from ..model.facts import Snapshot
 from ..model.findings import explained
 from ..model.nested import Json
@@ -63,6 +64,9 @@ def finish(run: Run, say: Callable[[str], None]) -> Json:
     ended.update(id=run.id, holder=run.holder, check_mode=run.check_mode, etcd_snapshot=etcd_snapshot)
 
     earlier = play.of(run)
+    of_hosts = {**(earlier.settings if earlier else {}), **{host: replace(run.settings.of(host), by_host={}) for host in run.hosts}}
+    if earlier:
+        run.settings = per_host.combined(run.settings, of_hosts)
     snapshot = _closing_snapshot(run, earlier)
     today = assessment.assess(snapshot, assessment.Request("migrate", replace(run.settings, approved_plan=None), run.id, run.forks))
     opening = json.loads(run.opening_report.read_text(encoding="utf-8"))
@@ -70,7 +74,7 @@ def finish(run: Run, say: Callable[[str], None]) -> Json:
     if earlier:
         report = model.with_earlier_batches(earlier.report, report)
     files.write(run.settings.report_dir, report, snapshot)
-    play.keep(run, play.Play(snapshot, report, run.ledger.lookout))
+    play.keep(run, play.Play(snapshot, report, run.ledger.lookout, of_hosts))
     say(terminal.render(report, run.settings.report_dir))
     shutil.rmtree(run.folder)
     return {"outcome": ended["outcome"], "messages": ended["messages"], "summary": summary.for_awx(report)}
@@ -94,7 +98,7 @@ def _watch_workloads(run: Run) -> list[str]:
     try:
         with run.api(patience=30) as api, run.keeping_lock(api):
             if run.is_last_batch:
-                gate.wait_for_workloads(api, run.settings)
+                gate.wait_for_workloads(run, api)
             else:
                 gate.look_at_workloads(run, api, len(run.hosts))
     except RefitError as error:

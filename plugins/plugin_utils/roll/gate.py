@@ -9,7 +9,7 @@ from ...module_utils.errors import Refusal
 from ...module_utils.waiting import wait_until_clear
 from ..api import lock, nodes, objects, symptoms, workloads
 from ..api.client import Api
-from ..model.findings import apply_waivers, blockers, waiver_for
+from ..model.findings import blockers, waiver_for
 from ..model.nested import dig
 from ..model.settings import Settings
 from ..model.wording import duration
@@ -58,15 +58,15 @@ def look_at_workloads(run: Run, api: Api, starting: int) -> None:
     with run.editing_ledger() as ledger:
         sample, excused = ledger.lookout.sample(starting), ledger.lookout.excused
     census = symptoms.by_node((pod for name in sample for pod in workloads.pods_on(api, name)), api.now)
-    for workload, symptom in (entry for of_node in census.values() for entry in of_node.items()):
-        if symptom and symptom not in excused and not waiver_for(symptoms.UNWELL, workload, run.settings.waivers):
-            excused = wait_for_workloads(api, run.settings)
+    for node, workload, symptom in ((node, *entry) for node, of_node in census.items() for entry in of_node.items()):
+        if symptom and symptom not in excused and not waiver_for(symptoms.UNWELL, workload, run.waivers_of(node)):
+            excused = wait_for_workloads(run, api)
             with run.editing_ledger() as ledger:
                 ledger.lookout.excused = excused
             return
 
 
-def wait_for_workloads(api: Api, settings: Settings) -> set[str]:
+def wait_for_workloads(run: Run, api: Api) -> set[str]:
     """Refuses to go on while a workload that was well is unwell on a migrated node. Returns the symptoms that are of no such kind.
 
     A loop or a failed pull gets time to pass.
@@ -76,14 +76,14 @@ def wait_for_workloads(api: Api, settings: Settings) -> set[str]:
     def obstacle() -> str | None:
         nonlocal census
         census = symptoms.by_node(api.items("/api/v1/pods"), api.now)
-        found = watch.findings(nodes.describe_all(api), census)
-        unwell = {item.subject: item.evidence for item in blockers(apply_waivers(found, settings.waivers))}
+        found = watch.findings(nodes.describe_all(api), census, run.waivers_of)
+        unwell = {item.subject: item.evidence for item in blockers(found)}
         text = "; ".join(f"{workload}: {evidence}" for workload, evidence in list(unwell.items())[:_MOST_NAMED])
         if any(evidence.endswith(symptoms.OOM_KILLED) for evidence in unwell.values()):
             raise Refusal(symptoms.UNWELL, text)
         return text
 
-    wait_until_clear(obstacle, settings.verify_timeout, interval=15, finding=symptoms.UNWELL)
+    wait_until_clear(obstacle, run.settings.verify_timeout, interval=15, finding=symptoms.UNWELL)
     return {symptom for of_node in census.values() for symptom in of_node.values() if symptom}
 
 

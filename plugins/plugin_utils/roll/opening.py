@@ -90,6 +90,8 @@ def _assess(run: Run, earlier: Snapshot | None) -> tuple[Snapshot, Assessment]:
     action = _ACTIONS.get(run.command, "migrate")
     approved_edits = plans.recall(settings.report_dir, settings.approved_plan)
     request = Request(action, settings, run.id, run.forks, run.given_batch, _wants_lock(run), run.has_limit, approved_edits=approved_edits)
+    if run.command == "stage":
+        request = replace(request, passed_over=_NOT_FOR_STAGE)
     if settings.snapshot:
         snapshot = snapshots.load(settings.snapshot, settings.migrations)
         snapshot["scan"] = survey.of_scripts(settings) or snapshot.get("scan")

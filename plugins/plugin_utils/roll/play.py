@@ -5,6 +5,7 @@ from dataclasses import dataclass
 
 from ..model.facts import Snapshot
 from ..model.nested import Json
+from ..model.settings import Settings
 from ..plan.watch import Lookout
 from .run import Run
 
@@ -16,10 +17,18 @@ class Play:
     snapshot: Snapshot
     report: Json
     lookout: Lookout
+    # By inventory name, of the hosts that have had their batch.
+    settings: dict[str, Settings]
 
 
 def of(run: Run) -> Play | None:
     return pickle.loads(run.play_file.read_bytes()) if run.play_file and run.play_file.exists() else None
+
+
+def is_last_batch(run: Run, hosts: list[str]) -> bool:
+    """`hosts` are all the play's. Ansible lists them in the inventory's order, whatever order the batches have."""
+    earlier = of(run)
+    return set(hosts) <= {*run.hosts, *(earlier.settings if earlier else ())}
 
 
 def keep(run: Run, play: Play) -> None:

@@ -24,14 +24,14 @@ _AT_ONCE = 8
 def findings(run: Run, api: Api, work: list[NodeWork], pods: dict[str, list[Json]]) -> dict[str | None, list[Finding]]:
     """Returns the refusals by the node that they block, or under None where they block the run. `pods` are the snapshot's, by node.
 
-    Each subject has only its first refusal, unless nodes may be left out, for which it takes the first on each node.
+    Each subject has only its first refusal, or the first on each node where nodes may be left out or have their own waivers.
     """
     only_looks = run.check_mode or run.command == "stage"
     if only_looks and not dry_runs.is_allowed(api, "create", lock.RESOURCE, lock.NAMESPACE):
         return {None: [finding("rehearsal.skipped", "cluster", "these credentials may not take the lock, so they are not those of a roll")]}
     groups = defaultdict(list)
     for dry_run in _all(run, api, work, pods):
-        groups[dry_run.subject, dry_run.node if run.settings.leave_out else None].append(dry_run)
+        groups[dry_run.subject, dry_run.node if run.settings.leave_out or run.settings.by_host else None].append(dry_run)
     found = defaultdict(list)
     pool = ThreadPoolExecutor(_AT_ONCE)
     try:

@@ -133,6 +133,10 @@ class Run:
     def has_failed(self) -> bool:
         return self.ledger.has_failed(self.settings.max_restored)
 
+    def waivers_of(self, node: str) -> dict[str, str]:
+        host = next((host for host, name in self.node_of.items() if name == node), "")
+        return self.settings.of(host).waivers
+
     def stop(self, reason: str) -> None:
         with self.editing_ledger() as ledger:
             ledger.stop_reason = ledger.stop_reason or reason

@@ -1,13 +1,11 @@
 """The refit_* variables, validated and converted once. Each also takes the string that an AWX survey sends."""
 
 import difflib
-import hashlib
 import os
 import re
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import replace
 from datetime import datetime, timedelta, timezone
-from pathlib import Path
 from typing import Any
 
 import yaml
@@ -22,10 +20,10 @@ from ..model.nested import Json
 from ..model.releases import CONTAINERD
 from ..model.settings import Settings
 from ..upgrade import upstream
+from . import hooks
 from .drain import JOBS
 
 PREFIX = "refit_"
-HOOKS = ("before_drain", "after_verify", "after_uncordon", "after_report")
 # As Ansible reads them.
 _TRUE = ("y", "yes", "on", "1", "1.0", "true", "t")
 _FALSE = ("n", "no", "off", "0", "0.0", "false", "f")
@@ -81,7 +79,7 @@ def _scan_paths(value: Any) -> list[str]:
 def _hooks_folder(value: Any) -> str:
     for name in sorted(os.listdir(_folder(value))):
         stem, extension = os.path.splitext(name)
-        near = difflib.get_close_matches(stem, HOOKS, n=1, cutoff=0.8)
+        near = difflib.get_close_matches(stem, hooks.NAMES, n=1, cutoff=0.8)
         if near and extension in (".yml", ".yaml") and name != f"{near[0]}.yml":
             raise ValueError(f"holds {name}, which would never run; name it {near[0]}.yml")
     return _path(value)
@@ -282,12 +280,14 @@ def parse(variables: Mapping[str, Any]) -> Settings:
     known = [PREFIX + name for name in VARIABLES]
     problems = [f"{name} is no variable of refit{nearest(name, known)}" for name in variables if name not in known]
     values = _converted(variables, VARIABLES, problems)
-    return Settings(**values, artifacts=sorted(os.listdir(values["artifact_dir"])) if values["artifact_dir"] else None)
+    artifacts = sorted(os.listdir(values["artifact_dir"])) if values["artifact_dir"] else None
+    return Settings(**values, **hooks.in_folder(values["hooks_dir"], values["pacing"]), artifacts=artifacts)
 
 
 def of_host(shared: Settings, variables: Mapping[str, Any]) -> Settings:
     """Returns the settings with one host's values of those that may differ."""
-    return replace(shared, **_converted(variables, per_host.VARIABLES, []))
+    values = _converted(variables, per_host.VARIABLES, [])
+    return replace(shared, **values, **hooks.in_folder(values["hooks_dir"], shared.pacing))
 
 
 def _converted(variables: Mapping[str, Any], names: Iterable[str], problems: list[str]) -> Json:
@@ -304,16 +304,7 @@ def _converted(variables: Mapping[str, Any], names: Iterable[str], problems: lis
             problems.append(f"{PREFIX}{name} {error}{shown}")
     if problems:
         raise RefitError("; ".join(problems))
-    return {**values, **_hooks_in(values["hooks_dir"])}
-
-
-def _hooks_in(folder: str | None) -> Json:
-    hooks = {hook: f"{folder}/{hook}.yml" for hook in HOOKS if folder and os.path.isfile(f"{folder}/{hook}.yml")}
-    try:
-        contents = [(hook, Path(path).read_bytes()) for hook, path in hooks.items()]
-    except OSError as error:
-        raise RefitError(f"a hook in refit_hooks_dir cannot be read: {error}") from None
-    return {"hooks": hooks, "hooks_digest": hashlib.sha256(repr(contents).encode()).hexdigest()[:12] if hooks else None}
+    return values
 
 
 def option(name: str, value: Any) -> Any:

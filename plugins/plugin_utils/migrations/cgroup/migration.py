@@ -24,6 +24,7 @@ from . import boot, checks, kubeadm, kubelet_edits, switch
 class Cgroup(Migration):
     name = label = "cgroup"
     disruption = Disruption.REBOOT
+    settings = ("single_process_oom_kill",)
     is_in_every_snapshot = True
     state = staticmethod(checks.state)
     findings = staticmethod(checks.findings)

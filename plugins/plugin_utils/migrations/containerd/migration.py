@@ -23,6 +23,7 @@ from .facts import describe_config
 class Containerd(Migration):
     name = label = "containerd"
     disruption = Disruption.RESTART
+    settings = ("containerd_source", "containerd_config_version")
     is_in_every_snapshot = True
     state = staticmethod(checks.state)
     findings = staticmethod(checks.findings)
