@@ -39,18 +39,27 @@ def phase(site, name):
     return (progress.read(site.cluster.node(name)) or {}).get("phase")
 
 
-def test_in_a_window_the_others_pass_a_slow_node_and_only_the_waiting_ones_are_tainted(site, roll, kubeconfig, tmp_path):
-    slow = {"refit_hooks_dir": hooks(tmp_path / "hooks", after_verify=waiting_for(tmp_path / "go"))}
+def test_in_a_window_a_node_passes_a_slow_one_and_only_the_waiting_ones_are_tainted(site, roll, kubeconfig, tmp_path):
+    def started():
+        return sum(phase(site, name) in ("verify", "done") for name in "pqr")
+
+    def held(count):
+        wait_until(f"{count} started nodes", lambda: started() == count or not run.is_running)
+        return [name for name in "pqr" if phase(site, name) == "verify"]
+
+    own = {
+        name: {"refit_hooks_dir": hooks(tmp_path / f"hooks-{name}", after_verify=waiting_for(tmp_path / f"go-{name}"))} for name in "pqr"
+    }
     with watcher.nodes_out(kubeconfig) as moments:
-        run = roll(pacing="window", steer_pods=True, own={"p": slow})
-        wait_until("the slow node's turn", lambda: phase(site, "p") or not run.is_running)
-        assert {"one", "p"}.isdisjoint(steered(site)) and "r" in steered(site)
-        wait_until("the last node to finish", lambda: phase(site, "r") == "done" or not run.is_running)
-        assert phase(site, "p") == "verify", run.output
-        (tmp_path / "go").touch()
+        run = roll(pacing="window", steer_pods=True, own=own)
+        slow, quick = held(2)
+        (last,) = steered(site)
+        (tmp_path / f"go-{quick}").touch()
+        assert held(3) == sorted([slow, last])
+        for name in (slow, last):
+            (tmp_path / f"go-{name}").touch()
         run.succeeds()
-        assert watcher.largest_groups(moments())[0] == ["one"]
-        assert sorted(watcher.largest_groups(moments())[1:]) == [["p", "q"], ["p", "r"]]
+        assert watcher.largest_groups(moments()) == [["one"], [slow, quick], sorted([slow, last])]
     assert (run.report["run"]["outcome"], steered(site), site.lock_holder) == ("completed", [], None)
 
 
