@@ -29,11 +29,11 @@
         ask_limit_on_launch: true
         ask_job_type_on_launch: true
         ask_diff_mode_on_launch: true
-        survey_enabled: true
-        survey_spec:
-          name: ""
-          description: ""
-          spec: "{{ awx_job_templates[item].questions | map('extract', awx_questions) | list }}"
+        survey_enabled: "{{ questions | length > 0 }}"
+        # AWX refuses a survey without a question.
+        survey_spec: "{{ {'name': '', 'description': '', 'spec': questions} if questions else omit }}"
+      vars:
+        questions: "{{ awx_job_templates[item].questions | map('extract', awx_questions) | list }}"
       loop: "{{ awx_job_templates | list }}"
 
     - name: Create the workflow

@@ -116,6 +116,8 @@ awx_job_templates:
     questions: [migrations, batch_size, pacing, waivers, max_batches, deadline, take_over]
   finalize:
     questions: [migrations, kube_proxy_mode, batch_size, prune_backups]
+  status:
+    questions: []
 
 awx_workflow_questions: [migrations, target_kubernetes, containerd_version, kube_proxy_mode, batch_size, pacing, leave_out, waivers, deadline]
 

@@ -57,8 +57,9 @@ removed_flags:
       - storage-driver-user
   kube-apiserver:
     "1.33": [cloud-config, cloud-provider]
-flag_notes:
-  pod-infra-container-image: kubeadm upgrade to 1.35 tries to take it out of kubeadm-flags.env, but of no other file
+# With the release whose `kubeadm upgrade` takes the flag out of kubeadm-flags.env.
+flags_that_kubeadm_strips:
+  pod-infra-container-image: "1.35"
 # Up to 1.34, that release's kubelet refuses each of these and the one before it does not. Later lists are from the release notes.
 # None is known to be complete, so a gate that is in no list is reported for a check by hand.
 removed_gates:

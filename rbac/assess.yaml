@@ -1,5 +1,5 @@
 ---
-# What refit.k8s.assess reads. It has no right to any Secret, so a static Pod that names one is `unknown`.
+# What refit.k8s.assess and refit.k8s.status read. It has no right to any Secret, so a static Pod that names one is `unknown`.
 apiVersion: v1
 kind: List
 items:

@@ -34,6 +34,7 @@ items:
       # RBAC cannot limit `create` by name.
       - {apiGroups: ["", apps, coordination.k8s.io], resources: [configmaps, daemonsets, leases], verbs: [create]}
       - {apiGroups: [coordination.k8s.io], resources: [leases], resourceNames: [refit], verbs: [patch, delete]}
+      - {apiGroups: [""], resources: [configmaps], resourceNames: [refit-plan], verbs: [patch, delete]}
       # Add kube-proxy's ConfigMap if it has another name.
       - {apiGroups: ["", apps], resources: [configmaps, daemonsets], resourceNames: [kube-proxy, kube-proxy-config, kubelet-config], verbs: [patch]}
       - apiGroups: ["", apps]
@@ -43,5 +44,16 @@ items:
   - apiVersion: rbac.authorization.k8s.io/v1
     kind: RoleBinding
     metadata: {name: refit-migrate, namespace: kube-system}
+    roleRef: {apiGroup: rbac.authorization.k8s.io, kind: Role, name: refit-migrate}
+    subjects: [{kind: ServiceAccount, name: refit-migrate, namespace: kube-system}]
+  # A Node's Events are in this namespace. A roll also works without the right.
+  - apiVersion: rbac.authorization.k8s.io/v1
+    kind: Role
+    metadata: {name: refit-migrate, namespace: default}
+    rules:
+      - {apiGroups: [""], resources: [events], verbs: [create]}
+  - apiVersion: rbac.authorization.k8s.io/v1
+    kind: RoleBinding
+    metadata: {name: refit-migrate, namespace: default}
     roleRef: {apiGroup: rbac.authorization.k8s.io, kind: Role, name: refit-migrate}
     subjects: [{kind: ServiceAccount, name: refit-migrate, namespace: kube-system}]

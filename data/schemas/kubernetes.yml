@@ -22,7 +22,7 @@ properties:
       type: object
       propertyNames: {$ref: "#/$defs/release"}
       additionalProperties: {type: array, uniqueItems: true, items: {type: string, pattern: "^[a-z][a-z0-9-]*$"}}
-  flag_notes: {type: object, additionalProperties: {type: string}}
+  flags_that_kubeadm_strips: {type: object, additionalProperties: {type: string}}
   removed_gates:
     type: object
     propertyNames: {$ref: "#/$defs/release"}

@@ -1,12 +1,14 @@
 import os
 
 from ansible.errors import AnsibleError
+from ansible.utils.display import Display
 
 from ..module_utils.errors import RefitError
 from ..plugin_utils.ansible_side.action import RefitAction, plain
 from ..plugin_utils.ansible_side.start import given_variables
 from ..plugin_utils.api import credentials
 from ..plugin_utils.model.nested import Json, dig
+from ..plugin_utils.roll import narration
 from ..plugin_utils.roll.node_tasks import PHASES, NodeTasks
 from ..plugin_utils.roll.run import Run
 
@@ -23,6 +25,10 @@ class ActionModule(RefitAction):
         tasks = NodeTasks(run, str(self.variables["inventory_hostname"]), self.node, self.controller)
         if task == "inspect" and not run.opening_report.exists():
             self._take_settings(tasks)
+        with narration.of(tasks.subject, str(self._task.name), Display().display):
+            return self._do(task, tasks)
+
+    def _do(self, task: str, tasks: NodeTasks) -> Json:
         if task in PHASES:
             return tasks.phase(task)
         if task == "recover":

@@ -1,10 +1,10 @@
 from ansible.utils.display import Display
 
 from ..plugin_utils.ansible_side.action import ApiAction, plain
-from ..plugin_utils.ansible_side.start import start
+from ..plugin_utils.ansible_side.start import given_variables, start
 from ..plugin_utils.model import libraries
 from ..plugin_utils.model.nested import Json
-from ..plugin_utils.roll import closing, opening, pacing
+from ..plugin_utils.roll import closing, narration, opening, pacing, status
 from ..plugin_utils.roll.run import Run
 
 libraries.preload()
@@ -12,7 +12,11 @@ libraries.preload()
 
 class ActionModule(ApiAction):
     OPTIONS = {
-        "task": {"type": "str", "choices": ["start", "plan", "lock", "admit", "admit_node", "finalize", "finish"], "required": True},
+        "task": {
+            "type": "str",
+            "choices": ["start", "plan", "lock", "admit", "admit_node", "finalize", "finish", "status"],
+            "required": True,
+        },
         "command": {"type": "str", "choices": ["assess", "stage", "migrate", "rollback", "finalize"]},
         "given_batch": {"type": "bool", "default": False},
         "only": {"type": "str"},
@@ -22,15 +26,23 @@ class ActionModule(ApiAction):
     def perform(self, options: Json) -> Json:
         if options["task"] == "start":
             return start(self, options["command"], options["given_batch"], options["only"])
-        run, say = Run.load(self.variables["_refit"]["folder"]), Display().display
-        if options["task"] == "plan":
+        if options["task"] == "status":
+            return status.show(given_variables(self), Display().display)
+        run, host = Run.load(self.variables["_refit"]["folder"]), str(self.variables["inventory_hostname"])
+        subject = run.node_of.get(host, host) if options["task"] == "admit_node" else "refit"
+        with narration.of(subject, str(self._task.name), Display().display):
+            return self._do(options["task"], run, host)
+
+    def _do(self, task: str, run: Run, host: str) -> Json:
+        say = Display().display
+        if task == "plan":
             return opening.plan(run, say)
-        if options["task"] == "lock":
+        if task == "lock":
             return opening.take_lock(run)
-        if options["task"] == "admit":
+        if task == "admit":
             return pacing.admit(run, plain(self.variables["ansible_play_batch"]), say)
-        if options["task"] == "admit_node":
-            return pacing.admit(run, [str(self.variables["inventory_hostname"])], say)
-        if options["task"] == "finalize":
+        if task == "admit_node":
+            return pacing.admit(run, [host], say)
+        if task == "finalize":
             return closing.finalize_cluster(run)
         return closing.finish(run, say)

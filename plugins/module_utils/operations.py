@@ -6,7 +6,7 @@ import os
 from typing import Any, Callable, Dict, Iterator, List
 
 from . import changes, entry, etcd, journal, pod_network, restore, selinux, services, static_pod_start
-from .containerd import dumps, pulls, release
+from .containerd import dumps, pulls, release, staging
 from .errors import RefitError
 from .host import Host
 from .probes import node
@@ -21,6 +21,7 @@ WITH_CHECK_MODE: Dict[str, Callable[..., Json]] = {
     "restore": restore.restore,
     "prune": restore.prune,
     "release": lambda host, check_mode, **options: release.ensure(host, options, check_mode),
+    "unstage": staging.unstage,
     "selinux_rule": selinux.add_rule,
 }
 # Each takes the host and its own arguments. Check mode skips them.

@@ -11,7 +11,6 @@ from ..probes import system
 from ..units import Service
 from . import daemon, packages, staging, unit
 
-_OPEN_FILES = "open-files"
 _NOTHING_TO_DO = {"changed": False, "restart_required": False}
 
 
@@ -46,10 +45,10 @@ def _ensure_containerd(host: Host, options: Dict[str, Any], check_mode: bool) ->
     # Measured while Pods still run. By the time of the install there are none.
     measured = daemon.open_files(host, runtime) if versions.older(running, "2") else None
     if hashes and measured and not check_mode:
-        staging.write_note(host, _OPEN_FILES, measured)
+        staging.write_note(host, staging.OPEN_FILES, measured)
     result = _staged(was_staged, needs_file=from_tarball and not hashes)
     if options["state"] == "installed":
-        drop_in = unit.drop_in(host, measured or staging.note(host, _OPEN_FILES) or unit.own_limit(host), from_tarball)
+        drop_in = unit.drop_in(host, measured or staging.note(host, staging.OPEN_FILES) or unit.own_limit(host), from_tarball)
         # A package's own programs stay in /usr/bin, so its updates cannot mix versions.
         planned = [_program(f"{unit.INSTALL_FOLDER}/{program}", name, hashes) for program in staging.PROGRAMS * from_tarball]
         planned.append(changes.file_change(unit.DROP_IN, drop_in.encode()))

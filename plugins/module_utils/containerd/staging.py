@@ -6,7 +6,7 @@ import json
 import os
 import re
 import shutil
-from typing import Dict, Iterator, Optional
+from typing import Any, Dict, Iterator, Optional
 
 from .. import path_state
 from ..errors import RefitError
@@ -17,6 +17,7 @@ from . import daemon, unit
 FOLDER = "/usr/local/lib/refit"
 PROGRAMS = (unit.SHIM, "ctr", "containerd")
 PROOF = "proven"
+OPEN_FILES = "open-files"
 _RECORD = "sha256.json"
 _PROGRAM: path_state.State = {"type": "file", "mode": 0o755}
 
@@ -27,12 +28,14 @@ def folder_of(name: str) -> str:
 
 def hashes(host: Host, name: str) -> Optional[Dict[str, str]]:
     """By file. None unless staging finished and the files are still what they were."""
-    try:
-        recorded = json.loads(host.text(f"{folder_of(name)}/{_RECORD}"))
-    except (ValueError, RecursionError):
-        return None
     found = _found(host, name)
-    return found if recorded == found else None
+    return found if found and _recorded(host, name) == found else None
+
+
+def releases(host: Host) -> Dict[str, Dict[str, str]]:
+    """By name, the checksums that each staged release had when it was unpacked."""
+    names = [os.path.basename(os.path.dirname(path)) for path in host.glob(f"{FOLDER}/*/{_RECORD}")]
+    return {name: _recorded(host, name) for name in names}
 
 
 @contextlib.contextmanager
@@ -87,6 +90,22 @@ def write_note(host: Host, name: str, text: str) -> None:
 
 def remove(host: Host) -> None:
     shutil.rmtree(host.locate(FOLDER), ignore_errors=True)
+
+
+def unstage(host: Host, check_mode: bool) -> Dict[str, Any]:
+    """A rollback needs none of it, since the journal has the old programs and packages."""
+    is_there = host.exists(FOLDER)
+    if is_there and not check_mode:
+        remove(host)
+    return {"changed": is_there, "diff": {"prepared": f"--- {FOLDER} (removed)\n" if is_there else ""}}
+
+
+def _recorded(host: Host, name: str) -> Dict[str, str]:
+    try:
+        recorded = json.loads(host.text(f"{folder_of(name)}/{_RECORD}"))
+    except (ValueError, RecursionError):
+        return {}
+    return recorded if isinstance(recorded, dict) else {}
 
 
 def _found(host: Host, name: str) -> Dict[str, str]:

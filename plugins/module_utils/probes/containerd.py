@@ -16,9 +16,11 @@ _STRING = r""""(?:[^"\\]|\\.)*"|'[^']*'"""
 
 
 def probe(host: Host, other_configs: List[str]) -> Dict[str, Any]:
+    running = _running(host) if host.is_live else None
+    limit = _kept_limit(host, running)
+    drop_ins, unit_obstacle = {"package": unit.drop_in(host, limit, from_tarball=False)}, None
     try:
-        unit.drop_in(host, None, from_tarball=True)
-        unit_obstacle = None
+        drop_ins["tarball"] = unit.drop_in(host, limit, from_tarball=True)
     except Refusal as refusal:
         unit_obstacle = refusal.evidence
     mains = [daemon.config_path(host)] + other_configs
@@ -29,11 +31,13 @@ def probe(host: Host, other_configs: List[str]) -> Dict[str, Any]:
         "imports": imports(host, mains),
         "hosts_folders": {folder: host.glob(f"{folder}/*/*") for folder in (*beside, *_DEFAULT_HOSTS_FOLDERS)},
         "unit_obstacle": unit_obstacle,
+        "drop_ins": drop_ins,
+        "staged": staging.releases(host),
         "package_version": unit.package_version(host),
         "proven": staging.note(host, staging.PROOF),
         "written_by": "nodeadm" if host.exists("/etc/eks") else "Kubespray" if host.exists("/etc/kubernetes/kubelet.env") else None,
         "shared_with_docker": host.exists("/run/containerd/io.containerd.runtime.v2.task/moby") or host.exists("/run/docker.pid"),
-        "running": _running(host) if host.is_live else None,
+        "running": running,
     }
 
 
@@ -54,6 +58,16 @@ def imports(host: Host, mains: List[str]) -> Dict[str, List[str]]:
             found[pattern] = host.glob(pattern) if "*" in pattern else [pattern]
             queue += [name for name in found[pattern] if name not in queue]
     return found
+
+
+def _kept_limit(host: Host, running: Optional[Dict[str, Any]]) -> Optional[str]:
+    """Returns the open-files limit that an install would write into the drop-in."""
+    if not running:
+        return None
+    measured = running["open_files"] if versions.older(running["version"], "2") else None
+    with contextlib.suppress(RefitError, OSError, KeyError):
+        return measured or staging.note(host, staging.OPEN_FILES) or unit.own_limit(host)
+    return None
 
 
 def _running(host: Host) -> Optional[Dict[str, Any]]:

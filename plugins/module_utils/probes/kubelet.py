@@ -11,7 +11,8 @@ from ..units import Service, flag, flag_values, read_environment_file
 
 _USUAL_ROOT = "/var/lib/kubelet"
 _USUAL_CONFIG = _USUAL_ROOT + "/config.yaml"
-_USUAL_FLAG_FILES = ("/var/lib/kubelet/kubeadm-flags.env", "/etc/default/kubelet", "/etc/sysconfig/kubelet")
+_KUBEADM_FLAGS = _USUAL_ROOT + "/kubeadm-flags.env"
+_USUAL_FLAG_FILES = (_KUBEADM_FLAGS, "/etc/default/kubelet", "/etc/sysconfig/kubelet")
 
 
 def probe(host: Host) -> Dict[str, Any]:
@@ -36,6 +37,7 @@ def probe(host: Host) -> Dict[str, Any]:
         "config_files": ([main] if main else []) + (host.walk(folder, ".conf") if folder else []),
         "flag_files": flag_files,
         "flag_names": launch.flag_names(command),
+        "kubeadms_flag_names": _only_kubeadms(host, flag_files, command),
         "gate_flags": flag_values(command, "--feature-gates"),
         "flags": {name: value for name, value in flags.items() if value is not None},
     }
@@ -67,6 +69,18 @@ def credential_files(host: Host) -> List[str]:
     home = Service(host, "kubelet").environment().get("HOME", "/root").rstrip("/")
     current = [f"{folder}/config.json" for folder in (root, "", f"{home}/.docker", "/.docker")]
     return current + [f"{folder}/.dockercfg" for folder in (root, home, "")]
+
+
+def _only_kubeadms(host: Host, flag_files: List[str], command: List[str]) -> List[str]:
+    """Returns the names of the flags that the command has from kubeadm's file, and from nowhere else."""
+    if _KUBEADM_FLAGS not in flag_files:
+        return []
+    own = read_environment_file(host, _KUBEADM_FLAGS).get("KUBELET_KUBEADM_ARGS", "").split()
+    rest = list(command)
+    for word in own:
+        if word in rest:
+            rest.remove(word)
+    return [name for name in launch.flag_names(own) if name not in launch.flag_names(rest)]
 
 
 def _likely_values(host: Host, kubelet: Dict[str, Any], key: str, flag_name: str) -> List[str]:

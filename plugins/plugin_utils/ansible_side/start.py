@@ -17,6 +17,7 @@ from ..plan import snapshots
 from ..roll import variables
 from ..roll.play import is_last_batch
 from ..roll.run import Run, new_id
+from . import command_line
 from .action import plain
 
 _OF_A_WHOLE_ROLL = ("pacing", "steer_pods", "approved_plan", "max_batches", "stop_after_canaries", "deadline", "max_restored")
@@ -31,6 +32,7 @@ def start(action: Any, command: str, given_batch: bool, only: str | None) -> Jso
     hosts = plain(play["ansible_play_batch"]) if given_batch else everyone
     _refuse_differences(play, [everyone[0], *hosts])
     settings = _settings(given_variables(action), command, given_batch, only)
+    settings = replace(settings, invocation=command_line.invocation(play, given_batch))
     admin_conf_host = _admin_conf_host(play, settings)
     if admin_conf_host:
         settings = replace(settings, kubeconfig=str(scratch / "refit-admin.conf"))

@@ -13,6 +13,7 @@ from email.utils import parsedate_to_datetime
 from typing import Any
 from urllib.parse import urlencode
 
+from ...module_utils import waiting
 from ..model.nested import Json, dig
 from .connection import Connection
 from .errors import ApiError, ApiFault, ApiSilent, ApiUnreachable, BadCredentials
@@ -125,6 +126,7 @@ class Api:
                 time_left = deadline - time.monotonic()
                 if time_left <= 0 or error.retry_after > max(time_left, _SHORT_RETRY_AFTER):
                     raise
+                waiting.tell(str(error))
                 time.sleep(error.retry_after or 1)
 
     def _pages(self, path: str, query: Json) -> Iterator[Json]:

@@ -124,7 +124,7 @@ class HealthCheck:
             if problem or restarts - seen:
                 seen, quiet_since = restarts, time.monotonic()
             if time.monotonic() - quiet_since < self._expected.soak:
-                return problem or "the node has not been quiet for long enough"
+                return problem or f"the soak needs {self._expected.soak} quiet seconds"
             return self._lease_stalled()
 
         return obstacle

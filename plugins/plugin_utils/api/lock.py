@@ -32,6 +32,15 @@ def status(api: Api) -> Json:
     return {"holder": lease and _live_holder(api, lease), "stop_request": dig(lease, "metadata", "annotations", STOP_ANNOTATION)}
 
 
+def describe(api: Api) -> Json | None:
+    """As `status`, with the seconds for which the holder has been silent. None where nobody holds the lock."""
+    lease = api.find(_PATH)
+    if not lease or not (holder := _live_holder(api, lease)):
+        return None
+    silence = max(round((api.now - objects.moment(lease["spec"]["renewTime"])).total_seconds()), 0)
+    return {"holder": holder, "silent_seconds": silence, "stop_request": dig(lease, "metadata", "annotations", STOP_ANNOTATION)}
+
+
 def refuse_if_held(api: Api, holder: str, take_over: str | None) -> None:
     if lease := api.find(_PATH):
         _refuse_other(api, lease, holder, take_over)

@@ -6,7 +6,7 @@ from ...module_utils.errors import RefitError
 from ..model.facts import NodeFacts
 from ..model.nested import Json, dig
 from ..model.work import NodeWork
-from . import objects, progress, steering
+from . import history, objects, progress, steering
 from .client import Api
 
 _CONTROL_PLANE_LABELS = {"node-role.kubernetes.io/control-plane", "node-role.kubernetes.io/master"}
@@ -63,6 +63,7 @@ def _describe(node: Json) -> NodeFacts:
         "control_plane": bool(_CONTROL_PLANE_LABELS & set(labels)),
         "extended_resources": objects.extended_resources(node),
         "progress": progress.read(node),
+        "history": history.read(node).as_json(),
         "cpu": objects.quantity(dig(node, "status", "allocatable", "cpu", default=0)),
         "memory": objects.quantity(dig(node, "status", "allocatable", "memory", default=0)),
     }

@@ -4,10 +4,11 @@ import json
 from dataclasses import replace
 
 from ...module_utils.errors import RefitError
+from ..model.history import Turn
 from ..model.nested import Json, dig
 from ..model.progress import FORMAT, Phase, Progress
 from ..model.work import NodeWork
-from . import objects, steering, symptoms, workloads
+from . import history, objects, steering, symptoms, workloads
 from .client import Api
 
 ANNOTATION = "refit.k8s/progress"
@@ -62,12 +63,14 @@ def begin(api: Api, work: NodeWork) -> Progress:
             pods=[pod for pod in record.pods if pod not in leaving],
             workloads={**evicted, **record.workloads},
         )
+        # A resumed node is drained again, whichever phase it goes on with.
+        turns = history.entering(api, node, work, "settle" if work.first_phase == "settle" else "drain")
         if not work.evicts:
-            return _patch(record)
+            return _patch(record, turns=turns)
         earlier_marks = {kind: {key: dig(node, "metadata", kind, key) for key in marks} for kind, marks in _MARKS.items()}
         is_own_cordon = record.cordoned or not dig(node, "spec", "unschedulable")
         record = replace(record, cordoned=is_own_cordon, marks=record.marks or earlier_marks)
-        return {**_patch(record, _MARKS), "spec": {"unschedulable": True, **steering.taints(node, False)}}
+        return {**_patch(record, _MARKS, turns), "spec": {"unschedulable": True, **steering.taints(node, False)}}
 
     return _of(api.modify(f"/api/v1/nodes/{work.node}", start) or {})
 
@@ -88,9 +91,10 @@ def advance(api: Api, work: NodeWork, phase: Phase, seconds: float | None = None
             record = replace(record, proven={**record.proven, **record.proofs})
         if seconds is not None:
             record = replace(record, took={"cost": work.cost, "seconds": round(seconds)})
+        turns = history.entering(api, node, work, phase)
         if phase not in ("settle", "done"):
-            return _patch(record)
-        patch = _patch(replace(record, cordoned=False, marks={}), record.marks)
+            return _patch(record, turns=turns)
+        patch = _patch(replace(record, cordoned=False, marks={}), record.marks, turns)
         if record.cordoned:
             patch["spec"] = {"unschedulable": None}
         return patch
@@ -102,14 +106,17 @@ def note_plan(api: Api, name: str, digests: dict[str, str]) -> None:
     api.modify(f"/api/v1/nodes/{name}", lambda node: _patch(replace(_of(node), planned=digests)))
 
 
-def forget(api: Api, name: str) -> None:
-    api.modify(f"/api/v1/nodes/{name}", lambda _node: {"metadata": {"annotations": {ANNOTATION: None}}})
+def forget(api: Api, name: str, finalize: Turn) -> None:
+    """Leaves only the node's history, which ends with this turn."""
+    api.modify(
+        f"/api/v1/nodes/{name}", lambda node: {"metadata": {"annotations": {ANNOTATION: None, **history.finalized(api, node, finalize)}}}
+    )
 
 
 def _of(node: Json) -> Progress:
     return Progress.from_json(read(node) or {"phase": "done"})
 
 
-def _patch(record: Progress, marks: Json | None = None) -> Json:
-    annotations = {**dig(marks, "annotations", default={}), ANNOTATION: json.dumps(record.as_json())}
+def _patch(record: Progress, marks: Json | None = None, turns: dict[str, str] | None = None) -> Json:
+    annotations = {**dig(marks, "annotations", default={}), **(turns or {}), ANNOTATION: json.dumps(record.as_json())}
     return {"metadata": {"labels": dig(marks, "labels", default={}), "annotations": annotations}}

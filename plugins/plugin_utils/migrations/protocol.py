@@ -8,7 +8,7 @@ from ..api.client import Api
 from ..api.dry_runs import DryRun
 from ..api.health import Expected
 from ..api.reads import Reads
-from ..model.facts import HostFacts, Snapshot
+from ..model.facts import HostFacts, NodeFacts, Snapshot
 from ..model.findings import Finding
 from ..model.nested import Json
 from ..model.node import Node, Operation
@@ -143,6 +143,18 @@ class Migration(Protocol):
     def runs(self, target: Target) -> Json:
         """Returns what the report shows of the node, by name."""
         return {self.name: self.current(target)}
+
+    def diffs(self, target: Target, change: Change) -> list[str]:
+        """Returns every change that it will make for this node, as a reviewer reads it."""
+        return target.facts["diffs"].get(self.name, [])
+
+    def gaps(self, node: NodeFacts) -> list[str]:
+        """Returns what a node lacks halfway through it, by the API alone."""
+        return []
+
+    def status(self, api: Api) -> Json | None:
+        """Returns the state of the cluster's shared objects, with a `summary` and whether they are `awaiting_finalize`."""
+        return None
 
     def measurements(self, facts: Json, run: str) -> Json:
         """Returns what it measured `before` and `after` its change in this run."""

@@ -47,8 +47,9 @@ class HostFacts(TypedDict):
 
 
 class _OptionalNodeFacts(TypedDict, total=False):
-    # Whether it has the taint that steers Pods away. A snapshot of 0.1.0 lacks this.
+    # Whether it has the taint that steers Pods away, and its turns. A snapshot of 0.1.0 lacks these.
     steered: bool
+    history: Json | None
 
 
 class NodeFacts(_OptionalNodeFacts):

@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass, field, replace
 
+from .invocation import Invocation
 from .nested import Json
 from .releases import CONTAINERD
 
@@ -55,6 +56,7 @@ class Settings:
     hooks: dict[str, str] = field(default_factory=dict)
     hooks_digest: str | None = None
     artifacts: list[str] | None = None
+    invocation: Invocation = field(default_factory=Invocation)
     # By inventory name, the fields on which the hosts differ.
     by_host: dict[str, Json] = field(default_factory=dict)
 

@@ -8,6 +8,7 @@ from typing import Any
 from ...module_utils import versions
 from .facts import HostFacts, NodeFacts
 from .findings import Finding, finding
+from .history import History
 from .nested import Json, dig
 from .progress import Progress
 from .settings import Settings
@@ -29,6 +30,10 @@ class Target:
     @cached_property
     def progress(self) -> Progress | None:
         return Progress.from_json(self.node["progress"]) if self.node["progress"] else None
+
+    @cached_property
+    def history(self) -> History:
+        return History.from_json(self.node.get("history"))
 
     @property
     def interrupted(self) -> Progress | None:

@@ -4,6 +4,7 @@ from dataclasses import dataclass, field
 from enum import IntEnum
 from typing import Any, Literal
 
+from .history import Turn
 from .nested import Json, dig
 from .progress import Phase
 
@@ -38,6 +39,8 @@ class Change:
     digest: str | None = None
     # Resident Pods that it removes, so that nobody waits for their return.
     leaving_pods: tuple[str, ...] = ()
+    # Whether an interrupted run has already brought the node to the goal.
+    is_reached: bool = False
 
 
 @dataclass(frozen=True)
@@ -63,6 +66,8 @@ class NodeWork:
     probe_image: str | None = None
     # By migration, what finishing this work proves for the other nodes of its kind.
     proofs: dict[str, str] = field(default_factory=dict)
+    # What the node's history is to say of this run.
+    turn: Turn | None = None
 
     def is_for(self, node: Json | None) -> bool:
         """Whether this is the Node that was assessed, and no later one of its name."""
@@ -99,7 +104,9 @@ class NodeWork:
 
     @property
     def reboots(self) -> bool:
-        return any(change.disruption == Disruption.REBOOT and (not change.goal or change.goal != change.before) for change in self.changes)
+        """Whether a reboot is still owed."""
+        owed = [change for change in self.changes if change.disruption == Disruption.REBOOT and not change.is_reached]
+        return any(not change.goal or change.goal != change.before for change in owed)
 
     @property
     def cost(self) -> str:

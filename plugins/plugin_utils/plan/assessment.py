@@ -32,6 +32,7 @@ class Request:
     given_batch: bool = False
     needs_lock: bool = False
     has_limit: bool = False
+    holder: str = ""
     # What the rehearsal has refused, by the Node that it blocks.
     refusals: Mapping[str, list[Finding]] = field(default_factory=dict)
     # The starts of the IDs of blockers that do not stop this command.
@@ -84,7 +85,7 @@ def assess(snapshot: Snapshot, request: Request) -> Assessment:
         if work and request.action != "finalize" and target.name not in result.left_out:
             jobs.append((target, work))
         if work and request.action == "migrate":
-            result.diffs[target.name] = {name: diffs for name, diffs in target.facts["diffs"].items() if name in work.migrations}
+            result.diffs[target.name] = {change.migration: MIGRATIONS[change.migration].diffs(target, change) for change in work.changes}
 
     if result.left_out and not jobs and not request.given_batch:
         # What blocks every node is a blocker of the run.
@@ -146,7 +147,7 @@ def _assess_node(target: Target, request: Request, controller_boot_id: str | Non
         pending = [migration.name for migration in migrations if migration.can_roll_back(target)]
     else:
         pending = [name for name, state in states.items() if state == "pending"]
-    work = describe(target, request.action, pending, request.run)
+    work = describe(target, request.action, pending, request.run, request.holder)
 
     shared = [*_shared_findings(target, work, controller_boot_id), *request.refusals.get(target.name, [])] if work else []
     findings = list(shared)
@@ -166,10 +167,8 @@ def _shared_findings(target: Target, work: NodeWork, controller_boot_id: str | N
     if work.action != "finalize":
         yield from disruption.findings(target, work, controller_boot_id)
     yield from _forbidden(target.cluster, *_LISTS_FOR_A_CHANGE)
-    if record := target.interrupted:
-        yield target.finding("node.interrupted", f"a {record.action} of {', '.join(record.migrations)} stopped in the phase {record.phase}")
-        if missing := [name for name in record.migrations if name not in target.settings.migrations]:
-            yield target.finding("node.interrupted_otherwise", f"the interrupted run also changed {', '.join(missing)}")
+    if target.interrupted and (missing := [name for name in target.interrupted.migrations if name not in target.settings.migrations]):
+        yield target.finding("node.interrupted_otherwise", f"the interrupted run also changed {', '.join(missing)}")
 
 
 def _own_findings(migration: Migration, target: Target, action: Action, work: NodeWork | None, is_pending: bool) -> list[Finding]:
@@ -207,6 +206,10 @@ def _cluster_findings(cluster: Json, request: Request, decisions: dict[str, Any]
         yield from _forbidden(cluster, "leases")
         if cluster["lock"] not in (None, settings.take_over):
             yield finding("cluster.locked", "cluster", lock.held_by(cluster["lock"]))
+    for name, node in cluster["nodes"].items():
+        if (record := node["progress"]) and record["phase"] != "done":
+            evidence = f"a {record['action']} of {', '.join(record['migrations'])} stopped in the phase {record['phase']}"
+            yield finding("node.interrupted", name, evidence)
     if not cluster["verifies_tls"]:
         yield finding("cluster.tls_unverified", "cluster", "the API server's certificate is not checked")
     for name in settings.migrations:

@@ -15,10 +15,10 @@ from ..model.progress import Phase, Progress
 from ..model.releases import CONTAINERD
 from ..model.target import Target
 from ..model.work import Action, Change, Disruption, NodeWork
-from . import kinds
+from . import kinds, turns
 
 
-def describe(target: Target, action: Action, pending: list[str], run: str) -> NodeWork | None:
+def describe(target: Target, action: Action, pending: list[str], run: str, holder: str) -> NodeWork | None:
     """Returns the work for the pending migrations and those of an interrupted run, if there are any."""
     record, etcd = target.interrupted, target.facts["etcd"]
     names = [name for name in MIGRATIONS if name in pending or (record and name in record.migrations)]
@@ -47,7 +47,7 @@ def describe(target: Target, action: Action, pending: list[str], run: str) -> No
         needs_quorum=stops_etcd and not waiver_for("etcd.quorum_at_risk", target.name, target.settings.waivers),
         probe_image=_pause_image(target),
     )
-    return replace(work, proofs=kinds.proofs(target, work))
+    return replace(work, proofs=kinds.proofs(target, work), turn=turns.coming(target, work, run, holder))
 
 
 def describe_offline(target: Target, run: str) -> NodeWork | None:
@@ -74,7 +74,8 @@ def _change(migration: Migration, target: Target, action: Action, continued: Pro
         goal = migration.goal(target)
         # Masked, so that a saved snapshot gives the same digest, and no password can be guessed from it.
         digest = hashlib.sha256(json.dumps(masked(migration.approved_edits(target)), sort_keys=True).encode()).hexdigest()[:12]
-    return migration.change(target, action, Change(name, migration.disruption, origin, before, goal, digest=digest))
+    is_reached = bool(continued and goal and goal == migration.current(target))
+    return migration.change(target, action, Change(name, migration.disruption, origin, before, goal, digest=digest, is_reached=is_reached))
 
 
 def _origin(migration: Migration, target: Target) -> str | None:

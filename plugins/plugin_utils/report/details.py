@@ -7,6 +7,7 @@ from ..model.nested import Json, dig
 from ..model.settings import Settings
 from ..model.target import Target
 from ..model.work import NodeWork
+from ..plan import turns
 from ..plan.batches import ZONE_LABEL
 from ..upgrade.upstream import KUBERNETES
 
@@ -25,19 +26,12 @@ def measurements(facts: Json, work: NodeWork) -> Json:
 
 
 def _of_node(node: NodeFacts, target: Target | None) -> Json:
-    labels = node["labels"]
+    labels, by_the_api = node["labels"], {"kubelet": node["kubelet"], "kernel": node["kernel"]}
     return {
         "host": target and target.host,
         "control_plane": node["control_plane"],
         "zone": labels.get(ZONE_LABEL),
         "pool": next((f"{key}={labels[key]}" for key in KUBERNETES["pool_labels"] if key in labels), None),
-        "runs": {name: str(value) for name, value in _runs(node, target).items() if value is not None},
+        "runs": turns.runs_of(target) if target else {name: value for name, value in by_the_api.items() if value},
         "measurements": dig(target and target.facts, "measurements", default={}),
     }
-
-
-def _runs(node: NodeFacts, target: Target | None) -> Json:
-    if not target:
-        return {"kubelet": node["kubelet"], "kernel": node["kernel"]}
-    by_migrations = {name: value for migration in MIGRATIONS.values() for name, value in migration.runs(target).items()}
-    return {**by_migrations, "kubelet": node["kubelet"], "kernel": target.facts["system"]["kernel"], "os": target.facts["system"]["os"]}

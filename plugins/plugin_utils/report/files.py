@@ -12,6 +12,7 @@ from . import html, markdown
 
 
 def write(folder: str, report: Json, snapshot: Snapshot) -> None:
+    """Under the fixed names, and again under the run's ID, where no later run overwrites them."""
     report, snapshot = masked(report), masked(snapshot)
     texts = {
         "report.json": json.dumps(report, indent=1),
@@ -19,11 +20,20 @@ def write(folder: str, report: Json, snapshot: Snapshot) -> None:
         "report.html": html.render(report),
         "snapshot.json": json.dumps(snapshot),
     }
+    for place in (Path(folder), Path(folder, "runs", report["id"])):
+        _write(place, texts)
+
+
+def write_status(folder: str, status: Json) -> None:
+    _write(Path(folder), {"status.json": json.dumps(masked(status), indent=1)})
+
+
+def _write(folder: Path, texts: dict[str, str]) -> None:
     try:
-        os.makedirs(folder, exist_ok=True)
+        folder.mkdir(parents=True, exist_ok=True)
         for name, text in texts.items():
-            partial = Path(folder, f".{name}.{os.getpid()}")
+            partial = folder / f".{name}.{os.getpid()}"
             partial.write_text(text.rstrip("\n") + "\n", encoding="utf-8", errors="replace")
-            partial.rename(Path(folder, name))
+            partial.rename(folder / name)
     except OSError as error:
         raise RefitError(f"the report cannot be written to refit_report_dir: {error}") from None

@@ -10,7 +10,7 @@ import jinja2
 
 from ..model import wording
 from ..model.nested import Json, dig
-from . import verdict, views
+from . import record_views, verdict, views, workloads
 
 _FOLDER = Path(__file__).with_name("page")
 
@@ -25,13 +25,15 @@ def render(report: Json) -> str:
     return environment.get_template("report.html.j2").render(
         report=report,
         views=views,
+        record_views=record_views,
+        effects=workloads.EFFECTS,
         style=style,
         script=script,
         # Even markup that slipped past the escaping could neither run nor fetch.
         policy=f"default-src 'none'; style-src '{_digest(style)}'; script-src '{_digest(script)}'",
         outcome=report["run"] and verdict.outcome(report),
         fleet=_fleet(report),
-        state_counts=Counter(map(verdict.state_of, report["nodes"].values())),
+        state_counts=Counter(verdict.shown_state(report, name) for name in report["nodes"]),
         rolled=rolled,
         phase_names=dict.fromkeys(phase["phase"] for node in rolled.values() for phase in node["phases"]),
         longest=max((sum(phase["seconds"] for phase in node["phases"]) for node in rolled.values()), default=0) or 1,
@@ -47,9 +49,11 @@ def _fleet(report: Json) -> dict[str, list[Json]]:
     parts = defaultdict(list)
     # node-2 comes before node-10.
     for name in sorted(report["nodes"], key=lambda name: re.sub(r"\d+", lambda digits: digits.group().zfill(12), name)):
-        states, details = report["nodes"][name], report["details"].get(name, {})
+        states, details = views.shown_states(report, name), report["details"].get(name, {})
         part = "Control plane" if details.get("control_plane") else f"Zone {details['zone']}" if details.get("zone") else "Workers"
         runs = dig(details, "runs", default={})
         summary = [f"{views.label(key)}: {views.label(state)}" + f" ({runs.get(key)})" * (key in runs) for key, state in states.items()]
-        parts[part].append({"name": name, "state": verdict.state_of(states), "states": states, "runs": runs, "summary": ", ".join(summary)})
+        parts[part].append(
+            {"name": name, "state": verdict.shown_state(report, name), "states": states, "runs": runs, "summary": ", ".join(summary)}
+        )
     return dict(sorted(parts.items()))

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator
 
 from ..model.nested import Json
 from ..model.wording import duration, some
-from . import verdict, views
+from . import record_views, verdict, views, workloads
 from .views import printable
 
 # report.json and report.html have them all.
@@ -14,20 +14,27 @@ _MOST_CASES = 50
 
 
 def render(report: Json) -> str:
-    sections = (_verdict, _path, _nodes, _findings, _plan, _timeline, _remedies)
+    sections = (_verdict, _path, _nodes, _record, _findings, _plan, _timeline, _remedies)
     return "\n\n".join(part for section in sections for part in section(report)) + "\n"
 
 
 def _verdict(report: Json) -> Iterator[str]:
     conclusion = report["verdict"]
     yield f"# refit {report['command']}"
+    for state, names, text in views.out_of_service_groups(report):
+        yield f"**{state.capitalize()}: {_text(some(names, _MOST_NAMES))}.** {_text(text)}"
     yield f"**{_text(conclusion['upgrade_summary'])}** {conclusion['migration_summary']}"
     if run := report["run"]:
         yield f"**{verdict.outcome(report)}.** It was run by {_text(run['holder'])}."
         yield from map(_text, run["messages"])
         if snapshot := run["etcd_snapshot"]:
             yield _text(f"The etcd snapshot, which holds every Secret, is {snapshot['path']} on {snapshot['host']}.")
-    yield f"Next: {_text(conclusion['next'])}"
+    advice, command, withheld = views.next_step(report)
+    yield f"Next: {_text(advice)}"
+    if command:
+        yield _fenced("sh", command)
+        if withheld:
+            yield _text(views.withheld_note(withheld))
     source = f", from a snapshot taken at {report['snapshot_taken']}" * bool(report["snapshot_taken"])
     yield _text(f"Kubernetes {report['cluster']['version'] or 'not reached'}. Written at {report['generated']}{source}.")
 
@@ -52,6 +59,23 @@ def _path(report: Json) -> Iterator[str]:
 def _nodes(report: Json) -> Iterator[str]:
     rows = ([some(names, _MOST_NAMES), *cells] for names, cells in views.alike_nodes(report))
     yield from ("## Nodes", _table(["Nodes", *map(views.label, report["targets"]["migrations"])], rows))
+
+
+def _record(report: Json) -> Iterator[str]:
+    if not (record := report.get("record")) or not record["nodes"]:
+        return
+    yield "## Record of the migration"
+    for names, rows in record_views.changes(record):
+        yield f"### {_text(some(names, _MOST_NAMES))}"
+        yield _table(["", "Before refit", "Now"], map(list, rows)) if rows else "Nothing differs from before."
+    if record["runs"]:
+        yield from ("### Runs", _table(record_views.RUN_COLUMNS, record_views.runs(record)))
+    if waivers := record_views.waivers(record):
+        yield _table(["Waiver", "Reason", "In force in the runs"], ([key, reason, some(runs, 10)] for key, reason, runs in waivers))
+    turns = ([name, host, " ".join(lines), str(retries)] for name, host, lines, retries in record_views.nodes(record))
+    yield from ("### Turns", _table(record_views.NODE_COLUMNS, turns))
+    if back_out := record_views.back_out(record):
+        yield from (_text(f"This backs out {back_out[0]}. For another node, name its host in --limit."), _fenced("sh", back_out[1]))
 
 
 def _findings(report: Json) -> Iterator[str]:
@@ -79,6 +103,9 @@ def _plan(report: Json) -> Iterator[str]:
     yield from ("## Plan", f"{views.plan_summary(report)}." + f" Fingerprint: `{fingerprint}`" * bool(fingerprint))
     rows = ([str(number), ", ".join(nodes), estimate, reason] for number, nodes, estimate, reason in batches)
     yield _table(["Batch", "Nodes", "Estimate", "Why it ends here"], rows)
+    if affected := report["plan"].get("workloads"):
+        rows = ([item["workload"], workloads.EFFECTS[item["effect"]], f"{item['pods']:,}", some(item["nodes"])] for item in affected)
+        yield from ("### Workloads", _table(["Workload", "During the roll it", "Pods", "On"], rows))
     for nodes, text in views.alike_edits(report):
         yield from (f"### Edits on {_text(some(nodes, _MOST_NAMES))}", _fenced("diff", text))
 

@@ -1,6 +1,7 @@
 """The report: one model for every playbook. data/schemas/report.schema.json has the format."""
 
 import time
+from dataclasses import asdict
 
 from ..model.facts import Snapshot
 from ..model.findings import CATALOGUE, SEVERITIES, in_order
@@ -9,15 +10,15 @@ from ..model.settings import Settings
 from ..plan import estimate, waivers
 from ..plan.assessment import Assessment
 from ..upgrade import readiness
-from . import details, remedies, timeline, verdict
+from . import details, out_of_service, record, remedies, timeline, verdict, workloads
 
 FORMAT = 1
 # A waiver that the run has used matches nothing afterwards, and the end of a run rehearses nothing.
 _ONLY_TRUE_AT_THE_START = (waivers.UNUSED, "rehearsal.skipped", "plan.size_not_approved", "plan.left_out")
-_ADDED_UP = ("batches", "reasons", "seconds", "drains", "reboots")
+_ADDED_UP = ("batches", "reasons", "seconds", "drains", "reboots", "workloads")
 
 
-def build(command: str, snapshot: Snapshot, assessment: Assessment, settings: Settings) -> Json:
+def build(command: str, snapshot: Snapshot, assessment: Assessment, settings: Settings, run_id: str) -> Json:
     upgrade, nodes = readiness.assess(snapshot, settings), details.of_nodes(snapshot, settings)
     findings = assessment.findings + upgrade.findings
     # With nothing left to migrate, every waiver has had its day.
@@ -26,21 +27,25 @@ def build(command: str, snapshot: Snapshot, assessment: Assessment, settings: Se
     report = {
         "format": FORMAT,
         "command": command,
+        "id": run_id,
+        "invocation": asdict(settings.invocation),
         "generated": timeline.moment(time.time()),
         "snapshot_taken": snapshot["taken"] if settings.snapshot else None,
-        "cluster": {key: dig(snapshot, "cluster", key) for key in ("uid", "version")},
+        "cluster": {key: dig(snapshot, "cluster", key) for key in ("uid", "version", "lock")},
         "targets": {
             "kubernetes": upgrade.target,
             **{key: getattr(settings, key) for key in ("migrations", "containerd_version", "kube_proxy_mode")},
         },
         "verdict": {"upgrade": upgrade.state},
         "path": upgrade.path,
+        "out_of_service": out_of_service.of_nodes(snapshot["cluster"].get("nodes", {})),
         "nodes": assessment.nodes,
         "details": nodes,
         "scanned_files": dig(snapshot, "scan", "files"),
         "findings": [{**item.as_json(), **{key: CATALOGUE[item.id][key] for key in ("scope", "link")}} for item in in_order(findings)],
         "plan": _plan(snapshot, assessment, settings),
         "run": None,
+        "record": record.build(snapshot, nodes, settings.invocation),
         "remedies": remedies.of(snapshot, nodes, assessment.work, settings),
     }
     return verdict.concluded(report)
@@ -62,6 +67,7 @@ def _plan(snapshot: Snapshot, assessment: Assessment, settings: Settings) -> Jso
         "drains": sum(job.drains for job in jobs.values()),
         "reboots": sum(job.reboots for job in jobs.values()),
         "diffs": assessment.diffs,
+        "workloads": workloads.of(snapshot["cluster"], jobs.values()),
     }
 
 
@@ -72,6 +78,9 @@ def after_run(opening: Json, closing: Json, run: Json, phases: dict[str, list[Js
     nodes = {}
     for name, result in run["nodes"].items():
         before, after = (_observed(report, name) if name in phases else None for report in (opening, closing))
+        if before and "before" in result:
+            # A resumed node was partly changed when this run began.
+            before.update(result["before"])
         for side, observed in (("before", before), ("after", after)):
             if observed:
                 observed["measurements"] = {**observed["measurements"], **dig(measured, name, side, default={})}
@@ -106,7 +115,9 @@ def with_earlier_batches(earlier: Json, report: Json) -> Json:
     plan.update({key: {**earlier["plan"][key], **report["plan"][key]} for key in ("diffs", "left_out")})
     present = {(item["id"], item["subject"]) for item in report["findings"]}
     waived = [item for item in earlier["findings"] if "waiver" in item and (item["id"], item["subject"]) not in present]
-    return verdict.concluded({**report, "plan": plan, "run": run, "findings": _gravest_first(report["findings"] + waived)})
+    return verdict.concluded(
+        {**report, "id": earlier["id"], "plan": plan, "run": run, "findings": _gravest_first(report["findings"] + waived)}
+    )
 
 
 def _gravest_first(findings: list[Json]) -> list[Json]:

@@ -5,12 +5,13 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 
 from ...module_utils.services import COMMAND_LINES
+from ..model.invocation import Invocation
 from ..model.masking import MASK, masked
 from ..model.nested import Json
 from ..model.wording import some
 from ..model.work import Disruption, Failure, NodeWork
 
-_STATES = {
+STATES = {
     "untouched": "Nothing on it was changed, and it is in service as before.",
     "not_drained": "Nothing on it was changed, but it may still be cordoned.",
     "restored": "It was restored and verified, and is in service as before.",
@@ -36,14 +37,18 @@ class Ending:
     is_tolerated: bool = False
 
 
-def of_run(command: str, hosts: dict[str, Ending], errors: list[str], stop_reason: str | None, left_out: Mapping[str, str]) -> Json:
+def of_run(
+    command: str, hosts: dict[str, Ending], errors: list[str], stop_reason: str | None, left_out: Mapping[str, str], invocation: Invocation
+) -> Json:
     """`errors` are those of the run as a whole. `left_out` has the cause for each node that the plan has left out."""
     nodes, nodes_by_note = {}, defaultdict(list)
     for host, ending in hosts.items():
         result: Json = {"host": host, "result": "finished" if ending.is_finished else "not_started"}
+        if ending.work.turn:
+            result["before"] = {"runs": ending.work.turn.before}
         if ending.failure:
             result.update({name: value for name, value in vars(ending.failure).items() if value is not None})
-            result.update(result="failed", message=_message(command, host, ending.work, ending.failure))
+            result.update(result="failed", message=of_failure(command, host, ending.work, ending.failure, invocation))
         if ending.is_gone and not ending.is_finished:
             result["result"] = "skipped"
         if notes := [_GONE] if result["result"] == "skipped" else list(dict.fromkeys(ending.notes)):
@@ -64,27 +69,22 @@ def of_run(command: str, hosts: dict[str, Ending], errors: list[str], stop_reaso
     return {"outcome": "incomplete" if failures or left else "completed", "messages": messages, "nodes": nodes}
 
 
-def of_host(command: str, host: str, failure: Failure) -> str:
-    """Returns the message for a host that failed outside a roll, and so is in service."""
-    cause = failure.cause.rstrip(".")
-    return (
-        f"{host} failed at the step '{failure.step}': {cause}. Next: remove the cause, and run ansible-playbook refit.k8s.{command} again."
-    )
-
-
-def _message(command: str, host: str, work: NodeWork, failure: Failure) -> str:
-    text = f"{work.node} failed at the step '{failure.step}': {failure.cause.rstrip('.')}. {_STATES[failure.state]}"
+def of_failure(command: str, host: str, work: NodeWork | None, failure: Failure, invocation: Invocation) -> str:
+    """Ends with a command. A host without `work` has failed outside a roll, and so is in service."""
+    text = f"{work.node if work else host} failed at the step '{failure.step}': {failure.cause.rstrip('.')}."
+    if work:
+        text += f" {STATES[failure.state]}"
     if failure.restore_cause:
         text += f" The restore stopped at '{failure.restore_step}': {failure.restore_cause.rstrip('.')}."
     if failure.state == "lock_lost":
         return text
-    if failure.state not in ("kept", "restore_failed"):
-        return f"{text} Next: remove the cause, and run ansible-playbook refit.k8s.{command} again."
+    if not work or failure.state not in ("kept", "restore_failed"):
+        return f"{text} Remove the cause, and run again: {invocation.command(command)}"
     if failure.state == "kept" and not failure.is_the_nodes_own:
-        return f"{text} It is not at fault, so nothing was undone. Next: remove the cause, and resume with ansible-playbook refit.k8s.{command}."
+        return f"{text} It is not at fault, so nothing was undone. Remove the cause, and resume: {invocation.command(command)}"
     if any(change.disruption == Disruption.REBOOT for change in work.changes):
         text += f" {_for_the_console(work.command_line)}"
-    return f"{text} Next: ansible-playbook refit.k8s.rollback --limit {host} to go back, or refit.k8s.migrate to go on."
+    return f"{text} Run migrate to go on, or go back: {invocation.command('rollback', limit=host, refit_approved_plan=None)}"
 
 
 def _for_the_console(command_line: str) -> str:

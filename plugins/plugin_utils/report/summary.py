@@ -16,6 +16,19 @@ def for_awx(report: Json) -> Json:
         "fingerprint": report["plan"]["fingerprint"],
         "batches": len(report["plan"]["batches"]),
         "nodes": Counter(map(verdict.state_of, report["nodes"].values())),
+        "out_of_service": Counter(entry["state"] for entry in report["out_of_service"].values()),
         "blockers": Counter(item["id"] for item in report["findings"] if item["severity"] == "blocker"),
     }
     return {f"k8s_refit_{report['command']}": summary}
+
+
+def of_status(status: Json) -> Json:
+    summary = {
+        "format": 1,
+        "is_locked": bool(status["lock"]),
+        "is_silent": bool(dig(status, "lock", "is_silent")),
+        "nodes": status["counts"],
+        "awaiting_finalize": [name for name, part in status["shared"].items() if part["awaiting_finalize"]],
+        "seconds_left": dig(status, "time_left", "seconds"),
+    }
+    return {"k8s_refit_status": summary}

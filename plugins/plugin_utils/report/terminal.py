@@ -4,7 +4,7 @@ import textwrap
 
 from ..model.masking import masked
 from ..model.nested import Json
-from ..model.wording import counted, duration, some
+from ..model.wording import duration, some
 from . import verdict, views
 from .views import printable
 
@@ -14,15 +14,17 @@ _MOST_BLOCKERS = 5
 
 
 def render(report: Json, folder: str) -> str:
-    # First, because a password in a line that is cut can no longer be told.
+    # First, because a password in a line that is wrapped can no longer be told.
     report = masked(report)
     conclusion, groups = report["verdict"], views.finding_groups(report)
-    lines = [*_wrapped(conclusion["upgrade_summary"]), *_path(report), conclusion["migration_summary"], "", *_table(report), ""]
+    lines = [*_out_of_service(report), *_wrapped(conclusion["upgrade_summary"]), *_path(report), conclusion["migration_summary"]]
+    lines += ["", *_table(report), ""]
     blocking = [group for group in groups if group.severity == "blocker"]
     for group in blocking[:_MOST_BLOCKERS]:
         case = group.cases[0]
-        lines.append(_cut(f"{group.badge.upper()}: {group.id} on {some(group.subjects)}"))
-        lines += [_cut(f"  {case.evidence}{f' ({case.notes})' * bool(case.notes)}"), _cut(f"  Fix: {group.fix}")]
+        lines.append(f"{group.badge.upper()}: {group.id} on {some(group.subjects)}")
+        # Either may hold a command, which would not survive being cut or wrapped.
+        lines += [f"  {case.evidence} ({case.notes})" if case.notes else f"  {case.evidence}", f"  Fix: {group.fix}"]
     for heading, listed in (
         ("More blockers", blocking[_MOST_BLOCKERS:]),
         ("Warnings", [group for group in groups if group.severity == "warning"]),
@@ -38,20 +40,40 @@ def render(report: Json, folder: str) -> str:
         lines.append(f"Plan: {views.plan_summary(report)}")
         lines += [f"Fingerprint: {report['plan']['fingerprint']}"] * bool(report["plan"]["fingerprint"])
     lines += [f"From a snapshot taken at {report['snapshot_taken']}"] * bool(report["snapshot_taken"])
-    lines += [f"Report: {folder}/report.html", f"Next: {conclusion['next']}"]
+    lines += [f"Report: {folder}/report.html", *next_lines(*views.next_step(report))]
     return "\n".join(map(printable, lines))
 
 
-def batch_line(batches: list[list[str]], index: int, seconds_left: float, timed_nodes: int) -> str:
-    return printable(f"Batch {index + 1} of {len(batches)}: {some(batches[index], 10)}. {_time_left(seconds_left, timed_nodes)}")
+def next_lines(advice: str, command: str | None, withheld: list[str]) -> list[str]:
+    """The last line is `Next:` with nothing but the command, where there is one."""
+    if not command:
+        return [f"Next: {advice}"]
+    return [*([views.withheld_note(withheld)] if withheld else []), *([advice] if advice else []), f"Next: {command}"]
 
 
-def window_line(node: str, number: int, total: int, out: int, seconds_left: float, timed_nodes: int) -> str:
-    return printable(f"Node {number} of {total}: {node}, beside {counted(out, 'other')}. {_time_left(seconds_left, timed_nodes)}")
+def batch_line(batches: list[list[str]], index: int, seconds_left: float, timed_nodes: int, fleet: str) -> str:
+    return printable(f"Batch {index + 1} of {len(batches)}: {some(batches[index], 10)}. {time_left(seconds_left, timed_nodes)} {fleet}")
 
 
-def _time_left(seconds: float, timed_nodes: int) -> str:
+def window_line(node: str, number: int, total: int, seconds_left: float, timed_nodes: int, fleet: str) -> str:
+    return printable(f"Node {number} of {total}: {node}. {time_left(seconds_left, timed_nodes)} {fleet}")
+
+
+def counts(total: int, done: int, out: int, failed: int) -> str:
+    text = f"Nodes: {done:,} done, {out:,} out, {max(total - done - out - failed, 0):,} waiting"
+    return f"{text}, {failed:,} failed." if failed else f"{text}."
+
+
+def time_left(seconds: float, timed_nodes: int) -> str:
     return f"About {duration(seconds)} left, {views.basis(timed_nodes)}."
+
+
+def _out_of_service(report: Json) -> list[str]:
+    groups = views.out_of_service_groups(report)
+    lines = [f"{state.upper()}: {some(names)}: {text}" for state, names, text in groups[:_MOST_NODE_ROWS]]
+    if left := sum(len(names) for _state, names, _text in groups[_MOST_NODE_ROWS:]):
+        lines.append(f"and {left:,} more in the report")
+    return [*lines, ""] if lines else []
 
 
 def _path(report: Json) -> list[str]:
@@ -76,7 +98,3 @@ def _names(names: list[str]) -> str:
 
 def _wrapped(line: str) -> list[str]:
     return textwrap.wrap(line, _WIDTH, subsequent_indent="  ", break_on_hyphens=False)
-
-
-def _cut(line: str) -> str:
-    return line if len(line) <= _WIDTH else f"{line[: _WIDTH - 3]}..."

@@ -2,7 +2,8 @@
 
 from collections import Counter
 
-from ..model.nested import Json
+from ..model.invocation import Invocation
+from ..model.nested import Json, dig
 from ..model.wording import counted, some
 
 # The gravest first.
@@ -12,12 +13,15 @@ STATES = ("blocked", "unknown", "ready", "done", "not_applicable")
 def concluded(report: Json) -> Json:
     nodes = Counter(map(state_of, report["nodes"].values()))
     migration = "blocked" if _blocking(report, "migration") else next((state for state in STATES if nodes[state]), "unknown")
+    advice, command = _next_step(report, migration)
     verdict = {
         "upgrade": report["verdict"]["upgrade"],
         "migration": migration,
         "upgrade_summary": _upgrade_summary(report),
-        "migration_summary": _migration_summary(report, nodes),
-        "next": _next_step(report, migration),
+        "migration_summary": _migration_summary(report),
+        "advice": advice,
+        "command": command,
+        "next": " ".join(filter(None, [advice, command])),
     }
     return {**report, "verdict": verdict}
 
@@ -25,6 +29,11 @@ def concluded(report: Json) -> Json:
 def state_of(states: dict[str, str]) -> str:
     """One state for a node. With nothing to migrate, it is done."""
     return next((state for state in STATES[:3] if state in states.values()), "done")
+
+
+def shown_state(report: Json, name: str) -> str:
+    """As `state_of`, but a node that a run has not finished is shown as that."""
+    return "interrupted" if dig(report, "out_of_service", name, "state") == "interrupted" else state_of(report["nodes"][name])
 
 
 def outcome(report: Json) -> str:
@@ -62,35 +71,56 @@ def _upgrade_summary(report: Json) -> str:
     return " ".join([text, *notes, *["The facts about that release are provisional."] * any(hop["provisional"] for hop in report["path"])])
 
 
-def _migration_summary(report: Json, nodes: Counter[str]) -> str:
-    text = ", ".join(f"{nodes[state]:,} {state}" for state in STATES if nodes[state])
+def _migration_summary(report: Json) -> str:
+    nodes = Counter(shown_state(report, name) for name in report["nodes"])
+    text = ", ".join(f"{nodes[state]:,} {state}" for state in ("interrupted", *STATES) if nodes[state])
     text = f"Migration of {counted(len(report['nodes']), 'node')}: {text}." if text else "No node was assessed."
     if ids := _blocking(report, "migration"):
         text += f" {counted(len(ids), 'thing')} would stop {'migrate' if report['run'] or report['command'] == 'assess' else report['command']}."
     return text
 
 
-def _next_step(report: Json, migration: str) -> str:
-    command, run = report["command"], report["run"]
+def _next_step(report: Json, migration: str) -> tuple[str, str | None]:
+    """Returns the advice, and the command that follows it."""
+    name, run, command = report["command"], report["run"], Invocation(**report["invocation"]).command
     states = {state for node in report["nodes"].values() for state in node.values()}
+    interrupted = [entry["action"] for entry in report["out_of_service"].values() if entry["state"] == "interrupted"]
+    holder, blocking = report["cluster"]["lock"], _blocking(report, "migration")
     if run and run["outcome"] in ("failed", "stopped"):
-        return f"Resume the roll with: ansible-playbook refit.k8s.{command}"
+        return _resuming(report)
     if run and run["outcome"] == "incomplete":
-        return f"Mend the nodes that were left, then run: ansible-playbook refit.k8s.{command}"
+        return "Mend the nodes that were left, then run:", command(name)
+    if blocking == ["cluster.locked"] or (name == "assess" and interrupted and holder and not blocking):
+        resumed = interrupted[0] if name == "assess" and interrupted else name
+        return f"{holder} holds the lock. Only if that run has died, take over:", command(resumed, refit_take_over=holder)
     if migration == "blocked":
-        return "Settle or waive what stops the migration, then run: ansible-playbook refit.k8s.assess"
-    if not run and command != "assess":
-        return f"The {command} run goes on."
+        return "Settle or waive what stops the migration, then run:", command("assess")
+    if not run and name != "assess":
+        return f"The {name} run goes on.", None
     if run and run["check_mode"]:
-        return f"Make these changes, without --check: ansible-playbook refit.k8s.{command}"
+        return "Make these changes, without --check:", command(name)
+    if interrupted:
+        return "Finish the interrupted nodes:", command(interrupted[0])
     if "ready" in states:
         # After a run the fingerprint is that of the plan which was followed, and may not cover what is left.
-        approval = "" if run else f" -e refit_approved_plan={report['plan']['fingerprint']}"
-        return f"ansible-playbook refit.k8s.migrate{approval}"
+        approval = {} if run else {"refit_approved_plan": report["plan"]["fingerprint"]}
+        return "Migrate the nodes that are ready:", command("migrate", **approval)
     if "unknown" in states:
-        return "Bring the unknown nodes into reach, then run: ansible-playbook refit.k8s.assess"
-    if command == "migrate" or any(item["id"] == "kube_proxy.split" for item in report["findings"]):
-        return "ansible-playbook refit.k8s.finalize"
+        return "Bring the unknown nodes into reach, then run:", command("assess", limit=None)
+    if name == "migrate" or any(item["id"] == "kube_proxy.split" for item in report["findings"]):
+        return "Every node is done. End the work:", command("finalize", limit=None)
     if report["verdict"]["upgrade"] != "ready":
-        return "Settle or waive what stops the upgrade or was not checked, then run: ansible-playbook refit.k8s.assess"
-    return "Upgrade Kubernetes, one minor version at a time." if report["path"] else "Nothing is left to do."
+        return "Settle or waive what stops the upgrade or was not checked, then run:", command("assess")
+    return "Upgrade Kubernetes, one minor version at a time." if report["path"] else "Nothing is left to do.", None
+
+
+def _resuming(report: Json) -> tuple[str, str]:
+    run, holder = report["run"], report["cluster"]["lock"]
+    if holder not in (None, run["holder"]):
+        return "Another run holds the lock. Follow it:", "ansible-playbook refit.k8s.status"
+    # The run itself still holds the lock if it could not release it.
+    changed = {"refit_take_over": holder}
+    if all(dig(run, "nodes", name, "result") == "finished" for name in report["plan"]["canaries"]):
+        changed["refit_stop_after_canaries"] = None
+    advice = "Remove the cause, and resume:" if run["outcome"] == "failed" else "Resume the roll:"
+    return advice, Invocation(**report["invocation"]).command(report["command"], **changed)

@@ -8,6 +8,7 @@ from ..migrations.registry import MIGRATIONS
 from ..model.findings import CATALOGUE
 from ..model.nested import Json, dig
 from ..model.wording import counted, duration
+from . import out_of_service
 
 _LABELS = {
     **{name: migration.label for name, migration in MIGRATIONS.items()},
@@ -78,20 +79,50 @@ def finding_groups(report: Json) -> list[Group]:
 
 
 def alike_nodes(report: Json) -> list[tuple[list[str], list[str]]]:
-    """Node names, with the cell that they share for each migration. The largest group is first."""
+    """Node names, with the cell that they share for each migration. The interrupted are first, and then the largest group."""
     groups: dict[tuple[str, ...], list[str]] = defaultdict(list)
     for name, states in report["nodes"].items():
         before = dig(report, "run", "before", name, default=states)
-        groups[tuple(state if before[key] == state else f"{before[key]} -> {state}" for key, state in states.items())].append(name)
-    return sorted(((names, list(cells)) for cells, names in groups.items()), key=lambda group: -len(group[0]))
+        cells = (state if before[key] == state else f"{before[key]} -> {state}" for key, state in shown_states(report, name).items())
+        groups[tuple(cells)].append(name)
+    alike = ((names, list(cells)) for cells, names in groups.items())
+    return sorted(alike, key=lambda group: (not any(cell.endswith("interrupted") for cell in group[1]), -len(group[0])))
+
+
+def shown_states(report: Json, name: str) -> dict[str, str]:
+    """A migration that a run has left halfway is shown as that, whatever the node is ready for."""
+    halfway = dig(report, "out_of_service", name, "migrations", default=[])
+    return {key: "interrupted" if key in halfway else state for key, state in report["nodes"][name].items()}
+
+
+def out_of_service_groups(report: Json) -> list[tuple[str, list[str], str]]:
+    """Returns the state, the nodes and what is said of them. A report of 0.1.0 has none."""
+    groups: dict[tuple[str, str], list[str]] = defaultdict(list)
+    for name, entry in report.get("out_of_service", {}).items():
+        groups[entry["state"], out_of_service.sentence(entry)].append(name)
+    return [(state, names, text) for (state, text), names in groups.items()]
+
+
+def next_step(report: Json) -> tuple[str, str | None, list[str]]:
+    """Returns the advice, the command, and what has been left out of that. A report of 0.1.0 has the first two as one text."""
+    conclusion = report["verdict"]
+    return conclusion.get("advice", conclusion["next"]), conclusion.get("command"), dig(report, "invocation", "withheld", default=[])
+
+
+def withheld_note(withheld: list[str]) -> str:
+    return f"Add again what may be a secret: {', '.join(withheld)}."
 
 
 def alike_edits(report: Json) -> list[tuple[list[str], str]]:
-    groups: dict[str, list[str]] = defaultdict(list)
+    """Each edit stands once, with the nodes that get it, so that one file that differs does not repeat a node's other edits."""
+    nodes_of: dict[str, dict[str, None]] = defaultdict(dict)
     for node, by_migration in report["plan"]["diffs"].items():
-        if text := "".join(diff for migration in by_migration.values() for diff in migration):
-            groups[text].append(node)
-    return sorted(((nodes, text) for text, nodes in groups.items()), key=lambda group: -len(group[0]))
+        for diff in (diff for migration in by_migration.values() for diff in migration if diff):
+            nodes_of[diff][node] = None
+    groups: dict[tuple[str, ...], list[str]] = defaultdict(list)
+    for diff, nodes in nodes_of.items():
+        groups[tuple(nodes)].append(diff)
+    return sorted(((list(nodes), "".join(diffs)) for nodes, diffs in groups.items()), key=lambda group: -len(group[0]))
 
 
 def batches(report: Json) -> list[tuple[int, list[str], str, str]]:

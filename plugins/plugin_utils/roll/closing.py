@@ -7,11 +7,12 @@ from collections.abc import Callable
 from dataclasses import replace
 
 from ...module_utils.errors import RefitError
-from ..api import lock, nodes, progress
+from ..api import lock, nodes, posted_plan, progress
 from ..migrations.registry import MIGRATIONS
 from ..model import per_host
 from ..model.facts import Snapshot
 from ..model.findings import explained
+from ..model.history import Turn
 from ..model.nested import Json
 from ..plan import assessment, batches
 from ..report import details, files, model, outcome, summary, terminal, timeline
@@ -32,7 +33,9 @@ def finalize_cluster(run: Run) -> Json:
             for name in [name for name, node in nodes.describe_all(api).items() if node["progress"]]:
                 diff += f"Node {name} loses the annotation {progress.ANNOTATION}\n"
                 if not run.check_mode:
-                    progress.forget(api, name)
+                    progress.forget(api, name, Turn(run.id, run.holder, "finalize", migrations=settings.migrations))
+            if not run.check_mode:
+                posted_plan.remove(api)
     return {"changed": bool(diff), "diff": {"prepared": diff}}
 
 
@@ -48,13 +51,13 @@ def finish(run: Run, say: Callable[[str], None]) -> Json:
             endings[host] = outcome.Ending(state.work, state.is_finished, state.failure, state.is_gone, tuple(state.notes), is_tolerated)
             measured[state.work.node] = details.measurements(dict(state.facts or {}), state.work)
         elif state.failure:
-            errors.append(outcome.of_host(run.command, host, state.failure))
+            errors.append(outcome.of_failure(run.command, host, None, state.failure, run.settings.invocation))
     if run.needs_lock:
         has_moved_pods = any(ending.is_finished and ending.work.drains for ending in endings.values())
         if run.command == "migrate" and not run.has_failed and has_moved_pods:
             errors += _watch_workloads(run)
         errors += _unlock(run)
-    ended = outcome.of_run(run.command, endings, errors, _stop_reason(run), run.left_out)
+    ended = outcome.of_run(run.command, endings, errors, _stop_reason(run), run.left_out, run.settings.invocation)
     if not run.is_online:
         ended["messages"].append(
             "The API was down, so no node was drained, verified from the cluster's side, uncordoned or given its old kube-proxy."
@@ -70,7 +73,7 @@ def finish(run: Run, say: Callable[[str], None]) -> Json:
     snapshot = _closing_snapshot(run, earlier)
     today = assessment.assess(snapshot, assessment.Request("migrate", replace(run.settings, approved_plan=None), run.id, run.forks))
     opening = json.loads(run.opening_report.read_text(encoding="utf-8"))
-    report = model.after_run(opening, model.build(run.command, snapshot, today, run.settings), ended, phases, measured)
+    report = model.after_run(opening, model.build(run.command, snapshot, today, run.settings, run.id), ended, phases, measured)
     if earlier:
         report = model.with_earlier_batches(earlier.report, report)
     files.write(run.settings.report_dir, report, snapshot)

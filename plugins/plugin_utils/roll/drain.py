@@ -13,6 +13,7 @@ from ..api.client import Api
 from ..api.errors import ApiError
 from ..model.findings import apply_waivers, blockers
 from ..model.nested import Json, dig
+from ..model.wording import some
 from ..plan import eviction
 
 # In `wait_for`, this stands for the Pods of all Jobs. Every other key is a label selector.
@@ -62,8 +63,8 @@ def _let_pods_end(api: Api, node: str, wait_for: Mapping[str, int]) -> None:
 
     def still_running() -> str | None:
         open_keys = [selector for selector, seconds in wait_for.items() if time.monotonic() - started < seconds]
-        is_running = any(awaited_pods(api, node, selector) for selector in open_keys) and _has_kubelet(api, node)
-        return "Pods are running" if is_running else None
+        running = sorted({objects.full_name(pod) for selector in open_keys for pod in awaited_pods(api, node, selector)})
+        return f"refit_drain_wait lets {some(running)} run on" if running and _has_kubelet(api, node) else None
 
     wait_until_clear(still_running, timeout=float("inf"), interval=5)
 

@@ -9,6 +9,7 @@ from ...module_utils.errors import RefitError
 from ..migrations.steps import Call, Session, Step
 from ..model.nested import Json
 from ..model.node import Operation
+from . import narration
 
 
 def execute(steps: Sequence[Step], session: Session) -> list[Json]:
@@ -19,7 +20,7 @@ def execute(steps: Sequence[Step], session: Session) -> list[Json]:
     for _kind, neighbours in itertools.groupby(steps, key=type):
         group = list(neighbours)
         operations = [step for step in group if isinstance(step, Operation)]
-        for operation, result in zip(operations, session.node.visit(operations), strict=True):
+        for operation, result in zip(operations, _visit(operations, session), strict=True):
             session.results[operation.name] = result
             if not operation.check_mode:
                 results.append(result)
@@ -30,10 +31,11 @@ def execute(steps: Sequence[Step], session: Session) -> list[Json]:
 
 
 @contextlib.contextmanager
-def named(step: str) -> Iterator[None]:
-    """Makes a block a step, so that an error in it carries that name."""
+def named(step: str, is_quiet: bool = False) -> Iterator[None]:
+    """Makes a block a step, so that the operator is told of it and an error in it carries its name."""
     try:
-        yield
+        with narration.step(step, is_quiet):
+            yield
     except RefitError as error:
         error.step = error.step or step
         raise
@@ -43,3 +45,10 @@ def as_checks(steps: Sequence[Step]) -> list[Step]:
     """Returns the writes among the steps as checks, which fail if a file is no longer as it was read."""
     writes = [step for step in steps if isinstance(step, Operation) and step.name in ("write", "restore")]
     return [replace(write, step="Check that the files are as they were read", check_mode=True) for write in writes]
+
+
+def _visit(operations: list[Operation], session: Session) -> list[Json]:
+    """One line names all that a visit does, since nothing comes back from the node before its end."""
+    doing = [operation.step for operation in operations if not operation.check_mode and operation.name != "read"]
+    with narration.step("; ".join(dict.fromkeys(doing)) or "Read the node", is_quiet=not doing):
+        return session.node.visit(operations)

@@ -11,7 +11,7 @@ import yaml
 from ...module_utils.errors import RefitError
 from ..model.nested import Json
 
-NAMES = ("before_drain", "after_verify", "after_uncordon", "after_report")
+NAMES = ("before_drain", "after_verify", "after_uncordon", "after_failure", "after_report")
 # Under any strategy but the linear one these end the whole playbook, past every rescue.
 _ONLY_IN_BATCHES = ("pause", "add_host")
 

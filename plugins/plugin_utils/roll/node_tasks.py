@@ -6,7 +6,7 @@ from dataclasses import replace
 from typing import Any
 
 from ...module_utils.errors import RefitError
-from ..api import lock, nodes
+from ..api import events, history, lock, nodes
 from ..api.errors import ApiFault, ApiSilent
 from ..migrations.registry import MIGRATIONS
 from ..migrations.steps import Controller, Session
@@ -15,7 +15,8 @@ from ..model.nested import Json
 from ..model.node import Node, Operation, Unreachable, summary
 from ..model.work import Failure, FailureState, NodeWork
 from ..plan import node_facts
-from . import variables
+from ..report import outcome
+from . import narration, variables
 from .ledger import Verdict
 from .run import Run
 from .runner import Runner
@@ -42,6 +43,11 @@ class NodeTasks:
         self._settings = run.settings.of(host)
         self._is_recovered = False
         node.check_mode = run.check_mode
+
+    @property
+    def subject(self) -> str:
+        """The Node's name, once the plan has found it."""
+        return self._run.node_of.get(self._host, self._host)
 
     def take_settings(self, given: Mapping[str, Any]) -> None:
         try:
@@ -106,7 +112,8 @@ class NodeTasks:
         state, work = self._state, self._state.work
         if not state.failure and self._notices_deletion():
             return _SKIPPED
-        state.failure = state.failure or Failure(failed_task, cause, state.failure_state)
+        first = state.failure = state.failure or Failure(failed_task, cause, state.failure_state)
+        self._announce()
         # A resumed node that failed before this run had drained it is left alone: a restore would restart it under its Pods.
         may_restore = state.may_restore and state.failure.is_the_nodes_own
         if work and state.failure.state == "kept" and may_restore and self._settings.on_failure == "restore":
@@ -117,7 +124,26 @@ class NodeTasks:
                 runner.release()
                 state.failure = replace(state.failure, state="untouched")
         state.scripts, state.needs_inspection = {}, state.failure.state not in ("untouched", "not_drained", "restored")
-        return {"changed": state.failure.state == "restored", "state": state.failure.state}
+        if state.failure != first:
+            self._announce(is_news=bool(state.failure.restore_cause))
+        message = outcome.of_failure(self._run.command, self._host, work, state.failure, self._run.settings.invocation)
+        narration.say(outcome.STATES[state.failure.state])
+        return {
+            "changed": state.failure.state == "restored",
+            "failure": {"step": state.failure.step, "cause": state.failure.cause, "state": state.failure.state, "message": message},
+            "node": self.subject,
+            "hook": self._settings.hooks.get("after_failure", "") if not self._run.check_mode else "",
+        }
+
+    def _announce(self, is_news: bool = True) -> None:
+        """Tells the cluster of the failure, if it can be told: the API may be the very cause."""
+        work, failure = self._state.work, self._state.failure
+        if not work or not failure or not self._run.needs_lock or failure.state == "lock_lost":
+            return
+        with contextlib.suppress(RefitError), self._run.api(patience=0) as api:
+            if is_news:
+                events.of_failure(api, work, failure)
+            history.note_failure(api, work, failure)
 
     def _restore(self, work: NodeWork, failure: Failure) -> None:
         # This stands if the restore ends in a way that nobody foresaw.

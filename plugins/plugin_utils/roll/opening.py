@@ -19,7 +19,7 @@ from ..plan.batches import Batch
 from ..plan.estimate import Times
 from ..plan.watch import Lookout
 from ..report import files, model, plans, summary, terminal, verdict, views
-from . import marks, play, rehearsal, survey
+from . import marks, play, rehearsal, status, survey
 from .run import Run
 
 # `assess` only reports blockers, unless there was nothing to assess.
@@ -36,7 +36,7 @@ def plan(run: Run, say: Callable[[str], None]) -> Json:
     settings, earlier = run.settings, play.of(run)
     with snapshots.naming_bad_fields(settings.snapshot):
         snapshot, result = _assess(run, earlier.snapshot if earlier else None)
-        report = model.build(run.command, snapshot, result, settings)
+        report = model.build(run.command, snapshot, result, settings, run.id)
     files.write(settings.report_dir, model.with_earlier_batches(earlier.report, report) if earlier else report, snapshot)
     if result.fingerprint and result.work and not run.given_batch:
         plans.keep(settings.report_dir, result.fingerprint, result.edits)
@@ -51,6 +51,7 @@ def plan(run: Run, say: Callable[[str], None]) -> Json:
     _give_work(run, snapshot, result)
     rolled, run.planned_stop = _up_to_the_stop(run, result.schedule.batches)
     run.batches = result.batches
+    run.done = [name for name, states in result.nodes.items() if run.command == "migrate" and verdict.state_of(states) == "done"]
     run.opening_report.write_text(json.dumps(report), encoding="utf-8")
     run.save()
     nodes = snapshot["cluster"].get("nodes", {})
@@ -69,6 +70,7 @@ def take_lock(run: Run) -> Json:
         with run.api(patience=60) as api:
             lock.acquire(api, run.holder, lock.SECONDS, run.settings.take_over)
     with contextlib.suppress(RefitError), run.recording_errors():
+        status.publish_plan(run)
         marks.put(run)
     return {} if run.needs_lock else {"skipped": True}
 
@@ -89,7 +91,8 @@ def _assess(run: Run, earlier: Snapshot | None) -> tuple[Snapshot, Assessment]:
     settings = run.settings
     action = _ACTIONS.get(run.command, "migrate")
     approved_edits = plans.recall(settings.report_dir, settings.approved_plan)
-    request = Request(action, settings, run.id, run.forks, run.given_batch, _wants_lock(run), run.has_limit, approved_edits=approved_edits)
+    request = Request(action, settings, run.id, run.forks, run.given_batch, _wants_lock(run), run.has_limit, run.holder)
+    request = replace(request, approved_edits=approved_edits)
     if run.command == "stage":
         request = replace(request, passed_over=_NOT_FOR_STAGE)
     if settings.snapshot:

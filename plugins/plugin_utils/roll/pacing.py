@@ -60,32 +60,36 @@ class _Turn:
                 ledger = self._run.ledger
                 if _is_over(self._run, ledger):
                     return False
-                if not self._is_crowded(ledger):
+                if not (obstacle := self._crowding(ledger)):
                     self._pass_the_gate(ledger)
                     continue
             if ledger.out != last_out:
                 unchanged_since, last_out = time.monotonic(), ledger.out
             if time.monotonic() - unchanged_since > patience:
                 raise RefitError(f"{', '.join(ledger.out)} has started and not ended. A hook must not end its host's play")
-            self._wait_for_a_change(ledger)
+            self._wait_for_a_change(ledger, obstacle)
         return True
 
-    def _is_crowded(self, ledger: Ledger) -> bool:
-        """Whether a node of a window has to wait for those that are out. What needs no API is asked first."""
+    def _crowding(self, ledger: Ledger) -> str | None:
+        """Says why a node of a window has to wait for those that are out. What needs no API is asked first."""
         if self._settings.pacing != "window":
-            return False
+            return None
         (node,), out = self._nodes, list(ledger.out.values())
         limits = Limits(self._run.batch_size, self._run.forks, self._settings.batch_limits)
-        if "recovering" in ledger.failures.values() or window.obstacle(replace(node, budgets={}), out, limits):
-            return True
+        if "recovering" in ledger.failures.values():
+            return "a failed node is being restored"
+        if obstacle := window.obstacle(replace(node, budgets={}), out, limits):
+            return obstacle
         if self._jobs[0].evicts:
             budgets = Budgets(self._api)
             pods = budgets.summarize(workloads.pods_on(self._api, node.name)).get(node.name, [])
             node, limits = replace(node, budgets=schedule.evicted_by_budget(pods)), replace(limits, disruptions_allowed=budgets.allowed())
             self._nodes = [node]
-        if not out or window.obstacle(node, out, limits):
-            return bool(out)
-        return bool(window.obstacle(node, out, replace(limits, unavailable=batches.unavailable(nodes.availability(self._api)))))
+        if not out:
+            return None
+        if obstacle := window.obstacle(node, out, limits):
+            return obstacle
+        return window.obstacle(node, out, replace(limits, unavailable=batches.unavailable(nodes.availability(self._api))))
 
     def _pass_the_gate(self, ledger: Ledger) -> None:
         """Starts the nodes once the cluster is fit for that, unless the run is over by then."""
@@ -114,13 +118,13 @@ class _Turn:
         costs = [work.cost for work in self._jobs if not work.is_resumed]
         return gate.reason_to_stop(self._api, self._settings, ledger.times.at_worst(costs) if costs else 0)
 
-    def _wait_for_a_change(self, seen: Ledger) -> None:
+    def _wait_for_a_change(self, seen: Ledger, obstacle: str) -> None:
         until = time.monotonic() + _LOOK_AGAIN
 
         def unchanged() -> str | None:
             now = self._run.ledger
             is_same = (now.out, now.failures) == (seen.out, seen.failures) and not _is_over(self._run, now)
-            return "nothing has changed" if is_same and time.monotonic() < until else None
+            return f"no room yet: {obstacle}" if is_same and time.monotonic() < until else None
 
         wait_until_clear(unchanged, timeout=float("inf"), interval=0.5)
 
@@ -139,6 +143,7 @@ class _Turn:
         is_window = self._settings.pacing == "window"
         seconds = sum(ledger.times.of_batch(costs) for costs in (waiting if is_window else waiting[index:]) if costs)
         timed = ledger.times.basis(list(run.costs.values()))
+        counts = terminal.counts(len(run.costs), len(ledger.finished), len(ledger.out) + len(self._nodes), len(ledger.failures))
         if is_window:
-            return terminal.window_line(first.name, len(ledger.started) + 1, len(run.costs), len(ledger.out), seconds, timed)
-        return terminal.batch_line(run.batches, index, seconds, timed)
+            return terminal.window_line(first.name, len(ledger.started) + 1, len(run.costs), seconds, timed, counts)
+        return terminal.batch_line(run.batches, index, seconds, timed, counts)

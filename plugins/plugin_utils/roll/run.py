@@ -84,6 +84,8 @@ class Run:
     # By Node name.
     costs: dict[str, str] = field(default_factory=dict)
     left_out: dict[str, str] = field(default_factory=dict)
+    # The Nodes that need no migration.
+    done: list[str] = field(default_factory=list)
     # The Node of each host that is one.
     node_of: dict[str, str] = field(default_factory=dict)
     etcd_snapshot_host: str | None = None

@@ -8,7 +8,7 @@ from functools import partial
 
 from ...module_utils.errors import RefitError
 from ...module_utils.waiting import wait_until_clear
-from ..api import lock, nodes, progress, recovery
+from ..api import events, lock, nodes, progress, recovery
 from ..api.health import HealthCheck
 from ..migrations.steps import Direction, Session, Slot, Step
 from ..model.facts import HostFacts
@@ -16,10 +16,11 @@ from ..model.nested import Json
 from ..model.node import Operation, Unreachable, summary
 from ..model.progress import Phase
 from ..model.reading import Reading
+from ..model.wording import duration
 from ..model.work import NodeWork
 from ..plan import node_facts, window
 from ..report import timeline
-from . import drain, execution, pod_network, script
+from . import drain, execution, narration, pod_network, script
 from .execution import named
 from .run import HostState, Run
 
@@ -56,7 +57,7 @@ class Runner:
             return
         if self._work.first_phase == "drain" and self._work.is_resumed:
             self._state.failure_state = "not_drained"
-        with named("Check that the node can be reached"):
+        with named("Check that the node can be reached", is_quiet=True):
             nodes.require(self._api, self._work)
             self._state.boot_id = self._node.boot_id()
         self._node.timeout = None
@@ -74,7 +75,7 @@ class Runner:
         planned = self._state.facts
         with named("Take the baselines"):
             reading, fresh = self._inspect_with_baselines()
-        with named("Compute the edits"):
+        with named("Compute the edits", is_quiet=True):
             if self._work.first_phase == "settle":
                 self._write_last_steps(reading)
                 return
@@ -93,6 +94,8 @@ class Runner:
             lock.renew(self._api, self._run.holder)
             self._note("drain")
             self._state.baseline = progress.begin(self._api, self._work)
+            if self._work.first_phase != "settle":
+                events.of_phase(self._api, self._work, "drain")
         if self._work.evicts:
             settings, timeout = self._settings, self._settings.drain_timeout
             with named("Drain"):
@@ -142,6 +145,7 @@ class Runner:
         seconds = None if self._work.is_resumed or not self._state.started else time.time() - self._state.started
         self.release(seconds)
         self._state.is_finished = True
+        narration.say("Done" if seconds is None else f"Done in {duration(seconds)}")
         with self._run.editing_ledger() as ledger:
             ledger.finish(self._work, seconds)
 
@@ -212,13 +216,13 @@ class Runner:
         if not (baseline := self._state.baseline):
             self._execute(waits)
             return self._inspect()
-        with named("Start the health check"):
+        with named("Start the health check", is_quiet=True):
             health = HealthCheck(self._api, self._writer().expected(baseline, self._node.boot_id()))
         with health:
             self._execute(waits)
             with named("Wait until the node is healthy, and stays so"):
                 health.wait(self._node)
-            with named("Inspect the node again"):
+            with named("Inspect the node again", is_quiet=True):
                 inspection = self._inspect([pod_network.comparison(self._api, health.probe)] if health.probe else [])
             if health.probe:
                 with named(pod_network.COMPARE):
@@ -238,10 +242,11 @@ class Runner:
         if phase != "done":
             self._note(phase)
         try:
-            with named(step or f"Enter the {phase} phase"):
+            with named(step or f"Enter the {phase} phase", is_quiet=phase != "settle"):
                 if self._work.is_online:
                     lock.renew(api, self._run.holder)
                     progress.advance(api, self._work, phase, seconds)
+                    events.of_phase(api, self._work, phase)
         except RefitError as error:
             if phase != "restore" or isinstance(error, lock.LockLost):
                 raise

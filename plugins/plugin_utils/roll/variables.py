@@ -277,9 +277,7 @@ def answered(variables: Mapping[str, Any]) -> Json:
 
 def parse(variables: Mapping[str, Any]) -> Settings:
     """Converts every variable whose name has the prefix, and names all that is wrong with them at once."""
-    known = [PREFIX + name for name in VARIABLES]
-    problems = [f"{name} is no variable of refit{nearest(name, known)}" for name in variables if name not in known]
-    values = _converted(variables, VARIABLES, problems)
+    values = _converted(variables, VARIABLES, _unknown(variables))
     artifacts = sorted(os.listdir(values["artifact_dir"])) if values["artifact_dir"] else None
     return Settings(**values, **hooks.in_folder(values["hooks_dir"], values["pacing"]), artifacts=artifacts)
 
@@ -288,6 +286,16 @@ def of_host(shared: Settings, variables: Mapping[str, Any]) -> Settings:
     """Returns the settings with one host's values of those that may differ."""
     values = _converted(variables, per_host.VARIABLES, [])
     return replace(shared, **values, **hooks.in_folder(values["hooks_dir"], shared.pacing))
+
+
+def for_status(variables: Mapping[str, Any]) -> Settings:
+    """Converts only what `status` uses, so that a settings file works on a controller that lacks the roll's folders."""
+    return Settings(**_converted(variables, ("kubeconfig", "context", "report_dir"), _unknown(variables)))
+
+
+def _unknown(variables: Mapping[str, Any]) -> list[str]:
+    known = [PREFIX + name for name in VARIABLES]
+    return [f"{name} is no variable of refit{nearest(name, known)}" for name in variables if name not in known]
 
 
 def _converted(variables: Mapping[str, Any], names: Iterable[str], problems: list[str]) -> Json:

@@ -1,6 +1,7 @@
 """The kubelets, kube-proxy and the control plane: their versions, flags and feature gates."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 
 from ..model.findings import Finding
 from ..model.nested import Json, dig
@@ -25,6 +26,7 @@ def findings(estate: Estate) -> Iterator[Finding]:
             "program": "kubelet",
             "version": node["kubelet"],
             "flags": dig(kubelets, name, "flag_names", default=[]),
+            "kubeadms_flags": dig(kubelets, name, "kubeadms_flag_names", default=[]),
             "gates": list(dig(kubelets, name, "feature_gates", default={})),
         }
         for name, node in estate.cluster["nodes"].items()
@@ -45,13 +47,26 @@ def _options(estate: Estate, component: Json) -> Iterator[Finding]:
     subject, program = component["subject"], component["program"]
     for flag in component["flags"]:
         if release := dig(_REMOVED_FLAGS, program, flag):
-            evidence = "; ".join(filter(None, [f"{program} has --{flag}", KUBERNETES["flag_notes"].get(flag)]))
-            yield estate.finding("upgrade.flag_removed", subject, evidence, release)
+            yield _removed_flag(estate, component, flag, release)
     for name in component["gates"]:
         if name in _REMOVED_GATES:
             yield estate.finding("upgrade.gate_removed", subject, f"{program} sets {name}", _REMOVED_GATES[name])
         elif name not in KUBERNETES["kept_gates"] or upstream.is_provisional(upstream.name(estate.target)):
             yield estate.finding("upgrade.gate_unlisted", subject, f"{program} sets {name}")
+
+
+def _removed_flag(estate: Estate, component: Json, flag: str, release: str) -> Finding:
+    item = estate.finding("upgrade.flag_removed", component["subject"], f"{component['program']} has --{flag}", release)
+    if not (stripping := KUBERNETES["flags_that_kubeadm_strips"].get(flag)):
+        return item
+    if flag in component.get("kubeadms_flags", []) and (upstream.minor(component["version"]) or 0) < upstream.number(stripping):
+        evidence = f"{item.evidence}, only in kubeadm-flags.env"
+        return replace(
+            item, severity="info", evidence=evidence, fix=f"Nothing to do: `kubeadm upgrade` to {stripping} takes it out of that file."
+        )
+    return replace(
+        item, evidence=f"{item.evidence}; kubeadm upgrade to {stripping} takes it out of kubeadm-flags.env, but of no other file"
+    )
 
 
 def _skew(estate: Estate, subject: str, program: str, version: int) -> Iterator[Finding]:

@@ -1,6 +1,7 @@
 """Finds a release of containerd or runc on the controller, or downloads it once per run, and checks it."""
 
 import fcntl
+import functools
 import hashlib
 import os
 import re
@@ -66,14 +67,30 @@ def verified_checksum(release: Path, sums: Path) -> str:
     for path in (release, sums):
         if not path.is_file():
             raise RefitError(f"{path} is missing. refit needs upstream's file and its .sha256sum file, under their own names")
-    rows = re.findall(r"(?im)^\s*([0-9a-f]{64})\b[ \t*]*(\S*)", sums.read_text(encoding="utf-8-sig", errors="replace"))
-    expected = next((checksum.lower() for checksum, name in rows if os.path.basename(name) in (release.name, "")), None)
-    if not expected:
+    if not (expected := _listed(release.name, sums)):
         raise RefitError(f"{sums} has no SHA-256 checksum for {release.name}")
     actual = hashlib.sha256(release.read_bytes()).hexdigest()
     if actual != expected:
         raise RefitError(f"{release} has the checksum {actual}, and {sums.name} says {expected}")
     return actual
+
+
+def sums_name(release: str) -> str:
+    return "runc.sha256sum" if release.startswith("runc.") else f"{release}.sha256sum"
+
+
+@functools.cache
+def stated_checksum(folder: str, release: str) -> str | None:
+    """Returns the checksum that the release will be held to, if the folder has it."""
+    try:
+        return _listed(release, Path(folder, sums_name(release)))
+    except OSError:
+        return None
+
+
+def _listed(release: str, sums: Path) -> str | None:
+    rows = re.findall(r"(?im)^\s*([0-9a-f]{64})\b[ \t*]*(\S*)", sums.read_text(encoding="utf-8-sig", errors="replace"))
+    return next((checksum.lower() for checksum, name in rows if os.path.basename(name) in (release, "")), None)
 
 
 def _architecture(machine: str) -> str:

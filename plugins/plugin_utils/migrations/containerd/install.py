@@ -44,10 +44,11 @@ def with_files(node: Node, controller: Controller, mirror: Mirror, asked: Sequen
 def _find(controller: Controller, mirror: Mirror, release: Json, machine: Json) -> tuple[Path, str]:
     """Returns the release's file on the controller, and its verified checksum."""
     if "runc_path" in release:
-        url, name, sums = mirror.runc_url or RUNC["url"], artifacts.runc_name(machine["architecture"]), "runc.sha256sum"
+        url, name = mirror.runc_url or RUNC["url"], artifacts.runc_name(machine["architecture"])
     else:
         name = artifacts.tarball_name(release["version"], machine["architecture"], machine["glibc"])
-        url, sums = mirror.containerd_url or CONTAINERD["url"], f"{name}.sha256sum"
+        url = mirror.containerd_url or CONTAINERD["url"]
+    sums = artifacts.sums_name(name)
     if mirror.artifact_dir:
         folder = Path(mirror.artifact_dir).absolute()
     else:

@@ -8,6 +8,7 @@ from ....module_utils import versions
 from ...api.health import Expected
 from ...model.facts import HostFacts
 from ...model.nested import Json, dig
+from ...model.node import Node, Operation
 from ...model.reading import Reading
 from ...model.rehearsal import Rehearsal
 from ...model.releases import CONTAINERD
@@ -16,7 +17,7 @@ from ...model.target import Target
 from ...model.work import Action, Change, Disruption
 from ..protocol import Migration, Remedy
 from ..steps import Job, Slot, Step
-from . import checks, driver, steps, work
+from . import checks, diffs, driver, steps, work
 from .facts import describe_config
 
 
@@ -74,6 +75,16 @@ class Containerd(Migration):
         had = None if job.is_undo else job.change.details.open_files
         if had and running.get("open_files") not in (None, had):
             yield f"Pods get the open-files limit {running['open_files']}, and had {had}"
+
+    def finalize_node(self, node: Node, facts: HostFacts, run: str) -> list[Operation]:
+        running, staged = dig(facts, "containerd", "running", "version"), facts["containerd"]["staged"]
+        # A newer release has been staged for a roll that is yet to come.
+        if not staged or not running or any(versions.older(running, versions.plain(name)) for name in staged):
+            return []
+        return [Operation("Remove the staged releases", "unstage")]
+
+    def diffs(self, target: Target, change: Change) -> list[str]:
+        return [*target.facts["diffs"][self.name], *diffs.of_programs_and_unit(target, change)]
 
     def runs(self, target: Target) -> Json:
         return {

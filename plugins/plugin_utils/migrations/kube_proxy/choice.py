@@ -11,6 +11,7 @@ from ...model.findings import Finding, apply_waivers, blockers, finding
 from ...model.nested import Json, dig
 from ...model.releases import NFTABLES
 from ...model.settings import Settings
+from . import config
 from .daemon_sets import is_split_in_use
 
 
@@ -20,12 +21,14 @@ class Choice:
     reason: str
     # One of the cluster's blockers of nftables. Listing them all for each node would take the square of the fleet.
     obstacle: list[Finding]
+    liberal_tcp: bool
 
 
 def choose(snapshot: Snapshot, settings: Settings) -> Choice:
     by_node = hosts.waivers_by_node(snapshot, settings)
     obstacle = blockers(apply_waivers(against_nftables_in(snapshot["cluster"]), settings.waivers, by_node))[:1]
-    return Choice(*_mode_and_reason(snapshot, settings, by_node), obstacle)
+    liberal_tcp = config.needs_liberal_tcp(node["kernel"] for node in snapshot["cluster"]["nodes"].values())
+    return Choice(*_mode_and_reason(snapshot, settings, by_node), obstacle, liberal_tcp)
 
 
 def _mode_and_reason(snapshot: Snapshot, settings: Settings, waivers_by_node: dict[str, dict[str, str]]) -> tuple[str, str]:

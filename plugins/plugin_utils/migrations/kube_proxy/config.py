@@ -1,11 +1,14 @@
 """kube-proxy's config file, from one mode to another. Pure."""
 
 import re
+from collections.abc import Iterable
 from typing import Any
 
+from ....module_utils import versions
 from ....module_utils.proxy.status import USUAL_PORT
 from ...formats.yaml_text import Document
 from ...model.nested import Json, dig
+from ...model.releases import NFTABLES
 
 MODES = ("ipvs", "nftables", "iptables")
 ALL_ADDRESSES = ["0.0.0.0/0", "::/0"]
@@ -37,6 +40,10 @@ def to_mode(text: str, mode: str, liberal_tcp: bool) -> str:
     if old == "ipvs":
         _keep_timeouts(document, config)
     return document.result()
+
+
+def needs_liberal_tcp(kernels: Iterable[str]) -> bool:
+    return any(versions.older(kernel, NFTABLES["kernel_with_liberal_tcp"]) for kernel in kernels)
 
 
 def verbosity(text: str) -> int | None:

@@ -130,6 +130,8 @@ def describe(api: Api) -> Json | None:
     return {
         **config.describe(installation.config),
         "kind": "daemon_set",
+        "config_map": installation.config_map["metadata"]["name"],
+        "config_text": installation.config_text,
         "unsupported": _obstacle(installation),
         "split": split,
         "split_since": dig(second, "metadata", "creationTimestamp"),

@@ -6,8 +6,9 @@ from typing import Any
 
 from ...api.client import Api
 from ...api.dry_runs import DryRun
+from ...api.objects import PROXY_LABEL
 from ...api.reads import Reads
-from ...model.facts import HostFacts, Snapshot
+from ...model.facts import HostFacts, NodeFacts, Snapshot
 from ...model.findings import Finding
 from ...model.nested import Json, dig
 from ...model.node import Node, Operation
@@ -18,7 +19,7 @@ from ...model.target import Target
 from ...model.work import Action, Change, Disruption, NodeWork
 from ..protocol import Migration, Remedy
 from ..steps import Job, Slot, Step
-from . import checks, choice, config, daemon_sets, dry_runs, host_files, merge, origins, steps, surroundings
+from . import checks, choice, config, daemon_sets, diffs, dry_runs, host_files, merge, origins, steps, surroundings
 
 
 class KubeProxy(Migration):
@@ -33,7 +34,7 @@ class KubeProxy(Migration):
     findings = staticmethod(checks.findings)
 
     def describe(self, reading: Reading, facts: Json, rehearsal: Rehearsal, settings: Settings) -> None:
-        facts["proxy"] = {**facts["proxy"], "own_installation": host_files.describe(reading)}
+        facts["proxy"] = {**facts["proxy"], "own_installation": host_files.describe(reading), "diffs": diffs.of_own_files(reading)}
 
     def describe_cluster(self, reads: Reads, services: list[Json], hosts: dict[str, Json]) -> Json:
         return surroundings.describe(reads, services)
@@ -102,6 +103,21 @@ class KubeProxy(Migration):
 
     def runs(self, target: Target) -> Json:
         return {self.name: checks.mode(target)}
+
+    def diffs(self, target: Target, change: Change) -> list[str]:
+        return diffs.of_switch(target, change)
+
+    def gaps(self, node: NodeFacts) -> list[str]:
+        return ["has no kube-proxy"] if node["labels"].get(PROXY_LABEL) == daemon_sets.NO_PROXY else []
+
+    def status(self, api: Api) -> Json | None:
+        proxy = daemon_sets.describe(api)
+        if not proxy or not proxy["mode"]:
+            return None
+        summary = f"kube-proxy is one DaemonSet, in {proxy['mode']} mode."
+        if proxy["split"]:
+            summary = f"kube-proxy is split into two DaemonSets, for {proxy['mode']} and {proxy['split']}, until finalize."
+        return {"mode": proxy["mode"], "split": proxy["split"], "summary": summary, "awaiting_finalize": bool(proxy["split"])}
 
     def measurements(self, facts: Json, run: str) -> Json:
         last_switch: Json = dig(facts, "proxy", "last_switch", default={})

@@ -4,19 +4,17 @@ import time
 from dataclasses import dataclass, replace
 from functools import partial
 
-from ....module_utils import versions
 from ....module_utils.errors import RefitError
 from ...api import endpoints
 from ...api.client import Api
 from ...model.edits import Edit
 from ...model.nested import Json
 from ...model.node import Node, Operation
-from ...model.releases import NFTABLES
 from ..steps import Call, Job, Session, Slot, Step
-from . import host_files, services, switch
+from . import config, host_files, services, switch
 from .daemon_sets import NO_PROXY
 
-_FORWARDING = Edit(
+FORWARDING = Edit(
     "/etc/sysctl.d/zz-refit-ip-forward.conf",
     after=b"# Written by refit.k8s. kube-proxy sets this only in ipvs mode.\nnet.ipv4.ip_forward = 1\n",
 )
@@ -78,9 +76,9 @@ def _edits(job: Job, is_own: bool) -> list[Step]:
         arguments = {"run": job.work.run, "migration": job.change.migration, "origin": job.change.before}
         steps.append(Operation("Note kube-proxy's old mode", "note_origin", arguments))
     if not job.reading.facts["proxy"]["forwarding_persisted"]:
-        steps += job.writing("Keep IP forwarding on", [_FORWARDING])
+        steps += job.writing("Keep IP forwarding on", [FORWARDING])
     if is_own:
-        liberal_tcp = versions.older(job.reading.facts["system"]["kernel"], NFTABLES["kernel_with_liberal_tcp"])
+        liberal_tcp = config.needs_liberal_tcp([job.reading.facts["system"]["kernel"]])
         steps += job.writing("Set the mode in kube-proxy's files", host_files.edits(job.reading, str(job.goal), liberal_tcp))
     return steps
 

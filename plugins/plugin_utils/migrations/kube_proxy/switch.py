@@ -3,7 +3,6 @@
 import json
 from collections.abc import Callable
 
-from ....module_utils import versions
 from ....module_utils.errors import RefitError, Refusal
 from ....module_utils.waiting import wait_until_clear
 from ...api import nodes, objects, workloads
@@ -11,7 +10,6 @@ from ...api.client import Api
 from ...api.objects import PROXY_LABEL
 from ...model.edits import Edit
 from ...model.nested import Json, dig
-from ...model.releases import NFTABLES
 from . import config, daemon_sets, merge
 from .daemon_sets import CONFIG_MAPS, DAEMON_SETS, NO_PROXY, ORIGINAL, Installation, set_label
 
@@ -85,8 +83,7 @@ def _needs_requests(api: Api, daemon_set: Json) -> bool:
 
 
 def _config_for(api: Api, installation: Installation, mode: str) -> str:
-    old_kernels = any(versions.older(kernel, NFTABLES["kernel_with_liberal_tcp"]) for kernel in nodes.kernels(api))
-    return config.to_mode(installation.config_text, mode, old_kernels)
+    return config.to_mode(installation.config_text, mode, config.needs_liberal_tcp(nodes.kernels(api)))
 
 
 def _restrict(api: Api, mode: str | None) -> None:

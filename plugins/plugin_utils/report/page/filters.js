@@ -59,5 +59,6 @@ document.getElementById("path")?.addEventListener("click", (event) => {
 });
 addEventListener("beforeprint", () => {
   search("", false);
-  for (const part of document.querySelectorAll("details")) part.open = true;
+  // A rolled node's own table would take a fifth of a page, and the record has its before and after.
+  for (const part of document.querySelectorAll("details:not(.rolled)")) part.open = true;
 });

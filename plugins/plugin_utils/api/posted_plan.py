@@ -1,0 +1,63 @@
+"""The ConfigMap in which a roll posts its plan for `status`. Nothing else reads it. docs/state.md has the format."""
+
+import contextlib
+import json
+
+from ...module_utils import shapes
+from ...module_utils.errors import RefitError
+from ..model.masking import masked
+from ..model.nested import Json, dig
+from .client import Api
+from .errors import ApiError
+
+FORMAT = 1
+NAME = "refit-plan"
+_CONFIG_MAPS = "/api/v1/namespaces/kube-system/configmaps"
+_PATH = f"{_CONFIG_MAPS}/{NAME}"
+_KEY = "plan.json"
+_TEXTS = shapes.list_of(shapes.TEXT)
+_FORMAT = shapes.record({"format": shapes.satisfying(f"{FORMAT}, which this release reads", lambda value: value == FORMAT)})
+_SHAPE = shapes.record(
+    {
+        **dict.fromkeys(("run", "holder", "command", "posted"), shapes.TEXT),
+        "invocation": shapes.record(
+            {
+                **dict.fromkeys(("options", "withheld", "playbooks"), _TEXTS),
+                "limit": shapes.or_null(shapes.TEXT),
+                "variables": shapes.MAPPING,
+            }
+        ),
+        "soak": shapes.number_up_to(1 << 31),
+        "batches": shapes.list_of(shapes.mapping_of(shapes.TEXT, shapes.one_of(("none", "drain", "restart", "reboot")))),
+        "done": _TEXTS,
+        "left_out": _TEXTS,
+    }
+)
+
+
+def post(api: Api, plan: Json) -> None:
+    """Replaces the plan of any earlier run."""
+    exists = api.find(_PATH)
+    data = {_KEY: json.dumps({"format": FORMAT, "posted": api.now.isoformat(timespec="seconds"), **masked(plan)})}
+    if exists:
+        api.request("PATCH", _PATH, {"data": data})
+    else:
+        api.create(_CONFIG_MAPS, {"metadata": {"name": NAME}, "data": data})
+
+
+def read(api: Api) -> Json | None:
+    if not (config_map := api.find(_PATH)):
+        return None
+    try:
+        plan: Json = json.loads(dig(config_map, "data", _KEY, default=""))
+        _FORMAT(plan, _KEY)
+        _SHAPE(plan, _KEY)
+    except (ValueError, RecursionError, shapes.Mismatch) as error:
+        raise RefitError(f"the ConfigMap kube-system/{NAME} cannot be read: {error}") from None
+    return plan
+
+
+def remove(api: Api) -> None:
+    """The roles of release 0.1.0 lack this right, and a plan that stays does no harm."""
+    with contextlib.suppress(ApiError):
+        api.delete(_PATH)
