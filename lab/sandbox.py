@@ -12,7 +12,7 @@ import sys
 import tempfile
 from pathlib import Path
 
-from . import balancer, debian, image, inventory, kernel, releases, startup
+from . import balancer, debian, image, inventory, kernel, monitoring, releases, startup
 from .binaries import binary, newer_runc
 from .layout import CACHE
 from .process import LabError
@@ -58,6 +58,7 @@ def enter(command: list[str]) -> int:
     newer_runc()
     image.build()
     releases.build()
+    monitoring.build()
     if any(machine.kind == "fleet" for machine in MACHINES):
         kernel.build()
     with tempfile.TemporaryDirectory(prefix="lab-", dir=CACHE) as folder:

@@ -153,7 +153,7 @@ class ImageNode(Node):
             if name in operations.WITH_CHECK_MODE:
                 return simulated(check_mode=request["check_mode"], **arguments)
             return {} if request["check_mode"] else simulated(**arguments) or {}
-        assert name in ("write", "restore", "prune", "note_origin"), f"{name} is not simulated"
+        assert name in ("write", "restore", "prune", "note_origin", "unstage"), f"{name} is not simulated"
         result = operations.perform(self.image.host, request)
         if not request["check_mode"]:
             assert not self.running["kubelet"] or "/etc/containerd/config.toml" not in result.get("paths", [])
@@ -177,6 +177,7 @@ class ImageNode(Node):
     def _do_release(self, check_mode, run, state, version, source, file=None, sha256=None, must_be_staged=False):
         if file:
             self.image.write(_STAGED, version)
+            self.image.write(f"{staging.FOLDER}/containerd-{version}/sha256.json", "{}")
         needs_file = not (self.image / _STAGED).exists()
         assert check_mode or not (needs_file and must_be_staged)
         if state == "staged":

@@ -44,6 +44,9 @@ class Run:
         self._log = Path(self._folder.name, "log")
         self.report_dir = Path(self._folder.name, "report")
         extra = {"refit_report_dir": str(self.report_dir), **{f"refit_{name}": value for name, value in variables.items()}}
+        # A killed run cannot remove its own temporary folder.
+        plain = {"ANSIBLE_NOCOLOR": "1", "ANSIBLE_FORCE_COLOR": "0", "ANSIBLE_LOCAL_TEMP": self._folder.name}
+        self.environment = {**os.environ, **plain, **(env or {})}
         with open(self._log, "wb") as log:
             self._process = subprocess.Popen(
                 ["ansible-playbook", str(playbook), *map(str, arguments), "--extra-vars", json.dumps(extra)],
@@ -51,14 +54,7 @@ class Run:
                 stdout=log,
                 stderr=log,
                 cwd=cwd,
-                # A killed run cannot remove its own temporary folder.
-                env={
-                    **os.environ,
-                    "ANSIBLE_NOCOLOR": "1",
-                    "ANSIBLE_FORCE_COLOR": "0",
-                    "ANSIBLE_LOCAL_TEMP": self._folder.name,
-                    **(env or {}),
-                },
+                env=self.environment,
             )
 
     @property
@@ -68,6 +64,10 @@ class Run:
     @property
     def report(self):
         return json.loads((self.report_dir / "report.json").read_text())
+
+    @property
+    def status(self):
+        return json.loads((self.report_dir / "status.json").read_text())
 
     @property
     def is_running(self):

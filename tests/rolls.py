@@ -202,7 +202,7 @@ class Roll:
             fault()
 
     @contextlib.contextmanager
-    def _named(self, step, named=execution.named):
-        with named(step):
+    def _named(self, step, is_quiet=False, named=execution.named):
+        with named(step, is_quiet):
             self._at_step(step)
             yield

@@ -2,7 +2,10 @@
 
 import copy
 import json
+from datetime import datetime, timedelta, timezone
 
+from plugins.plugin_utils.model.history import History, Turn
+from plugins.plugin_utils.model.invocation import Invocation
 from plugins.plugin_utils.plan import node_facts
 from plugins.plugin_utils.plan.assessment import Request, assess
 from plugins.plugin_utils.report import model, outcome
@@ -102,7 +105,7 @@ def run(snapshot, action="migrate", **variables):
 
 def report_of(snapshot, command="assess", **variables):
     result = run(snapshot, "rollback" if command == "rollback" else "migrate", **variables)
-    return model.build(command, snapshot, result, settings_of(**variables))
+    return model.build(command, snapshot, result, settings_of(**variables), "run")
 
 
 def report_after(before, after, phases, command="migrate", failures=None):
@@ -110,8 +113,14 @@ def report_after(before, after, phases, command="migrate", failures=None):
     hosts = {
         host: outcome.Ending(work, work.node in phases, (failures or {}).get(work.node)) for host, work in run(before, command).work.items()
     }
-    ended = {**outcome.of_run(command, hosts, [], None, {}), "id": "run", "holder": "me", "check_mode": False, "etcd_snapshot": None}
-    return model.after_run(report_of(before, command), model.build(command, after, run(after), settings_of()), ended, phases)
+    ended = {
+        **outcome.of_run(command, hosts, [], None, {}, Invocation()),
+        "id": "run",
+        "holder": "me",
+        "check_mode": False,
+        "etcd_snapshot": None,
+    }
+    return model.after_run(report_of(before, command), model.build(command, after, run(after), settings_of(), "run"), ended, phases)
 
 
 def found(report, finding_id):
@@ -132,4 +141,36 @@ MIGRATED = {
     "host.diffs": {"cgroup": [], "containerd": [], "static_pods": []},
     "host.journal.origins": {"cgroup": "hybrid", "containerd": "1.7.24", "static_pods": None},
     "node.labels": {"refit.k8s/kube-proxy": "nftables"},
+}
+
+
+def turn_of(run_id="first", minute=0, phases=("drain", "apply", "verify", "settle", "done"), **fields):
+    """A turn that enters one of these phases each minute."""
+    before = {"cgroup": "hybrid", "containerd": "1.7.24", "kube_proxy": "ipvs"}
+    goal = {"cgroup": "v2", "containerd": "2.3.4", "kube_proxy": "nftables"}
+    given = {"holder": f"ops@{run_id}", "action": "migrate", "host": "host-a", "migrations": ALL, "before": before, "goal": goal, **fields}
+    turn = Turn(run_id, start=at(minute), **given)
+    for offset, phase in enumerate(phases):
+        turn = turn.entering(phase, at(minute + offset))
+    return turn
+
+
+def at(minute):
+    return (datetime(2027, 1, 9, 2, tzinfo=timezone.utc) + timedelta(minutes=minute)).isoformat()
+
+
+def history_of(*turns):
+    return History(list(turns)).as_json()
+
+
+# As a controller that died in the reboot leaves a Node.
+INTERRUPTED = {
+    "node.progress": {
+        **{"format": 1, "phase": "apply", "run": "first", "action": "migrate", "migrations": ALL, "drain": True, "origin": {}},
+        "before": {"cgroup": "hybrid", "containerd": "1.7.24", "static_pods": None, "kube_proxy": "ipvs"},
+        "goal": {"cgroup": "v2", "containerd": "2.3.4", "static_pods": None, "kube_proxy": "nftables"},
+    },
+    "node.history": history_of(turn_of(phases=("drain", "apply"), waivers={"drain.bare_pod": "change 4711"}, approved_plan="the-plan")),
+    "node.cordoned": True,
+    "node.labels": {"refit.k8s/kube-proxy": "none"},
 }

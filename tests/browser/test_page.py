@@ -5,11 +5,12 @@ import copy
 import pytest
 from playwright.sync_api import expect
 
+from plugins.plugin_utils.model.work import Failure
 from plugins.plugin_utils.report import html
 from tests import snapshots
 from tests.browser import chromium
 from tests.images import Image
-from tests.snapshots import MIGRATED, fleet_of, put, report_after, report_of
+from tests.snapshots import MIGRATED, POD, at, fleet_of, history_of, put, report_after, report_of, turn_of
 
 MARKUP = "</script></pre></details>\"'><img src=x onerror=alert(1)><script>alert(2)</script>{{ 7*7 }}"
 PHASES = [{"phase": phase, "start": "2027-01-09T01:00:00+00:00", "seconds": seconds} for phase, seconds in (("drain", 20), ("apply", 60))]
@@ -87,10 +88,12 @@ def test_text_from_the_cluster_stays_text(show, snapshot):
     labels = {"topology.kubernetes.io/zone": MARKUP, "karpenter.sh/nodepool": MARKUP}
     changes = {"cluster.kube_proxy.owner": MARKUP, "host.diffs.cgroup": [f"+{MARKUP}\n"], "host.system.os": MARKUP, "node.labels": labels}
     put(snapshot, {**changes, "cluster.version": f"v1.34.3{MARKUP}", "host.measurements": {MARKUP: 1}})
+    turn = turn_of(phases=("drain",), holder=MARKUP, waivers={MARKUP: MARKUP}).failing(MARKUP, MARKUP, "kept", at(1))
+    put(snapshot, {"node.history": history_of(turn), "node.cordoned": True, "cluster.pods": {MARKUP: [{**POD, "workload": MARKUP}]}})
     snapshot["cluster"]["nodes"][MARKUP] = snapshot["cluster"]["nodes"].pop("a")
-    failure = {"step": MARKUP, "cause": MARKUP, "state": "kept"}
+    failure = Failure(MARKUP, MARKUP, "kept")
     page = show(report_after(snapshot, snapshot, {MARKUP: PHASES}, failures={MARKUP: failure}))
-    for part in ("verdict", "fleet", "findings", "plan", "edits", "timeline", "remedies"):
+    for part in ("out-of-service", "verdict", "fleet", "record", "findings", "plan", "workloads", "edits", "timeline", "remedies"):
         assert MARKUP in page.locator(f"#{part}").text_content(), part
     page.locator("#fleet button").filter(has_text="onerror").click()
     expect(page.locator("#chosen")).to_contain_text(MARKUP)
@@ -131,7 +134,7 @@ def test_one_node_can_be_found_among_five_thousand(show, snapshot):
 
 def test_the_timeline_of_thousands_of_nodes_starts_with_the_one_that_failed(show, snapshot):
     fleet = fleet_of(snapshot, 5000)
-    failures = {"node-4999": {"step": "Reboot", "cause": "it did not come back", "state": "kept"}}
+    failures = {"node-4999": Failure("Reboot", "it did not come back", "kept")}
     page = show(report_after(fleet, fleet, dict.fromkeys(fleet["cluster"]["nodes"], PHASES), failures=failures))
 
     def element(selector):

@@ -73,7 +73,7 @@ def failure_message(snapshot, line):
 def test_a_failure_names_the_nodes_file_only_where_the_line_is_masked(snapshot):
     message = failure_message(snapshot, f"ro {ARGUMENTS}")
     assert "command line was: ro rd.iscsi.password=******** " in message and KEPT in message and not leaks(message, MARKER)
-    assert "command line was: ro quiet. Next:" in failure_message(snapshot, "ro quiet")
+    assert "command line was: ro quiet. Run migrate" in failure_message(snapshot, "ro quiet")
 
 
 def stop(image, line):

@@ -259,3 +259,18 @@ def test_patching_the_named_workloads_ends_every_selinux_conflict(users):
     named = {user["workload"] for user, _other, _is_now in selinux._conflicts(users, {"a", "b"})}
     assert bool(named) == any_conflict([user["label"] for user in users])
     assert not any_conflict([None if user["workload"] in named else user["label"] for user in users])
+
+
+@pytest.mark.parametrize(
+    ("kubeadms", "others", "severity"),
+    [
+        ("--pod-infra-container-image=pause", "", "info"),
+        ("--pod-infra-container-image pause", "--v=2", "info"),
+        ("--pod-infra-container-image=pause", "--pod-infra-container-image=pause", "blocker"),
+        ("--v=2", "--pod_infra_container_image=pause", "blocker"),
+    ],
+)
+def test_a_flag_that_only_kubeadms_file_has_is_information(lab_node, kubeadms, others, severity):
+    lab_node.write("/var/lib/kubelet/kubeadm-flags.env", f'KUBELET_KUBEADM_ARGS="{kubeadms}"\n')
+    lab_node.write("/etc/default/kubelet", f'KUBELET_EXTRA_ARGS="{others}"\n')
+    assert {item["severity"] for item in found(report_of(of_two_nodes(lab_node)), "upgrade.flag_removed")} == {severity}

@@ -1,5 +1,7 @@
 """The record of the whole migration, from the Nodes' histories and the hosts' journals. No controller's files are needed. Pure."""
 
+from itertools import pairwise
+
 from ..model.facts import Snapshot
 from ..model.history import History, Turn
 from ..model.invocation import Invocation
@@ -34,9 +36,7 @@ def _of_node(history: History, journal: Json, observed: Json, invocation: Invoca
         "after": observed["runs"] if observed["host"] else {**_verified(turns), **observed["runs"]},
         "is_observed": bool(observed["host"]),
         "turns": [{**{key: getattr(turn, key) for key in _OF_A_TURN}, "result": turn.result or "unfinished"} for turn in history.turns],
-        "retries": sum(
-            earlier.result != "finished" and earlier.action == later.action for earlier, later in zip(turns, turns[1:], strict=False)
-        ),
+        "retries": sum(earlier.result != "finished" and earlier.action == later.action for earlier, later in pairwise(turns)),
         "dropped_turns": history.dropped,
         "error": history.error,
         "pruned": journal.get("pruned", []),

@@ -139,12 +139,14 @@ argument_specs:
       refit_hooks_dir:
         type: raw
         description: >-
-          A controller folder with any of C(before_drain.yml), C(after_verify.yml), C(after_uncordon.yml) and C(after_report.yml).
+          A controller folder with any of C(before_drain.yml), C(after_verify.yml), C(after_uncordon.yml), C(after_failure.yml)
+          and C(after_report.yml).
       refit_report_dir:
         type: raw
         default: "./refit-report"
         description: >-
-          The controller folder for C(report.html), C(report.md), C(report.json) and C(snapshot.json).
+          The controller folder for C(report.html), C(report.md), C(report.json), C(snapshot.json) and C(status.json).
+          Its folder C(runs) keeps each run's own reports.
       refit_scan_paths:
         type: raw
         description: >-
