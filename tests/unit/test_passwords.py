@@ -11,6 +11,7 @@ from plugins.module_utils import services
 from plugins.module_utils.boot import debian
 from plugins.module_utils.errors import RefitError
 from plugins.plugin_utils.migrations.cgroup import boot
+from plugins.plugin_utils.model.invocation import Invocation
 from plugins.plugin_utils.model.masking import masked
 from plugins.plugin_utils.model.work import Failure
 from plugins.plugin_utils.plan import snapshots
@@ -67,7 +68,7 @@ def test_the_node_gets_its_files_unmasked(lab_node):
 def failure_message(snapshot, line):
     work = run(put(snapshot, {"host.system.command_line": line.split()})).work["host-a"]
     ending = outcome.Ending(work, False, Failure("Reboot", "it is gone", "kept"))
-    return outcome.of_run("migrate", {"host-a": ending}, [], None, {})["messages"][0]
+    return outcome.of_run("migrate", {"host-a": ending}, [], None, {}, Invocation())["messages"][0]
 
 
 def test_a_failure_names_the_nodes_file_only_where_the_line_is_masked(snapshot):

@@ -10,11 +10,10 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from plugins.plugin_utils.model.data_files import DATA
-from plugins.plugin_utils.model.findings import CATALOGUE
 from plugins.plugin_utils.model.history import History
 from plugins.plugin_utils.model.invocation import Invocation
 from plugins.plugin_utils.report import files, html, markdown, terminal, views
-from tests.snapshots import INTERRUPTED, MIGRATED, POD, at, fleet_of, found, history_of, put, report_after, report_of, turn_of
+from tests.snapshots import INTERRUPTED, MIGRATED, POD, at, found, history_of, put, report_after, report_of, turn_of
 
 SCHEMA = json.loads((DATA / "schemas" / "report.schema.json").read_text())
 REBOOTED = {"host.system.cgroup_mode": "v2", "host.system.command_line": ["systemd.unified_cgroup_hierarchy=1"]}
@@ -157,11 +156,14 @@ def test_the_plan_lists_the_workloads_that_move_or_are_down(snapshot):
     assert report_of(snapshot, migrations="static_pods")["plan"]["workloads"] == []
 
 
-def test_no_fix_is_cut_off(snapshot):
-    report = report_of(fleet_of(snapshot, 100))
-    fixes = [line.removeprefix("  Fix: ") for line in terminal.render(report, "folder").splitlines() if line.startswith("  Fix: ")]
-    assert max(map(len, fixes)) > 120
-    assert set(fixes) <= {entry["fix"] for entry in CATALOGUE.values()}
+def test_no_fix_and_no_evidence_is_cut_off(snapshot):
+    holder = "ops@" + "a-long-name-" * 10
+    report = report_of(put(snapshot, {"cluster.lock": holder}))
+    screen = terminal.render(report, "folder")
+    for item in (item for item in report["findings"] if item["severity"] == "blocker" and item["subject"] != "b"):
+        assert f"  Fix: {item['fix']}\n" in screen
+        assert f"  {item['evidence']}" in screen
+    assert screen.endswith(f"Next: ansible-playbook refit.k8s.assess -e refit_take_over={holder}")
 
 
 @given(st.text(), st.dictionaries(st.text(), st.text(), min_size=1))

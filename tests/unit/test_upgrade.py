@@ -6,7 +6,7 @@ from hypothesis import strategies as st
 
 from plugins.plugin_utils.plan import node_facts
 from plugins.plugin_utils.upgrade import pod_specs, selinux
-from tests.snapshots import MIGRATED, found, ids, put, report_of, run
+from tests.snapshots import MIGRATED, found, ids, of_two_nodes, put, report_of, run
 
 LATEST = {**MIGRATED, "node.runtime": "containerd://2.3.4"}
 

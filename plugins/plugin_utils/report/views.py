@@ -81,9 +81,10 @@ def finding_groups(report: Json) -> list[Group]:
 def alike_nodes(report: Json) -> list[tuple[list[str], list[str]]]:
     """Node names, with the cell that they share for each migration. The interrupted are first, and then the largest group."""
     groups: dict[tuple[str, ...], list[str]] = defaultdict(list)
-    for name, states in report["nodes"].items():
+    for name in report["nodes"]:
+        states = shown_states(report, name)
         before = dig(report, "run", "before", name, default=states)
-        cells = (state if before[key] == state else f"{before[key]} -> {state}" for key, state in shown_states(report, name).items())
+        cells = (state if before[key] == state else f"{before[key]} -> {state}" for key, state in states.items())
         groups[tuple(cells)].append(name)
     alike = ((names, list(cells)) for cells, names in groups.items())
     return sorted(alike, key=lambda group: (not any(cell.endswith("interrupted") for cell in group[1]), -len(group[0])))
