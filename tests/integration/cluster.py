@@ -50,11 +50,14 @@ class Cluster:
         self.add(collection, {"metadata": {"name": name}, "spec": {"minAvailable": minimum, "selector": {"matchLabels": labels}}})
         wait_until("the budget's status", lambda: self.api.get(f"{collection}/{name}")["status"].get("currentHealthy"))
 
-    def add_deployment(self, name, **spec):
-        """Waits until the real scheduler has placed its one Pod, and returns that."""
+    def add_unplaced_deployment(self, name, **spec):
         template = {"metadata": {"labels": {"app": name}}, "spec": {"containers": [{"name": "main", "image": "none"}], **spec}}
         body = {"metadata": {"name": name}, "spec": {"selector": {"matchLabels": {"app": name}}, "template": template}}
         self.add(f"/apis/apps/v1/namespaces/{self.namespace}/deployments", body)
+
+    def add_deployment(self, name, **spec):
+        """Waits until the real scheduler has placed its one Pod, and returns that."""
+        self.add_unplaced_deployment(name, **spec)
         selectors = {"labelSelector": f"app={name}", "fieldSelector": "spec.nodeName!="}
         return wait_until(f"the Pod of {name}", lambda: next(self.api.items(self.pods, **selectors), None), 60)
 

@@ -16,7 +16,7 @@ from plugins.module_utils.errors import RefitError
 from plugins.plugin_utils.api import evictions
 from plugins.plugin_utils.api.errors import ApiError
 from plugins.plugin_utils.roll import drain
-from tests.integration.cluster import ADMISSION
+from tests.integration.cluster import ADMISSION, path_of
 
 
 @pytest.fixture(autouse=True)
@@ -147,13 +147,16 @@ def test_an_awaited_pod_is_evicted_when_its_time_is_up_and_a_bad_selector_cordon
 
 
 def test_an_empty_dir_in_memory_blocks_nothing_and_a_workloads_waiver_follows_its_pod(cluster):
+    """The test places the Pods itself. The scheduler may learn of a cordon only after it has placed an evicted Pod's successor."""
     cluster.add_pod("cache", "one", volumes=[{"name": "tmp", "emptyDir": {"medium": "Memory"}}])
-    first = cluster.add_deployment("search", volumes=[{"name": "index", "emptyDir": {}}])["spec"]["nodeName"]
+    cluster.add_unplaced_deployment("search", schedulerName="nobody", volumes=[{"name": "index", "emptyDir": {}}])
     waivers = {f"drain.empty_dir:Deployment/{cluster.namespace}/search": "it is rebuilt"}
     evicted = []
     with cluster.kubelets(start_pods=True):
-        for node in (first, {"one": "other", "other": "one"}[first]):
-            selectors = {"labelSelector": "app=search", "fieldSelector": f"spec.nodeName={node}"}
-            wait_until("the Pod", lambda selectors=selectors: any(cluster.api.items(cluster.pods, **selectors)), 60)
+        for node in ("one", "other"):
+            pod = wait_until("a Pod to place", lambda: next(cluster.api.items(cluster.pods, fieldSelector="spec.nodeName="), None), 60)
+            cluster.api.request(
+                "POST", f"{path_of(pod)}/binding", {"metadata": {"name": pod["metadata"]["name"]}, "target": {"name": node}}
+            )
             evicted += drain.drain(cluster.api, node, waivers, 60, False)["evicted"]
     assert sorted(name.split("/")[1].split("-")[0] for name in evicted) == ["cache", "search", "search"]

@@ -40,14 +40,16 @@ def lab_settings(tmp_path):
     return {"containerd_version": "2.1.9", "artifact_dir": str(tmp_path), "waivers": {"containerd.unsupported_upgrade": "the lab"}}
 
 
-@pytest.mark.parametrize(("snapshot", "report"), [("snapshot", "assess-report"), ("snapshot-interrupted", "interrupted-report")])
-def test_a_snapshot_gives_the_states_findings_and_plan_that_it_gave(snapshot, report, lab_settings):
+@pytest.mark.parametrize(
+    ("snapshot", "report", "reboots"), [("snapshot", "assess-report", 2), ("snapshot-interrupted", "interrupted-report", 1)]
+)
+def test_a_snapshot_gives_the_states_findings_and_plan_that_it_gave(snapshot, report, reboots, lab_settings):
+    """The release also counted the reboot that its interrupted node had behind it."""
     today, then = report_of(snapshots.load(str(RELEASE / f"{snapshot}.json"), ALL), **lab_settings), stored(report)
     for part in ("nodes", "details", "path"):
         assert today[part] == then[part]
     assert fingerprint.hashes_of(today["plan"]["fingerprint"]) == then["plan"]["fingerprint"]
-    for part in ("batches", "drains", "reboots"):
-        assert today["plan"][part] == then["plan"][part]
+    assert [today["plan"][part] for part in ("batches", "drains", "reboots")] == [then["plan"]["batches"], then["plan"]["drains"], reboots]
     facts = [
         [(item["id"], item["subject"], item["evidence"]) for item in found["findings"] if item["id"] != "cluster.locked"]
         for found in (today, then)

@@ -72,8 +72,8 @@ def _is_after(turn: Turn, plan: Json | None) -> bool:
 
 def _of_node(seen: Seen, node: NodeFacts, turn: Turn | None, planned: str | None) -> Json:
     """`planned` is what the plan says of it."""
-    out = out_of_service.of_node(node) or {"state": None, "gaps": []}
-    entry = {"gaps": out["gaps"], **{key: out[key] for key in ("action", "phase", "since") if key in out}}
+    out: Json = out_of_service.of_node(node) or {"state": None, "gaps": []}
+    entry: Json = {key: out[key] for key in ("gaps", "action", "phase", "since") if key in out}
     if turn and turn.result == "failed" and planned != "done":
         # The restore goes on after the failure has been noted.
         is_restoring = out.get("phase") == "restore" and _is_at_work(seen, turn.holder)
@@ -97,7 +97,8 @@ def _is_at_work(seen: Seen, holder: str | None) -> bool:
 
 
 def _time_left(seen: Seen, plan: Json, nodes: dict[str, Json]) -> Json | None:
-    times, seconds, all_costs = Times.of_cluster(seen.nodes, plan["soak"]), 0, []
+    times, seconds = Times.of_cluster(seen.nodes, plan["soak"]), 0
+    all_costs: list[str] = []
     for batch in plan["batches"]:
         if costs := {name: cost for name, cost in batch.items() if "batch" in nodes.get(name, {})}:
             seconds += max(times.of_batch(list(costs.values())) - min(_spent(seen, name, nodes[name]) for name in costs), 0)

@@ -65,7 +65,7 @@ def _removed_flag(estate: Estate, component: Json, flag: str, release: str) -> F
             item, severity="info", evidence=evidence, fix=f"Nothing to do: `kubeadm upgrade` to {stripping} takes it out of that file."
         )
     return replace(
-        item, evidence=f"{item.evidence}; kubeadm upgrade to {stripping} takes it out of kubeadm-flags.env, but of no other file"
+        item, evidence=f"{item.evidence}; kubeadm upgrade to {stripping} tries to take it out of kubeadm-flags.env, but of no other file"
     )
 
 
