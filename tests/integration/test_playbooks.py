@@ -40,7 +40,7 @@ def test_assess_runs_from_an_installed_copy(source, cluster, kubeconfig, tmp_pat
 
     run = Run("refit.k8s.assess", *THIS_MACHINE, "-v", env=environment, cwd=tmp_path, report_dir="reports").succeeds()
     run.report_dir = tmp_path / "reports"
-    assert sorted(os.listdir(run.report_dir)) == ["report.html", "report.json", "report.md", "snapshot.json"]
+    assert sorted(os.listdir(run.report_dir)) == ["plans", "report.html", "report.json", "report.md", "runs", "snapshot.json"]
     assert ("node.not_inspected", "forgotten") in run.findings("info")
     assert set(run.report["nodes"]["forgotten"].values()) == {"unknown"}
     assert run.report["nodes"]["another-name"]["containerd"] == "blocked"

@@ -50,7 +50,7 @@ def test_a_token_that_expires_after_the_reboot_keeps_the_node_and_a_new_one_resu
         failed = site.roll(faults={"Reboot": expire}, api=api)
     assert (failed.ended_in, site.is_cordoned, site.node.running["cgroup"]) == ("kept", True, "v2")
     of_node, of_lock = failed.report["run"]["messages"][0], failed.report["run"]["messages"][-1]
-    assert "Renew them" in of_node and "nothing was undone" in of_node and "resume with ansible-playbook refit.k8s.migrate" in of_node
+    assert "Renew them" in of_node and "nothing was undone" in of_node and "resume: ansible-playbook refit.k8s.migrate" in of_node
     assert f"refit_take_over={failed.run.holder}" in of_lock
     site.roll().completes()
     site.assert_runs(MIGRATED)

@@ -1,6 +1,7 @@
 """Kubernetes Events on a Node, so that `kubectl describe node` tells what refit did."""
 
 import contextlib
+import time
 
 from ..model.masking import masked
 from ..model.nested import dig
@@ -43,7 +44,8 @@ def _send(api: Api, work: NodeWork, kind: str, reason: str, text: str) -> None:
     """Tries once. No roll waits or fails for an Event, since the credentials need not have the right."""
     now, holder = f"{api.now:%Y-%m-%dT%H:%M:%SZ}", work.turn.holder if work.turn else work.run
     event = {
-        "metadata": {"generateName": "refit-"},
+        # Within one second, kubectl shows Events in the order of their names.
+        "metadata": {"generateName": f"refit-{time.time_ns():x}-"},
         "involvedObject": {"apiVersion": "v1", "kind": "Node", "name": work.node, "uid": dig(work.identity, "uid")},
         "type": kind,
         "reason": reason,
