@@ -99,7 +99,7 @@ def test_the_role_goes_through_1_7_in_one_drain(targets, tmp_path):
     assert (run.output.count(": Drain]"), nodes.boots(BY_TARBALL), nodes.is_in_service(BY_TARBALL)) == (1, 1, True)
     assert cluster.ssh(BY_TARBALL, SHIMS).split() == ["/usr/local/bin/containerd", "/usr/local/bin/containerd-shim-runc-v2"]
     assert "notes" not in run.report["run"]["nodes"][BY_TARBALL.node], "the pull through the mirror is proven"
-    assert registry.PASSWORD not in run.output + "".join(path.read_text() for path in run.report_dir.iterdir())
+    assert registry.PASSWORD not in run.output + "".join(path.read_text() for path in run.report_dir.rglob("*") if path.is_file())
     assert nodes.host_of(BY_TARBALL).file("/usr/local/bin/runc").exists == ("waivers" not in targets)
 
 

@@ -68,7 +68,7 @@ def test_check_mode_shows_the_edits_and_no_secret_and_changes_nothing(untouched)
         "+mode: nftables",
     ):
         assert lines.count(line) == 1, line
-    everything = run.output + "".join(path.read_text() for path in run.report_dir.iterdir())
+    everything = run.output + "".join(path.read_text() for path in run.report_dir.rglob("*") if path.is_file())
     assert "lab-marker" not in everything
     assert base64.b64encode(nodes.SECRET).decode() not in everything
     untouched()

@@ -70,7 +70,7 @@ def test_the_record_outlasts_finalize(killed, tmp_path):
     record = run.report["record"]
     print((run.report_dir / "report.md").read_text())
     for node in (record["nodes"][machine.node] for machine in MACHINES):
-        assert (node["before"]["cgroup"], node["before"]["containerd"]) == (nodes.ORIGINAL["cgroup"], nodes.ORIGINAL["containerd"])
+        assert (node["before"]["cgroup"], node["before"]["containerd"]) == ("hybrid", nodes.ORIGINAL["containerd"])
         assert (node["after"]["cgroup"], node["after"]["containerd"]) == ("v2", nodes.migrated()["containerd"])
     assert [(item["action"], item["waivers"]) for item in record["runs"]] == [("migrate", WAIVERS), ("migrate", {}), ("finalize", {})]
     assert record["nodes"][FIRST.node]["retries"] == 1
