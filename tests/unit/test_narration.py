@@ -52,3 +52,10 @@ def test_any_wait_of_a_task_is_heard(monkeypatch):
     with narration.of("node-7", "Drain", lines.append):
         wait_until_clear(lambda: None if lines else "a budget", timeout=60)
     assert (lines[0].endswith("): a budget"), threading.active_count()) == (True, threads)
+
+
+def test_a_wait_does_not_repeat_all_the_steps_of_a_long_visit():
+    listener = Listener()
+    with listener.narrator.step("Stop; Write; Install; Edit"):
+        listener.wait(25)
+    assert listener.lines[-1] == (25, "node-7:   waiting (25 s): Stop, or one of the 3 steps after it")

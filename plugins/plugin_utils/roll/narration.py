@@ -51,7 +51,13 @@ class Narrator:
         is_news = obstacle is not None and obstacle != self._told
         if now - self._last_line >= (_SHORTEST_SILENCE if is_news else _LONGEST_SILENCE):
             self._told = obstacle
-            self.say(f"  waiting ({duration(now - started)}): {obstacle or name}")
+            self.say(f"  waiting ({duration(now - started)}): {obstacle or _short(name)}")
+
+
+def _short(name: str) -> str:
+    """The steps of one visit have just been named in full."""
+    first, *others = name.split("; ")
+    return name if len(others) < 3 else f"{first}, or one of the {len(others)} steps after it"
 
 
 @contextlib.contextmanager
