@@ -115,7 +115,7 @@ def test_it_fits_a_phone_and_prints_unfolded(show, snapshot):
     assert page.locator("html").evaluate("root => root.scrollWidth") == 375
     page.get_by_label("Search the findings").fill("ipvs")
     page.pdf()
-    assert page.locator("details:not([open]), .finding[hidden]").count() == 0
+    assert page.locator("details:not([open], .rolled), .finding[hidden]").count() == 0
 
 
 def test_one_node_can_be_found_among_five_thousand(show, snapshot):

@@ -14,7 +14,8 @@ from tests import nodes
 from tests.playbooks import Run
 
 FIRST = MACHINES[0]
-WAIVERS = {"drain.bare_pod": "accepted in change 4711"}
+WAIVERS = {"containerd.unsupported_upgrade": "accepted in change 4711", "drain.bare_pod": "accepted too"}
+LATER_WAIVERS = {"containerd.unsupported_upgrade": "accepted again"}
 
 
 def status_in(folder):
@@ -52,7 +53,7 @@ def test_the_command_that_status_gives_resumes_the_roll(killed, tmp_path):
     step = status_in(tmp_path)["next"]
     _program, playbook, *arguments = shlex.split(step["if_dead"] or step["command"])
     # Without the first run's waivers, so that only the cluster can have kept them.
-    run = Run(playbook, *arguments, cwd=tmp_path, env={"ANSIBLE_DISPLAY_SKIPPED_HOSTS": "true"}, waivers={}).succeeds()
+    run = Run(playbook, *arguments, cwd=tmp_path, env={"ANSIBLE_DISPLAY_SKIPPED_HOSTS": "true"}, waivers=LATER_WAIVERS).succeeds()
     print(run.output)
     assert [observe(machine) for machine in MACHINES] == [nodes.migrated()] * 2
     assert run.report["run"]["nodes"][FIRST.node]["before"]["runs"]["containerd"] == nodes.ORIGINAL["containerd"]
@@ -64,7 +65,7 @@ def test_the_command_that_status_gives_resumes_the_roll(killed, tmp_path):
 
 
 def test_the_record_outlasts_finalize(killed, tmp_path):
-    Run("refit.k8s.finalize", cwd=tmp_path).succeeds()
+    Run("refit.k8s.finalize", cwd=tmp_path, waivers={}).succeeds()
     assert not any(nodes.host_of(machine).file("/usr/local/lib/refit").exists for machine in MACHINES)
     run = Run("refit.k8s.assess").succeeds()
     record = run.report["record"]
@@ -72,7 +73,11 @@ def test_the_record_outlasts_finalize(killed, tmp_path):
     for node in (record["nodes"][machine.node] for machine in MACHINES):
         assert (node["before"]["cgroup"], node["before"]["containerd"]) == ("hybrid", nodes.ORIGINAL["containerd"])
         assert (node["after"]["cgroup"], node["after"]["containerd"]) == ("v2", nodes.migrated()["containerd"])
-    assert [(item["action"], item["waivers"]) for item in record["runs"]] == [("migrate", WAIVERS), ("migrate", {}), ("finalize", {})]
+    assert [(item["action"], item["waivers"]) for item in record["runs"]] == [
+        ("migrate", WAIVERS),
+        ("migrate", LATER_WAIVERS),
+        ("finalize", {}),
+    ]
     assert record["nodes"][FIRST.node]["retries"] == 1
     assert status_in(tmp_path)["counts"] == {"done": 2}
 
