@@ -147,3 +147,10 @@ def test_the_timeline_of_thousands_of_nodes_starts_with_the_one_that_failed(show
     element("#timeline > .more > summary").click()
     element(f"{last} > summary").click()
     assert element(f"{last} table").is_visible()
+
+
+def test_three_hundred_nodes_print_on_few_pages_that_name_each(show, snapshot):
+    page = show(report_of(fleet_of(snapshot, 300), batch_size=5))
+    assert page.pdf(format="A4").count(b"/Type /Page\n") in range(1, 11)
+    page.emulate_media(media="print")
+    assert "node-299" in page.locator("#plan").inner_text()

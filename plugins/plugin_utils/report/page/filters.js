@@ -60,5 +60,7 @@ document.getElementById("path")?.addEventListener("click", (event) => {
 addEventListener("beforeprint", () => {
   search("", false);
   // A rolled node's own table would take a fifth of a page, and the record has its before and after.
-  for (const part of document.querySelectorAll("details:not(.rolled)")) part.open = true;
+  // The plan, the edits and the record name every node, so only a blocker repeats its own.
+  const folded = '.rolled, #fleet .names, .finding:not([data-severity="blocker"]) .names';
+  for (const part of document.querySelectorAll(`details:not(${folded})`)) part.open = true;
 });
