@@ -27,8 +27,11 @@ def status_in(folder):
 @pytest.fixture(scope="module")
 def killed():
     control_plane.grant_refits_roles(state_dir())
+    console = cluster.console(FIRST)
     run = Run("refit.k8s.migrate", waivers=WAIVERS, kubeconfig=str(state_dir() / "migrate.conf"))
-    wait_until("the reboot", lambda: not run.is_running or (f"{FIRST.node}: Reboot" in run.output and not cluster.answers(FIRST)), 900)
+    wait_until("the order to reboot", lambda: not run.is_running or f"{FIRST.node}: Reboot" in run.output, 900, interval=0.1)
+    # SSH would miss so short a reboot, since it keeps trying to connect.
+    wait_until("the boot", lambda: not run.is_running or cluster.console(FIRST) != console, 300, interval=0.1)
     assert run.is_running, run.output[-8000:]
     run.kill()
     return run
