@@ -64,11 +64,11 @@ class Api:
                 if error.code != 410 or restarts == _LIST_RESTARTS:
                     raise
 
-    def rows(self, path: str) -> list[Json]:
+    def rows(self, path: str, **selectors: Any) -> list[Json]:
         """Returns what `kubectl get` would print of a list, each row by its columns' names. It is a small part of the objects' size."""
         other = copy.copy(self)
         other._accept = "application/json;as=Table;v=v1;g=meta.k8s.io"
-        table = other.get(path, includeObject="None")
+        table = other.get(path, includeObject="None", **selectors)
         columns = [column["name"] for column in table["columnDefinitions"]]
         return [dict(zip(columns, row["cells"], strict=True)) for row in table["rows"] or []]
 

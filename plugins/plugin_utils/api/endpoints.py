@@ -1,7 +1,6 @@
 """A bounded sample of the cluster's Services and Pods, as addresses that a node can try."""
 
-import itertools
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 
 from ..model.nested import Json, dig
 from . import objects
@@ -26,7 +25,7 @@ def of_services(api: Api, node: str) -> list[Json]:
     services = [api.get(_API_SERVICE)]
     for path in ("/api/v1/namespaces/kube-system/services", "/api/v1/services"):
         services += api.get(path, limit=_SERVICES_LISTED)["items"]
-    services += itertools.islice(exposed_services(api), _SERVICES_LISTED)
+    services += of_exposed(lambda **selectors: api.get("/api/v1/services", limit=_SAMPLE_SIZE, **selectors)["items"])
     listed = {objects.full_name(service): service for service in services}
     by_kind: dict[tuple[str, bool], list[Json]] = {}
     for probe in (probe for service in listed.values() for probe in _probes(service, addresses)):
@@ -34,14 +33,14 @@ def of_services(api: Api, node: str) -> list[Json]:
     return [probe for probes in by_kind.values() for probe in probes[:_SAMPLE_SIZE]]
 
 
-def exposed_services(api: Api) -> Iterator[Json]:
-    """Yields the Services that may have node ports. Before 1.31 the API cannot select by type, and all are read."""
+def of_exposed(read: Callable[..., list[Json]]) -> list[Json]:
+    """Reads the Services that may have node ports. Before 1.31 the API cannot select by type, and the others come too."""
     try:
-        yield from api.items("/api/v1/services", fieldSelector="spec.type!=ClusterIP")
+        return read(fieldSelector="spec.type!=ClusterIP")
     except ApiError as error:
         if error.code != 400:
             raise
-        yield from (service for service in api.items("/api/v1/services") if service["spec"]["type"] != "ClusterIP")
+        return read()
 
 
 def of_other_pods(api: Api, node: str) -> list[Json]:
