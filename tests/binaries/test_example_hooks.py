@@ -9,8 +9,11 @@ from urllib.request import Request, urlopen
 import pytest
 
 from lab import monitoring, process
-from tests.integration.conftest import api, cluster, control_plane_dir, kubeconfig, on_site, site  # noqa: F401
+from tests.integration.conftest import api, cluster, control_plane_dir, kubeconfig, on_site, site
 from tests.rolls import MIGRATED, ORIGINAL
+
+# The fixtures of the integration tests.
+__all__ = ["api", "cluster", "control_plane_dir", "kubeconfig", "on_site", "site"]
 
 HOOKS = str(Path(__file__).parents[2] / "examples/hooks")
 PROMETHEUS, ALERTMANAGER = "http://127.0.0.1:19090", "http://127.0.0.1:19093"
