@@ -13,8 +13,10 @@ def build() -> None:
     cache.build_once(_FOLDER, _build)
 
 
-def program(name: str) -> Path:
-    return _FOLDER / "bookworm/usr/bin" / name
+def command(name: str) -> list[str | Path]:
+    """Debian's builds read their templates from /usr/share, so each gets its own in a mount namespace."""
+    root = _FOLDER / "bookworm"
+    return ["unshare", "--mount", "sh", "-c", 'mount --bind "$0" /usr/share && exec "$@"', root / "usr/share", root / "usr/bin" / name]
 
 
 def _build(_work: Path, result: Path) -> None:

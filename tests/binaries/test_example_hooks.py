@@ -35,7 +35,7 @@ class Monitoring:
             ("alertmanager", ALERTMANAGER, "prometheus-alertmanager", [f"--storage.path={folder}/silences", "--cluster.listen-address="]),
         ):
             listen = f"--web.listen-address={url.removeprefix('http://')}"
-            process.start(folder, name, monitoring.program(program), f"--config.file={folder}/{name}.yml", listen, *options)
+            process.start(folder, name, *monitoring.command(program), f"--config.file={folder}/{name}.yml", listen, *options)
             process.wait_until(name, lambda url=url: urlopen(f"{url}/-/ready").status == 200, 60)
 
     def fire(self, *names):
@@ -90,7 +90,7 @@ def with_hooks(start, webhook, failing=None, variables=None, **settings):
     return start("refit.k8s.migrate", "-e", json.dumps(own), hooks_dir=HOOKS, failing=failing, **settings)
 
 
-def test_a_chosen_alert_holds_the_roll_and_the_node_is_silenced_for_its_turn(site, on_site, watch, webhook):  # noqa: F811
+def test_a_chosen_alert_holds_the_roll_and_the_node_is_silenced_for_its_turn(site, on_site, watch, webhook):
     watch.fire("CheckoutErrors", "Unrelated")
     run = with_hooks(on_site, webhook, soak_time=5)
     process.wait_until("the gate", lambda: "FAILED - RETRYING" in run.output or not run.is_running, 120)
@@ -103,7 +103,7 @@ def test_a_chosen_alert_holds_the_roll_and_the_node_is_silenced_for_its_turn(sit
     assert (watch.alert_states()["one"], watch.silences(), webhook.bodies) == ("active", ["expired"], [])
 
 
-def test_a_failure_is_posted_and_ends_the_silence(site, on_site, watch, webhook):  # noqa: F811
+def test_a_failure_is_posted_and_ends_the_silence(site, on_site, watch, webhook):
     run = with_hooks(on_site, webhook, failing={"one": "Install containerd"}).fails()
     site.assert_runs(ORIGINAL)
     (body,) = webhook.bodies
@@ -113,7 +113,7 @@ def test_a_failure_is_posted_and_ends_the_silence(site, on_site, watch, webhook)
 
 
 @pytest.mark.parametrize("cause", ["CheckoutErrors", "Prometheus does not answer"])
-def test_a_gate_that_stays_shut_leaves_the_node_untouched(site, on_site, watch, webhook, cause):  # noqa: F811
+def test_a_gate_that_stays_shut_leaves_the_node_untouched(site, on_site, watch, webhook, cause):
     watch.fire("CheckoutErrors")
     variables = {"hook_gate_tries": 1}
     if cause != "CheckoutErrors":
