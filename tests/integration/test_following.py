@@ -33,7 +33,9 @@ def test_a_node_takes_at_most_60_lines_and_tells_its_story_in_events(site, on_si
     shown = "".join(diff for diffs in run.report["plan"]["diffs"]["one"].values() for diff in diffs)
     journal = json.loads(site.node.image.host.text("/var/lib/refit/journal.json"))
     written = {entry["path"] for entry in journal["entries"] if entry["kind"] == "path" and entry["after"]["type"] == "file"}
-    assert {path for path in written if path not in shown and site.node.image.host.exists(path)} == set()
+    # A static Pod's copies are shown by their folder.
+    named = {re.sub(r"^(/var/lib/refit-static-pods/[^/]+/).*", r"\1", path) for path in written}
+    assert {path for path in named if path not in shown and site.node.image.host.exists(path)} == set()
     assert "+mode: nftables" in shown
 
 

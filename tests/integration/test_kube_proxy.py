@@ -169,7 +169,8 @@ def test_an_unreadable_config_is_named_and_nothing_is_split(api, line, cause):
 
 def test_kubeadms_kubelet_config_follows_the_nodes(api):
     path = f"{CONFIG_MAPS}/kubelet-config"
-    original = api.get(path)["data"]["kubelet"]
+    # Another test may have finalized this cluster.
+    original = api.get(path)["data"]["kubelet"].replace("cgroupDriver: systemd", "cgroupDriver: cgroupfs")
     api.request("PATCH", path, {"data": {"kubelet": original + "failCgroupV1: false\n"}})
     assert "+cgroupDriver: systemd" in kubeadm.update(api, check_mode=True)
     assert kubeadm.update(api, check_mode=False)

@@ -6,6 +6,7 @@ from functools import partial
 from typing import Any
 
 from ....module_utils import sandboxes
+from ....module_utils.probes.static_pods import FOLDER, RECORDS
 from ...api.client import Api
 from ...api.health import Expected
 from ...api.reads import Reads
@@ -88,6 +89,16 @@ class StaticPods(Migration):
 
     def finalize_cluster(self, api: Api, settings: Settings, check_mode: bool) -> str:
         return gate.remove_from_kubeadm(api, check_mode)
+
+    def diffs(self, target: Target, change: Change) -> list[str]:
+        """The copies are only named, since their content can be secret."""
+        converted = [pod for pod in target.facts["static_pods"] if pod["references"] and pod.get("sources")]
+        copies = [
+            f"+++ {FOLDER}/{pod['namespace']}_{pod['name']}/ (with a record in {RECORDS}/)\n"
+            + "".join(f"+what the Pod uses of {source}\n" for source in pod["sources"])
+            for pod in converted
+        ]
+        return [*target.facts["diffs"][self.name], *copies]
 
     def runs(self, target: Target) -> Json:
         return {"static_pods_with_references": sum(bool(pod["references"]) for pod in target.facts["static_pods"])}
