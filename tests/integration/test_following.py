@@ -36,7 +36,7 @@ def test_a_node_takes_at_most_60_lines_and_tells_its_story_in_events(site, on_si
     # A static Pod's copies are shown by their folder.
     named = {re.sub(r"^(/var/lib/refit-static-pods/[^/]+/).*", r"\1", path) for path in written}
     assert {path for path in named if path not in shown and site.node.image.host.exists(path)} == set()
-    assert "+mode: nftables" in shown
+    assert "+mode: nftables" in shown and "+what the Pod uses of Secret/kube-system/agent\n" in shown
 
 
 def test_a_failure_is_an_event_and_its_hook_cannot_keep_the_lock(site, on_site, tmp_path, control_plane_dir):

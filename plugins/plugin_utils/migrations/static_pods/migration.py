@@ -95,7 +95,7 @@ class StaticPods(Migration):
         converted = [pod for pod in target.facts["static_pods"] if pod["references"] and pod.get("sources")]
         copies = [
             f"+++ {FOLDER}/{pod['namespace']}_{pod['name']}/ (with a record in {RECORDS}/)\n"
-            + "".join(f"+what the Pod uses of {source}\n" for source in pod["sources"])
+            + "".join(f"+what the Pod uses of {source['id']}\n" for source in pod["sources"])
             for pod in converted
         ]
         return [*target.facts["diffs"][self.name], *copies]
