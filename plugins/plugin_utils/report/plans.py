@@ -13,7 +13,7 @@ FORMAT = 1
 def keep(folder: str, of_plan: str, edits: fingerprint.Edits) -> None:
     path = _path(folder, of_plan)
     try:
-        path.parent.mkdir(exist_ok=True)
+        path.parent.mkdir(parents=True, exist_ok=True)
         path.write_text(json.dumps({"format": FORMAT, "edits": edits}), encoding="utf-8")
     except OSError as error:
         raise RefitError(f"the plan cannot be written to refit_report_dir: {error}") from None
