@@ -15,8 +15,10 @@ import pytest
 from plugins.module_utils.containerd import staging
 from plugins.module_utils.errors import RefitError
 from plugins.module_utils.host import Host
+from plugins.plugin_utils.api import events
 from plugins.plugin_utils.api.connection import Connection
 from plugins.plugin_utils.formats import toml_text, yaml_reader, yaml_splice, yaml_text
+from plugins.plugin_utils.model import history
 from tests.rolls import MIGRATED, ORIGINAL, Killed
 
 # The order of operations in 0.1.0, and the state in which a failure of each left the node.
@@ -77,6 +79,9 @@ def points(steps, start=1):
 def quick(monkeypatch):
     """The same few files are parsed in every run, which would be a third of these tests' time. No disk loses power here, either."""
     monkeypatch.setattr(os, "fsync", lambda _descriptor: None)
+    # No step depends on an Event or on an old turn, and one Node would collect hundreds of each.
+    monkeypatch.setattr(events, "_send", lambda *_arguments: None)
+    monkeypatch.setattr(history, "_MOST_BYTES", 0)
 
     def remembering(parse, key):
         results = {}
