@@ -63,6 +63,16 @@ def test_in_a_window_a_node_passes_a_slow_one_and_only_the_waiting_ones_are_tain
     assert (run.report["run"]["outcome"], steered(site), site.lock_holder) == ("completed", [], None)
 
 
+def test_nodes_that_wait_in_a_window_start_in_the_plans_order(site, roll, tmp_path):
+    site.add_node("s")
+    held = {"refit_hooks_dir": hooks(tmp_path / "hooks", after_verify=waiting_for(tmp_path / "go"))}
+    run = roll(pacing="window", batch_size=1, own=dict.fromkeys("pqrs", held))
+    wait_until("three nodes to wait", lambda: len(set(re.findall(r"(\w+): +waiting .*no room", run.output))) == 3 or not run.is_running)
+    (tmp_path / "go").touch()
+    later = re.findall(r"Node [3-5] of 5: (\w+)", run.succeeds().output)
+    assert (len(later), later) == (3, sorted(later))
+
+
 def test_a_failure_closes_a_window_unless_it_is_tolerated_and_a_canarys_never_is(site, roll):
     window = functools.partial(roll, pacing="window", steer_pods=True)
     run = window(max_restored=5, failing={"one": "Install containerd"}).fails()

@@ -18,6 +18,8 @@ class Ledger:
     out: dict[str, Candidate] = field(default_factory=dict)
     started: set[str] = field(default_factory=set)
     finished: list[str] = field(default_factory=list)
+    # Those that wait for their turn in a window, each with the nodes that were out when it last found no room.
+    waiting: dict[str, list[str] | None] = field(default_factory=dict)
     # What the finished ones have proven.
     proven: set[str] = field(default_factory=set)
     # By inventory name.
@@ -31,6 +33,10 @@ class Ledger:
     def has_failed(self, max_restored: int) -> bool:
         verdicts = list(self.failures.values())
         return bool(self.error) or "fatal" in verdicts or verdicts.count("recovering") + verdicts.count("restored") > max_restored
+
+    def has_yet_to_look(self, names: list[str]) -> bool:
+        """Says whether one of these nodes waits, and has not asked for room since a node came or went."""
+        return any(name in self.waiting and self.waiting[name] != list(self.out) for name in names)
 
     def finish(self, work: NodeWork, seconds: float | None) -> None:
         self.out.pop(work.node, None)

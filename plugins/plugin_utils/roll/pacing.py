@@ -1,7 +1,8 @@
 """Lets nodes start: a whole batch at once, or in a window each as soon as there is room for it."""
 
+import contextlib
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from dataclasses import replace
 
 from ...module_utils.errors import RefitError
@@ -21,6 +22,7 @@ from .run import HostState, Run
 _LOOK_AGAIN = 20
 # Time for the hooks, beside a node's own timeouts.
 _HOOK_SECONDS = 3600
+_BEHIND = "an earlier node may take it"
 
 
 def admit(run: Run, hosts: list[str], say: Callable[[str], None]) -> Json:
@@ -33,8 +35,9 @@ def admit(run: Run, hosts: list[str], say: Callable[[str], None]) -> Json:
             return {"go": True}
         with run.api(run.settings.verify_timeout) as api, run.keeping_lock(api):
             turn = _Turn(run, api, states)
-            if not turn.wait():
-                return {"go": False}
+            with turn.in_line():
+                if not turn.wait():
+                    return {"go": False}
         say(turn.line)
         return {"go": True}
 
@@ -50,6 +53,19 @@ class _Turn:
         self._nodes = [state.candidate for state in states if state.candidate]
         self._followers = [state.candidate for state in states if state.candidate and not state.is_canary]
         self.line = ""
+        order, self._name = [name for batch in run.batches for name in batch], self._nodes[0].name
+        self._earlier = order[: order.index(self._name)]
+
+    @contextlib.contextmanager
+    def in_line(self) -> Iterator[None]:
+        """Makes later nodes leave room to this one if it can take it, so that a window keeps the plan's order."""
+        with self._run.editing_ledger() as ledger:
+            ledger.waiting[self._name] = None
+        try:
+            yield
+        finally:
+            with self._run.editing_ledger() as ledger:
+                del ledger.waiting[self._name]
 
     def wait(self) -> bool:
         """Returns whether the nodes have started."""
@@ -63,6 +79,9 @@ class _Turn:
                 if not (obstacle := self._crowding(ledger)):
                     self._pass_the_gate(ledger)
                     continue
+                if obstacle != _BEHIND:
+                    with self._run.editing_ledger() as latest:
+                        latest.waiting[self._name] = list(ledger.out)
             if ledger.out != last_out:
                 unchanged_since, last_out = time.monotonic(), ledger.out
             if time.monotonic() - unchanged_since > patience:
@@ -80,6 +99,8 @@ class _Turn:
             return "a failed node is being restored"
         if obstacle := window.obstacle(replace(node, budgets={}), out, limits):
             return obstacle
+        if ledger.has_yet_to_look(self._earlier):
+            return _BEHIND
         if self._jobs[0].evicts:
             budgets = Budgets(self._api)
             pods = budgets.summarize(workloads.pods_on(self._api, node.name)).get(node.name, [])
@@ -124,6 +145,8 @@ class _Turn:
         def unchanged() -> str | None:
             now = self._run.ledger
             is_same = (now.out, now.failures) == (seen.out, seen.failures) and not _is_over(self._run, now)
+            if obstacle == _BEHIND and not now.has_yet_to_look(self._earlier):
+                return None
             return f"no room yet: {obstacle}" if is_same and time.monotonic() < until else None
 
         wait_until_clear(unchanged, timeout=float("inf"), interval=0.5)
