@@ -26,7 +26,7 @@ def finalize_cluster(run: Run) -> Json:
     with run.recording_errors(), run.api(run.settings.verify_timeout) as api, run.keeping_lock(api):
         if run.needs_lock:
             lock.renew(api, run.holder)
-        settings = replace(run.settings, batch_size=str(batches.size_for(run.settings.batch_size, len(nodes.describe_all(api)))))
+        settings = replace(run.settings, batch_size=str(batches.size_for(run.settings.batch_size, len(nodes.availability(api)))))
         for name in reversed(settings.migrations):
             diff += MIGRATIONS[name].finalize_cluster(api, settings, run.check_mode)
         if len(run.settings.migrations) == len(MIGRATIONS):
