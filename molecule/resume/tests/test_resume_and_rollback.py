@@ -12,10 +12,11 @@ from tests.playbooks import Run
 
 NODE = MACHINES[1]
 MOMENTS = {
-    "drain": lambda: nodes.progress(NODE).get("phase") == "drain",
-    "apply": lambda: cluster.ssh(NODE, "ls /usr/local/bin/containerd"),
-    "reboot": lambda: not cluster.answers(NODE),
-    "verify": lambda: nodes.progress(NODE).get("phase") == "verify",
+    "drain": lambda _console: nodes.progress(NODE).get("phase") == "drain",
+    "apply": lambda _console: cluster.ssh(NODE, "ls /usr/local/bin/containerd"),
+    # SSH would miss so short a reboot, since it keeps trying to connect.
+    "reboot": lambda console: cluster.console(NODE) != console,
+    "verify": lambda _console: nodes.progress(NODE).get("phase") == "verify",
 }
 
 
@@ -36,8 +37,8 @@ def roll_back(migration, **variables):
 
 @pytest.mark.parametrize("moment", MOMENTS)
 def test_a_killed_controller_leaves_the_node_cordoned_and_the_lock_held(start, moment):
-    run = resume(start)
-    wait_until(f"the {moment}", lambda: not run.is_running or MOMENTS[moment](), 900)
+    run, console = resume(start), cluster.console(NODE)
+    wait_until(f"the {moment}", lambda: not run.is_running or MOMENTS[moment](console), 900, interval=0.2)
     assert run.is_running, run.output[-8000:]
     run.kill()
     assert nodes.lock_holder()
