@@ -60,6 +60,9 @@ cgroup:
   # Source: the cgroups page of kubernetes/website. The first release of each line that reads v2 limits; the last holds for all other lines.
   openjdk: {safe_from: ["8.0.372", "11.0.16", "15"]}
   openj9: {safe_from: ["8.0.382", "11.0.20", "17.0.8"]}
+  # Source: JDK-8349988. Updates of older lines have the fix too, but which ones is not confirmed.
+  kernel_with_short_proc_cgroups: "6.12"
+  openjdk_without_proc_cgroups: {safe_from: ["25"]}
   image_hints:
     - {name: Node.js, image: "(?<!calico/)node", safe_from: ["18.18", "20.3"]}
     - {name: .NET, image: "dotnet/(?:core/)?(?:aspnet|runtime|sdk)", safe_from: ["6"]}

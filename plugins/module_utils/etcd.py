@@ -8,10 +8,9 @@ import os
 import time
 from typing import Any, Dict, Iterator, Optional
 
-from . import journal, path_state
+from . import etcd_members, journal, path_state
 from .errors import RefitError
 from .host import Host
-from .units import flag
 from .waiting import wait_until_clear
 
 SNAPSHOTS = journal.FOLDER + "/etcd"
@@ -34,23 +33,8 @@ class Etcd:
     @classmethod
     def on_this_node(cls, host: Host) -> Optional["Etcd"]:
         """From the running process, whether it is a static Pod or a systemd unit."""
-        for process in host.processes("etcd"):
-            with contextlib.suppress(OSError):
-                if not _is_workload(process):
-                    return cls._from_process(host, process)
-        return None
-
-    @classmethod
-    def _from_process(cls, host: Host, process: str) -> "Etcd":
-        command = host.text(f"{process}/cmdline").split("\0")
-        environment = dict(word.partition("=")[::2] for word in host.text(f"{process}/environ").split("\0"))
-
-        def setting(name: str) -> Optional[str]:
-            return flag(command, "--" + name) or environment.get("ETCD_" + name.upper().replace("-", "_"))
-
-        files = [setting(name) for name in ("trusted-ca-file", "cert-file", "key-file")]
-        endpoint = (setting("advertise-client-urls") or "http://127.0.0.1:2379").split(",")[0]
-        return cls(endpoint, *[path and f"{process}/root{path}" for path in files])
+        member = etcd_members.on_this_node(host)
+        return cls(*member) if member else None
 
     def health(self) -> Dict[str, Any]:
         own = self._call(self.endpoint, "maintenance/status")
@@ -104,6 +88,8 @@ class Etcd:
             connection = http.client.HTTPConnection(address, timeout=timeout)
             if scheme == "https":
                 context = ssl.create_default_context(cafile=ca_cert)
+                # Python 3.13 would refuse a CA without keyUsage, such as Kubespray's. The chain is still verified.
+                context.verify_flags &= ~ssl.VERIFY_X509_STRICT
                 if client_cert:
                     context.load_cert_chain(client_cert, client_key)
                 connection = http.client.HTTPSConnection(address, timeout=timeout, context=context)
@@ -175,8 +161,3 @@ def is_whole_snapshot(path: str) -> bool:
             digest.update(block)
             remaining -= len(block)
         return stored.read() == digest.digest()
-
-
-def _is_workload(process: str) -> bool:
-    """An application's own etcd is in a Pod's network; the cluster's is in the node's."""
-    return os.readlink(f"{process}/ns/net") != os.readlink("/proc/self/ns/net")

@@ -8,7 +8,7 @@ import os
 import posixpath
 from typing import Any, BinaryIO, Dict, Iterator, List, Optional, Set
 
-from . import journal_format, path_state
+from . import journal_format, labels, path_state
 from .errors import RefitError
 from .host import Host
 from .journal_format import FORMAT
@@ -95,7 +95,7 @@ class Journal:
         if not self.host.exists(parent):
             self.write(run, migration, parent, {"type": "folder", "mode": 0o755}, shared=shared)
         located = self.host.locate(path, follow=False)
-        before = path_state.capture(located)
+        before, state = path_state.capture(located), labels.with_default(self.host, path, state)
         if before["type"] == "file":
             with open(located, "rb") as original:
                 self.keep_backup(before, original)

@@ -20,7 +20,8 @@ from .units import Service, flag_values
 CHOSEN_FLAGS = {
     "kubelet": (
         "--config --config-dir --root-dir --feature-gates --cgroup-driver --container-runtime-endpoint --pod-manifest-path "
-        "--fail-swap-on --fail-cgroupv1 --cpu-manager-policy --memory-manager-policy --kube-reserved-cgroup --system-reserved-cgroup"
+        "--fail-swap-on --fail-cgroupv1 --cpu-manager-policy --memory-manager-policy --kube-reserved-cgroup --system-reserved-cgroup "
+        "--cgroup-root --enforce-node-allocatable"
     ).split(),
     "containerd": ["--config", "-c"],
 }

@@ -5,7 +5,7 @@ import fcntl
 import os
 from typing import Any, Callable, Dict, Iterator, List
 
-from . import changes, entry, etcd, journal, pod_network, restore, selinux, services, static_pod_start
+from . import changes, entry, etcd, journal, kernel_state, pod_network, restore, selinux, services, static_pod_start
 from .containerd import dumps, pulls, release, staging
 from .errors import RefitError
 from .host import Host
@@ -27,6 +27,7 @@ WITH_CHECK_MODE: Dict[str, Callable[..., Json]] = {
 # Each takes the host and its own arguments. Check mode skips them.
 WITHOUT_CHECK_MODE: Dict[str, Callable[..., Json]] = {
     "note_origin": journal.note_origin,
+    "keep_kernel_state": kernel_state.keep,
     "stop": services.stop,
     "start": services.start,
     "restart_runtime": services.restart_runtime,

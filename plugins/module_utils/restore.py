@@ -182,6 +182,8 @@ def _variable(log: Journal, entry: Entry) -> Optional[str]:
 
 def _is_only_the_trial_entry(log: Journal, path: str) -> bool:
     """Someone may have changed it at the console, to make it boot. It is still refit's to remove."""
+    if path == entry_files.TRIAL_ENTRY:
+        return True
     return path == trial.CUSTOM and log.host.exists(path) and not trial.without_entry(log.host.text(path))
 
 

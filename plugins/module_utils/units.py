@@ -28,17 +28,17 @@ class Service:
 
     def files(self) -> List[str]:
         """All that make up the command line: the unit, its drop-ins and its environment files."""
-        return self._unit_files + self._environment_files()
+        return self._unit_files + self.environment_files()
 
     def exec_start(self) -> str:
         """As written, with its variables. Empty where there is no such service."""
-        return "".join(self._values("ExecStart")[-1:])
+        return "".join(self.values("ExecStart")[-1:])
 
     def environment(self) -> Dict[str, str]:
         variables: Dict[str, str] = {}
-        for value in self._values("Environment"):
+        for value in self.values("Environment"):
             variables.update(word.partition("=")[::2] for word in self._words(value) if "=" in word)
-        for path in self._environment_files():
+        for path in self.environment_files():
             variables.update(read_environment_file(self.host, path))
         return variables
 
@@ -52,8 +52,8 @@ class Service:
                 command.append(re.sub(r"\$\{(\w+)\}", lambda match: variables.get(match.group(1), ""), word))
         return command
 
-    def _environment_files(self) -> List[str]:
-        return [path for pattern in self._values("EnvironmentFile") for path in self.host.glob(pattern.lstrip("-"))]
+    def environment_files(self) -> List[str]:
+        return [path for pattern in self.values("EnvironmentFile") for path in self.host.glob(pattern.lstrip("-"))]
 
     def _find_drop_ins(self) -> List[str]:
         by_name: Dict[str, str] = {}
@@ -62,7 +62,7 @@ class Service:
                 by_name.setdefault(posixpath.basename(path), path)
         return [by_name[name] for name in sorted(by_name)]
 
-    def _values(self, key: str) -> List[str]:
+    def values(self, key: str) -> List[str]:
         values: List[str] = []
         for name, value in self._settings:
             if name == key:

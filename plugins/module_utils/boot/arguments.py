@@ -55,13 +55,22 @@ def set_in_shell(path: str, text: str, variables: Sequence[str]) -> str:
     text = removed_from_shell(path, text)
     name = next((name for name in variables if _last_assignment(text, name) is not None), variables[0])
     start = _last_assignment(text, name)
-    quoted = re.match(r"""\"(?:[^"\\]|\\.)*(?="[ \t]*(?:#.*)?\r?$)|'[^']*(?='[ \t]*(?:#.*)?\r?$)""", text[start:], re.M) if start else None
-    if start and quoted:
-        return text[: start + 1] + appended(quoted.group()[1:], [V2]) + text[start + quoted.end() :]
+    if start and _always_runs(text, start):
+        quoted = re.match(r"""\"(?:[^"\\]|\\.)*(?="[ \t]*(?:#.*)?\r?$)|'[^']*(?='[ \t]*(?:#.*)?\r?$)""", text[start:], re.M)
+        if quoted:
+            return text[: start + 1] + appended(quoted.group()[1:], [V2]) + text[start + quoted.end() :]
     return text + "\n" * (text[-1:] not in ("", "\n")) + '{}="{}"\n'.format(name, f"${name} {V2}" if start else V2)
 
 
 def _last_assignment(text: str, name: str) -> Optional[int]:
     """Where its value starts."""
-    ends = [match.end() for match in re.finditer(rf"(?:^|\A\ufeff)[ \t]*(?:export +)?{name}=", text, re.MULTILINE)]
+    ends = [match.end() for match in re.finditer(rf"^(?![ \t]*#).*\b{name}\+?=", text, re.MULTILINE)]
     return ends[-1] if ends else None
+
+
+def _always_runs(text: str, start: int) -> bool:
+    """Whether the assignment is a command of its own, outside any condition."""
+    before, _newline, line = text[:start].rpartition("\n")
+    follows_a_test = before.rstrip().endswith(("&&", "||", "\\"))
+    is_in_a_block = re.search(r"(?m)^(?![ \t]*#)(?:.*;)?[ \t]*(?:fi|esac|done|\})(?!\w)", text[start:])
+    return bool(re.fullmatch(r"\ufeff?[ \t]*(?:export +)?\w+=", line)) and not follows_a_test and not is_in_a_block

@@ -9,7 +9,8 @@ from .loader import GRUB_DEFAULTS, Loader
 
 FOLDERS = ("/boot/loader/entries", "/boot/efi/loader/entries", "/efi/loader/entries")
 GRUBENV = "/boot/grub2/grubenv"
-_FOR_NEW_KERNELS = "/etc/kernel/cmdline"
+TRIAL_ENTRY = "/boot/loader/entries/refit-trial.conf"
+FOR_NEW_KERNELS = "/etc/kernel/cmdline"
 _VENDOR_DEFAULT = "/usr/lib/kernel/cmdline"
 _OPTIONS = re.compile(r"^[ \t]*options\b[^\r\n]*", re.MULTILINE)
 _KERNELOPTS = re.compile(r"\$\{?kernelopts\b\}?")
@@ -19,21 +20,20 @@ class SystemdBoot(Loader):
     NAME = "systemd-boot"
 
     def sources(self, host: Host) -> List[str]:
-        return self.entry_files(host) + [_FOR_NEW_KERNELS, _VENDOR_DEFAULT]
+        return self.entry_files(host) + [FOR_NEW_KERNELS, _VENDOR_DEFAULT]
 
     def edit(self, texts: Dict[str, str]) -> Dict[str, str]:
         edited = {path: with_words(text, [arguments.V2]) for path, text in texts.items() if path.startswith(FOLDERS)}
         # With neither file, a new kernel takes the running command line.
-        template = texts[_FOR_NEW_KERNELS] or texts[_VENDOR_DEFAULT]
-        return {**edited, **({_FOR_NEW_KERNELS: _command_line_file(template)} if template else {})}
+        template = texts[FOR_NEW_KERNELS] or texts[_VENDOR_DEFAULT]
+        return {**edited, **({FOR_NEW_KERNELS: _command_line_file(template)} if template else {})}
 
     def entries(self, host: Host) -> List[List[str]]:
-        shared = grubenv.variables(host.text(GRUBENV)).get("kernelopts", "")
-        options = [" ".join(_OPTIONS.findall(host.text(path))) for path in self.entry_files(host)]
-        return [arguments.among(_KERNELOPTS.sub(lambda _match: shared, line)) for line in options]
+        variables = grubenv.variables(host.text(GRUBENV))
+        return [arguments.among(options_of(host.text(path), variables)) for path in self.entry_files(host)]
 
     def entry_files(self, host: Host) -> List[str]:
-        paths = sorted({host.resolve(path) for folder in FOLDERS for path in host.listing(folder, ".conf")})
+        paths = sorted({host.resolve(path) for folder in FOLDERS for path in host.listing(folder, ".conf") if path != TRIAL_ENTRY})
         return [path for path in paths if re.search(r"^[ \t]*linux\s", host.text(path), re.MULTILINE)]
 
 
@@ -53,6 +53,12 @@ class BlsGrub(SystemdBoot):
         if texts[GRUB_DEFAULTS]:
             edited[GRUB_DEFAULTS] = arguments.set_in_shell(GRUB_DEFAULTS, texts[GRUB_DEFAULTS], grubby.VARIABLES)
         return edited
+
+
+def options_of(entry: str, variables: Dict[str, str]) -> str:
+    """Returns an entry's kernel arguments, with those that all entries share through GRUB's environment."""
+    line = " ".join(found.strip()[len("options") :].strip() for found in _OPTIONS.findall(entry))
+    return _KERNELOPTS.sub(lambda _match: variables.get("kernelopts", ""), line)
 
 
 def with_words(entry: str, words: Sequence[str]) -> str:

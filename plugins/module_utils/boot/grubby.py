@@ -1,4 +1,4 @@
-"""GRUB without BLS entries on the RHEL family and openEuler, where only grubby knows which grub.cfg boots."""
+"""GRUB without BLS entries on openEuler and its like, whose grubby edits the grub.cfg that boots."""
 
 import re
 from typing import Dict, List

@@ -5,13 +5,23 @@ import os
 import shlex
 from typing import Any, Dict, List
 
-from .. import path_state
+from .. import path_state, versions
 from ..errors import RefitError
 from ..host import Host
-from . import arguments, debian, entry_files, grubby, raspberry_pi, suse
+from ..units import read_environment_file
+from . import arguments, debian, entry_files, grub2, grubby, raspberry_pi, suse
 from .loader import GRUB_DEFAULTS, Loader
 
-_BACK_ENDS = (debian.DebianGrub, entry_files.BlsGrub, grubby.Grubby, suse.SuseGrub, entry_files.SystemdBoot, raspberry_pi.RaspberryPi)
+_BACK_ENDS = (
+    debian.DebianGrub,
+    entry_files.BlsGrub,
+    grub2.Grub2,
+    grub2.Grub2InEsp,
+    grubby.Grubby,
+    suse.SuseGrub,
+    entry_files.SystemdBoot,
+    raspberry_pi.RaspberryPi,
+)
 SUPPORTED: Dict[str, Loader] = {back_end.NAME: back_end() for back_end in _BACK_ENDS}
 
 
@@ -19,25 +29,29 @@ def detect(host: Host, release: Dict[str, str]) -> str:
     """A name in SUPPORTED, or of something that refit does not edit."""
     family = set(f"{release.get('ID', '')} {release.get('ID_LIKE', '')}".split())
     is_rhel, is_suse = family & {"rhel", "fedora", "centos", "amzn", "openEuler", "kylin"}, family & {"suse", "sles", "opensuse"}
+    is_rhel_8 = family & {"rhel", "fedora", "centos"} and versions.parse(release.get("VERSION_ID")) >= (8,)
     defaults, booted = host.text(GRUB_DEFAULTS), " " + host.text("/proc/cmdline")
+    bls_setting = "".join(read_environment_file(host, GRUB_DEFAULTS).get("GRUB_ENABLE_BLSCFG", "").split()[:1])
     has_entries = any(host.listing(folder, ".conf") for folder in entry_files.FOLDERS)
     has_grub2 = host.exists("/boot/grub2") or "GRUB_ENABLE_BLSCFG" in defaults
-    # GRUB may be installed and unused. When it is the one that boots, it adds the first word and not the others.
-    not_by_grub = host.is_live and (" BOOT_IMAGE=" not in booted or " initrd=" in booted or " BOOTIF=" in booted)
-    uses_bls = has_entries and "GRUB_ENABLE_BLSCFG=false" not in defaults.replace('"', "")
+    # GRUB may be installed and unused. When it is the one that boots, it adds the first word and not the second.
+    by_grub = " BOOT_IMAGE=" in booted and " initrd=" not in booted
     signs = (
         ("container", host.exists("/run/systemd/container")),
         ("ostree", host.exists("/run/ostree-booted") or host.exists("/ostree")),
         ("flatcar", "flatcar" in family),
         ("transactional", host.exists("/usr/sbin/transactional-update")),
-        ("raspberry-pi", any(host.exists(path) for path in raspberry_pi.FILES)),
-        ("pxe", " BOOTIF=" in booted),
+        ("raspberry-pi", not by_grub and any(host.exists(path) for path in raspberry_pi.FILES)),
+        # An installer that came by PXE can leave that word in GRUB's own line.
+        ("pxe", not by_grub and " BOOTIF=" in booted),
         ("unified-image", any(host.listing(f"{folder}/EFI/Linux", ".efi") for folder in ("/boot", "/boot/efi", "/efi"))),
         ("systemd-boot", has_entries and (" initrd=\\" in booted or not (has_grub2 or host.exists(debian.MENU)))),
-        ("pxe", not_by_grub),
+        ("pxe", host.is_live and not by_grub),
         ("unknown", not defaults and not has_entries),
-        ("bls", uses_bls and has_grub2),
+        ("bls", has_entries and has_grub2 and bls_setting != "false"),
         ("suse-grub", is_suse),
+        ("grub2-esp", is_rhel_8 and grub2.boots_from_the_esp(host)),
+        ("grub2", is_rhel_8),
         ("grubby", is_rhel),
         ("unknown", (family and not family & {"debian", "ubuntu"}) or (host.is_live and not host.exists(debian.MENU))),
     )

@@ -23,7 +23,7 @@ def obstacle(host: Host) -> Optional[str]:
         return f"{debian.MENU} does not read a one-time entry"
     if not default_entry(host):
         return "GRUB's default entry cannot be told"
-    return _unwritable(host) if host.is_live else None
+    return unwritable(host, GRUBENV)
 
 
 def default_entry(host: Host) -> Optional[str]:
@@ -32,7 +32,7 @@ def default_entry(host: Host) -> Optional[str]:
 
 def with_entry(custom: str, menu: str, environment: str) -> str:
     body = re.sub(r"(?m)^\s*savedefault\n", "", grub_menu.default_entry(menu, grubenv.variables(environment)) or "")
-    body = grub_menu.KERNEL_LINE.sub(lambda line: line.group(1) + _for_the_trial(line.group(3)), body)
+    body = grub_menu.KERNEL_LINE.sub(lambda line: line.group(1) + command_line(line.group(3)), _with_initrd(body))
     # At the top, so that taking it out again leaves the file as it was.
     return f"{_BEGIN}menuentry 'Trial of cgroup v2' --unrestricted --id {ENTRY_ID} {{\n{body}}}\n{_END}{without_entry(custom)}"
 
@@ -41,15 +41,23 @@ def without_entry(custom: str) -> str:
     return re.sub(f"{_BEGIN}.*?{_END}", "", custom, flags=re.DOTALL)
 
 
-def _for_the_trial(line: str) -> str:
+def _with_initrd(body: str) -> str:
+    """Ubuntu's cloud images first try without an initrd, and fall back in a second boot. A one-time entry never gets that one."""
+    body = re.sub(r'(?ms)^([ \t]*)if \[ "\$\{initrdfail\}" = 1 \]; then\n(.*?)^\1else\n.*?^\1fi\n', r"\2", body)
+    return re.sub(r"(?m)^[ \t]*initrdfail\n", "", body)
+
+
+def command_line(line: str) -> str:
     # What follows `--` is for init, not for the kernel.
     for_kernel, separator, for_init = arguments.removed(line).partition(" -- ")
     return arguments.appended(for_kernel, [_RESET_ON_PANIC, arguments.V2]) + separator + for_init
 
 
-def _unwritable(host: Host) -> Optional[str]:
-    """There the trial entry would stick."""
-    number = os.stat(GRUBENV).st_dev
+def unwritable(host: Host, environment: str) -> Optional[str]:
+    """Says why GRUB could not clear `next_entry`, which would make the trial entry stick."""
+    if not host.is_live:
+        return None
+    number = os.stat(environment).st_dev
     device = f"{os.major(number)}:{os.minor(number)}"
     types = re.findall(rf"(?m)^\S+ \S+ {device} .* - (\S+) ", host.text("/proc/self/mountinfo"))
     if not set(types) & set(_WRITABLE_FILESYSTEMS):

@@ -11,6 +11,7 @@ from ..host import Host
 
 # systemctl then ignores the restart that a package's scripts ask for.
 _HELD_BACK = {"SYSTEMD_OFFLINE": "1", "DEBIAN_FRONTEND": "noninteractive"}
+_DNF = ("dnf", "--assumeyes", "--disableplugin=versionlock", "--downloadonly")
 _NO_WAY_BACK = (
     "{} is in no repository any more, so there would be no way back. Use refit_containerd_source=tarball, which leaves it installed"
 )
@@ -71,11 +72,10 @@ class Dnf:
         return self.host.output("rpm", "--query", "--file", "--queryformat=%{NAME}", program)
 
     def download(self, package: str, version: str, new: str, old: str) -> None:
-        dnf = ["dnf", "--assumeyes", "--disableplugin=versionlock", "--downloadonly"]
-        self.host.run(*dnf, f"--destdir={new}", "install", f"{package}-{version}")
+        self._fetch_with_dependencies(f"{package}-{version}", new)
         for installed in filter(None, (self.host.output("rpm", "--query", self.name_of(path)).strip() for path in self.host.listing(new))):
             try:
-                self.host.run(*dnf, f"--destdir={old}", "reinstall", installed)
+                self._fetch_again(installed, old)
             except RefitError:
                 raise RefitError(_NO_WAY_BACK.format(installed)) from None
         # dnf checks signatures only when it installs.
@@ -94,12 +94,28 @@ class Dnf:
         for package in [package for package in packages if self.host.output("rpm", "--query", package)]:
             self.host.run("rpm", "--erase", package, variables=_HELD_BACK)
 
+    def _fetch_with_dependencies(self, package: str, folder: str) -> None:
+        self.host.run(*_DNF, f"--destdir={folder}", "install", package)
+
+    def _fetch_again(self, package: str, folder: str) -> None:
+        self.host.run(*_DNF, f"--destdir={folder}", "reinstall", package)
+
+
+class Dnf5(Dnf):
+    """It wants a command's options after the command, and its `install` has no --destdir."""
+
+    def _fetch_with_dependencies(self, package: str, folder: str) -> None:
+        self.host.run("dnf5", "download", "--resolve", f"--destdir={folder}", package)
+
+    def _fetch_again(self, package: str, folder: str) -> None:
+        self.host.run("dnf5", "download", f"--destdir={folder}", package)
+
 
 Manager = Union[Apt, Dnf]
 
 
 def of(host: Host) -> Manager:
-    managers: Dict[str, Manager] = {"/usr/bin/apt-get": Apt(host), "/usr/bin/dnf": Dnf(host)}
+    managers: Dict[str, Manager] = {"/usr/bin/apt-get": Apt(host), "/usr/bin/dnf5": Dnf5(host), "/usr/bin/dnf": Dnf(host)}
     for program, manager in managers.items():
         if host.exists(program):
             return manager

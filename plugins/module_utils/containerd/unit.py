@@ -5,7 +5,7 @@ import re
 from typing import List, Optional
 
 from ..errors import Refusal
-from ..host import Host
+from ..host import SEARCH_PATH, Host
 from ..launch import OWN_DROP_IN
 from ..units import Service
 from . import daemon
@@ -42,13 +42,24 @@ def _start_lines(host: Host) -> List[str]:
     program, _space, arguments = service.exec_start().partition(" ")
     if not re.fullmatch(r"(/\S*/)?containerd", program):
         raise Refusal("containerd.unit_unsupported", f"containerd.service starts {program or 'nothing'}, not containerd itself")
-    folders = daemon.search_path(host)
-    first_with_shim = next((folder for folder in folders if folder == INSTALL_FOLDER or host.exists(f"{folder}/{SHIM}")), INSTALL_FOLDER)
-    if first_with_shim != INSTALL_FOLDER:
-        raise Refusal("containerd.unit_unsupported", f"the PATH of containerd.service finds the old shim in {first_with_shim} first")
+    lines = _path_lines(host, service)
     if program == _DAEMON:
-        return []
+        return lines
     for path in service.drop_ins:
         if posixpath.basename(path) >= posixpath.basename(DROP_IN) and "ExecStart" in host.text(path):
             raise Refusal("containerd.unit_unsupported", f"{path} would override the ExecStart in {DROP_IN}")
-    return ["ExecStart=", f"ExecStart={_DAEMON} {arguments}".rstrip()]
+    return [*lines, "ExecStart=", f"ExecStart={_DAEMON} {arguments}".rstrip()]
+
+
+def _path_lines(host: Host, service: Service) -> List[str]:
+    """Puts the new shim first where the unit has a PATH of its own, since the daemon looks it up there."""
+    own = service.environment().get("PATH", SEARCH_PATH)
+    first = next((folder for folder in own.split(":") if folder == INSTALL_FOLDER or host.exists(f"{folder}/{SHIM}")), INSTALL_FOLDER)
+    if first == INSTALL_FOLDER:
+        return []
+    later = [path for path in service.drop_ins if posixpath.basename(path) >= posixpath.basename(DROP_IN)]
+    # An environment file overrules every Environment line.
+    for path in later + service.environment_files():
+        if re.search(r"(?m)^[^#\n]*\bPATH\s*=", host.text(path)):
+            raise Refusal("containerd.unit_unsupported", f"the PATH in {path} finds the old shim in {first} first, and overrules {DROP_IN}")
+    return [f'Environment="PATH={INSTALL_FOLDER}:{own}"']

@@ -3,6 +3,7 @@
 import base64
 from typing import Any, Dict, List, Optional, Sequence
 
+from .. import labels
 from ..host import Host
 from ..journal import Journal
 from . import cgroup_users, containerd, etcd, kubelet, proxy, static_pods, system
@@ -22,7 +23,7 @@ def read(host: Host, subjects: List[str], paths: List[str], files: Sequence[str]
     if "cgroup_users" in subjects:
         facts.update(cgroup_users.probe(host, facts["system"]["cgroup_mode"]))
     facts["journal"] = Journal(host).summary()
-    facts["selinux"] = system.has_selinux(host)
+    facts["selinux"] = labels.has_selinux(host)
     if "kubelet" in facts and {"cgroup", "containerd"} & set(facts["journal"]["origins"]):
         # Only a rollback without the API needs it, and it is slow to ask.
         facts["kubelet"]["version"] = kubelet.version(host)

@@ -1,15 +1,14 @@
 """kube-proxy, and what on the host a switch of its mode depends on."""
 
-import posixpath
 import re
 import socket
 import struct
 from typing import Any, Dict, List
 
+from .. import kernel_state
 from ..host import Host
 from ..proxy import baseline, ipvs, own_installation, status
 
-_SYSCTL_FOLDERS = ("/usr/lib/sysctl.d", "/lib/sysctl.d", "/usr/local/lib/sysctl.d", "/etc/sysctl.d")
 _NFTABLES_CONFIGS = ("/etc/nftables.conf", "/etc/sysconfig/nftables.conf")
 
 
@@ -31,7 +30,7 @@ def probe(host: Host, manifests: List[str]) -> Dict[str, Any]:
         "flushes_at_boot": flushes,
         "routes": _routes(host.text("/proc/self/net/route")),
         "ipv6_routes": _ipv6_routes(host.text("/proc/self/net/ipv6_route")),
-        "forwarding_persisted": _forwarding_persisted(host),
+        "forwarding_persisted": kernel_state.sysctls_at_boot(host).get(kernel_state.FORWARDING, ("0", ""))[0] == "1",
         "last_switch": {key: record[key] for key in ("run", "before", "after")} if record else None,
     }
 
@@ -66,9 +65,3 @@ def _routes(table: str) -> List[str]:
         return socket.inet_ntoa(struct.pack("=I", int(word, 16)))
 
     return sorted({f"{dotted(fields[1])}/{dotted(fields[7])}" for fields in map(str.split, table.splitlines()[1:])})
-
-
-def _forwarding_persisted(host: Host) -> bool:
-    by_name = {posixpath.basename(path): path for folder in _SYSCTL_FOLDERS for path in host.listing(folder, ".conf")}
-    texts = "\n".join(host.text(by_name[name]) for name in sorted(by_name))
-    return re.findall(r"^\s*net[./]ipv4[./]ip_forward\s*=\s*(\d)", texts, re.MULTILINE)[-1:] == ["1"]

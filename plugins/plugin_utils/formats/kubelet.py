@@ -20,6 +20,8 @@ _SETTINGS: dict[str, tuple[str, str, Any]] = {
     "memory_manager_policy": ("memoryManagerPolicy", "memory-manager-policy", "None"),
     "kube_reserved_cgroup": ("kubeReservedCgroup", "kube-reserved-cgroup", None),
     "system_reserved_cgroup": ("systemReservedCgroup", "system-reserved-cgroup", None),
+    "cgroup_root": ("cgroupRoot", "cgroup-root", None),
+    "enforced": ("enforceNodeAllocatable", "enforce-node-allocatable", None),
 }
 _SWITCHES = ("failSwapOn", "failCgroupV1", "singleProcessOOMKill")
 # The keys that refit reads or writes.
@@ -28,8 +30,9 @@ _TYPES: dict[str, type] = {
     **dict.fromkeys(_SWITCHES, bool),
     "staticPodURL": str,
     "featureGates": dict,
+    "enforceNodeAllocatable": list,
 }
-_TYPE_NAMES: dict[type, str] = {str: "a string", bool: "true or false", dict: "a mapping"}
+_TYPE_NAMES: dict[type, str] = {str: "a string", bool: "true or false", dict: "a mapping", list: "a list"}
 
 
 def settings(reading: Reading) -> Json:

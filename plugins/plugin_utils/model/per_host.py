@@ -11,6 +11,7 @@ VARIABLES = (
     "containerd_source",
     "containerd_config_version",
     "single_process_oom_kill",
+    "trial_boot",
     "waivers",
     "hooks_dir",
     "drain_timeout",

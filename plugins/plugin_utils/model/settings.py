@@ -21,6 +21,7 @@ class Settings:
     containerd_config_version: int | None = None
     runc_url: str | None = None
     single_process_oom_kill: bool = False
+    trial_boot: bool = True
     static_pod_copy_image: str | None = None
     kube_proxy_mode: str = "auto"
     batch_size: str = "1"

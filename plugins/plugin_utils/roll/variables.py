@@ -237,6 +237,7 @@ VARIABLES: dict[str, Callable[[Any], Any]] = {
     "containerd_config_version": lambda value: int(_one_of("2", "3", "4")(value)),
     "runc_url": _url,
     "single_process_oom_kill": _boolean,
+    "trial_boot": _boolean,
     "static_pod_copy_image": _text,
     "kube_proxy_mode": _one_of("auto", "nftables", "iptables", "ipvs"),
     "batch_size": _size,

@@ -57,6 +57,11 @@ argument_specs:
         default: false
         description: >-
           Whether the cgroup migration sets the kubelet's C(singleProcessOOMKill), so that an OOM kill ends one process, as on v1.
+      refit_trial_boot:
+        type: raw
+        default: true
+        description: >-
+          Whether a node first boots cgroup v2 from a one-time entry, where its bootloader allows that. Without it, a failed boot needs the console.
       refit_static_pod_copy_image:
         type: raw
         description: >-

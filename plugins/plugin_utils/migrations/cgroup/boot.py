@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from typing import Any
 
 from ....module_utils import versions
-from ....module_utils.boot import arguments, debian, grubenv, loaders, trial
+from ....module_utils.boot import arguments, bls_trial, debian, entry_files, grubenv, loaders, trial
 from ....module_utils.errors import Refusal
 from ...model.edits import BOM, Edit, text_edit
 from ...model.nested import Json
@@ -33,9 +33,9 @@ def can_try(system: Json) -> bool:
     return not system["trial_obstacle"] and not is_reboot_pending(system)
 
 
-def ends_a_trial(system: Json) -> bool:
+def ends_a_trial(system: Json, wants_trial: bool) -> bool:
     """Whether a migration of this node ends with making a trial boot permanent."""
-    return bool(system["has_trial_entry"] or (can_try(system) and _needs_the_argument(system)))
+    return bool(system["has_trial_entry"] or (wants_trial and can_try(system) and _needs_the_argument(system)))
 
 
 def needs_generating(reading: Reading) -> bool:
@@ -62,12 +62,19 @@ def edits(reading: Reading) -> list[Edit]:
 def trial_edits(reading: Reading) -> list[Edit]:
     if reading.facts["system"]["cgroup_mode"] == "v2":
         return []
+    if reading.facts["system"]["bootloader"] == "bls":
+        texts = {path: _text(reading, path).removeprefix(BOM) for path in reading.facts["system"]["boot_sources"]}
+        environment = texts[entry_files.GRUBENV]
+        entry = _edit(reading, entry_files.TRIAL_ENTRY, bls_trial.entry(texts, environment))
+        return entry + _edit(reading, entry_files.GRUBENV, grubenv.with_variable(environment, "next_entry", trial.ENTRY_ID))
     custom, environment = _text(reading, trial.CUSTOM), _text(reading, trial.GRUBENV)
     entry = _edit(reading, trial.CUSTOM, trial.with_entry(custom, _text(reading, debian.MENU), environment))
     return entry + _edit(reading, trial.GRUBENV, grubenv.with_variable(environment, "next_entry", trial.ENTRY_ID))
 
 
 def end_of_trial(reading: Reading) -> list[Edit]:
+    if _text(reading, entry_files.TRIAL_ENTRY):
+        return [Edit(entry_files.TRIAL_ENTRY, is_removal=True)]
     custom = _text(reading, trial.CUSTOM)
     if custom and not trial.without_entry(custom):
         return [Edit(trial.CUSTOM, is_removal=True)]

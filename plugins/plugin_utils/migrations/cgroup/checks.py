@@ -9,7 +9,7 @@ from ...model.releases import CGROUP
 from ...model.target import Target
 from ...model.work import State
 from ..containerd import runtime_checks
-from . import boot, workloads
+from . import boot, reboot_checks, workloads
 
 NEEDED_CONTROLLERS = {"memory", "cpu", "cpuset", "pids"}
 
@@ -49,14 +49,32 @@ def findings(target: Target, is_pending: bool) -> Iterator[Finding]:
     for key in ("kube_reserved_cgroup", "system_reserved_cgroup"):
         if kubelet.get(key) and kubelet["cgroup_driver"] != "systemd" and not (name := kubelet[key].rstrip("/")).endswith(".slice"):
             yield target.finding("cgroup.reserved_cgroup", f"the systemd driver would take {name} for {name.rpartition('/')[2]}.slice")
+    yield from _about_the_groups(target, system, kubelet)
+    gpus = [name for name in target.node["extended_resources"] if name.startswith("nvidia.com/")]
+    if gpus and kubelet.get("cgroup_driver") != "systemd":
+        yield target.finding("cgroup.gpu_reload", f"the node has {', '.join(gpus)}, and moves to the systemd driver")
     if target.settings.single_process_oom_kill and versions.older(target.node["kubelet"], CGROUP["kubelet_with_single_process_oom_kill"]):
         yield target.finding("cgroup.oom_setting_unknown", f"kubelet {target.node['kubelet']} has no singleProcessOOMKill")
     if system["cgroup_mode"] != "v2":
         yield from _about_the_system(target, system)
-        yield from _about_the_reboot(target, system, kubelet)
+        yield from reboot_checks.findings(target, system, kubelet)
         yield from workloads.findings(target)
     elif boot.falls_back_to_v1(system):
         yield target.finding("cgroup.next_boot_v1", "the node runs cgroup v2, but its default boot entry does not ask for it")
+
+
+def _about_the_groups(target: Target, system: Json, kubelet: Json) -> Iterator[Finding]:
+    """The kubelet exits without these groups. A snapshot of 0.1.0 does not name them."""
+    root, needed = (kubelet.get("cgroup_root") or "").strip("/"), {}
+    if root:
+        needed[f"cgroupRoot /{root}"] = root.replace("-", "_").replace("/", "-") + ".slice"
+    for kind in ("kube", "system"):
+        group = (kubelet.get(f"{kind}_reserved_cgroup") or "").rstrip("/")
+        if group.endswith(".slice") and f"{kind}-reserved" in str(kubelet.get("enforced")):
+            needed[f"{kind}ReservedCgroup {group}"] = group.rpartition("/")[2]
+    for setting, name in needed.items():
+        if name not in system["slices_at_boot"]:
+            yield target.finding("cgroup.group_not_made", f"{setting} needs {name}, and no unit makes that at boot")
 
 
 def _about_the_system(target: Target, system: Json) -> Iterator[Finding]:
@@ -79,29 +97,6 @@ def _about_the_system(target: Target, system: Json) -> Iterator[Finding]:
     yield from (target.finding("cgroup.v1_path", text) for text in target.facts["v1_paths"])
     if names := target.facts["realtime_processes"]:
         yield target.finding("cgroup.realtime_process", f"{', '.join(names)} run with a real-time policy")
-
-
-def _about_the_reboot(target: Target, system: Json, kubelet: Json) -> Iterator[Finding]:
-    old_line = f"The kernel's command line is: {' '.join(system['command_line'])}"
-    if boot.is_reboot_pending(system) and not target.facts["refusals"]["cgroup"]:
-        yield target.finding(
-            "cgroup.reboot_pending", f"the boot entries ask for v2 already, and {system['cgroup_mode']} is mounted. {old_line}"
-        )
-    elif system["trial_obstacle"]:
-        yield target.finding("cgroup.no_trial_boot", f"{system['trial_obstacle']}. {old_line}")
-    if words := system["boot_drift"]:
-        yield target.finding("cgroup.boot_files_differ", f"update-grub would also change the kernel's arguments: {' '.join(words)}")
-    if system["next_kernel"] and system["kernel"] and system["next_kernel"] != system["kernel"]:
-        yield target.finding("cgroup.new_kernel", f"the reboot also changes the kernel from {system['kernel']} to {system['next_kernel']}")
-    if system["not_started_at_boot"] is None:
-        yield target.finding("cgroup.not_checked", "systemd did not say whether the kubelet and containerd start at boot")
-    elif system["not_started_at_boot"]:
-        yield target.finding("cgroup.not_started_at_boot", f"nothing starts {' or '.join(system['not_started_at_boot'])} after a reboot")
-    if system["swap_at_boot"] and kubelet.get("fail_swap_on"):
-        yield target.finding("cgroup.swap_returns", f"a boot turns on {', '.join(system['swap_at_boot'])}")
-    for manager in ("cpu", "memory"):
-        if str(kubelet.get(f"{manager}_manager_policy")).lower() == "static":
-            yield target.finding("cgroup.manager_checkpoint", f"the {manager} manager's policy is static")
 
 
 def rollback_findings(target: Target, goal: str | None) -> Iterator[Finding]:

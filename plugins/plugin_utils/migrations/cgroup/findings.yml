@@ -16,6 +16,23 @@ findings:
   cgroup.driver_flag:
     severity: blocker
     fix: Start the kubelet with --config and without --cgroup-driver, set its present driver as cgroupDriver in that file, and restart it.
+  cgroup.gpu_reload:
+    severity: warning
+    link: https://github.com/NVIDIA/nvidia-container-toolkit/issues/48
+    fix: >-
+      On the systemd driver, a `systemctl daemon-reload` can take GPUs from running containers. Inject them through CDI, or run
+      `nvidia-ctk system create-dev-char-symlinks --create-all` at boot.
+  cgroup.group_not_made:
+    severity: blocker
+    waivable: true
+    fix: The kubelet would exit. Add a unit for that slice, and name it in kubelet.service's Wants=. Waive this if something else makes it on v2.
+  cgroup.kept_for_boot:
+    severity: info
+    fix: None. Before the reboot, refit adds it to refit-kept.conf in /etc/modules-load.d or zz-refit-kept.conf in /etc/sysctl.d.
+  cgroup.lost_at_boot:
+    severity: blocker
+    waivable: true
+    fix: The reboot would undo it. Make that file agree with the running kernel, or waive this if the file is right.
   cgroup.manager_checkpoint:
     severity: info
     fix: None. refit sets the checkpoint aside before the reboot, and the kubelet writes a new one.
@@ -42,6 +59,10 @@ findings:
   cgroup.old_jvm:
     severity: warning
     fix: It would size its heap by the node's memory, and be OOM-killed. Use OpenJDK 8u372, 11.0.16, 15 or later, or set -Xmx.
+  cgroup.jvm_on_new_kernel:
+    severity: warning
+    link: https://bugs.openjdk.org/browse/JDK-8349988
+    fix: It may size its heap by the node's memory. Use OpenJDK 25 or an update with the fix for JDK-8349988, or set -Xmx.
   cgroup.old_runtime_image:
     severity: warning
     fix: It may size itself by the node's memory. Use Node.js 18.18 or 20.3, .NET 6, cAdvisor 0.43 or later. A tag is only a hint.

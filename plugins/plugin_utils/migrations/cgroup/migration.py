@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import replace
+from typing import Any
 
 from ....module_utils.errors import RefitError
 from ...api.client import Api
@@ -18,7 +19,7 @@ from ..containerd import driver
 from ..containerd.conversion import Conversion
 from ..protocol import Migration, Remedy
 from ..steps import Call, Job, Session, Slot, Step
-from . import boot, checks, kubeadm, kubelet_edits, switch
+from . import boot, checks, kubeadm, kubelet_edits, reboot_checks, switch
 
 
 class Cgroup(Migration):
@@ -47,14 +48,20 @@ class Cgroup(Migration):
 
     def change(self, target: Target, action: Action, change: Change) -> Change:
         """Its only detail is whether a trial boot is to be made permanent."""
-        return replace(change, details=boot.ends_a_trial(target.facts["system"]))
+        return replace(change, details=boot.ends_a_trial(target.facts["system"], target.settings.trial_boot))
+
+    def approved_edits(self, target: Target) -> list[Any]:
+        return [self.node_edits(target.facts), *([] if target.settings.trial_boot else ["no trial boot"])]
 
     def steps(self, slot: Slot, job: Job) -> list[Step]:
+        if slot == Slot.SERVING and job.work.first_phase == "drain" and job.goal != job.change.before:
+            return [Operation("Keep modules and sysctls that were set by hand", "keep_kernel_state")]
         if slot == Slot.EDIT and job.is_undo:
             return driver.after_undo_of_one(job)
         if slot == Slot.EDIT:
             runtime = job.writing("Put containerd on the systemd driver", driver.edits(Conversion(job.reading), "systemd"))
-            return runtime + _switch("Put the kubelet on the systemd driver, and boot cgroup v2", job, wants_trial=not job.is_preview)
+            wants_trial = job.settings.trial_boot and not job.is_preview
+            return runtime + _switch("Put the kubelet on the systemd driver, and boot cgroup v2", job, wants_trial)
         if slot == Slot.RUNNING and job.goal == "v2":
             return [Call("Check the cgroup hierarchy", _check_hierarchy)]
         if slot == Slot.IN_SERVICE and not job.is_undo and job.change.details:
@@ -87,6 +94,9 @@ class Cgroup(Migration):
             return []
         edits = kubelet_edits.without_fail_cgroup_v1(node.read(["kubelet"]))
         return writing("Remove the kubelet's permission to start on cgroup v1", run, self.name, edits)
+
+    def diffs(self, target: Target, change: Change) -> list[str]:
+        return [*target.facts["diffs"][self.name], *reboot_checks.diffs(target.facts["system"])]
 
     def runs(self, target: Target) -> Json:
         return {self.name: target.facts["system"]["cgroup_mode"], "cgroup_driver": dig(target.facts, "kubelet", "cgroup_driver")}

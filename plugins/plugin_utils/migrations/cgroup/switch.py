@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass, replace
 
-from ....module_utils.boot import arguments, loaders
+from ....module_utils.boot import arguments, entry_files, loaders
 from ...model.node import Operation, writing
 from ...model.reading import Reading
 from . import boot, kubelet_edits
@@ -22,6 +22,8 @@ def plan(step: str, run: str, reading: Reading, wants_trial: bool, single_proces
     system = reading.facts["system"]
     # Made for a trial too, so that whatever would refuse them does so before the reboot.
     permanent_edits = boot.edits(reading)
+    # RHEL 9 makes this file anew when GRUB's defaults are newer.
+    permanent_edits.sort(key=lambda edit: edit.path == entry_files.FOR_NEW_KERNELS)
     driver_edits = kubelet_edits.for_v2(reading, single_process_oom_kill)
     is_trial, loader = wants_trial and boot.can_try(system), None
     if is_trial:

@@ -21,12 +21,20 @@ def findings(target: Target) -> Iterator[Finding]:
         for hint in CGROUP["image_hints"]:
             if (tag := re.search(rf"(?:^|/){hint['image']}:v?(\d+(?:\.\d+)*)", image)) and _is_too_old(versions.parse(tag.group(1)), hint):
                 yield finding("cgroup.old_runtime_image", pod, f"going by its tag, {image} has {hint['name']} {tag.group(1)}")
+    kernel = max((target.facts["system"][key] or "0" for key in ("kernel", "next_kernel")), key=versions.parse)
     for jvm in target.facts["jvms"]:
         pod = containers.get(jvm["container_id"], {}).get("pod") or f"Pod {jvm['pod_uid']}"
         if not jvm["version"]:
             yield finding("cgroup.old_jvm", pod, f"the version of {jvm['path']} on {target.name} cannot be told")
         elif _is_too_old(_java_version(jvm["version"]), CGROUP["openj9" if jvm.get("is_openj9") else "openjdk"]):
             yield finding("cgroup.old_jvm", pod, f"it runs Java {jvm['version']} on {target.name}")
+        elif _consults_proc_cgroups(jvm) and not versions.older(kernel, CGROUP["kernel_with_short_proc_cgroups"]):
+            evidence = f"Java {jvm['version']} on {target.name} consults /proc/cgroups, where kernel {kernel} can leave controllers out"
+            yield finding("cgroup.jvm_on_new_kernel", pod, evidence)
+
+
+def _consults_proc_cgroups(jvm: Json) -> bool:
+    return not jvm.get("is_openj9") and _is_too_old(_java_version(jvm["version"]), CGROUP["openjdk_without_proc_cgroups"])
 
 
 def _java_version(text: str) -> tuple[int, ...]:

@@ -1,0 +1,85 @@
+"""Finds the etcd member on this node that holds the cluster, and how to reach it."""
+
+import contextlib
+import os
+import re
+from typing import Dict, List, NamedTuple, Optional
+
+from .host import Host
+from .units import flag
+
+_CERTIFICATES = ("trusted-ca-file", "cert-file", "key-file")
+_SETTINGS = ("advertise-client-urls", *_CERTIFICATES)
+_USUAL_PORT = "2379"
+
+
+class Member(NamedTuple):
+    endpoint: str
+    ca_cert: Optional[str]
+    client_cert: Optional[str]
+    client_key: Optional[str]
+
+
+def on_this_node(host: Host) -> Optional[Member]:
+    """Chooses among the running processes, since a second member may hold only Events. Without an API server here, the usual port decides."""
+    members = []
+    for process in _of_the_node(host, "etcd"):
+        with contextlib.suppress(OSError):
+            members.append(of_process(host, process))
+    ports = _ports_of_the_api_server(host) or [_USUAL_PORT]
+    return min(members, key=lambda member: (_port(member.endpoint) not in ports, member.endpoint), default=None)
+
+
+def of_process(host: Host, process: str) -> Member:
+    command = host.text(f"{process}/cmdline").split("\0")
+    environment = dict(word.partition("=")[::2] for word in host.text(f"{process}/environ").split("\0"))
+
+    def setting(name: str) -> Optional[str]:
+        return flag(command, "--" + name) or environment.get("ETCD_" + name.upper().replace("-", "_"))
+
+    def as_it_sees(path: str) -> str:
+        return f"{process}/{'root' if path.startswith('/') else 'cwd/'}{path}" if host.is_live else host.locate(path)
+
+    config = setting("config-file")
+    if config:
+        # With a file, etcd ignores its flags and variables.
+        with open(as_it_sees(config), encoding="utf-8-sig", errors="replace") as stream:
+            settings = _in_file(stream.read())
+    else:
+        settings = {name: setting(name) or "" for name in _SETTINGS}
+    endpoint = (settings["advertise-client-urls"] or f"http://127.0.0.1:{_USUAL_PORT}").split(",")[0].strip()
+    return Member(endpoint, *[as_it_sees(settings[name]) if settings[name] else None for name in _CERTIFICATES])
+
+
+def _in_file(text: str) -> Dict[str, str]:
+    """Reads the few plain values that it needs, from YAML or JSON. A node has no YAML parser."""
+    text = re.sub(r"(?m)(^|\s)#.*", "", text)
+    section = re.search(r"""client-transport-security["']?\s*:(\s*\{[^}]*|(?:.*\n(?=[ \t\r\n]))*.*)""", text)
+
+    def value(name: str, where: str) -> str:
+        found = re.search(rf"""(?<![\w-]){name}["']?[ \t]*:[ \t]*(?:"([^"]*)"|'([^']*)'|([^\s,}}]*(?:,\w+://[^\s,}}]*)*))""", where)
+        return "".join(found.groups("")) if found else ""
+
+    return {name: value(name, (section.group(1) if section else "") if name in _CERTIFICATES else text) for name in _SETTINGS}
+
+
+def _ports_of_the_api_server(host: Host) -> List[str]:
+    ports: List[str] = []
+    for process in _of_the_node(host, "kube-apiserver"):
+        with contextlib.suppress(OSError):
+            ports += map(_port, (flag(host.text(f"{process}/cmdline").split("\0"), "--etcd-servers") or "").split(","))
+    return ports
+
+
+def _of_the_node(host: Host, name: str) -> List[str]:
+    """An application's own etcd is in a Pod's network; the cluster's is in the node's."""
+    found = []
+    for process in host.processes(name):
+        with contextlib.suppress(OSError):
+            if not host.is_live or os.readlink(f"{process}/ns/net") == os.readlink("/proc/self/ns/net"):
+                found.append(process)
+    return found
+
+
+def _port(url: str) -> str:
+    return url.rstrip("/").rpartition(":")[2]
