@@ -55,13 +55,19 @@ removed_flags:
       - storage-driver-secure
       - storage-driver-table
       - storage-driver-user
+  kube-controller-manager:
+    "1.31":
+      - horizontal-pod-autoscaler-downscale-delay
+      - horizontal-pod-autoscaler-upscale-delay
+      - volume-host-allow-local-loopback
+      - volume-host-cidr-denylist
   kube-apiserver:
     "1.33": [cloud-config, cloud-provider]
 # With the release whose `kubeadm upgrade` takes the flag out of kubeadm-flags.env.
 flags_that_kubeadm_strips:
   pod-infra-container-image: "1.35"
-# Up to 1.34, that release's kubelet refuses each of these and the one before it does not. Later lists are from the release notes.
-# None is known to be complete, so a gate that is in no list is reported for a check by hand.
+# Up to 1.36 these are the differences between the releases' kube_features.go. Later lists are from release notes and k8s.io/apiserver.
+# Those are not complete, so a gate that is in no list is reported for a check by hand.
 removed_gates:
   "1.31":
     - APIPriorityAndFairness
@@ -121,19 +127,32 @@ removed_gates:
     - PodDisruptionConditions
     - StatefulSetStartOrdinal
   "1.35":
+    - AllowServiceLBStatusOnNonLB
     - ComponentSLIs
+    - CronJobsScheduledAnnotation
+    - LoadBalancerIPMode
+    - PodIndexLabel
+    - ProbeHostPodSecurityStandards
     - SizeMemoryBackedVolumes
+    - StatefulSetAutoDeletePVC
     - StrictCostEnforcementForVAP
     - StrictCostEnforcementForWebhooks
     - UserNamespacesPodSecurityStandards
   "1.36":
     - CSIMigrationPortworx
     - HonorPVReclaimPolicy
+    - InPlacePodVerticalScalingAllocatedStatus
     - InTreePluginPortworxUnregister
+    - MemoryManager
+    - ServiceTrafficDistribution
+    - StructuredAuthorizationConfiguration
+    - TopologyAwareHints
     - WatchFromStorageWithoutResourceVersion
   "1.37":
     - APIServerTracing
+    - AnonymousAuthConfigurableEndpoints
     - AnyVolumeDataSource
+    - AuthorizeWithSelectors
     - BtreeWatchCache
     - ConsistentListFromCache
     - GangScheduling
@@ -145,6 +164,7 @@ removed_gates:
     - SidecarContainers
     - StreamingCollectionEncodingToJSON
     - StreamingCollectionEncodingToProtobuf
+    - StructuredAuthenticationConfiguration
     - WorkloadAwarePreemption
   "1.38":
     - AggregatedDiscoveryRemoveBetaType
@@ -154,10 +174,128 @@ removed_gates:
     - DynamicResourceAllocation
     - ExecProbeTimeout
     - SystemdWatchdog
+# By the release that locks them, with the only value that it accepts. The sources are the same.
+locked_gates:
+  "1.31":
+    AppArmor: true
+    AppArmorFields: true
+    DevicePluginCDIDevices: true
+    DisableCloudProviders: true
+    DisableKubeletCloudCredentialProviders: true
+    ElasticIndexedJob: true
+    JobPodFailurePolicy: true
+    KubeProxyDrainingTerminatingNodes: true
+    LogarithmicScaleDown: true
+    PDBUnhealthyPodEvictionPolicy: true
+    PersistentVolumeLastPhaseTransitionTime: true
+    PodDisruptionConditions: true
+    StatefulSetStartOrdinal: true
+  "1.32":
+    AllowServiceLBStatusOnNonLB: false
+    CronJobsScheduledAnnotation: true
+    CustomResourceFieldSelectors: true
+    LoadBalancerIPMode: true
+    MemoryManager: true
+    PodIndexLabel: true
+    RetryGenerateName: true
+    ServiceAccountTokenJTI: true
+    ServiceAccountTokenNodeBindingValidation: true
+    ServiceAccountTokenPodNodeInfo: true
+    SizeMemoryBackedVolumes: true
+    StatefulSetAutoDeletePVC: true
+    StrictCostEnforcementForVAP: true
+    StrictCostEnforcementForWebhooks: true
+    StructuredAuthorizationConfiguration: true
+  "1.33":
+    AnyVolumeDataSource: true
+    BtreeWatchCache: true
+    CPUManagerPolicyOptions: true
+    CRDValidationRatcheting: true
+    CSIMigrationPortworx: true
+    HonorPVReclaimPolicy: true
+    JobBackoffLimitPerIndex: true
+    JobSuccessPolicy: true
+    MatchLabelKeysInPodAffinity: true
+    NFTablesProxyMode: true
+    NodeInclusionPolicyInPodTopologySpread: true
+    RecursiveReadOnlyMounts: true
+    ServiceAccountTokenNodeBinding: true
+    ServiceTrafficDistribution: true
+    SidecarContainers: true
+    TopologyAwareHints: true
+    WatchFromStorageWithoutResourceVersion: false
+  "1.34":
+    APIServerTracing: true
+    AnonymousAuthConfigurableEndpoints: true
+    AuthorizeNodeWithSelectors: true
+    AuthorizeWithSelectors: true
+    ConsistentListFromCache: true
+    JobPodReplacementPolicy: true
+    KubeletCgroupDriverFromCRI: true
+    KubeletTracing: true
+    MultiCIDRServiceAllocator: true
+    NodeSwap: true
+    OrderedNamespaceDeletion: true
+    PodLifecycleSleepAction: true
+    PodLifecycleSleepActionAllowZero: true
+    ProbeHostPodSecurityStandards: true
+    RecoverVolumeExpansionFailure: true
+    RelaxedDNSSearchValidation: true
+    RelaxedEnvironmentVariableValidation: true
+    ResilientWatchCacheInitialization: true
+    SchedulerQueueingHints: true
+    SeparateTaintEvictionController: true
+    StreamingCollectionEncodingToJSON: true
+    StreamingCollectionEncodingToProtobuf: true
+    StructuredAuthenticationConfiguration: true
+    WinDSR: true
+    WinOverlay: true
+  "1.35":
+    AggregatedDiscoveryRemoveBetaType: true
+    AllowOverwriteTerminationGracePeriodSeconds: false
+    DisableAllocatorDualWrite: true
+    DynamicResourceAllocation: true
+    ExecProbeTimeout: true
+    ImageMaximumGCAge: true
+    InPlacePodVerticalScaling: true
+    JobManagedBy: true
+    PodObservedGenerationTracking: true
+    PreferSameTrafficDistribution: true
+    SupplementalGroupsPolicy: true
+    SystemdWatchdog: true
+  "1.36":
+    CSIServiceAccountTokenSecrets: true
+    DRAAdminAccess: true
+    DeclarativeValidation: true
+    DisableNodeKubeProxyVersion: true
+    ExternalServiceAccountTokenSigner: true
+    GitRepoVolumeDriver: false
+    ImageVolume: true
+    KubeletFineGrainedAuthz: true
+    KubeletPSI: true
+    KubeletPodResourcesDynamicResources: true
+    KubeletPodResourcesGet: true
+    MutableCSINodeAllocatableCount: true
+    NodeLogQuery: true
+    ProcMountType: true
+    SELinuxChangePolicy: true
+    SELinuxMountReadWriteOncePod: true
+    SeparateCacheWatchRPC: false
+    TopologyManagerPolicyOptions: true
+    UserNamespacesSupport: true
+    VolumeAttributesClass: true
+  "1.37":
+    DeclarativeValidationTakeover: false
+    WatchCacheInitializationPostStartHook: true
 # Gates that the newest release still has.
 kept_gates: [AllAlpha, AllBeta, CSIVolumeHealth, GitRepoVolumeDriver, KubeletInUserNamespace, SELinuxMount]
 # By the name of their APIService. Their objects have to be deleted first.
 removed_apis:
+  v1alpha2.resource.k8s.io: "1.31"
+  v1alpha1.coordination.k8s.io: "1.32"
+  v1alpha1.networking.k8s.io: "1.34"
+  v1alpha1.storagemigration.k8s.io: "1.35"
+  v1alpha1.scheduling.k8s.io: "1.36"
   v1alpha2.scheduling.k8s.io: "1.37"
 # By their key in a volume. Source: the API server's own warnings.
 removed_volumes:

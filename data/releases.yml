@@ -2,10 +2,18 @@
 # Upstream facts. Versions are quoted so that 1.30 stays 1.30.
 containerd:
   # Source: RELEASES.md in containerd/containerd.
-  default_version: "2.3.4"
+  default_version: "2.3.7"
   url: https://github.com/containerd/containerd/releases/download/v{version}
   # The lines that can be a target, with the highest config version that each reads.
-  target_lines: {"2.0": 3, "2.1": 3, "2.2": 3, "2.3": 4}
+  target_lines: {"2.0": 3, "2.1": 3, "2.2": 3, "2.3": 4, "2.4": 4}
+  # Earlier patches hang the shims that they inherit. Before 2.0.6, `config dump` also skips the migration on which the proof rests.
+  oldest_patches: {"2.0": "2.0.6", "2.1": "2.1.2"}
+  # The date for 2.4 is upstream's plan.
+  end_of_life: {"2.0": "2027-03-31", "2.1": "2026-07-03", "2.2": "2026-11-06", "2.3": "2028-04-30", "2.4": "2027-04-26"}
+  # The first release of each line with the fix. A line that is not named never got it. Source: the advisories.
+  security_fixes:
+    CVE-2026-53495: ["2.0.12", "2.2.8", "2.3.5", "2.4.0"]
+    CVE-2026-53493: ["2.0.13", "2.2.9", "2.3.6", "2.4.1"]
   # One minor at a time, or from one long-term line to the next.
   supported_upgrades:
     "1.5": ["1.6"]
@@ -14,12 +22,13 @@ containerd:
     "2.0": ["2.1"]
     "2.1": ["2.2"]
     "2.2": ["2.3"]
+    "2.3": ["2.4"]
   # The release of each line that a path goes through.
-  stops: ["1.6.39", "1.7.34", "2.0.11", "2.1.9", "2.2.7"]
+  stops: ["1.6.39", "1.7.36", "2.0.13", "2.1.9", "2.2.9", "2.3.7"]
   # These fail to load CRI when registry.mirrors is set.
   broken_with_mirrors: ["2.2.0", "2.2.1"]
   # The oldest glibc that the dynamic build runs on.
-  glibc: {"1.6": "2.31", "1.7": "2.31", "2.0": "2.31", "2.1": "2.35", "2.2": "2.35", "2.3": "2.35"}
+  glibc: {"1.6": "2.31", "1.7": "2.31", "2.0": "2.31", "2.1": "2.35", "2.2": "2.35", "2.3": "2.35", "2.4": "2.35"}
   architectures: {x86_64: amd64, aarch64: arm64, ppc64le: ppc64le, riscv64: riscv64, s390x: s390x}
   pause_images:
     "2.0": registry.k8s.io/pause:3.10
@@ -47,7 +56,7 @@ runc:
   # containerd 2 asks runc for its features, which older ones cannot tell.
   needed: "1.1.0"
   # By containerd's line. Source: script/setup/runc-version in containerd/containerd.
-  advised: {"2.0": "1.3.6", "2.1": "1.3.6", "2.2": "1.3.6", "2.3": "1.4.3"}
+  advised: {"2.0": "1.3.6", "2.1": "1.3.6", "2.2": "1.3.6", "2.3": "1.4.3", "2.4": "1.5.1"}
 cgroup:
   # Source: docs/cgroup-v2.md in opencontainers/runc.
   kernel: {floor: "4.15", advised: "5.8"}
@@ -83,6 +92,8 @@ nftables:
   nft_too_new: "1.1.3"
   # Before this kernel, packets outside the TCP window are marked invalid.
   kernel_with_liberal_tcp: "6.1"
+  # An older Felix takes nftablesMode Auto for Disabled.
+  calico_with_auto: "3.32.0"
   # DaemonSets whose behaviour depends on kube-proxy's mode, by namespace/name.
   neighbours:
     node_local_dns: /node-?local-?dns

@@ -22,7 +22,7 @@ items:
       - {apiGroups: [apiextensions.k8s.io], resources: [customresourcedefinitions], verbs: [list]}
       - {apiGroups: [apiregistration.k8s.io], resources: [apiservices], verbs: [list]}
       - {apiGroups: [monitoring.coreos.com], resources: [podmonitors], verbs: [list]}
-      - {apiGroups: [crd.projectcalico.org], resources: [felixconfigurations], resourceNames: [default], verbs: [get]}
+      - {apiGroups: [crd.projectcalico.org, projectcalico.org], resources: [felixconfigurations], verbs: [get, list]}
   - apiVersion: rbac.authorization.k8s.io/v1
     kind: ClusterRoleBinding
     metadata: {name: refit-assess}

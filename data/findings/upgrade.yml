@@ -88,6 +88,12 @@ findings:
     severity: blocker
     waivable: true
     fix: The component exits on it. Remove it from the unit, its drop-ins and environment files, or the manifest, and from whatever writes those.
+  upgrade.gate_locked:
+    title: A locked feature gate is set to the other value
+    severity: blocker
+    waivable: true
+    link: https://kubernetes.io/docs/reference/command-line-tools-reference/feature-gates/
+    fix: The component exits on it. Remove it from --feature-gates and featureGates, and first make sure that you can live with the feature.
   upgrade.gate_removed:
     title: A removed feature gate is set
     severity: blocker

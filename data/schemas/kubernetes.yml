@@ -3,7 +3,7 @@ $schema: https://json-schema.org/draft/2020-12/schema
 title: data/kubernetes.yml
 type: object
 additionalProperties: false
-required: [releases, allowed_lag, changes, removed_flags, removed_gates, kept_gates, removed_apis, removed_volumes, migrated_volumes, pool_labels]
+required: [releases, allowed_lag, changes, removed_flags, removed_gates, locked_gates, kept_gates, removed_apis, removed_volumes, migrated_volumes, pool_labels]
 properties:
   releases:
     type: object
@@ -27,6 +27,10 @@ properties:
     type: object
     propertyNames: {$ref: "#/$defs/release"}
     additionalProperties: {$ref: "#/$defs/gates"}
+  locked_gates:
+    type: object
+    propertyNames: {$ref: "#/$defs/release"}
+    additionalProperties: {type: object, additionalProperties: {type: boolean}}
   kept_gates: {$ref: "#/$defs/gates"}
   removed_apis: {$ref: "#/$defs/releases_by_name"}
   removed_volumes: {$ref: "#/$defs/releases_by_name"}

@@ -10,7 +10,7 @@ from .containerd import dumps, pulls, release, staging
 from .errors import RefitError
 from .host import Host
 from .probes import node
-from .proxy import baseline, cleanup, own_installation
+from .proxy import baseline, cleanup, felix, own_installation
 
 Json = Dict[str, Any]
 
@@ -44,10 +44,11 @@ WITHOUT_CHECK_MODE: Dict[str, Callable[..., Json]] = {
     "proxy_baseline": baseline.take,
     "proxy_compare": baseline.compare,
     "proxy_clean_up": cleanup.clean_up,
+    "felix_wait": felix.wait_until_followed,
     "proxy_stop": own_installation.stop,
     "proxy_start": own_installation.start,
 }
-_ONLY_WAIT_OR_READ = ("read", "etcd_wait", "static_pods_wait", "proxy_compare", "pull_compare", "pod_network_compare")
+_ONLY_WAIT_OR_READ = ("read", "etcd_wait", "felix_wait", "static_pods_wait", "proxy_compare", "pull_compare", "pod_network_compare")
 _VISIT_LOCK = "/run/refit.lock"
 
 

@@ -44,7 +44,7 @@ def clean_up(host: Host, node_ports: List[int], timeout: int) -> Dict[str, Any]:
 
 
 def removal_scripts(host: Host) -> Dict[str, str]:
-    scripts = {program: removal_script(host.run(f"{program}-save")) for program in _iptables_programs(host)}
+    scripts = {program: removal_script(host.run(f"{program}-save")) for program in iptables_programs(host)}
     return {program: script for program, script in scripts.items() if script}
 
 
@@ -65,7 +65,7 @@ def _own_servers(host: Host, node_ports: List[int]) -> List[Dict[str, Any]]:
     return [server for server in ipvs.virtual_servers(host) if server["address"] in addresses or ipvs.is_node_port(server, node_ports)]
 
 
-def _iptables_programs(host: Host) -> List[str]:
+def iptables_programs(host: Host) -> List[str]:
     """kube-proxy's image chooses its own back end. Asking the legacy one where it is unused would load it."""
     programs = []
     for family, tables in (("iptables", "ip_tables_names"), ("ip6tables", "ip6_tables_names")):

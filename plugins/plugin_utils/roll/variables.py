@@ -10,6 +10,7 @@ from typing import Any
 
 import yaml
 
+from ...module_utils import versions
 from ...module_utils.errors import RefitError, Refusal
 from ..api import probe
 from ..formats import yaml_reader
@@ -280,18 +281,30 @@ def parse(variables: Mapping[str, Any]) -> Settings:
     """Converts every variable whose name has the prefix, and names all that is wrong with them at once."""
     values = _converted(variables, VARIABLES, _unknown(variables))
     artifacts = sorted(os.listdir(values["artifact_dir"])) if values["artifact_dir"] else None
+    _choose_containerd(values, variables, artifacts)
     return Settings(**values, **hooks.in_folder(values["hooks_dir"], values["pacing"]), artifacts=artifacts)
 
 
 def of_host(shared: Settings, variables: Mapping[str, Any]) -> Settings:
     """Returns the settings with one host's values of those that may differ."""
     values = _converted(variables, per_host.VARIABLES, [])
+    _choose_containerd(values, variables, shared.artifacts)
     return replace(shared, **values, **hooks.in_folder(values["hooks_dir"], shared.pacing))
 
 
 def for_status(variables: Mapping[str, Any]) -> Settings:
     """Converts only what `status` uses, so that a settings file works on a controller that lacks the roll's folders."""
     return Settings(**_converted(variables, ("kubeconfig", "context", "report_dir"), _unknown(variables)))
+
+
+def _choose_containerd(values: Json, variables: Mapping[str, Any], artifacts: list[str] | None) -> None:
+    """A folder that was prepared for an earlier default keeps working: its newest release of the default's line is taken."""
+    line = re.escape(versions.line(CONTAINERD["default_version"]))
+    held = [
+        match[1] for name in artifacts or [] if (match := re.fullmatch(rf"containerd(?:-static)?-({line}\.\d+)-linux-\w+\.tar\.gz", name))
+    ]
+    if held and PREFIX + "containerd_version" not in answered(variables):
+        values["containerd_version"] = max(held, key=versions.parse)
 
 
 def _unknown(variables: Mapping[str, Any]) -> list[str]:

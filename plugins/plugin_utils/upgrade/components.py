@@ -15,6 +15,7 @@ def _release_of(names_by_release: dict[str, list[str]]) -> dict[str, str]:
 
 
 _REMOVED_GATES = _release_of(KUBERNETES["removed_gates"])
+_LOCKED_GATES = {name: (release, value) for release, gates in KUBERNETES["locked_gates"].items() for name, value in gates.items()}
 _REMOVED_FLAGS = {program: _release_of(flags) for program, flags in KUBERNETES["removed_flags"].items()}
 
 
@@ -28,6 +29,7 @@ def findings(estate: Estate) -> Iterator[Finding]:
             "flags": dig(kubelets, name, "flag_names", default=[]),
             "kubeadms_flags": dig(kubelets, name, "kubeadms_flag_names", default=[]),
             "gates": list(dig(kubelets, name, "feature_gates", default={})),
+            "gate_values": dig(kubelets, name, "feature_gates", default={}),
         }
         for name, node in estate.cluster["nodes"].items()
     ]
@@ -49,6 +51,11 @@ def _options(estate: Estate, component: Json) -> Iterator[Finding]:
         if release := dig(_REMOVED_FLAGS, program, flag):
             yield _removed_flag(estate, component, flag, release)
     for name in component["gates"]:
+        locked_in, locked_to = _LOCKED_GATES.get(name, (None, None))
+        # A snapshot of 0.1.0 has no values.
+        if locked_in and dig(component, "gate_values", name, default=locked_to) != locked_to:
+            evidence = f"{program} sets {name} to {str(not locked_to).lower()}, and it is locked to {str(locked_to).lower()}"
+            yield estate.finding("upgrade.gate_locked", subject, evidence, locked_in)
         if name in _REMOVED_GATES:
             yield estate.finding("upgrade.gate_removed", subject, f"{program} sets {name}", _REMOVED_GATES[name])
         elif name not in KUBERNETES["kept_gates"] or upstream.is_provisional(upstream.name(estate.target)):

@@ -21,7 +21,8 @@ _FLAGS_WITH_A_VALUE = set(
 _FILENAME_FLAG = re.compile(r"--filename(=.*)?|-[itq]*f.*")
 _PROSE_KEYS = {"name", "displayName", "description", "desc", "title", "summary", "label", "msg", "message"}
 _PROSE_LINE = rf"^[ \t-]*({'|'.join(_PROSE_KEYS)}):.*"
-_FENCED = re.compile(r"^[ \t]*(```|~~~).*?\n(.*?)^[ \t]*\1", re.DOTALL | re.MULTILINE)
+# A line with further backticks is inline code, and opens no block.
+_FENCED = re.compile(r"^[ \t]*(`{3,}(?=[^`\n]*\n)|~{3,})[^\n]*\n(.*?)^[ \t]*\1", re.DOTALL | re.MULTILINE)
 
 
 def find(file_name: str, text: str) -> list[tuple[int, str]]:

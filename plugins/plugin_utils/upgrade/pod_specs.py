@@ -29,9 +29,10 @@ def component(container: Json) -> Json | None:
     programs = [posixpath.basename(word) for word in words if not word.startswith("-")] if container.get("command") else [repository]
     if not (program := next((program for program in programs if program in KUBERNETES["allowed_lag"]), None)):
         return None
-    gates = re.findall(r"(\w+)\s*=", ",".join(flag_values(words, "--feature-gates")))
+    pairs = re.findall(r"(\w+)\s*=\s*(\w*)", ",".join(flag_values(words, "--feature-gates")))
+    gates = {name: value.lower() not in ("false", "f", "0") for name, value in pairs}
     flags = {word[2:].partition("=")[0].replace("_", "-") for word in words if word.startswith("--")}
-    return {"program": program, "version": tag or None, "gates": sorted(set(gates)), "flags": sorted(flags)}
+    return {"program": program, "version": tag or None, "gates": sorted(gates), "gate_values": gates, "flags": sorted(flags)}
 
 
 def is_ingress_nginx(container: Json) -> bool:

@@ -159,10 +159,12 @@ class Survey:
                 if refusal.finding == "file.unreadable":
                     self._reads.unread["kube-proxy's gates"] = refusal.evidence
                 return
-            if not installation:
+            if not installation or not installation.config_map:
                 return
             subject, gates = name_of("ConfigMap", installation.config_map), installation.config.get("featureGates") or {}
             if isinstance(gates, dict):
-                self._keep("components", subject=subject, program="kube-proxy", version=None, gates=sorted(gates), flags=[])
+                self._keep(
+                    "components", subject=subject, program="kube-proxy", version=None, gates=sorted(gates), flags=[], gate_values=gates
+                )
             else:
                 self._reads.unread["kube-proxy's gates"] = f"{subject}: featureGates has to be a mapping"

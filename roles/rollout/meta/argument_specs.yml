@@ -28,9 +28,9 @@ argument_specs:
           The version to be ready for. It sets the severity of the upgrade findings, and changes nothing that C(migrate) does.
       refit_containerd_version:
         type: raw
-        default: "2.3.4"
+        default: "2.3.7"
         description: >-
-          The version for nodes on 1.x. A node on 2.x stays as it is.
+          The version for nodes on 1.x. A node on 2.x stays as it is. With C(refit_artifact_dir), the default is the newest 2.3 in that folder.
       refit_artifact_dir:
         type: raw
         description: >-

@@ -22,6 +22,15 @@ def check_target(version: str) -> None:
         raise Refusal(
             "containerd.target_unsupported", f"{version} is not in a line that this release knows: {', '.join(CONTAINERD['target_lines'])}"
         )
+    if is_too_early(version):
+        oldest = CONTAINERD["oldest_patches"][versions.line(version)]
+        raise Refusal(
+            "containerd.target_unsupported", f"{version} can hang the shims that it inherits; {oldest} is the first that does not"
+        )
+
+
+def is_too_early(version: str) -> bool:
+    return versions.older(version, CONTAINERD["oldest_patches"].get(versions.line(version), "0"))
 
 
 def check_release(version: str) -> None:

@@ -17,6 +17,8 @@ from .config_set import ConfigSet
 from .keys import CRI
 
 REGISTRY = (*CRI, "registry")
+# As `containerd config default` writes them.
+_TRACING_DEFAULTS = ("", "containerd", 1.0)
 
 
 class Conversion:
@@ -67,6 +69,8 @@ class Conversion:
         formats.rename_listed_plugins(self.config)
         self._convert_registries(target)
         self._keep_the_pull_path(target)
+        if not versions.older(target, "2.4"):
+            self._prepare_for_2_4()
         if version == 2:
             self._declare_runc_where_needed()
         if self._dormant and self.driver != "none":
@@ -120,6 +124,19 @@ class Conversion:
         if losses:
             raise Refusal("containerd.setting_removed", f"{self.path} uses what containerd 2 has no successor for: {', '.join(losses)}")
 
+    def _prepare_for_2_4(self) -> None:
+        losses = [path for path, value in leaves(self.config.merged()) if keys.is_removed_in_2_4(path) and value not in _TRACING_DEFAULTS]
+        if self.config.get(*CRI, "enable_cdi") is False:
+            losses.append((*CRI, "enable_cdi"))
+        if losses:
+            raise Refusal("containerd.setting_removed", f"{self.path} uses what containerd 2.4 has no successor for: {_names(losses)}")
+        # 1.x does not know the list, but no Pod starts between this edit and the upgrade.
+        folder = (*CRI, "cni", "bin_dir")
+        for document in self.config.holders(*folder):
+            self.config.set(document, (*CRI, "cni", "bin_dirs"), [self.config.get(*folder)])
+        self.config.remove(*folder)
+        self.intended.append((*CRI, "enable_cdi"))
+
     def _note_differences(self, target: str) -> None:
         in_force = dict(leaves(self.config.as_1x_reads_it()))
         if returning := [path for path, _value in leaves(self.config.merged()) if path not in in_force]:
@@ -127,8 +144,9 @@ class Conversion:
             evidence = f"on 1.x an import replaces a plugin's whole table; 2.x merges them, which brings back {_names(returning)}"
             self.findings.append(finding("containerd.settings_wake_up", self.path, evidence))
             self._note_woken_snapshotter(returning)
-        if now_on := [key for key in CONTAINERD_KEYS["now_on"] if self.config.get(*CRI, key) is None]:
-            self.findings.append(finding("containerd.defaults_change", self.path, f"2.x turns on {', '.join(now_on)}"))
+        now_on = [key for key in CONTAINERD_KEYS["now_on"] if self.config.get(*CRI, key) is None]
+        changes = f"2.x turns on {', '.join(now_on)}" if now_on else "2.x blocks io_uring in its default seccomp profile"
+        self.findings.append(finding("containerd.defaults_change", self.path, changes))
         if self.config.get(*CRI, "enable_cdi") is False:
             self.findings.append(finding("containerd.defaults_change", self.path, "enable_cdi stays off, but 2.4 always enables CDI"))
         if shims := handlers.third_party(self.config):
@@ -158,6 +176,9 @@ class Conversion:
     def _convert_registries(self, target: str) -> None:
         registry = self.config.get(*REGISTRY) or {}
         folders = str(registry.get("config_path") or "")
+        if dead := hosts_files.dead_keys(registry):
+            self._drop_dead_keys(dead)
+            registry = self.config.get(*REGISTRY) or {}
         if files := hosts_files.build(registry):
             if folders:
                 raise Refusal("containerd.setting_removed", f"{self.path} has registry.config_path beside mirrors or TLS settings")
@@ -165,6 +186,13 @@ class Conversion:
         elif not folders and self.is_1x and not versions.older(target, CONTAINERD["default_config_path"]):
             for folder in [folder for folder, found in self._hosts_folders.items() if found and folder.endswith("/certs.d")]:
                 self.findings.append(finding("containerd.settings_wake_up", self.path, f"{target} reads {folder}, which 1.x ignores"))
+
+    def _drop_dead_keys(self, dead: list[Path]) -> None:
+        paths = [(*REGISTRY, *path) for path in dead]
+        self.intended += paths
+        for path in paths:
+            self.config.remove(*path)
+        self.findings.append(finding("containerd.registry_key_dead", self.path, f"no pull has ever matched {_names(paths)}"))
 
     def _keep_the_pull_path(self, target: str) -> None:
         """The transfer service, which newer versions pull through, reads one hosts folder and unpacks for few snapshotters."""

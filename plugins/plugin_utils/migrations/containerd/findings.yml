@@ -52,6 +52,9 @@ findings:
   containerd.other_runtime:
     severity: info
     fix: None for this migration. For CRI-O, keep its minor version in step with the kubelet's.
+  containerd.registry_key_dead:
+    severity: warning
+    fix: refit drops these, since a registry's key has to be a bare host name. If you meant them to apply, correct the key before the migration.
   containerd.removed_feature_in_use:
     severity: blocker
     waivable: true
@@ -90,9 +93,17 @@ findings:
     severity: blocker
     waivable: true
     fix: A drain does not move Docker's containers, and they would keep their old shims. Stop them, or waive this.
+  containerd.target_ended:
+    severity: warning
+    link: https://github.com/containerd/containerd/blob/main/RELEASES.md
+    fix: It gets no more fixes. Choose the newest patch of 2.3, the long-term line.
+  containerd.target_insecure:
+    severity: warning
+    link: https://github.com/containerd/containerd/security/advisories
+    fix: Choose a later refit_containerd_version, or put one in refit_artifact_dir.
   containerd.target_unsupported:
     severity: blocker
-    fix: Choose a refit_containerd_version from a known line.
+    fix: Choose a refit_containerd_version from a known line, at a current patch.
   containerd.snapshotter_wakes_up:
     severity: blocker
     waivable: true
@@ -102,7 +113,7 @@ findings:
     fix: refit leaves these handlers as they are, and cannot start a Pod with them. Do that in the after_verify hook.
   containerd.unit_unsupported:
     severity: blocker
-    fix: Have containerd.service start containerd directly, with /usr/local/bin early in its PATH.
+    fix: Have containerd.service start containerd directly. Where a file overrules its PATH, put /usr/local/bin first there.
   containerd.unproven:
     severity: warning
     fix: Run refit.k8s.stage to prove that no setting is lost. refit.k8s.migrate also does, before its first drain.

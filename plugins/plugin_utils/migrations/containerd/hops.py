@@ -4,6 +4,7 @@ import itertools
 
 from ....module_utils import versions
 from ...model.releases import CONTAINERD
+from .artifacts import is_too_early
 
 
 def path(current: str, target: str, at_hand: list[str] | None) -> list[str]:
@@ -11,9 +12,8 @@ def path(current: str, target: str, at_hand: list[str] | None) -> list[str]:
 
     It is the shortest path that upstream supports. Where there is none, it skips as few lines as it can.
     """
-    usable = [
-        version for version in (CONTAINERD["stops"] if at_hand is None else at_hand) if version not in CONTAINERD["broken_with_mirrors"]
-    ]
+    offered = CONTAINERD["stops"] if at_hand is None else at_hand
+    usable = [version for version in offered if version not in CONTAINERD["broken_with_mirrors"] and not is_too_early(version)]
     newest = {versions.line(version): version for version in sorted(usable, key=versions.parse)}
     between = [version for line, version in newest.items() if _rank(current) < _rank(line) < _rank(target)]
     paths = ([*stops, target] for count in range(len(between) + 1) for stops in itertools.combinations(between, count))

@@ -3,7 +3,7 @@
 from urllib.parse import urlsplit
 
 from ....module_utils.errors import Refusal
-from ...formats.toml_statements import inline
+from ...formats.toml_statements import Path, inline
 from ...model.nested import Json, dig, strings
 
 _ANY = "*"
@@ -15,6 +15,16 @@ def tls_by_host(registry: Json) -> dict[str, Json]:
     return {host: tls for host, tls in found.items() if any(tls.values())}
 
 
+def dead_keys(registry: Json) -> list[Path]:
+    """Returns the mirrors and TLS settings under a key that is no host name. 1.x loads them, and looks up only hosts."""
+    mirrors: list[Path] = [("mirrors", name) for name in dig(registry, "mirrors", default={}) if _is_dead(name)]
+    return mirrors + [("configs", host, "tls") for host in tls_by_host(registry) if _is_dead(host)]
+
+
+def _is_dead(key: str) -> bool:
+    return "/" in key or key in ("", ".", "..")
+
+
 def build(registry: Json) -> dict[str, str]:
     """The text of each file, by the name of its folder."""
     mirrors = {name: strings(dig(mirror, "endpoint")) for name, mirror in dig(registry, "mirrors", default={}).items()}
@@ -22,8 +32,6 @@ def build(registry: Json) -> dict[str, str]:
     # A registry's own folder hides _default, so one that is only there for TLS repeats its mirrors.
     registries = {next((name for name, real in _REAL_HOSTS.items() if real == host), host) for host in tls}
     endpoints = {**{name: mirrors.get(_ANY, []) for name in sorted(registries)}, **mirrors}
-    if unusable := [name for name in endpoints if "/" in name or name in ("", ".", "..")]:
-        raise Refusal("containerd.setting_removed", f"the registry {unusable[0]!r} is no host name, so no hosts.toml can stand for it")
     return {"_default" if name == _ANY else name: _text(name, [_url(entry) for entry in urls], tls) for name, urls in endpoints.items()}
 
 

@@ -17,6 +17,7 @@ def _path(text: str) -> Path:
 # By the version that they lead to. The first that fits a key counts.
 _MOVES = {version: [(_path(old), _path(new)) for old, new in moves.items()] for version, moves in CONTAINERD_KEYS["moves"].items()}
 _REMOVED = [_path(text) for text in CONTAINERD_KEYS["removed"]]
+_REMOVED_IN_2_4 = [_path(text) for text in CONTAINERD_KEYS["removed_in_2_4"]]
 
 
 def full_name(plugin: str) -> str:
@@ -48,6 +49,10 @@ def splits(table: Path, version: int) -> bool:
 
 def is_removed(path: Path) -> bool:
     return any(_starts_with(path, removed) for removed in _REMOVED)
+
+
+def is_removed_in_2_4(path: Path) -> bool:
+    return any(_starts_with(path, removed) for removed in _REMOVED_IN_2_4)
 
 
 def shown(path: Path) -> str:

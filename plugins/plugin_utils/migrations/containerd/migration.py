@@ -2,22 +2,23 @@
 
 from collections.abc import Iterator
 from dataclasses import replace
+from datetime import date
 from typing import Any
 
 from ....module_utils import versions
 from ...api.health import Expected
 from ...model.facts import HostFacts
+from ...model.findings import Finding
 from ...model.nested import Json, dig
 from ...model.node import Node, Operation
 from ...model.reading import Reading
 from ...model.rehearsal import Rehearsal
-from ...model.releases import CONTAINERD
 from ...model.settings import Settings
 from ...model.target import Target
 from ...model.work import Action, Change, Disruption
 from ..protocol import Migration, Remedy
 from ..steps import Job, Slot, Step
-from . import checks, diffs, driver, steps, work
+from . import checks, diffs, driver, kubespray, steps, support, work
 from .facts import describe_config
 
 
@@ -34,6 +35,12 @@ class Containerd(Migration):
         facts["containerd"] = {**facts["containerd"], "config": None}
         if facts["kubelet"]:
             describe_config(reading, facts, rehearsal, settings)
+
+    def cluster_findings(
+        self, cluster: Json, settings: Settings, decision: Any, action: Action, changes: list[Change]
+    ) -> Iterator[Finding]:
+        for version in sorted({str(change.goal) for change in changes}) if action == "migrate" else ():
+            yield from support.findings(version, date.today())
 
     def current(self, target: Target) -> str:
         return target.runtime_version
@@ -95,8 +102,4 @@ class Containerd(Migration):
     def remedy(self, wanted: str | None, hosts: list[Json], settings: Settings) -> Remedy:
         if not wanted:
             return Remedy()
-        remedy = Remedy(kubespray=[f'containerd_version: "{wanted}"'], image=[f"containerd: {wanted}"])
-        floor = CONTAINERD["glibc"].get(versions.line(wanted))
-        if floor and any(versions.older(facts["system"]["glibc"], floor) for facts in hosts):
-            remedy.kubespray.append("containerd_static_binary: true")
-        return remedy
+        return Remedy(kubespray=kubespray.variables(wanted, hosts, settings.artifact_dir), image=[f"containerd: {wanted}"])

@@ -11,7 +11,7 @@ from ...model.releases import NFTABLES
 from ...model.settings import Settings
 from ...model.target import Target
 from ...model.work import State
-from . import choice, surroundings
+from . import calico, choice, surroundings
 from .daemon_sets import HANDOVER_LABEL, NO_PROXY, RESIDENT_IDS, is_split_in_use
 
 
@@ -78,8 +78,8 @@ def switch_findings(target: Target, wanted: str | None) -> Iterator[Finding]:
         yield finding("kube_proxy.mode_unsupported", "cluster", f"a switch from {proxy['mode']} to {proxy['split']} is under way")
     if proxy.get("owner"):
         yield finding("kube_proxy.managed_elsewhere", "cluster", f"kube-proxy belongs to {proxy['owner']} to {wanted}")
+    yield from target.decisions["kube_proxy"].obstacle.get(wanted, [])
     if wanted == "nftables":
-        yield from target.decisions["kube_proxy"].obstacle
         yield from choice.against_nftables_on(target.name, seen, target.cluster)
         yield from (target.finding("kube_proxy.firewall", f"the node has {name}") for name in seen["firewalls"])
         yield from (target.finding("kube_proxy.flush_at_boot", f"{path} has `flush ruleset`") for path in seen["flushes_at_boot"])
@@ -96,6 +96,8 @@ def cluster_findings(cluster: Json, settings: Settings, chosen: choice.Choice, i
     for name in surroundings.OPTIONAL_KINDS if is_pending else ():
         if name in cluster["unread"]:
             yield finding("kube_proxy.not_checked", name, cluster["unread"][name])
+    if is_pending:
+        yield from calico.without_api_address(cluster)
     if proxy.get("split"):
         evidence = "kube-proxy runs as two DaemonSets"
         if left := [name for name, node in cluster["nodes"].items() if _is_left_by_finalize(node["labels"])]:
@@ -123,6 +125,9 @@ def _on_leaving_ipvs(target: Target, proxy: Json) -> Iterator[Finding]:
     for address in dig(target.cluster, "service_addresses", default=[]):
         if not any(ipaddress.ip_address(address) in route for route in routes):
             yield target.finding("kube_proxy.no_route", f"the node has no route to {address}")
+    for pod in target.facts["static_pods"]:
+        if re.search(NFTABLES["neighbours"]["load_balancer"], f"/{pod.get('name')}"):
+            yield target.finding("kube_proxy.load_balancer", f"the static Pod {pod['name']} announces addresses")
     for name in target.cluster["daemon_sets"]:
         kind = next((kind for kind, pattern in NFTABLES["neighbours"].items() if re.search(pattern, name)), None)
         if kind == "node_local_dns":

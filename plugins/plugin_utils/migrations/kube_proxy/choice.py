@@ -11,7 +11,7 @@ from ...model.findings import Finding, apply_waivers, blockers, finding
 from ...model.nested import Json, dig
 from ...model.releases import NFTABLES
 from ...model.settings import Settings
-from . import config
+from . import calico, config
 from .daemon_sets import is_split_in_use
 
 
@@ -19,16 +19,20 @@ from .daemon_sets import is_split_in_use
 class Choice:
     mode: str
     reason: str
-    # One of the cluster's blockers of nftables. Listing them all for each node would take the square of the fleet.
-    obstacle: list[Finding]
+    # By mode, what in the cluster speaks against it, and one blocker of those. All for each node would take the square of the fleet.
+    against: dict[str, list[Finding]]
+    obstacle: dict[str, list[Finding]]
     liberal_tcp: bool
 
 
 def choose(snapshot: Snapshot, settings: Settings) -> Choice:
     by_node = hosts.waivers_by_node(snapshot, settings)
-    obstacle = blockers(apply_waivers(against_nftables_in(snapshot["cluster"]), settings.waivers, by_node))[:1]
+    mode, reason = _mode_and_reason(snapshot, settings, by_node)
+    is_from_kubespray = any(dig(facts, "containerd", "written_by") == "Kubespray" for facts in snapshot["hosts"].values())
+    against = {name: list(against_mode(snapshot["cluster"], name, is_from_kubespray)) for name in config.MODES}
+    obstacle = {name: blockers(apply_waivers(found, settings.waivers, by_node))[:1] for name, found in against.items()}
     liberal_tcp = config.needs_liberal_tcp(node["kernel"] for node in snapshot["cluster"]["nodes"].values())
-    return Choice(*_mode_and_reason(snapshot, settings, by_node), obstacle, liberal_tcp)
+    return Choice(mode, reason, against, obstacle, liberal_tcp)
 
 
 def _mode_and_reason(snapshot: Snapshot, settings: Settings, waivers_by_node: dict[str, dict[str, str]]) -> tuple[str, str]:
@@ -41,30 +45,34 @@ def _mode_and_reason(snapshot: Snapshot, settings: Settings, waivers_by_node: di
     if earlier := next((mode for mode in begun if mode in ("nftables", "iptables")), None):
         return earlier, "the migration has begun with it"
     names = {node["boot_id"]: name for name, node in cluster["nodes"].items()}
-    found = list(against_nftables_in(cluster))
+    found = list(against_mode(cluster, "nftables"))
+    if any(calico.against(cluster, "iptables")) and not any(calico.against(cluster, "nftables")):
+        return "nftables", "Calico's Felix is in nftables mode already"
     for host, proxy in proxies.items():
         if name := names.get(snapshot["hosts"][host]["system"]["boot_id"]):
             found += against_nftables_on(name, proxy, cluster)
     reasons = [f"{item.subject}: {item.evidence}" for item in blockers(apply_waivers(found, settings.waivers, waivers_by_node))]
-    if excluded := dig(cluster, "kube_proxy", "excluded_ranges"):
+    installations = [cluster["kube_proxy"], *(proxy["own_installation"] for proxy in proxies.values())]
+    if excluded := sorted({text for item in installations for text in dig(item, "excluded_ranges", default=[])}):
         reasons.append(f"ipvs.excludeCIDRs protects others' virtual servers in {', '.join(excluded)}")
     if reasons:
         return "iptables", f"{reasons[0]} (and {len(reasons) - 1} more)" if len(reasons) > 1 else reasons[0]
     return "nftables", "every Node's kernel, the inspected hosts and the CNI can run it"
 
 
-def against_nftables_in(cluster: Json) -> Iterator[Finding]:
+def against_mode(cluster: Json, mode: str, is_from_kubespray: bool = False) -> Iterator[Finding]:
+    if mode == "nftables":
+        yield from _against_nftables_in(cluster)
+    yield from calico.against(cluster, mode, is_from_kubespray)
+
+
+def _against_nftables_in(cluster: Json) -> Iterator[Finding]:
     """The mode is the whole cluster's in the end, so Nodes outside this run count too."""
     for name, node in cluster["nodes"].items():
         if versions.older(node["kernel"], NFTABLES["kernel"]):
             yield finding("kube_proxy.nftables_unavailable", name, f"kernel {node['kernel']} is older than {NFTABLES['kernel']}")
     if versions.older(version := dig(cluster, "kube_proxy", "version"), NFTABLES["kube_proxy"]):
         yield finding("kube_proxy.nftables_unavailable", "cluster", f"kube-proxy {version} is older than {NFTABLES['kube_proxy']}")
-    for name in cluster["daemon_sets"]:
-        if name.endswith(("/calico-node", "/canal")) and (mode := cluster.get("calico_nftables_mode")) != "Auto":
-            yield finding(
-                "kube_proxy.cni_unsupported", "cluster", f"DaemonSet {name} runs Calico, whose nftablesMode is {mode or 'unknown'}"
-            )
 
 
 def against_nftables_on(name: str, proxy: Json, cluster: Json) -> Iterator[Finding]:

@@ -37,8 +37,8 @@ def to_mode(text: str, mode: str, liberal_tcp: bool) -> str:
         _set_in(document, "iptables", "localhostNodePorts", False)
     if mode == "nftables" and liberal_tcp:
         _set_in(document, "conntrack", "tcpBeLiberal", True)
-    if old == "ipvs":
-        _keep_timeouts(document, config)
+    for key, value in longer_timeouts(config).items() if old == "ipvs" else ():
+        _set_in(document, "conntrack", key, value)
     return document.result()
 
 
@@ -76,11 +76,13 @@ def describe(config: Json) -> Json:
     }
 
 
-def _keep_timeouts(document: Document, config: Json) -> None:
-    """Outside ipvs mode, conntrack's timeouts decide when an idle connection is forgotten."""
-    for own, key, default in (("tcpTimeout", "tcpEstablishedTimeout", "24h"), ("udpTimeout", "udpStreamTimeout", "120s")):
-        if _seconds(dig(config, "ipvs", own)) > (_seconds(dig(config, "conntrack", key)) or _seconds(default)):
-            _set_in(document, "conntrack", key, config["ipvs"][own])
+def longer_timeouts(config: Json) -> Json:
+    """Returns conntrack's settings that have to take over an IPVS timeout. Outside ipvs mode they decide when an idle connection is forgotten."""
+    return {
+        key: config["ipvs"][own]
+        for own, key, default in (("tcpTimeout", "tcpEstablishedTimeout", "24h"), ("udpTimeout", "udpStreamTimeout", "120s"))
+        if _seconds(dig(config, "ipvs", own)) > (_seconds(dig(config, "conntrack", key)) or _seconds(default))
+    }
 
 
 def _seconds(duration: Any) -> float:

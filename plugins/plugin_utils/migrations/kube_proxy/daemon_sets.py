@@ -12,13 +12,13 @@ import yaml
 from ....module_utils import versions
 from ....module_utils.errors import RefitError, Refusal
 from ....module_utils.units import flag
-from ...api import objects
+from ...api import nodes, objects
 from ...api.client import Api
 from ...api.errors import ApiError
 from ...api.objects import PROXY_LABEL
 from ...formats import yaml_reader
 from ...model.nested import Json, dig
-from . import config
+from . import config, flags
 
 DAEMON_SETS = "/apis/apps/v1/namespaces/kube-system/daemonsets"
 CONFIG_MAPS = "/api/v1/namespaces/kube-system/configmaps"
@@ -44,13 +44,28 @@ REQUIRED = "requiredDuringSchedulingIgnoredDuringExecution"
 @dataclass(frozen=True)
 class Installation:
     daemon_set: Json
-    config_map: Json
+    # None where kube-proxy is set up by flags. `config_key` is then the name of its container.
+    config_map: Json | None
     config_key: str
     config: Json
 
     @property
     def config_text(self) -> str:
-        return str(self.config_map["data"][self.config_key])
+        return str(self.config_map["data"][self.config_key]) if self.config_map else flags.shown(self._container)
+
+    def config_text_for(self, mode: str, liberal_tcp: bool) -> str:
+        if self.config_map:
+            return config.to_mode(self.config_text, mode, liberal_tcp)
+        return flags.shown(flags.in_container(self._container, mode, liberal_tcp))
+
+    def containers_for(self, mode: str, liberal_tcp: bool) -> list[Json]:
+        """Returns the template's containers, which differ from the original's only where flags set the mode."""
+        edited = self._container if self.config_map else flags.in_container(self._container, mode, liberal_tcp)
+        return [edited if container is self._container else container for container in containers_of(self.daemon_set)]
+
+    @property
+    def _container(self) -> Json:
+        return next((container for container in containers_of(self.daemon_set) if container["name"] == self.config_key), {})
 
     @property
     def mode(self) -> str:
@@ -66,6 +81,10 @@ class Installation:
         return record
 
 
+def containers_of(daemon_set: Json) -> list[Json]:
+    return list(daemon_set["spec"]["template"]["spec"]["containers"])
+
+
 def second_name(mode: str) -> str:
     return f"{ORIGINAL}-refit-{mode}"
 
@@ -78,7 +97,7 @@ def load(api: Api) -> Installation | None:
         return None
     pod = daemon_set["spec"]["template"]["spec"]
     for container in pod["containers"]:
-        folder, key = posixpath.split(flag((container.get("command") or []) + (container.get("args") or []), "--config") or "")
+        folder, key = posixpath.split(flag(flags.words_of(container), "--config") or "")
         mounted = [mount["name"] for mount in container.get("volumeMounts") or [] if mount["mountPath"].rstrip("/") == folder]
         for volume in [volume for volume in pod.get("volumes") or [] if volume["name"] in mounted and "configMap" in volume]:
             config_map = api.find(f"{CONFIG_MAPS}/{volume['configMap']['name']}")
@@ -88,7 +107,14 @@ def load(api: Api) -> Installation | None:
                 raise Refusal("file.unreadable", f"{key} in ConfigMap {volume['configMap']['name']} is not valid YAML") from None
             if config_map and isinstance(parsed, dict):
                 return Installation(daemon_set, config_map, key, parsed)
-    raise Refusal("kube_proxy.installation_unsupported", "the kube-proxy DaemonSet does not read a --config file from a ConfigMap")
+    for container in pod["containers"]:
+        # With --config, kube-proxy discards its other flags.
+        if flag(words := flags.words_of(container), "--proxy-mode") in config.MODES and not flag(words, "--config"):
+            return Installation(daemon_set, None, container["name"], flags.settings(words))
+    raise Refusal(
+        "kube_proxy.installation_unsupported",
+        "the kube-proxy DaemonSet has neither a --config file in a ConfigMap nor a plain --proxy-mode=MODE",
+    )
 
 
 def find_second(api: Api) -> Json | None:
@@ -130,13 +156,13 @@ def describe(api: Api) -> Json | None:
     return {
         **config.describe(installation.config),
         "kind": "daemon_set",
-        "config_map": installation.config_map["metadata"]["name"],
+        "config_map": dig(installation.config_map, "metadata", "name"),
         "config_text": installation.config_text,
         "unsupported": _obstacle(installation),
         "split": split,
         "split_since": dig(second, "metadata", "creationTimestamp"),
         "split_overwritten": bool(second) and not is_restricted(daemon_set) and installation.mode != split,
-        "owner": _owner(daemon_set) or _owner(installation.config_map),
+        "owner": _owner(daemon_set) or (_owner(installation.config_map) if installation.config_map else None),
         "version": versions.plain(daemon_set["spec"]["template"]["spec"]["containers"][0]["image"].partition("@")[0].rpartition(":")[2]),
         "selector": dig(daemon_set, "spec", "selector", "matchLabels", default={}),
         "digest": hashlib.sha256(json.dumps(installation.config, sort_keys=True, default=str).encode()).hexdigest()[:12],
@@ -213,8 +239,9 @@ def second_daemon_set(api: Api, installation: Installation, mode: str) -> Json:
         PROXY_LABEL: mode
     }
     template["spec"]["affinity"] = restricted(affinity, {"operator": "In", "values": [mode]})
-    for volume in template["spec"]["volumes"]:
-        if dig(volume, "configMap", "name") == installation.config_map["metadata"]["name"]:
+    template["spec"]["containers"] = installation.containers_for(mode, config.needs_liberal_tcp(nodes.kernels(api)))
+    for volume in template["spec"].get("volumes") or []:
+        if installation.config_map and dig(volume, "configMap", "name") == installation.config_map["metadata"]["name"]:
             volume["configMap"]["name"] = second_name(mode)
     # A LimitRange may refuse such small requests, and then supplies its own.
     template = _first_admitted(api, second_name(mode), [_with_requests(template), template])
@@ -224,7 +251,7 @@ def second_daemon_set(api: Api, installation: Installation, mode: str) -> Json:
 
 def _obstacle(installation: Installation) -> str | None:
     try:
-        config.to_mode(installation.config_text, "nftables", liberal_tcp=True)
+        installation.config_text_for("nftables", liberal_tcp=True)
     except Refusal as refusal:
         return refusal.evidence
     return None

@@ -8,7 +8,7 @@ from ...model.edits import Edit
 from ...model.reading import Reading
 from ...model.target import Target
 from ...model.work import Change
-from . import checks, config, daemon_sets, host_files
+from . import checks, config, daemon_sets, flags, host_files
 from .steps import FORWARDING
 
 
@@ -34,6 +34,9 @@ def of_switch(target: Target, change: Change) -> list[str]:
 
 
 @functools.lru_cache(maxsize=8)
-def _of_config(config_map: str, text: str, mode: str, liberal_tcp: bool) -> str:
+def _of_config(config_map: str | None, text: str, mode: str, liberal_tcp: bool) -> str:
+    if not config_map:
+        name = f"DaemonSet kube-system/{daemon_sets.ORIGINAL}, as {daemon_sets.second_name(mode)} until finalize"
+        return Edit(name, text.encode(), flags.shown(flags.in_container({"args": text.split()}, mode, liberal_tcp)).encode()).diff()
     name = f"ConfigMap kube-system/{config_map}, as {daemon_sets.second_name(mode)} until finalize"
     return Edit(name, text.encode(), config.to_mode(text, mode, liberal_tcp).encode()).diff()

@@ -6,10 +6,13 @@ findings:
     fix: >-
       None. Cilium's kubeProxyReplacement and kube-router's --run-service-proxy have their own data paths, which this deprecation does
       not touch.
+  kube_proxy.calico_needs_proxy:
+    severity: warning
+    fix: Felix has no API while its node has no kube-proxy. Give it the server's address in the ConfigMap kubernetes-services-endpoint.
   kube_proxy.cni_unsupported:
     severity: blocker
     waivable: true
-    fix: Calico has to follow kube-proxy node by node, which needs nftablesMode Auto. Set that, or refit_kube_proxy_mode=iptables.
+    fix: Felix and kube-proxy have to use the same one of iptables and nftables. The report gives the steps for your kind of install.
   kube_proxy.firewall:
     severity: warning
     fix: Service traffic is forwarded in nftables mode, which adds no accept rules. Allow forwarding to and from the Pod range.

@@ -7,6 +7,7 @@ The end of a sync is logged from verbosity 2, which the config therefore has for
 import contextlib
 import json
 import re
+from collections.abc import Callable
 
 from ....module_utils.errors import Refusal
 from ...api import objects
@@ -30,9 +31,9 @@ def raise_verbosity(api: Api, installation: Installation) -> None:
         data = {installation.config_key: config.with_verbosity(text, _VERBOSITY)}
         return {"metadata": {"annotations": {ANNOTATION: json.dumps(earlier)}}, "data": data}
 
-    # A section that cannot be edited safely leaves the log as it is.
+    # A section that cannot be edited safely leaves the log as it is. So do flags, since putting them back would restart every Pod.
     with contextlib.suppress(Refusal):
-        api.modify(f"{CONFIG_MAPS}/{installation.config_map['metadata']['name']}", patch)
+        _modify_config_map(api, installation, patch)
 
 
 def restore_verbosity(api: Api, installation: Installation) -> None:
@@ -42,7 +43,12 @@ def restore_verbosity(api: Api, installation: Installation) -> None:
         text = config.with_verbosity(config_map["data"][installation.config_key], json.loads(earlier))
         return {"metadata": {"annotations": {ANNOTATION: None}}, "data": {installation.config_key: text}}
 
-    api.modify(f"{CONFIG_MAPS}/{installation.config_map['metadata']['name']}", patch)
+    _modify_config_map(api, installation, patch)
+
+
+def _modify_config_map(api: Api, installation: Installation, patch: Callable[[Json], Json | None]) -> None:
+    if installation.config_map:
+        api.modify(f"{CONFIG_MAPS}/{installation.config_map['metadata']['name']}", patch)
 
 
 def not_synced(api: Api, pod: Json, mode: str) -> str | None:

@@ -9,9 +9,9 @@ from ....module_utils.errors import Refusal
 from ....module_utils.units import flag
 from ...formats.yaml_text import Document
 from ...model.edits import Edit, decode, text_edit
-from ...model.nested import Json, dig, strings
+from ...model.nested import Json, dig
 from ...model.reading import Reading
-from . import config
+from . import config, flags
 
 _MODE_FLAG = re.compile(
     r"""(?m)^(?![ \t]*[#;])(?P<before>.*?)(?P<quote>["']?)--proxy-mode[= ](?P<mode>\w+)(?P<closing>["']?)(?P<after>.*)"""
@@ -35,37 +35,30 @@ def edits(reading: Reading, mode: str, liberal_tcp: bool) -> list[Edit]:
     # With --config, kube-proxy discards its other flags.
     if path := _config_path(reading):
         return text_edit(path, reading.files[path], config.to_mode(decode(path, reading.files[path]), mode, liberal_tcp))
-    settings = _settings(reading)
-    if (old := config.mode_of(settings)) == mode:
+    words = _command(reading)
+    if (old := config.mode_of(flags.settings(words))) == mode:
         return []
-    flags = [f"--proxy-mode={mode}"]
-    if mode == "nftables" and not settings["nodePortAddresses"]:
-        flags.append(f"--nodeport-addresses={','.join(config.ALL_ADDRESSES)}")
-    if mode == "nftables" and liberal_tcp:
-        flags.append("--conntrack-tcp-be-liberal")
-    if mode == "iptables":
-        flags.append("--iptables-localhost-nodeports=false")
-    shown = (f"--proxy-mode={old}\n", "".join(f"{text}\n" for text in flags))
+    added = flags.for_mode(words, mode, liberal_tcp)
+    shown = (f"--proxy-mode={old}\n", "".join(f"{text}\n" for text in added))
     planned = []
     for path in reading.facts["proxy"]["own_installation"]["command_files"]:
         before = decode(path, reading.files[path])
-        after = _MODE_FLAG.sub(lambda line: _with_flags(line, flags), before)
-        after = re.sub(r"--(?:ipvs|iptables)-((?:min-)?sync-period)", rf"--{'ipvs' if mode == 'ipvs' else 'iptables'}-\1", after)
+        after = _MODE_FLAG.sub(lambda line: _with_flags(line, added), flags.with_values(before, added, mode))
         # Other flags on the line can hold credentials.
         if after != before:
             planned.append(Edit(path, reading.files[path], after.encode(), shown=shown))
-    if not any(flags[0].encode() in (edit.after or b"") for edit in planned):
+    if not any(added[0].encode() in (edit.after or b"") for edit in planned):
         raise Refusal("kube_proxy.installation_unsupported", "kube-proxy has neither --config nor a plain --proxy-mode=MODE")
     return planned
 
 
-def _with_flags(line: re.Match[str], flags: list[str]) -> str:
+def _with_flags(line: re.Match[str], added: list[str]) -> str:
     before, quote, _mode, closing, after = line.groups()
     if re.fullmatch(r"\s*- +", before) and re.fullmatch(r"\s*(#.*)?", after):
-        return ("\r\n" if after.endswith("\r") else "\n").join(f"{before}{quote}{text}{closing}" for text in flags) + after
+        return ("\r\n" if after.endswith("\r") else "\n").join(f"{before}{quote}{text}{closing}" for text in added) + after
     if re.search(r"[\[,]\s*$", before) or (not before.strip() and quote):
-        return before + ", ".join(f'"{text}"' for text in flags) + after
-    return before + quote + " ".join(flags) + closing + after
+        return before + ", ".join(f'"{text}"' for text in added) + after
+    return before + quote + " ".join(added) + closing + after
 
 
 def _settings(reading: Reading) -> Json:
@@ -74,13 +67,11 @@ def _settings(reading: Reading) -> Json:
         if not isinstance(data, dict):
             raise Refusal("file.unreadable", f"{path} is missing or is no KubeProxyConfiguration")
         return data
-    command = reading.facts["proxy"]["own_installation"].get("flags") or _container_command(reading)[0]
-    return {
-        "mode": flag(command, "--proxy-mode"),
-        "metricsBindAddress": flag(command, "--metrics-bind-address"),
-        "nodePortAddresses": flag(command, "--nodeport-addresses"),
-        "ipvs": {"scheduler": flag(command, "--ipvs-scheduler"), "excludeCIDRs": strings(flag(command, "--ipvs-exclude-cidrs"))},
-    }
+    return flags.settings(_command(reading))
+
+
+def _command(reading: Reading) -> list[str]:
+    return reading.facts["proxy"]["own_installation"].get("flags") or _container_command(reading)[0]
 
 
 def _config_path(reading: Reading) -> str | None:
@@ -107,4 +98,4 @@ def _container_command(reading: Reading) -> tuple[list[str], dict[str, str]]:
     container: Json = next((item for item in pod.get("containers") or [] if "kube-proxy" in str(item.get("image"))), {})
     volumes = {volume.get("name"): dig(volume, "hostPath", "path") for volume in pod.get("volumes") or []}
     mounts = {mount["mountPath"].rstrip("/"): volumes.get(mount.get("name")) for mount in container.get("volumeMounts") or []}
-    return " ".join(strings([container.get("command"), container.get("args")])).split(), {key: path for key, path in mounts.items() if path}
+    return flags.words_of(container), {key: path for key, path in mounts.items() if path}

@@ -9,7 +9,7 @@ from ...api.client import Api
 from ...api.objects import PROXY_LABEL
 from ...formats.yaml_text import Document
 from ...model.nested import Json, dig
-from . import config, daemon_sets, first_sync
+from . import config, daemon_sets, first_sync, flags
 from .daemon_sets import CONFIG_MAPS, DAEMON_SETS, HANDOVER_LABEL, ORIGINAL, PODS, Installation
 from .handover import Handover
 
@@ -21,16 +21,15 @@ def merge(api: Api, timeout: int, check_mode: bool, batch_size: int = 1) -> bool
         return False
     if undo_unused_split(api, timeout, check_mode):
         return True
-    mode, text = record["mode"], None
+    mode, update = record["mode"], None
     if installation.mode != mode:
         _require_all_switched(api, mode)
-        text = _agreed_config(api, installation, mode)
+        update = _agreed_config(api, installation, mode) if installation.config_map else _agreed_flags(api, installation, mode)
     if check_mode:
         return True
-    if text:
-        api.modify(
-            f"{CONFIG_MAPS}/{installation.config_map['metadata']['name']}", lambda _current: {"data": {installation.config_key: text}}
-        )
+    if update:
+        path, patch = update
+        api.modify(path, lambda _current: patch)
     handover = Handover(api, installation, mode, batch_size, timeout)
     _take_from_second(api, installation, handover)
     api.modify(f"{DAEMON_SETS}/{ORIGINAL}", lambda current: _unrestriction(current, record))
@@ -62,17 +61,24 @@ def _overwritten_split(api: Api, installation: Installation) -> Json | None:
     )
 
 
-def _agreed_config(api: Api, installation: Installation, mode: str) -> str:
-    name = daemon_sets.second_name(mode)
+def _agreed_config(api: Api, installation: Installation, mode: str) -> tuple[str, Json]:
+    """Returns the object that holds the original's mode, and the patch that gives it the second's."""
+    name, own_name = daemon_sets.second_name(mode), dig(installation.config_map, "metadata", "name")
     text: str = api.get(f"{CONFIG_MAPS}/{name}")["data"][installation.config_key]
     if Document(name, text).data not in [
         Document(name, config.to_mode(installation.config_text, mode, liberal)).data for liberal in (False, True)
     ]:
-        raise Refusal(
-            "finalize.config_differs",
-            f"the ConfigMaps {installation.config_map['metadata']['name']} and {name} differ in more than the mode",
-        )
-    return text
+        raise Refusal("finalize.config_differs", f"the ConfigMaps {own_name} and {name} differ in more than the mode")
+    return f"{CONFIG_MAPS}/{own_name}", {"data": {installation.config_key: text}}
+
+
+def _agreed_flags(api: Api, installation: Installation, mode: str) -> tuple[str, Json]:
+    name = daemon_sets.second_name(mode)
+    running = list(map(flags.words_of, daemon_sets.containers_of(api.get(f"{DAEMON_SETS}/{name}"))))
+    for containers in (installation.containers_for(mode, liberal) for liberal in (False, True)):
+        if list(map(flags.words_of, containers)) == running:
+            return f"{DAEMON_SETS}/{ORIGINAL}", {"spec": {"template": {"spec": {"containers": containers}}}}
+    raise Refusal("finalize.config_differs", f"the flags of the DaemonSets {ORIGINAL} and {name} differ in more than the mode")
 
 
 def _require_all_switched(api: Api, mode: str) -> None:

@@ -1,5 +1,6 @@
 """kube-proxy off IPVS."""
 
+import json
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
 from typing import Any
@@ -19,7 +20,18 @@ from ...model.target import Target
 from ...model.work import Action, Change, Disruption, NodeWork
 from ..protocol import Migration, Remedy
 from ..steps import Job, Slot, Step
-from . import checks, choice, config, daemon_sets, diffs, dry_runs, host_files, merge, origins, steps, surroundings
+from . import calico, checks, choice, config, daemon_sets, diffs, dry_runs, host_files, merge, origins, steps, surroundings
+
+_FOR_KUBESPRAY = {
+    "nftables": [
+        "# Kubespray refuses that mode before 2.28. It cannot carry nftables.masqueradeAll or conntrack.tcpBeLiberal.",
+        "# Leave the next line out if you set it already. Empty, it would mean the primary address alone.",
+        f"kube_proxy_nodeport_addresses: {json.dumps(config.ALL_ADDRESSES)}",
+        "# With Calico, from Kubespray 2.29 on. Its default, Disabled, would put Felix on iptables.",
+        "calico_nftable_mode: Enabled",
+    ],
+    "iptables": ["# Kubespray cannot carry iptables.localhostNodePorts, so its next upgrade opens NodePorts on 127.0.0.1."],
+}
 
 
 class KubeProxy(Migration):
@@ -52,8 +64,8 @@ class KubeProxy(Migration):
         self, cluster: Json, settings: Settings, decision: Any, action: Action, changes: list[Change]
     ) -> Iterator[Finding]:
         yield from checks.cluster_findings(cluster, settings, decision, action == "migrate" and bool(changes))
-        if any(change.goal == "nftables" for change in changes):
-            yield from choice.against_nftables_in(cluster)
+        for mode in sorted({str(change.goal) for change in changes}):
+            yield from decision.against.get(mode, [])
 
     def current(self, target: Target) -> str | None:
         mode = checks.mode(target)
@@ -71,7 +83,8 @@ class KubeProxy(Migration):
     def change(self, target: Target, action: Action, change: Change) -> Change:
         installation = checks.installation(target)
         floor = origins.new_floor(target, action, change)
-        details = steps.Details(installation.get("kind"), installation.get("metrics_port"), floor)
+        felix = calico.on_node(target.cluster, target.name)
+        details = steps.Details(installation.get("kind"), installation.get("metrics_port"), floor, bool(felix and felix.mode == "Auto"))
         return replace(change, origin=floor or change.origin, details=details, leaving_pods=tuple(daemon_sets.RESIDENT_IDS))
 
     def node_edits(self, facts: HostFacts) -> Any:
@@ -129,4 +142,4 @@ class KubeProxy(Migration):
         kubeadm = ["---", "apiVersion: kubeproxy.config.k8s.io/v1alpha1", "kind: KubeProxyConfiguration", f"mode: {wanted}"]
         if wanted == "nftables":
             kubeadm.append("# Also copy nodePortAddresses, nftables and conntrack from the ConfigMap kube-proxy.")
-        return Remedy([f"kube_proxy_mode: {wanted}"], kubeadm)
+        return Remedy([f"kube_proxy_mode: {wanted}", *_FOR_KUBESPRAY.get(wanted, [])], kubeadm)

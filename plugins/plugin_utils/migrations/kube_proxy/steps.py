@@ -28,6 +28,8 @@ class Details:
     metrics_port: int | None
     # The mode that the journal has yet to note as the end of a rollback.
     floor: str | None = None
+    # Whether Calico's Felix changes its own mode after kube-proxy's.
+    felix_follows: bool = False
 
 
 def for_slot(slot: Slot, job: Job) -> list[Step]:
@@ -50,7 +52,8 @@ def for_slot(slot: Slot, job: Job) -> list[Step]:
     if slot == Slot.VERIFY:
         arguments = {"run": work.run, "mode": job.goal, "api": endpoints.api_probe(job.api), "metrics_port": details.metrics_port}
         compare = Operation(_COMPARE, "proxy_compare", {**arguments, "without": [], "timeout": timeout})
-        return [compare, Call(_COMPARE, partial(_compare_again, compare))]
+        felix = Operation("Wait until Calico has followed", "felix_wait", {"mode": job.goal, "timeout": timeout})
+        return [*([felix] if details.felix_follows else []), compare, Call(_COMPARE, partial(_compare_again, compare))]
     return []
 
 

@@ -7,12 +7,11 @@ from ...api import objects
 from ...api.errors import ApiError
 from ...api.reads import Reads
 from ...model.nested import Json, dig
-from . import daemon_sets
+from . import calico_objects, daemon_sets
 from .services import node_ports_of
 
 _POD_MONITORS = "/apis/monitoring.coreos.com/v1/podmonitors"
-_FELIX = "/apis/crd.projectcalico.org/v1/felixconfigurations/default"
-OPTIONAL_KINDS = ("podmonitors", "felixconfigurations")
+OPTIONAL_KINDS = ("podmonitors", calico_objects.KIND)
 
 
 def selects_the_old_pods(service: Json, proxy: Json | None) -> bool:
@@ -28,12 +27,6 @@ def pod_monitors(reads: Reads, proxy: Json | None) -> list[str]:
             if _needs(dig(item, "spec", "selector", "matchLabels", default={}), proxy)
         ]
     return []
-
-
-def calico_nftables_mode(reads: Reads) -> str | None:
-    with _optional_kind(reads, "felixconfigurations"):
-        return str(dig(reads.api.get(_FELIX), "spec", "nftablesMode", default="unset"))
-    return None
 
 
 @contextlib.contextmanager
@@ -67,5 +60,5 @@ def describe(reads: Reads, services: list[Json]) -> Json:
         "node_ports": node_ports_of(services),
         "service_addresses": sorted(one_of_each_family.values()),
         "proxy_monitors": pod_monitors(reads, proxy) + monitors,
-        "calico_nftables_mode": calico_nftables_mode(reads),
+        "calico": calico_objects.describe(reads),
     }

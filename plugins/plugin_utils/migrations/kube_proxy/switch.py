@@ -46,8 +46,9 @@ def switch(api: Api, node: str, mode: str, timeout: int, check_mode: bool, clean
 def add_second(api: Api, installation: Installation, mode: str) -> None:
     """Keeps the original DaemonSet off the switched nodes, and adds one for them."""
     _restrict(api, mode)
-    data = {**installation.config_map["data"], installation.config_key: _config_for(api, installation, mode)}
-    api.create(CONFIG_MAPS, {"metadata": {"name": daemon_sets.second_name(mode), "labels": {PROXY_LABEL: mode}}, "data": data})
+    if installation.config_map:
+        data = {**installation.config_map["data"], installation.config_key: _config_for(api, installation, mode)}
+        api.create(CONFIG_MAPS, {"metadata": {"name": daemon_sets.second_name(mode), "labels": {PROXY_LABEL: mode}}, "data": data})
     api.create(DAEMON_SETS, daemon_sets.second_daemon_set(api, installation, mode))
 
 
@@ -83,7 +84,7 @@ def _needs_requests(api: Api, daemon_set: Json) -> bool:
 
 
 def _config_for(api: Api, installation: Installation, mode: str) -> str:
-    return config.to_mode(installation.config_text, mode, config.needs_liberal_tcp(nodes.kernels(api)))
+    return installation.config_text_for(mode, config.needs_liberal_tcp(nodes.kernels(api)))
 
 
 def _restrict(api: Api, mode: str | None) -> None:
