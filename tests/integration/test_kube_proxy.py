@@ -185,3 +185,24 @@ def test_every_node_port_is_read_from_the_short_rows(cluster, api):
     cluster.add(collection, {"metadata": {"name": "alias"}, "spec": {"type": "ExternalName", "externalName": "example.org"}})
     assert {31000, 31001} <= set(services.node_ports(api))
     assert services.node_ports(api) == services.node_ports_of(api.items("/api/v1/services"))
+
+
+def test_a_daemon_set_with_flags_is_switched_and_merged(api, installation):
+    path, words = f"{DAEMON_SETS}/{ORIGINAL}", ["kube-proxy", "--cluster-cidr=10.8.0.0/16", "--proxy-mode=ipvs"]
+    containers = daemon_sets.containers_of(installation.daemon_set)
+    api.request("PATCH", path, {"spec": {"template": {"spec": {"containers": [{**containers[0], "command": words}]}}}})
+    try:
+        assert (daemon_sets.describe(api)["mode"], daemon_sets.describe(api)["unsupported"]) == ("ipvs", None)
+        assert "+--proxy-mode=nftables" in switch.switch(api, "a", "nftables", 120, check_mode=True)["diff"]["prepared"]
+        for name in "ab":
+            move(api, name, "nftables")
+            runs(api, name, SECOND)
+        wanted = [*words[:2], "--proxy-mode=nftables", "--nodeport-addresses=0.0.0.0/0,::/0"]
+        assert [daemon_sets.containers_of(api.get(f"{DAEMON_SETS}/{name}"))[0]["command"] for name in (ORIGINAL, SECOND)] == [words, wanted]
+        with mock.patch.object(first_sync, "not_synced", return_value=None):
+            assert merge.merge(api, 120, check_mode=False)
+        runs(api, "a", ORIGINAL)
+        assert [pod["spec"]["containers"][0]["command"] for pod in workloads.pods_on(api, "a")] == [wanted]
+        assert (daemon_sets.describe(api)["split"], api.find(f"{DAEMON_SETS}/{SECOND}")) == (None, None)
+    finally:
+        api.request("PATCH", path, {"spec": {"template": {"spec": {"containers": containers}}}})

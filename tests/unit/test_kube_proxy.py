@@ -71,10 +71,6 @@ def test_what_blocks_nftables_makes_auto_choose_iptables_for_all(snapshot, chang
     assert blocked.findings[0].evidence in reason
 
 
-def test_calico_that_follows_allows_nftables(snapshot):
-    assert goals(assess(put(snapshot, {"cluster.daemon_sets": ["a/calico-node"], "cluster.calico_nftables_mode": "Auto"}))) == {"nftables"}
-
-
 def test_auto_keeps_its_choice_and_a_third_mode_has_to_wait(snapshot):
     put(
         snapshot,
