@@ -154,7 +154,7 @@ def test_a_units_own_path_gets_the_new_shim_first(case):
     assert unit.drop_in(image.host, None, from_tarball=True) == text
     image.write("/etc/systemd/system/containerd.service.d/env.conf", "[Service]\nEnvironmentFile=/etc/runtime.env\n")
     image.write("/etc/runtime.env", "PATH=/srv/cluster/runtime\n")
-    with pytest.raises(Refusal, match="the PATH in /etc/runtime.env"):
+    with pytest.raises(Refusal, match=r"the PATH in /etc/runtime\.env"):
         unit.drop_in(image.host, None, from_tarball=True)
 
 
