@@ -23,6 +23,8 @@ SCENARIO_LAB = $(IN_COPY) REFIT_LAB_SCENARIO=$(NAME) python -m lab run
 # The scenario `upgrade` starts with the last release, 0.1.0. Nothing else needs git's history.
 RELEASE_COMMIT := cde44ff
 export REFIT_RELEASE := $(REFIT_CACHE)/refit-k8s-$(RELEASE_COMMIT)
+# The last that reaches Python 3.6.
+export REFIT_OLD_CORE := $(REFIT_CACHE)/ansible-core-2.16
 OTHER_SCENARIOS := $(filter-out default,$(patsubst molecule/%/molecule.yml,%,$(wildcard molecule/*/molecule.yml)))
 
 ifndef SIDE_BY_SIDE
@@ -46,7 +48,7 @@ bench: collection
 binaries: collection
 	$(LAB) run pytest tests/binaries
 
-scenario: collection $(if $(filter upgrade,$(NAME)),$(REFIT_RELEASE)/ready)
+scenario: collection $(if $(filter upgrade,$(NAME)),$(REFIT_RELEASE)/ready) $(if $(filter el,$(NAME)),$(REFIT_OLD_CORE)/ready)
 	$(SCENARIO_LAB) molecule --base-config molecule/shared/config.yml test --scenario-name $(NAME)
 
 demo: collection
@@ -111,10 +113,12 @@ docs: $(VENV)/ready
 	$(VENV)/bin/python -m tools.variables_page > docs/variables.md
 
 # The integration tests under ansible-core 2.16, with modules on Python 3.6.
-OLD_CORE := $(REFIT_CACHE)/ansible-core-2.16
-oldest: collection
-	test -d $(OLD_CORE) || pip install --quiet --target $(OLD_CORE) --no-deps 'ansible-core==2.16.*' 'resolvelib<1.1'
-	$(IN_COPY) PATH=$(OLD_CORE)/bin:$$PATH PYTHONPATH=$(OLD_CORE):$$PYTHONPATH pytest tests/integration
+oldest: collection $(REFIT_OLD_CORE)/ready
+	$(IN_COPY) PATH=$(REFIT_OLD_CORE)/bin:$$PATH PYTHONPATH=$(REFIT_OLD_CORE):$$PYTHONPATH pytest tests/integration
+
+$(REFIT_OLD_CORE)/ready: | $(VENV)/ready
+	$(VENV)/bin/pip install --quiet --upgrade --target $(@D) --no-deps 'ansible-core==2.16.*' 'resolvelib<1.1'
+	@touch $@
 
 # The same under the newest ansible-core, which needs a newer Python than the other tests do.
 NEW_CORE := $(REFIT_CACHE)/ansible-core-newest

@@ -28,23 +28,26 @@ def build() -> None:
 
 
 def _build(work: Path, result: Path) -> None:
+    run("ssh-keygen", "-q", "-t", "ed25519", "-N", "", "-C", "lab", "-f", result / "ssh-key")
+    root = make_root(work, result / "ssh-key.pub")
+    make_disk(root, result / "disk.raw")
+    _install_grub(root, result / "disk.raw")
+
+
+def make_root(work: Path, public_key: Path, *more_packages: str) -> Path:
     root = work / "root"
-    _install_system(root)
-    _configure(root, result)
-    _import_container_images(root)
-    _make_disk(root, result / "disk.raw")
-
-
-def _install_system(root: Path) -> None:
     progress("image 1/3: installing Debian 12")
     run(
-        "mmdebstrap", "--variant=minbase", "--include=" + ",".join(_PACKAGES), f"--keyring=/{debian.KEYRING}",
+        "mmdebstrap", "--variant=minbase", "--include=" + ",".join([*_PACKAGES, *more_packages]), f"--keyring=/{debian.KEYRING}",
         "--dpkgopt=path-exclude=/usr/share/doc/*", "--dpkgopt=path-exclude=/usr/share/locale/*",
         f'--essential-hook=cp -r "{SOURCE}/rootfs/etc/initramfs-tools" "$1/etc/"', "bookworm", root,
     )  # fmt: skip
+    _configure(root, public_key)
+    _import_container_images(root)
+    return root
 
 
-def _configure(root: Path, result: Path) -> None:
+def _configure(root: Path, public_key: Path) -> None:
     shutil.copytree(SOURCE / "rootfs", root, dirs_exist_ok=True, copy_function=shutil.copyfile)
     # copytree takes folder modes from the checkout, whose umask sudo and sshd may not accept.
     for path in [SOURCE / "rootfs", *(SOURCE / "rootfs").rglob("*")]:
@@ -60,10 +63,9 @@ def _configure(root: Path, result: Path) -> None:
         (root / f"etc/systemd/network/{machine.host}.network").write_text(
             f"[Match]\nMACAddress={machine.mac}\n\n[Network]\nAddress={machine.address}/24\nGateway={GATEWAY}\n{routes}"
         )
-    run("ssh-keygen", "-q", "-t", "ed25519", "-N", "", "-C", "lab", "-f", result / "ssh-key")
     run("chroot", root, "useradd", "--create-home", "--password=*", "lab")
     (root / "home/lab/.ssh").mkdir()
-    shutil.copy(result / "ssh-key.pub", root / "home/lab/.ssh/authorized_keys")
+    shutil.copy(public_key, root / "home/lab/.ssh/authorized_keys")
     run("chroot", root, "systemctl", "enable", "systemd-networkd", "kubelet", "fleet-node")
     run("chroot", root, "systemctl", "mask", *_UNUSED_UNITS)
 
@@ -74,12 +76,15 @@ def _import_container_images(root: Path) -> None:
     run("unshare", "--mount", "--net", "--pid", "--fork", "--kill-child", "chroot", root, "sh", "/lab/import-images.sh", timeout=600)
 
 
-def _make_disk(root: Path, disk: Path) -> None:
-    progress("image 3/3: installing GRUB")
+def make_disk(root: Path, disk: Path) -> None:
+    progress("image 3/3: making the disk")
     with open(disk, "wb") as raw:
         raw.truncate(8 << 30)
     run("sfdisk", disk, stdin=f"start={PARTITION_OFFSET // 512}, type=83, bootable\n")
     run("mke2fs", "-q", "-t", "ext4", "-b", "4096", "-E", f"offset={PARTITION_OFFSET}", "-d", root, disk, "8000M")
+
+
+def _install_grub(root: Path, disk: Path) -> None:
     console = run(
         *qemu.command(disk, "raw", 1024), "-no-reboot", "-serial", "stdio",
         "-kernel", next(root.glob("boot/vmlinuz-*")), "-initrd", next(root.glob("boot/initrd.img-*")),

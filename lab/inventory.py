@@ -2,7 +2,7 @@
 
 import yaml
 
-from . import image, releases
+from . import el_image, image, releases
 from .layout import state_dir
 from .scenario import MACHINES
 
@@ -30,5 +30,7 @@ def write() -> None:
         "refit_containerd_version": releases.version_of(releases.tarball_2()),
         "refit_waivers": {"containerd.unsupported_upgrade": "Debian has no other 2.x release to test with"},
     }
-    hosts: dict[str, object] = {machine.host: {} for machine in MACHINES}
+    hosts: dict[str, object] = {
+        machine.host: {"ansible_python_interpreter": el_image.PYTHON} if machine.kind == "el" else {} for machine in MACHINES
+    }
     (folder / "inventory.yml").write_text(yaml.safe_dump({"all": {"hosts": hosts, "vars": variables}}))

@@ -12,7 +12,7 @@ import sys
 import tempfile
 from pathlib import Path
 
-from . import balancer, debian, image, inventory, kernel, monitoring, releases, startup
+from . import balancer, debian, el_image, image, inventory, kernel, monitoring, releases, startup
 from .binaries import binary, newer_runc
 from .layout import CACHE
 from .process import LabError
@@ -59,6 +59,8 @@ def enter(command: list[str]) -> int:
     image.build()
     releases.build()
     monitoring.build()
+    if any(machine.kind == "el" for machine in MACHINES):
+        el_image.build()
     if any(machine.kind == "fleet" for machine in MACHINES):
         kernel.build()
     with tempfile.TemporaryDirectory(prefix="lab-", dir=CACHE) as folder:

@@ -34,7 +34,12 @@ def read(path: Path, has_kvm: bool) -> Cluster:
     if problem := _problem(platforms):
         raise LabError(f"{path}: {problem}")
     machines = tuple(
-        Machine(number, "qemu" if has_kvm else platform["kind"], str(platform.get("zone", "")), platform.get("control_plane", False))
+        Machine(
+            number,
+            "qemu" if has_kvm and platform["kind"] == "fleet" else platform["kind"],
+            str(platform.get("zone", "")),
+            platform.get("control_plane", False),
+        )
         for number, platform in enumerate(platforms, 1)
     )
     return Cluster(machines, platforms[0]["kubernetes"])
@@ -49,8 +54,8 @@ def _problem(platforms: list[dict[str, Any]]) -> str | None:
             return f"{host} has the key {unknown[0]}, which is none of {', '.join(_KEYS)}"
         if platform.get("name") != host:
             return f"node {number} has to be named {host}"
-        if platform.get("kind") not in ("fleet", "qemu"):
-            return f"the kind of {host} has to be fleet or qemu"
+        if platform.get("kind") not in ("fleet", "qemu", "el"):
+            return f"the kind of {host} has to be fleet, qemu or el"
         # The lab's kubeadm config has the API version v1beta4.
         if not re.fullmatch(r"1\.(3[1-9]|[4-9]\d)\.\d+", str(platform.get("kubernetes"))):
             return f"the kubernetes of {host} has to be a full version from 1.31.0 on"

@@ -8,7 +8,7 @@ from concurrent.futures import ThreadPoolExecutor
 
 import yaml
 
-from . import balancer, control_plane, fleet, image, process, qemu, registry
+from . import balancer, control_plane, el_image, fleet, image, process, qemu, registry
 from .binaries import binary
 from .cluster import call_web, get, is_ready, kubectl, power_on, ssh, ssh_until_done
 from .layout import GATEWAY, SOURCE, Machine, state_dir
@@ -49,7 +49,8 @@ def down() -> None:
 
 def _create(machine: Machine) -> None:
     create = fleet.create if machine.kind == "fleet" else qemu.create
-    process.define(state_dir(), machine.host, *create(machine, image.FOLDER / "disk.raw"))
+    folder = el_image.FOLDER if machine.kind == "el" else image.FOLDER
+    process.define(state_dir(), machine.host, *create(machine, folder / "disk.raw"))
     run("ip", "link", "set", machine.host, "master", _BRIDGE, "up")
 
 

@@ -32,7 +32,7 @@ def test_a_scenario_states_its_nodes_and_its_kubernetes(read):
 
 @pytest.mark.parametrize("path", SCENARIOS, ids=lambda path: path.parent.name)
 def test_with_kvm_no_scenario_needs_the_fleets_kernel(path):
-    assert {machine.kind for machine in scenario.read(path, has_kvm=True).machines} == {"qemu"}
+    assert {machine.kind for machine in scenario.read(path, has_kvm=True).machines} <= {"qemu", "el"}
 
 
 def test_without_kvm_only_the_scenarios_that_test_grub_have_qemu_guests():
@@ -47,7 +47,7 @@ def test_without_kvm_only_the_scenarios_that_test_grub_have_qemu_guests():
         ([], "from 1 to 9 nodes"),
         ([node(number) for number in range(1, 11)], "from 1 to 9 nodes"),
         ([node(2)], "node 1 has to be named vm1"),
-        ([node(1, kind="uml")], "the kind of vm1 has to be fleet or qemu"),
+        ([node(1, kind="uml")], "the kind of vm1 has to be fleet, qemu or el"),
         ([node(1, zones="a")], "vm1 has the key zones"),
         ([node(1, kubernetes=1.34)], "a full version"),
         ([node(1, kubernetes="1.30.3")], "from 1.31.0 on"),

@@ -1,0 +1,5 @@
+---
+# The second node only takes the evicted Pods.
+platforms:
+  - {name: vm1, kind: el, kubernetes: 1.34.3}
+  - {name: vm2, kind: fleet, kubernetes: 1.34.3}

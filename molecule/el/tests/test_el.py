@@ -1,0 +1,60 @@
+"""A RHEL-style node, under ansible-core 2.16: BLS with $kernelopts, dnf with a version lock, enforcing SELinux, firewalld and Python 3.6."""
+
+import os
+
+from lab import cluster, el_image
+from lab.demo import observe
+from lab.process import wait_until
+from lab.scenario import MACHINES
+from tests import nodes
+from tests.playbooks import Run
+
+NODE = MACHINES[0]
+CORE = os.environ["REFIT_OLD_CORE"]
+TRIAL_ENTRY = "/boot/loader/entries/refit-trial.conf"
+
+
+def play(playbook, **variables):
+    environment = {"PATH": f"{CORE}/bin:{os.environ['PATH']}", "PYTHONPATH": f"{CORE}:{os.environ['PYTHONPATH']}"}
+    return Run(f"refit.k8s.{playbook}", "--limit", NODE.host, env=environment, containerd_source="package", **variables)
+
+
+def boot_files():
+    return cluster.ssh(NODE, "cat /boot/loader/entries/* /etc/default/grub; grep -v '^#' /boot/grub2/grubenv")
+
+
+def test_the_node_is_what_it_should_be_and_assess_sees_that():
+    seen = cluster.ssh(NODE, f"getenforce; firewall-cmd --state; {el_image.PYTHON} -V; dnf -q versionlock list").split()
+    assert (seen[:2], seen[3][:4], seen[-1][:19]) == (["Enforcing", "running"], "3.6.", "containerd-0:1.6.20")
+    nodes.remember("boot", boot_files())
+    run = play("assess").succeeds()
+    assert run.findings("blocker") == []
+    warnings = {name for name, _subject in run.findings("warning")}
+    assert "kube_proxy.firewall" in warnings and "cgroup.no_trial_boot" not in warnings
+
+
+def test_an_unbootable_trial_entry_comes_back_on_v1():
+    # Makes the trial entry unbootable between refit's write and the reboot.
+    spoil = f"sed -i 's,root=[^ ]*,root=/dev/missing rootdelay=1,' {TRIAL_ENTRY}"
+    unit = f'[Service]\nType=oneshot\nRemainAfterExit=yes\nExecStart=true\nExecStop=sh -c "{spoil}"\n'
+    cluster.ssh(NODE, "cat >/run/systemd/system/spoil.service; systemctl daemon-reload; systemctl start spoil", stdin=unit)
+    result = nodes.failure(NODE, play("migrate", migrations="cgroup"))
+    assert (result["step"], result["state"]) == ("Check the cgroup hierarchy", "restored")
+    assert "/dev/missing does not exist" in cluster.console(NODE)
+    assert (observe(NODE)["cgroup"], nodes.is_in_service(NODE), boot_files()) == ("v1", True, nodes.recall("boot"))
+
+
+def test_all_four_are_migrated_and_each_new_file_has_the_policys_label():
+    play("migrate").succeeds()
+    wait_until("all four", lambda: observe(NODE) == nodes.migrated(), 120)
+    assert "unified_cgroup_hierarchy=1" in boot_files() and "hierarchy=0" not in boot_files() and "Trial" not in boot_files()
+    assert cluster.ssh(NODE, "rpm -q --qf '%{VERSION}' containerd") == nodes.migrated()["containerd"]
+    written = "/etc/containerd /etc/sysctl.d /etc/systemd/system/containerd.service.d /etc/default /boot/loader /var/lib/refit-static-pods"
+    assert cluster.ssh(NODE, f"restorecon -Rnv {written}") == ""
+    assert cluster.call_web(NODE)
+
+
+def test_a_rollback_installs_the_old_package_and_boots_v1():
+    play("rollback").succeeds()
+    wait_until("the old state", lambda: observe(NODE) == nodes.ORIGINAL, 300)
+    assert (cluster.ssh(NODE, "rpm -q --qf '%{VERSION}' containerd"), boot_files()) == ("1.6.20", nodes.recall("boot"))
