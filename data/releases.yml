@@ -25,6 +25,8 @@ containerd:
     "2.3": ["2.4"]
   # The release of each line that a path goes through.
   stops: ["1.6.39", "1.7.36", "2.0.13", "2.1.9", "2.2.9", "2.3.7"]
+  # Upstream has published no static build of these.
+  only_dynamic: ["1.6.39"]
   # These fail to load CRI when registry.mirrors is set.
   broken_with_mirrors: ["2.2.0", "2.2.1"]
   # The oldest glibc that the dynamic build runs on.

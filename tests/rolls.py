@@ -27,7 +27,7 @@ from tests.snapshots import settings_of
 
 SECRET = b"marker-5d1f"
 ORIGINAL = {"cgroup": "v1", "containerd": OLD_CONTAINERD, "driver": "cgroupfs", "kubelet": True, "static Pod": False, "kube-proxy": "ipvs"}
-MIGRATED = {"cgroup": "v2", "containerd": "2.3.4", "driver": "systemd", "kubelet": True, "static Pod": True, "kube-proxy": "nftables"}
+MIGRATED = {"cgroup": "v2", "containerd": "2.3.7", "driver": "systemd", "kubelet": True, "static Pod": True, "kube-proxy": "nftables"}
 _CHECKLIST = yaml.safe_load((Path(__file__).parents[1] / "roles/rollout/tasks/node.yml").read_text())
 BLOCKS = [[task["refit.k8s._node"]["task"] for task in block["block"] if "refit.k8s._node" in task] for block in _CHECKLIST]
 
@@ -45,7 +45,7 @@ class Site:
             "/api/v1/namespaces/kube-system/secrets", {"metadata": {"name": "agent"}, "data": {"token": base64.b64encode(SECRET).decode()}}
         )
         cluster.add("/api/v1/namespaces/kube-system/configmaps", {"metadata": {"name": "agent"}, "data": {"agent.conf": "interval=30"}})
-        tarball = folder / "releases" / "containerd-2.3.4-linux-amd64.tar.gz"
+        tarball = folder / "releases" / "containerd-2.3.7-linux-amd64.tar.gz"
         tarball.parent.mkdir()
         tarball.touch()
         Path(f"{tarball}.sha256sum").write_text(hashlib.sha256(b"").hexdigest())

@@ -135,7 +135,7 @@ MIGRATED = {
     "host.system.cgroup_mode": "v2",
     "host.kubelet.cgroup_driver": "systemd",
     "host.containerd.config.cgroup_driver": "systemd",
-    "host.containerd.running": {"version": "2.3.4", "cgroup_driver": "systemd"},
+    "host.containerd.running": {"version": "2.3.7", "cgroup_driver": "systemd"},
     "host.static_pods": [{"references": [], "sources": [], "converted": True, "namespace": "kube-system", "name": "agent"}],
     "host.proxy.mode": "nftables",
     "host.diffs": {"cgroup": [], "containerd": [], "static_pods": []},
@@ -147,7 +147,7 @@ MIGRATED = {
 def turn_of(run_id="first", minute=0, phases=("drain", "apply", "verify", "settle", "done"), **fields):
     """A turn that enters one of these phases each minute."""
     before = {"cgroup": "hybrid", "containerd": "1.7.24", "kube_proxy": "ipvs"}
-    goal = {"cgroup": "v2", "containerd": "2.3.4", "kube_proxy": "nftables"}
+    goal = {"cgroup": "v2", "containerd": "2.3.7", "kube_proxy": "nftables"}
     given = {"holder": f"ops@{run_id}", "action": "migrate", "host": "host-a", "migrations": ALL, "before": before, "goal": goal, **fields}
     turn = Turn(run_id, start=at(minute), **given)
     for offset, phase in enumerate(phases):
@@ -168,7 +168,7 @@ INTERRUPTED = {
     "node.progress": {
         **{"format": 1, "phase": "apply", "run": "first", "action": "migrate", "migrations": ALL, "drain": True, "origin": {}},
         "before": {"cgroup": "hybrid", "containerd": "1.7.24", "static_pods": None, "kube_proxy": "ipvs"},
-        "goal": {"cgroup": "v2", "containerd": "2.3.4", "static_pods": None, "kube_proxy": "nftables"},
+        "goal": {"cgroup": "v2", "containerd": "2.3.7", "static_pods": None, "kube_proxy": "nftables"},
     },
     "node.history": history_of(turn_of(phases=("drain", "apply"), waivers={"drain.bare_pod": "change 4711"}, approved_plan="the-plan")),
     "node.cordoned": True,

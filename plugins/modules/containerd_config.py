@@ -21,7 +21,7 @@ options:
     type: path
   target_version:
     description:
-      - The containerd version that will read the file, such as V(2.3.4).
+      - The containerd version that will read the file, such as V(2.3.7).
       - With this option the journal files the edit under the C(containerd) migration, and without it under C(cgroup).
     type: str
   config_version:
@@ -37,7 +37,7 @@ options:
 EXAMPLES = r"""
 - name: Prepare the config for containerd 2.3
   refit.k8s.containerd_config:
-    target_version: 2.3.4
+    target_version: 2.3.7
     cgroup_driver: systemd
 """
 

@@ -16,7 +16,7 @@ extends_documentation_fragment:
   - refit.k8s.common.journal
 options:
   version:
-    description: The full version, such as V(2.3.4). A release of 1.6 or 1.7 can be a stop on the way.
+    description: The full version, such as V(2.3.7). A release of 1.6 or 1.7 can be a stop on the way.
     type: str
     required: true
   state:
@@ -46,7 +46,7 @@ options:
 EXAMPLES = r"""
 - name: Stage containerd ahead of the window
   refit.k8s.containerd_install:
-    version: 2.3.4
+    version: 2.3.7
     state: staged
 """
 

@@ -24,7 +24,7 @@ options:
     description: The boot ID that the Node has to report.
     type: str
   runtime_version:
-    description: The runtime version that the Node has to report, such as V(2.3.4).
+    description: The runtime version that the Node has to report, such as V(2.3.7).
     type: str
   pods:
     description: Pods that have to be ready on the node, each as C(DaemonSet/NAMESPACE/NAME) or C(static/NAMESPACE/POD).

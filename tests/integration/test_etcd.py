@@ -1,3 +1,7 @@
+import functools
+import socket
+import ssl
+
 import pytest
 
 from lab import control_plane, process
@@ -45,3 +49,37 @@ def test_a_snapshot_is_private_verified_and_one_that_etcd_restores(first_member,
     path.write_bytes(path.read_bytes()[1:])
     with pytest.raises(RefitError, match="is no whole etcd snapshot"):
         etcd.take_snapshot(Host(), options, check_mode=False)
+
+
+def test_a_ca_without_key_usage_is_accepted_under_strict_defaults_and_another_ca_is_not(tmp_path, monkeypatch):
+    def strict_context(cafile):
+        """Returns the default of Python 3.13."""
+        context = default_context(cafile=cafile)
+        context.verify_flags |= ssl.VERIFY_X509_STRICT
+        return context
+
+    def certify(name, *more):
+        key = ("-newkey", "ec", "-pkeyopt", "ec_paramgen_curve:P-256", "-noenc", "-keyout", tmp_path / f"{name}.key")
+        process.run("openssl", "req", "-x509", *key, "-subj", f"/CN={name}", "-out", tmp_path / f"{name}.crt", *more)
+
+    default_context = ssl.create_default_context
+    monkeypatch.setattr(ssl, "create_default_context", strict_context)
+    certify("ca")
+    certify("other")
+    certify("member", "-CA", tmp_path / "ca.crt", "-CAkey", tmp_path / "ca.key", "-addext", "subjectAltName=IP:127.0.0.1")
+    client, peer = control_plane.free_ports(2)
+    url = f"https://127.0.0.1:{client}"
+    options = {"endpoint": url, "client_cert": None, "client_key": None, "spare": False}
+    wait = functools.partial(etcd.wait_until_healthy, Host())
+    try:
+        process.start(
+            tmp_path, "etcd", binary("etcd"), f"--data-dir={tmp_path}/data", f"--listen-peer-urls=http://127.0.0.1:{peer}",
+            f"--listen-client-urls={url}", f"--advertise-client-urls={url}", f"--cert-file={tmp_path}/member.crt", f"--key-file={tmp_path}/member.key",
+        )  # fmt: skip
+        wait({**options, "ca_cert": str(tmp_path / "ca.crt"), "timeout": 120})
+        with pytest.raises(RefitError, match="certificate verify failed"):
+            wait({**options, "ca_cert": str(tmp_path / "other.crt"), "timeout": 0})
+        with pytest.raises(ssl.SSLError, match="key usage"), socket.create_connection(("127.0.0.1", client)) as connection:
+            strict_context(tmp_path / "ca.crt").wrap_socket(connection, server_hostname="127.0.0.1")
+    finally:
+        process.stop(tmp_path)

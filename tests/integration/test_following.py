@@ -112,7 +112,7 @@ def test_the_record_tells_of_every_run_and_outlasts_finalize(site, on_site):
     record = on_site("refit.k8s.finalize", migrations="cgroup,containerd").succeeds().report["record"]
     assert not site.node.image.host.exists(staging.FOLDER)
     node = record["nodes"]["one"]
-    assert [(node[side]["cgroup"], node[side]["containerd"]) for side in ("before", "after")] == [("v1", "1.7.24"), ("v2", "2.3.4")]
+    assert [(node[side]["cgroup"], node[side]["containerd"]) for side in ("before", "after")] == [("v1", "1.7.24"), ("v2", "2.3.7")]
     assert ([turn["result"] for turn in node["turns"]], node["retries"]) == (["failed", "unfinished", "finished"], 2)
     assert record["runs"][0]["waivers"] == waivers
 

@@ -31,7 +31,7 @@ def steered(site):
 def with_another_release(site):
     """Returns the host variables that ask for it."""
     for release in list((site.folder / "releases").iterdir()):
-        release.with_name(release.name.replace("2.3.4", "2.3.1")).write_bytes(release.read_bytes())
+        release.with_name(release.name.replace("2.3.7", "2.3.1")).write_bytes(release.read_bytes())
     return {"refit_containerd_version": "2.3.1"}
 
 
@@ -105,7 +105,7 @@ def test_under_one_approval_the_canaries_stop_a_blocked_node_is_left_out_and_a_h
 
     run = approved(stop_after_canaries=True, batch_size="100%").succeeds()
     assert (run.report["run"]["outcome"], run.report["plan"]["batches"]) == ("stopped", [["one", "q"], ["p", "r"]])
-    assert [node.running["containerd"] for node in site.nodes] == ["2.3.4", "1.7.24", "2.3.1", "1.7.24"]
+    assert [node.running["containerd"] for node in site.nodes] == ["2.3.7", "1.7.24", "2.3.1", "1.7.24"]
 
     site.cluster.add_pod("bare", "p", owner=None)
     run = approved(leave_out=True).succeeds()

@@ -177,10 +177,11 @@ def test_the_served_versions_of_the_metrics_api_and_a_removed_api(cluster, look)
     assert found(report, "upgrade.api_removed") == []
 
     register("v1beta1", "metrics.k8s.io")
+    register("v1alpha1", "coordination.k8s.io")
     register("v1alpha2", "scheduling.k8s.io")
     report = report_of(look())
     assert found(report, "feature.metrics_api")[0]["evidence"] == "v1beta1 is served; v1, which exists from 1.37, is not registered"
-    assert subjects(report, "upgrade.api_removed") == ["APIService/v1alpha2.scheduling.k8s.io"]
+    assert subjects(report, "upgrade.api_removed") == ["APIService/v1alpha1.coordination.k8s.io", "APIService/v1alpha2.scheduling.k8s.io"]
 
 
 def test_flags_gates_and_versions_of_the_control_plane_and_kube_proxy(cluster, look):

@@ -12,7 +12,7 @@ def test_hosts_are_matched_by_boot_id_and_all_four_are_ready(snapshot):
     result = run(snapshot)
     assert result.nodes == {"a": dict.fromkeys(ALL, "ready"), "b": dict.fromkeys(ALL, "ready")}
     assert (ids(result), result.batches) == ([], [["a"], ["b"]])
-    assert result.work["host-a"].goal == {"cgroup": "v2", "containerd": "2.3.4", "static_pods": None, "kube_proxy": "nftables"}
+    assert result.work["host-a"].goal == {"cgroup": "v2", "containerd": "2.3.7", "static_pods": None, "kube_proxy": "nftables"}
 
 
 @pytest.mark.parametrize(
@@ -186,7 +186,7 @@ def test_the_host_with_the_nodes_boot_id_wins_over_its_clone(interrupted):
 
 
 def test_a_resumed_node_keeps_its_target(interrupted):
-    assert run(interrupted, containerd_version="2.0.11").work["host-a"].goal["containerd"] == "2.3.4"
+    assert run(interrupted, containerd_version="2.0.11").work["host-a"].goal["containerd"] == "2.3.7"
 
 
 @pytest.mark.parametrize(

@@ -10,6 +10,8 @@ from plugins.module_utils.errors import RefitError, Refusal
 from plugins.plugin_utils.migrations.containerd import artifacts, hops
 from tests.snapshots import ids, put, run
 
+STOPS = artifacts.published_stops("2.36")
+
 
 @pytest.mark.parametrize(
     ("version", "machine", "glibc", "name"),
@@ -83,22 +85,22 @@ def test_a_newer_runc_goes_where_it_is_found_first_and_no_package_has_one(image,
 @pytest.mark.parametrize(
     ("current", "target", "at_hand", "path"),
     [
-        ("1.6.20", "2.3.4", None, ["1.7.34", "2.3.4"]),
+        ("1.6.20", "2.3.4", None, ["1.7.36", "2.3.4"]),
         ("1.7.24", "2.3.4", None, ["2.3.4"]),
         ("1.6.20", "2.0.11", None, ["2.0.11"]),
-        ("1.7.24", "2.2.7", None, ["2.0.11", "2.1.9", "2.2.7"]),
-        ("1.5.9", "2.3.4", None, ["1.6.39", "1.7.34", "2.3.4"]),
+        ("1.7.24", "2.2.7", None, ["2.0.13", "2.1.9", "2.2.7"]),
+        ("1.5.9", "2.3.4", None, ["1.6.39", "1.7.36", "2.3.4"]),
         ("1.6.20", "2.1.9", ["1.7.2", "1.7.24", "2.1.9"], ["1.7.24", "2.1.9"]),
         ("2.1.9", "2.3.4", ["2.2.1", "2.3.4"], ["2.3.4"]),
     ],
 )
 def test_the_path(current, target, at_hand, path):
-    assert hops.path(current, target, at_hand) == path
+    assert hops.path(current, target, at_hand or STOPS) == path
 
 
 @given(st.sampled_from(["1.5.1", "1.6.1", "1.7.1"]), st.sampled_from(["2.0.1", "2.1.1", "2.2.3", "2.3.1"]))
 def test_with_every_release_at_hand_each_hop_is_supported_and_goes_up(current, target):
-    path = hops.path(current, target, None)
+    path = hops.path(current, target, STOPS)
     assert hops.unsupported(current, path) == []
     assert [current, *path] == sorted({current, *path}, key=versions.parse)
 

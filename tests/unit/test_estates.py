@@ -9,7 +9,7 @@ import yaml
 from plugins.module_utils import etcd_members, kernel_state
 from plugins.module_utils.containerd import unit
 from plugins.module_utils.errors import Refusal
-from plugins.plugin_utils.migrations.containerd import facts, hops, support
+from plugins.plugin_utils.migrations.containerd import artifacts, facts, hops, support
 from plugins.plugin_utils.migrations.kube_proxy import flags, host_files
 from plugins.plugin_utils.upgrade import kubectl_calls
 from tests.images import CASES, Image
@@ -127,6 +127,11 @@ def test_a_target_that_hangs_older_shims_is_refused(case, version, is_refused):
     assert (version in hops.path("1.6.39", "2.2.9", [version])) != is_refused
 
 
+@pytest.mark.parametrize(("glibc", "stops"), [("2.31", ["1.6.39", "1.7.36"]), ("2.28", ["1.7.36"])])
+def test_a_node_that_needs_static_builds_gets_no_stop_without_one(glibc, stops):
+    assert hops.path("1.5.11", "2.3.7", artifacts.published_stops(glibc)) == [*stops, "2.3.7"]
+
+
 def test_io_uring_is_mentioned_whatever_the_config_sets(case):
     assert "io_uring" in "".join(evidence(case("io-uring-unmentioned"), "containerd.defaults_change"))
 
@@ -161,7 +166,7 @@ def test_a_units_own_path_gets_the_new_shim_first(case):
 def test_for_2_4_the_cni_folder_becomes_a_list(lab_node):
     lab_node.write(CONFIG, f'version = 2\n{CRI}.cni]\nbin_dir = "/usr/lib/cni"\n')
     assert cri_after(lab_node, "2.4.2")["cni"] == {"bin_dirs": ["/usr/lib/cni"]}
-    assert hops.path("1.7.24", "2.4.2", None) == ["2.3.7", "2.4.2"]
+    assert hops.path("1.7.24", "2.4.2", artifacts.published_stops("2.36")) == ["2.3.7", "2.4.2"]
 
 
 @pytest.mark.parametrize(

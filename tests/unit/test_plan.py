@@ -139,7 +139,7 @@ def with_own(snapshot, **own):
 
 
 def test_each_host_gets_its_own_containerd(snapshot):
-    assert [work.goal["containerd"] for work in with_own(snapshot, containerd_version="2.3.5").work.values()] == ["2.3.5", "2.3.4"]
+    assert [work.goal["containerd"] for work in with_own(snapshot, containerd_version="2.3.5").work.values()] == ["2.3.5", "2.3.7"]
 
 
 OWN_WAYS = [

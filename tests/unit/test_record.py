@@ -45,7 +45,7 @@ def test_the_plan_counts_only_the_reboots_that_are_still_owed(snapshot):
 
 @pytest.mark.parametrize("has_history", [True, False])
 def test_a_resumed_node_shows_what_it_ran_before_the_interrupted_run(snapshot, has_history):
-    put(snapshot, {**INTERRUPTED, **REBOOTED, "host.containerd.running.version": "2.3.4", "host.kubelet.cgroup_driver": "systemd"})
+    put(snapshot, {**INTERRUPTED, **REBOOTED, "host.containerd.running.version": "2.3.7", "host.kubelet.cgroup_driver": "systemd"})
     if not has_history:
         put(snapshot, {"node.history": None})
     after = put(copy.deepcopy(snapshot), {**MIGRATED, "node.progress": None})
@@ -121,10 +121,10 @@ def test_a_history_holds_no_password():
 
 
 def test_the_plan_shows_the_drop_in_the_programs_and_kube_proxys_config(snapshot, tmp_path):
-    name = "containerd-2.3.4-linux-amd64.tar.gz"
+    name = "containerd-2.3.7-linux-amd64.tar.gz"
     (tmp_path / name).touch()
     (tmp_path / f"{name}.sha256sum").write_text(f"{'a' * 64}  {name}\n")
-    staged = {"containerd-2.3.4": {"/usr/local/lib/refit/containerd-2.3.4/ctr": "b" * 64}}
+    staged = {"containerd-2.3.7": {"/usr/local/lib/refit/containerd-2.3.7/ctr": "b" * 64}}
     put(
         snapshot,
         {"host.containerd.staged": staged, "cluster.kube_proxy.config_map": "kube-proxy", "cluster.kube_proxy.config_text": "mode: ipvs\n"},

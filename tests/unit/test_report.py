@@ -1,6 +1,7 @@
 import copy
 import json
 import re
+from unittest import mock
 
 import jsonschema
 import pytest
@@ -100,7 +101,7 @@ def test_a_rolled_node_shows_what_it_ran_and_every_measurement_before_and_after(
     document = markdown.render(report)
     for row in (
         "cgroup | hybrid | v2",
-        "containerd | 1.7.24 | 2.3.4",
+        "containerd | 1.7.24 | 2.3.7",
         "kube-proxy | ipvs | nftables",
         "static Pods with API references | 1 | 0",
         "oom kills | 3 | 0",
@@ -157,11 +158,14 @@ def test_the_report_ends_with_what_would_undo_the_work(snapshot):
     report = report_of(put(snapshot, changes))
     kubespray, kubeadm, images = report["remedies"]
     assert yaml.safe_load(kubespray["snippet"]) == {
-        "containerd_version": "2.3.4",
-        "containerd_static_binary": True,
+        "containerd_version": "2.3.7",
+        "containerd_download_url": mock.ANY,
+        "containerd_archive_checksum": mock.ANY,
         "containerd_use_systemd_cgroup": True,
         "kubelet_cgroup_driver": "systemd",
         "kube_proxy_mode": "nftables",
+        "kube_proxy_nodeport_addresses": ["0.0.0.0/0", "::/0"],
+        "calico_nftable_mode": "Enabled",
     }
     assert kubespray["evidence"] == "Its files are on 1 node."
     assert [item.get("cgroupDriver") or item["mode"] for item in yaml.safe_load_all(kubeadm["snippet"])] == ["systemd", "nftables"]
@@ -214,7 +218,7 @@ def test_a_bad_snapshot_is_named(tmp_path, text, message):
 
 
 def test_a_snapshots_edits_are_not_passed_off_as_those_for_another_version():
-    saved, wanted = {"settings": {"containerd_version": "2.1.9"}}, Settings(containerd_version="2.3.4")
+    saved, wanted = {"settings": {"containerd_version": "2.1.9"}}, Settings(containerd_version="2.3.7")
     assert snapshots.with_fixed_settings(saved, wanted, given=[]).containerd_version == "2.1.9"
     with pytest.raises(RefitError, match=r"is 2\.3\.4, but the edits in refit_snapshot are for 2\.1\.9"):
         snapshots.with_fixed_settings(saved, wanted, given=["refit_containerd_version"])

@@ -37,7 +37,7 @@ def node(tmp_path):
 @pytest.fixture
 def clean(snapshot):
     del snapshot["hosts"]["host-b"], snapshot["cluster"]["nodes"]["b"]
-    return put(snapshot, {**MIGRATED, "node.runtime": "containerd://2.3.4"})
+    return put(snapshot, {**MIGRATED, "node.runtime": "containerd://2.3.7"})
 
 
 def unchecked(snapshot):

@@ -8,7 +8,7 @@ from plugins.plugin_utils.plan import node_facts
 from plugins.plugin_utils.upgrade import pod_specs, selinux
 from tests.snapshots import MIGRATED, found, ids, of_two_nodes, put, report_of, run
 
-LATEST = {**MIGRATED, "node.runtime": "containerd://2.3.4"}
+LATEST = {**MIGRATED, "node.runtime": "containerd://2.3.7"}
 
 
 @pytest.fixture
@@ -51,6 +51,7 @@ REFERENCES = [{"path": "/m/agent.yaml", "references": ["secret volume a"], "sour
         ({"host.kubelet.flag_names": ["pod-infra-container-image"]}, "upgrade.flag_removed", "1.35", "warning", "blocker"),
         ({"host.kubelet.flag_names": ["containerd"]}, "upgrade.flag_removed", "1.37", "warning", "blocker"),
         ({"host.kubelet.feature_gates": {"SidecarContainers": False}}, "upgrade.gate_removed", "1.37", "warning", "blocker"),
+        ({"host.kubelet.feature_gates": {"TopologyAwareHints": True}}, "upgrade.gate_removed", "1.36", "warning", "blocker"),
         ({"node.kubelet": "v1.31.2"}, "upgrade.skew", "1.35", "warning", "blocker"),
         (
             {"cluster.upgrade.components": [component("kube-scheduler", "v1.33.0")]},
@@ -120,6 +121,13 @@ def test_flags_and_gates_are_found_wherever_the_unit_has_them(clean, lab_node):
         "kubelet sets CPUManagerPolicyOptions",
     ]
     assert "hunter2" not in str(report) + str(clean)
+
+
+@pytest.mark.parametrize("flag", ["volume-host-cidr-denylist", "horizontal-pod-autoscaler-upscale-delay"])
+def test_a_flag_that_the_controller_manager_has_lost_is_found(clean, flag):
+    manager = {**component("kube-controller-manager", "v1.34.3"), "flags": [flag]}
+    (item,) = found(report_of(put(clean, {"cluster.upgrade.components": [manager]})), "upgrade.flag_removed")
+    assert flag in item["evidence"]
 
 
 def test_what_is_in_force_already_blocks_the_first_hop_and_stops_no_migration(snapshot):

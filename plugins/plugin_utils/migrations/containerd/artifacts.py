@@ -40,8 +40,16 @@ def check_release(version: str) -> None:
 
 
 def tarball_name(version: str, machine: str, glibc: str) -> str:
-    is_static = not glibc or versions.older(glibc, CONTAINERD["glibc"][versions.line(version)])
-    return f"containerd{'-static' if is_static else ''}-{version}-linux-{_architecture(machine)}.tar.gz"
+    return f"containerd{'-static' if _needs_static(version, glibc) else ''}-{version}-linux-{_architecture(machine)}.tar.gz"
+
+
+def _needs_static(version: str, glibc: str) -> bool:
+    return not glibc or versions.older(glibc, CONTAINERD["glibc"][versions.line(version)])
+
+
+def published_stops(glibc: str) -> list[str]:
+    """The releases on the way that upstream offers for such a node."""
+    return [version for version in CONTAINERD["stops"] if not (version in CONTAINERD["only_dynamic"] and _needs_static(version, glibc))]
 
 
 def runc_name(machine: str) -> str:

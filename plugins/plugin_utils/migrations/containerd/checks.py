@@ -81,7 +81,7 @@ def _about_the_release(target: Target, current: str, wanted: str) -> Iterator[Fi
         yield target.finding("containerd.artifact_missing", f"refit_artifact_dir has no {name}")
     path = work.path(target, wanted)
     for old, new in hops.unsupported(current, path):
-        supported = " to ".join(hops.path(current, wanted, None))
+        supported = " to ".join(hops.path(current, wanted, artifacts.published_stops(system["glibc"])))
         yield target.finding(
             "containerd.unsupported_upgrade", f"upstream does not support going from {old} to {new}; its path is {current} to {supported}"
         )

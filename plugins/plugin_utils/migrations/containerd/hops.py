@@ -7,12 +7,11 @@ from ...model.releases import CONTAINERD
 from .artifacts import is_too_early
 
 
-def path(current: str, target: str, at_hand: list[str] | None) -> list[str]:
-    """Ends with the target. `at_hand` limits the stops to the releases in a folder.
+def path(current: str, target: str, offered: list[str]) -> list[str]:
+    """Ends with the target. The stops are among the `offered` releases.
 
     It is the shortest path that upstream supports. Where there is none, it skips as few lines as it can.
     """
-    offered = CONTAINERD["stops"] if at_hand is None else at_hand
     usable = [version for version in offered if version not in CONTAINERD["broken_with_mirrors"] and not is_too_early(version)]
     newest = {versions.line(version): version for version in sorted(usable, key=versions.parse)}
     between = [version for line, version in newest.items() if _rank(current) < _rank(line) < _rank(target)]

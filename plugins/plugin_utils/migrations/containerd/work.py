@@ -35,8 +35,9 @@ def path(target: Target, goal: str) -> list[str]:
     if target.settings.containerd_source == "package":
         return [goal]
     names, system = target.settings.artifacts, target.facts["system"]
-    at_hand = None if names is None else artifacts.releases_among(names, system["architecture"], system["glibc"])
-    return hops.path(target.runtime_version, goal, at_hand)
+    if names is None:
+        return hops.path(target.runtime_version, goal, artifacts.published_stops(system["glibc"]))
+    return hops.path(target.runtime_version, goal, artifacts.releases_among(names, system["architecture"], system["glibc"]))
 
 
 def upgrades_runc(target: Target, goal: str) -> bool:
