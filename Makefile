@@ -30,7 +30,7 @@ OTHER_SCENARIOS := $(filter-out default,$(patsubst molecule/%/molecule.yml,%,$(w
 ifndef SIDE_BY_SIDE
 .NOTPARALLEL:
 endif
-.PHONY: test test-all bench binaries scenario demo lab example lab-can-run check lint sanity unit integration sweep oldest newest browser docs picture collection
+.PHONY: test test-all bench binaries scenario demo lab example lab-can-run check lint sanity galaxy unit integration sweep oldest newest browser docs changelog picture collection
 
 ifeq ($(shell id -u),0)
 test: lab-can-run check binaries scenario
@@ -73,7 +73,7 @@ endif
 
 # The integration tests take the longest and use one core, so the other checks run beside them. The sweep uses both cores.
 check: collection
-	$(MAKE) SIDE_BY_SIDE=1 --jobs=2 --output-sync --old-file=collection integration lint sanity unit
+	$(MAKE) SIDE_BY_SIDE=1 --jobs=2 --output-sync --old-file=collection integration lint sanity galaxy unit
 	$(MAKE) --old-file=collection sweep
 
 lint: collection
@@ -85,7 +85,33 @@ sanity: collection
 	@install -D tools/get_pip.py $(SANITY_HOME)/.ansible/test/cache/get_pip_24_2.py && ln -sfn $(HOME)/.config $(SANITY_HOME)/.config
 	$(IN_COPY) HOME=$(SANITY_HOME) ansible-test sanity --local --python $$(python -c 'import sys; print("%d.%d" % sys.version_info[:2])') </dev/null
 
+# These tools pin other versions of ansible-core and ansible-lint, so they have an environment of their own.
+GALAXY_TOOLS := $(REFIT_CACHE)/galaxy-tools-$(shell cksum < tools/requirements-galaxy.txt | cut -d' ' -f1)
+galaxy changelog: export PATH := $(GALAXY_TOOLS)/bin:$(PATH)
+galaxy: collection $(GALAXY_TOOLS)/ready
+	$(IN_COPY) antsibull-changelog lint && antsibull-changelog lint-changelog-yaml changelogs/changelog.yaml
+	$(IN_COPY) antsibull-docs lint-collection-docs --plugin-docs --validate-collection-refs self . </dev/null
+	rm -rf $(WORK)/galaxy && $(IN_COPY) ansible-galaxy collection build --output-path $(WORK)/galaxy </dev/null
+	cd $(WORK)/galaxy && python -m galaxy_importer.main refit-k8s-*.tar.gz </dev/null
+
+# Moves the fragments into the changelog, under the version in galaxy.yml.
+changelog: $(GALAXY_TOOLS)/ready
+	antsibull-changelog release
+
+$(GALAXY_TOOLS)/ready: | $(VENV)/ready
+	$(PYTHON) -m venv --clear $(@D)
+	$(@D)/bin/pip install --quiet --requirement tools/requirements-galaxy.txt
+	@touch $@
+
 SWEEP := tests/integration/test_roll_faults.py
+# The loader's test needs the collection awx.awx, which is a small part of the package ansible.
+export AWX_COLLECTION := $(REFIT_CACHE)/awx-from-ansible-12.3.0
+integration oldest newest: $(AWX_COLLECTION)/ready
+$(AWX_COLLECTION)/ready: | $(VENV)/ready
+	$(VENV)/bin/pip download --quiet --no-deps --dest $(@D) ansible==12.3.0
+	cd $(@D) && $(VENV)/bin/python -c 'import glob, zipfile; z = zipfile.ZipFile(*glob.glob("*.whl")); z.extractall(members=[n for n in z.namelist() if n.startswith("ansible_collections/awx/")])'
+	@rm $(@D)/*.whl && touch $@
+
 unit integration: collection
 	$(IN_COPY) pytest --durations=5 --ignore=$(SWEEP) tests/$@
 
@@ -111,6 +137,7 @@ $(PLAYWRIGHT)/ready: | $(VENV)/ready
 docs: $(VENV)/ready
 	$(VENV)/bin/python -m tools.findings_page > docs/findings.md
 	$(VENV)/bin/python -m tools.variables_page > docs/variables.md
+	$(VENV)/bin/python -m tools.role_specs
 
 # The integration tests under ansible-core 2.16, with modules on Python 3.6.
 oldest: collection $(REFIT_OLD_CORE)/ready

@@ -15,3 +15,5 @@ dependencies:
   python: ../requirements.txt
   system:
     - openssh-clients
+    # ansible-core 2.16 needs it for a password.
+    - sshpass

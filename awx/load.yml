@@ -46,16 +46,24 @@
           description: ""
           spec: "{{ awx_workflow_questions | map('extract', awx_questions) | list }}"
 
-    # From the last step to the first, so that each one's successor exists.
     - name: Create the workflow's steps
       awx.awx.workflow_job_template_node:
         workflow_job_template: "{{ awx_prefix }}"
         organization: "{{ awx_organization }}"
+        lookup_organization: "{{ awx_organization }}"
         identifier: "{{ item.identifier }}"
         unified_job_template: "{{ awx_prefix ~ ' ' ~ item.template if 'template' in item else omit }}"
         approval_node: "{{ {'name': item.identifier, 'description': item.approval, 'timeout': 0} if 'approval' in item else omit }}"
         extra_data: "{{ item.extra_data | default(omit) }}"
-        success_nodes: "{{ [] if ansible_loop.first else [ansible_loop.previtem.identifier] }}"
-      loop: "{{ awx_workflow | reverse | list }}"
+      loop: "{{ awx_workflow }}"
+
+    # Given an approval too, the module would ask AWX for the successors of the approval's template, which has none.
+    - name: Chain the steps
+      awx.awx.workflow_job_template_node:
+        workflow_job_template: "{{ awx_prefix }}"
+        organization: "{{ awx_organization }}"
+        identifier: "{{ item.identifier }}"
+        success_nodes: "{{ [] if ansible_loop.last else [ansible_loop.nextitem.identifier] }}"
+      loop: "{{ awx_workflow }}"
       loop_control:
         extended: true

@@ -78,6 +78,37 @@ awx_questions:
     question_description: A duration such as 3h30m, or a time with its zone.
     type: text
     required: false
+  workflow_deadline:
+    variable: k8s_refit_deadline
+    question_name: Start no node after
+    question_description: A duration such as 3h30m, which counts from the assessment, or a time with its zone.
+    type: text
+    required: false
+  finish_by_deadline:
+    variable: refit_finish_by_deadline
+    question_name: Start only the nodes that are expected to end by the deadline
+    type: multiplechoice
+    choices: ["false", "true"]
+    default: "false"
+    required: false
+  steer_pods:
+    variable: refit_steer_pods
+    question_name: Steer evicted Pods to finished nodes
+    type: multiplechoice
+    choices: ["false", "true"]
+    default: "false"
+    required: false
+  max_restored:
+    variable: refit_max_restored
+    question_name: Go on after this many nodes have failed and been restored
+    type: text
+    required: false
+  drain_timeout:
+    variable: refit_drain_timeout
+    question_name: The time for a node's Pods to leave
+    question_description: Such as 20m. Empty for 10 minutes.
+    type: text
+    required: false
   take_over:
     variable: refit_take_over
     question_name: Take the lock from this dead run
@@ -93,7 +124,9 @@ awx_questions:
 
 awx_job_templates:
   assess:
-    questions: [migrations, target_kubernetes, containerd_version, kube_proxy_mode, batch_size, leave_out, waivers]
+    questions: [migrations, target_kubernetes, containerd_version, kube_proxy_mode, batch_size, pacing, leave_out, waivers]
+    extra_vars:
+      refit_deadline: !unsafe "{{ k8s_refit_deadline | default('') }}"
   stage:
     questions: [migrations, containerd_version, kube_proxy_mode, leave_out, waivers]
   migrate:
@@ -109,17 +142,36 @@ awx_job_templates:
       - stop_after_canaries
       - max_batches
       - deadline
+      - finish_by_deadline
+      - max_restored
+      - steer_pods
+      - drain_timeout
       - take_over
     extra_vars:
       refit_approved_plan: !unsafe "{{ k8s_refit_assess.fingerprint | default('') }}"
+      refit_deadline: !unsafe "{{ k8s_refit_assess.deadline | default('') }}"
   rollback:
-    questions: [migrations, batch_size, pacing, waivers, max_batches, deadline, take_over]
+    questions: [migrations, batch_size, pacing, waivers, max_batches, deadline, drain_timeout, take_over]
   finalize:
     questions: [migrations, kube_proxy_mode, batch_size, prune_backups]
   status:
     questions: []
 
-awx_workflow_questions: [migrations, target_kubernetes, containerd_version, kube_proxy_mode, batch_size, pacing, leave_out, waivers, deadline]
+# AWX hands these answers to every job, where they overrule the templates' own. So the deadline goes through assess, which fixes its moment.
+awx_workflow_questions:
+  - migrations
+  - target_kubernetes
+  - containerd_version
+  - kube_proxy_mode
+  - batch_size
+  - pacing
+  - leave_out
+  - waivers
+  - workflow_deadline
+  - finish_by_deadline
+  - max_restored
+  - steer_pods
+  - drain_timeout
 
 # Each step follows the success of the one before it.
 awx_workflow:
@@ -129,4 +181,5 @@ awx_workflow:
   - {identifier: canary, template: migrate, extra_data: {refit_stop_after_canaries: "true"}}
   - {identifier: approve-fleet, approval: Judge the canaries. Approve to migrate the other nodes.}
   - {identifier: fleet, template: migrate}
+  - {identifier: approve-finalize, approval: Approve if the fleet job's outcome is completed. finalize restarts kube-proxy on each node.}
   - {identifier: finalize, template: finalize}

@@ -28,7 +28,8 @@ def render() -> str:
 def _row(name: str, entry: Json) -> str:
     severity = entry["severity"] + ", waivable" * bool(entry.get("waivable"))
     text = (f"**{entry['title']}.** " if "title" in entry else "") + entry["fix"].replace("|", "\\|")
-    return f"| [`{name}`]({entry['link']}) | {severity} | {text} |"
+    shown = f"[`{name}`]({entry['link']})" if entry["link"] else f"`{name}`"
+    return f"| {shown} | {severity} | {text} |"
 
 
 if __name__ == "__main__":

@@ -1,5 +1,4 @@
 ---
-link: https://kubernetes.io/docs/tasks/administer-cluster/safely-drain-node/
 findings:
   rollback.backups_pruned:
     severity: blocker

@@ -1,5 +1,4 @@
 ---
-link: https://kubernetes.io/docs/tasks/administer-cluster/safely-drain-node/
 findings:
   cluster.api_unreachable:
     severity: blocker
@@ -17,48 +16,61 @@ findings:
     severity: warning
     fix: Give the cluster's CA in the kubeconfig, or in K8S_AUTH_SSL_CA_CERT with K8S_AUTH_VERIFY_SSL=True.
   drain.awx:
+    link: https://kubernetes.io/docs/tasks/administer-cluster/safely-drain-node/
     severity: blocker
     waivable: true
     fix: Evicting AWX can end this job. Move AWX or run from elsewhere; or waive this and resume afterwards.
   drain.bare_pod:
+    link: https://kubernetes.io/docs/tasks/administer-cluster/safely-drain-node/
     severity: blocker
     waivable: true
     fix: Nothing would start this Pod again. Give it a controller, or waive this to lose it.
   drain.budget_closed:
+    link: https://kubernetes.io/docs/tasks/administer-cluster/safely-drain-node/
     severity: warning
     fix: The drain waits for the budget until refit_drain_timeout, and then gives up. Add a replica or repair the workload.
   drain.empty_dir:
+    link: https://kubernetes.io/docs/tasks/administer-cluster/safely-drain-node/
     severity: blocker
     waivable: true
     fix: The eviction deletes this data. Waive this for the workload, for a pattern such as NAMESPACE/*, or for all.
   drain.no_room:
+    link: https://kubernetes.io/docs/tasks/administer-cluster/safely-drain-node/
     severity: warning
     fix: Add nodes or lower refit_batch_size. Evicted Pods stay Pending until their node is back.
   drain.pinned:
+    link: https://kubernetes.io/docs/tasks/administer-cluster/safely-drain-node/
     severity: warning
     fix: The Pod can run nowhere else, so it is down until its node is back in service. Plan for that, or move its data first.
   drain.running_job:
+    link: https://kubernetes.io/docs/tasks/administer-cluster/safely-drain-node/
     severity: warning
     fix: 'Let it end first, or have each drain wait for Jobs with refit_drain_wait, for example {jobs: 1800}.'
   drain.runs_controller:
+    link: https://kubernetes.io/docs/tasks/administer-cluster/safely-drain-node/
     severity: blocker
     waivable: true
     fix: Run from another machine, or leave this node out with --limit; or waive this and resume after the run is cut off.
   drain.several_budgets:
+    link: https://kubernetes.io/docs/tasks/administer-cluster/safely-drain-node/
     severity: blocker
     fix: The API server refuses to evict a Pod under two budgets. Change their selectors.
   drain.single_replica:
+    link: https://kubernetes.io/docs/tasks/administer-cluster/safely-drain-node/
     severity: warning
     fix: The workload is down from its eviction until its next Pod is ready. Add a replica if that matters.
   etcd.member_unwell:
+    link: https://kubernetes.io/docs/tasks/administer-cluster/configure-upgrade-etcd/
     severity: blocker
     waivable: true
     fix: The roll would wait for this member in vain. Repair it; or waive this, take a snapshot and check the member yourself.
   etcd.not_snapshotted:
+    link: https://kubernetes.io/docs/tasks/administer-cluster/configure-upgrade-etcd/
     severity: blocker
     waivable: true
     fix: Take an etcd snapshot yourself, then waive this.
   etcd.quorum_at_risk:
+    link: https://kubernetes.io/docs/tasks/administer-cluster/configure-upgrade-etcd/
     severity: blocker
     waivable: true
     fix: Repair etcd or add members; or waive this, and expect no API while the node restarts.

@@ -3,7 +3,7 @@ $schema: https://json-schema.org/draft/2020-12/schema
 title: A file in data/findings, or a migration's findings.yml
 type: object
 additionalProperties: false
-required: [link, findings]
+required: [findings]
 properties:
   scope: {enum: [migration, upgrade]}
   link: {$ref: "#/$defs/link"}

@@ -43,20 +43,27 @@ paths:
   description: The paths that were written, or would be.
   returned: success
   type: list
+  elements: str
+  sample: [/etc/default/grub]
 trial:
   description: Whether only the next boot is changed.
   returned: success
   type: bool
+  sample: true
 reboot_required:
   description: Whether the node has yet to boot into cgroup v2.
   returned: success
   type: bool
+  sample: true
 restart_required:
   description: Whether the kubelet's settings were changed.
   returned: success
   type: bool
+  sample: true
 commands:
   description: Commands that are still owed inside an image.
   returned: success
   type: list
+  elements: str
+  sample: [update-grub]
 """

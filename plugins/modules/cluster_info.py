@@ -25,7 +25,36 @@ EXAMPLES = r"""
 
 RETURN = r"""
 cluster:
-  description: The facts, as in a snapshot.
+  description: The facts, as in a snapshot. These are the main keys.
   returned: success
   type: dict
+  contains:
+    version:
+      description: The API server's version.
+      type: str
+      sample: v1.34.3
+    uid:
+      description: The UID of the namespace kube-system.
+      type: str
+      sample: 3ac4672b-3846-41a9-938c-2921844b19aa
+    lock:
+      description: Who holds refit's lock, if anyone.
+      type: str
+      sample: ops@bastion
+    nodes:
+      description: The Nodes, by name.
+      type: dict
+      sample: {worker-1: {ready: true, cordoned: false, runtime: 'containerd://1.7.24'}}
+    kube_proxy:
+      description: The DaemonSet of kube-proxy, if there is one.
+      type: dict
+      sample: {mode: ipvs, split: null}
+    budgets:
+      description: The disruptions that each PodDisruptionBudget allows now.
+      type: dict
+      sample: {shop/cart: 1}
+    unread:
+      description: Why a list could not be read, by its name.
+      type: dict
+      sample: {}
 """

@@ -42,4 +42,5 @@ previous_holder:
   description: Who held the lock before, if anyone.
   returned: success
   type: str
+  sample: ops@bastion
 """

@@ -46,12 +46,37 @@ paths:
   description: The paths that were written, or would be.
   returned: success
   type: list
+  elements: str
+  sample: [/etc/containerd/config.toml]
 findings:
   description: What the operator should know, such as settings that come into force. Each is as in C(report.json).
   returned: success
   type: list
+  elements: dict
+  contains:
+    id:
+      description: The finding's ID.
+      type: str
+      sample: containerd.settings_wake_up
+    severity:
+      description: One of C(blocker), C(warning) and C(info).
+      type: str
+      sample: warning
+    subject:
+      description: The file.
+      type: str
+      sample: /etc/containerd/config.toml
+    evidence:
+      description: What was seen.
+      type: str
+      sample: it has no version line
+    fix:
+      description: What to do.
+      type: str
+      sample: Remove those that you do not want.
 restart_required:
   description: Whether the file was changed.
   returned: success
   type: bool
+  sample: true
 """

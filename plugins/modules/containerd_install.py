@@ -55,8 +55,11 @@ paths:
   description: The paths that were written, or would be.
   returned: success
   type: list
+  elements: str
+  sample: [/usr/local/bin/containerd]
 restart_required:
   description: Whether the running daemon is not the installed one.
   returned: success
   type: bool
+  sample: true
 """

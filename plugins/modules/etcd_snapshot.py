@@ -31,10 +31,12 @@ path:
   description: The file.
   returned: success
   type: str
+  sample: /var/lib/refit/etcd/20270109T020000Z.db
 size:
   description: Its size in bytes. Check mode leaves this out for a new file.
   returned: success
   type: int
+  sample: 24576032
 """
 
 from ansible.module_utils.basic import AnsibleModule

@@ -3,7 +3,7 @@
 
 DOCUMENTATION = r"""
 module: node_drain
-short_description: Cordon a node and evict its Pods
+short_description: Cordon a node and evict its Pods, or uncordon it
 version_added: 0.1.0
 author: refit.k8s maintainers (!UNKNOWN)
 description:
@@ -19,6 +19,12 @@ options:
     description: The Node's name.
     type: str
     required: true
+  state:
+    description: With V(uncordoned), the module only lets Pods onto the node again.
+    type: str
+    choices: [drained, uncordoned]
+    default: drained
+    version_added: 0.2.0
   timeout:
     description: How long to wait, in seconds. An outage of the API is waited out for as long.
     type: int
@@ -39,6 +45,11 @@ EXAMPLES = r"""
     node: worker-1
     waivers:
       drain.empty_dir: only caches live there
+
+- name: Put it back in service
+  refit.k8s.node_drain:
+    node: worker-1
+    state: uncordoned
 """
 
 RETURN = r"""
@@ -46,4 +57,6 @@ evicted:
   description: The Pods that were evicted, or would be.
   returned: success
   type: list
+  elements: str
+  sample: [shop/cart-7d4b9c-x2k8p]
 """

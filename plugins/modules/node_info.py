@@ -26,7 +26,37 @@ EXAMPLES = r"""
 
 RETURN = r"""
 node:
-  description: The facts, as in a snapshot. C(diffs) and C(refusals) say, by migration, what would be edited and what cannot be.
+  description: The facts, as in a snapshot. These are the main keys.
   returned: success
   type: dict
+  contains:
+    system:
+      description: The operating system, its cgroup hierarchy and its bootloader.
+      type: dict
+      sample: {cgroup_mode: hybrid, bootloader: debian-grub}
+    kubelet:
+      description: The kubelet's settings in force.
+      type: dict
+      sample: {cgroup_driver: cgroupfs}
+    containerd:
+      description: The daemon's files, and what it says of itself.
+      type: dict
+      sample: {config_path: /etc/containerd/config.toml, running: {version: 1.7.24}}
+    static_pods:
+      description: The static Pods, with their references.
+      type: list
+      elements: dict
+      sample: [{name: agent, converted: false}]
+    proxy:
+      description: The mode of kube-proxy, and what a switch depends on.
+      type: dict
+      sample: {mode: ipvs}
+    diffs:
+      description: What each migration would edit.
+      type: dict
+      sample: {cgroup: []}
+    refusals:
+      description: Why a migration's edits cannot be made.
+      type: dict
+      sample: {cgroup: []}
 """

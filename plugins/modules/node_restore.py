@@ -37,20 +37,28 @@ paths:
   description: The paths that were written, or would be.
   returned: success
   type: list
+  elements: str
+  sample: [/etc/containerd/config.toml]
 migrations:
   description: The migrations that had something to undo.
   returned: success
   type: list
+  elements: str
+  sample: [cgroup, containerd]
 restart_required:
   description: Whether containerd and the kubelet have to be restarted.
   returned: success
   type: bool
+  sample: true
 reboot_required:
   description: Whether the boot arguments were changed.
   returned: success
   type: bool
+  sample: true
 commands:
   description: Commands that are still owed inside an image.
   returned: success
   type: list
+  elements: str
+  sample: [update-grub]
 """

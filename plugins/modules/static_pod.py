@@ -53,28 +53,66 @@ paths:
   description: The paths that were written, or would be.
   returned: success
   type: list
+  elements: str
+  sample: [/etc/kubernetes/manifests/agent.yaml]
 converted:
   description: The manifests that were converted or refreshed, or would be.
   returned: success
   type: list
+  elements: str
+  sample: [/etc/kubernetes/manifests/agent.yaml]
 pods:
-  description: The C(namespace), C(name), C(revision) and C(containers) of each converted Pod, and whether it C(is_new) with this call.
+  description: The converted Pods.
   returned: success
   type: list
+  elements: dict
+  contains:
+    namespace:
+      description: The Pod's namespace.
+      type: str
+      sample: kube-system
+    name:
+      description: Its name in the manifest.
+      type: str
+      sample: agent
+    revision:
+      description: The revision of its copies.
+      type: str
+      sample: '1'
+    containers:
+      description: The names of its containers.
+      type: list
+      elements: str
+      sample: [agent]
+    may_finish:
+      description: Whether its restart policy lets it end.
+      type: bool
+      sample: false
+    is_new:
+      description: Whether this call made the revision.
+      type: bool
+      sample: true
 skipped_files:
   description: What the kubelet does not load from the folder, and why.
   returned: success
   type: list
+  elements: str
+  sample: [/etc/kubernetes/manifests/notes.txt is no Pod]
 not_refreshed:
   description: The converted Pods that keep their copies because a source is gone or may not be read.
   returned: success
   type: list
+  elements: str
+  sample: [Secret kube-system/agent is gone]
 commands:
   description: Commands that are still owed inside an image.
   returned: success
   type: list
+  elements: str
+  sample: []
 restart_required:
   description: Whether the kubelet has to be restarted, for its gates or its registry credentials. It notices a new manifest by itself.
   returned: success
   type: bool
+  sample: true
 """

@@ -7,7 +7,7 @@ from tools import variables_page
 
 @pytest.mark.parametrize("question", DEFINITIONS["awx_questions"].values(), ids=lambda question: question["variable"])
 def test_a_question_is_about_a_variable_that_takes_each_of_its_answers(question):
-    name, defaults = question["variable"], variables.parse({})
+    name, defaults = question["variable"].removeprefix("k8s_"), variables.parse({})
     assert name in variables_page.options()
     assert variables.parse({name: question.get("default", "")}) == defaults
     for choice in question.get("choices", []):
@@ -17,7 +17,8 @@ def test_a_question_is_about_a_variable_that_takes_each_of_its_answers(question)
 def test_every_playbook_has_a_template_and_the_workflow_asks_only_what_they_take():
     templates = DEFINITIONS["awx_job_templates"]
     assert set(templates) == {path.stem for path in (CHECKOUT / "playbooks").glob("[a-z]*.yml")}
-    assert {name for template in templates.values() for name in template["questions"]} == set(DEFINITIONS["awx_questions"])
+    asked = {name for template in templates.values() for name in template["questions"]}
+    assert asked | {"workflow_deadline"} == set(DEFINITIONS["awx_questions"]) >= set(DEFINITIONS["awx_workflow_questions"])
     for step in DEFINITIONS["awx_workflow"]:
         assert all(name.removeprefix("refit_") in templates[step["template"]]["questions"] for name in step.get("extra_data", {}))
 

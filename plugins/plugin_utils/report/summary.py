@@ -6,7 +6,7 @@ from ..model.nested import Json, dig
 from . import verdict
 
 
-def for_awx(report: Json) -> Json:
+def for_awx(report: Json, deadline: str | None = None) -> Json:
     """The name must not start with refit_, since AWX hands it to later jobs as a variable."""
     summary = {
         "format": 1,
@@ -14,6 +14,7 @@ def for_awx(report: Json) -> Json:
         "migration": report["verdict"]["migration"],
         "outcome": dig(report, "run", "outcome"),
         "fingerprint": report["plan"]["fingerprint"],
+        "deadline": deadline or "",
         "batches": len(report["plan"]["batches"]),
         "nodes": Counter(map(verdict.state_of, report["nodes"].values())),
         "out_of_service": Counter(entry["state"] for entry in report["out_of_service"].values()),

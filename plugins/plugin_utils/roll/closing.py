@@ -80,7 +80,7 @@ def finish(run: Run, say: Callable[[str], None]) -> Json:
     play.keep(run, play.Play(snapshot, report, run.ledger.lookout, of_hosts))
     say(terminal.render(report, run.settings.report_dir))
     shutil.rmtree(run.folder)
-    return {"outcome": ended["outcome"], "messages": ended["messages"], "summary": summary.for_awx(report)}
+    return {"outcome": ended["outcome"], "messages": ended["messages"], "summary": summary.for_awx(report, run.settings.deadline)}
 
 
 def _stop_reason(run: Run) -> str | None:

@@ -46,7 +46,7 @@ def plan(run: Run, say: Callable[[str], None]) -> Json:
     hooks = {"hook_files": hook_files, "hook": settings.hooks.get("after_report", "")}
     if run.command == "assess":
         failure = verdict.pipeline_failure(report) if settings.fail_on_blockers else ""
-        return {**hooks, "verdict": report["verdict"], "failure": failure, "summary": summary.for_awx(report)}
+        return {**hooks, "verdict": report["verdict"], "failure": failure, "summary": summary.for_awx(report, settings.deadline)}
 
     _give_work(run, snapshot, result)
     rolled, run.planned_stop = _up_to_the_stop(run, result.schedule.batches)

@@ -1,6 +1,122 @@
 ---
+# `make docs` writes this file from the role rollout's.
 argument_specs:
   main:
     short_description: Report what each node needs, and change nothing
-    description: Writes the reports on the controller. It takes the variables of the role C(refit.k8s.rollout).
-    options: {}
+    description: The role's README has an example.
+    options:
+      refit_kubeconfig:
+        type: path
+        description: A kubeconfig on the controller. Without it and the context, the C(K8S_AUTH_*) variables are used, then C(KUBECONFIG),
+          then C(~/.kube/config), then C(admin.conf) of the first host in the group C(kube_control_plane).
+      refit_context:
+        type: str
+        description: The kubeconfig's context.
+      refit_migrations:
+        type: raw
+        default:
+          - cgroup
+          - containerd
+          - static_pods
+          - kube_proxy
+        description: The migrations to assess, make or roll back, as a list or separated by commas.
+      refit_target_kubernetes:
+        type: raw
+        default: '1.37'
+        description: The version to be ready for. It sets the severity of the upgrade findings, and changes nothing that C(migrate)
+          does.
+      refit_containerd_version:
+        type: str
+        default: 2.3.7
+        description: The version for nodes on 1.x. A node on 2.x stays as it is. With C(refit_artifact_dir), the default is the newest
+          2.3 in that folder.
+      refit_artifact_dir:
+        type: path
+        description: A controller folder with containerd's tarballs and their C(.sha256sum) files, under upstream's names. Nothing is
+          then downloaded.
+      refit_containerd_url:
+        type: str
+        description: A mirror's folder with the same files. C({version}) is filled in. The default is upstream's release.
+      refit_containerd_source:
+        type: str
+        default: tarball
+        description: C(tarball) installs upstream's release. C(package) upgrades the node's own package with apt or dnf.
+      refit_containerd_config_version:
+        type: raw
+        description: C(3) or C(4) rewrites containerd's config in that version. By default it stays at 2, which 1.x can still read.
+      refit_runc_url:
+        type: str
+        description: A mirror's folder with runc's release files. C({version}) is filled in. The default is upstream's release.
+      refit_single_process_oom_kill:
+        type: raw
+        default: false
+        description: Whether the cgroup migration sets the kubelet's C(singleProcessOOMKill), so that an OOM kill ends one process,
+          as on v1.
+      refit_trial_boot:
+        type: raw
+        default: true
+        description: Whether a node first boots cgroup v2 from a one-time entry, where its bootloader allows that. Without it, a failed
+          boot needs the console.
+      refit_static_pod_copy_image:
+        type: str
+        description: An image with C(cp), for the init container that hands a static Pod its secret variables on 1.35 and later. The
+          default is BusyBox.
+      refit_kube_proxy_mode:
+        type: str
+        default: auto
+        description: C(auto) moves nodes in ipvs mode to nftables where the cluster can run that, and otherwise to iptables. It leaves
+          other modes alone. C(nftables), C(iptables) and C(ipvs) move every node to that mode.
+      refit_batch_size:
+        type: str
+        default: '1'
+        description: How many Nodes may be out of service at once, for any reason. A number, or a percentage of the cluster's Nodes.
+      refit_batch_limits:
+        type: raw
+        description: The most nodes in a batch by node label. C(key=value) counts the nodes with that label, and C(key) those that share
+          any one value.
+      refit_pacing:
+        type: str
+        default: batches
+        description: With C(batches), the nodes of a batch take each step together. With C(window), a node starts as soon as there is
+          room for it.
+      refit_change_window:
+        type: str
+        default: 4h
+        description: The length of a change window. The plan says how many it needs.
+      refit_waivers:
+        type: raw
+        description: Reasons by finding ID, or by C(ID:subject), where the subject may be a workload or a pattern such as C(shop/*).
+          A waived blocker becomes a warning, and its reason goes in the report.
+      refit_approved_plan:
+        type: str
+        description: A fingerprint from C(assess). C(migrate) refuses a plan with another, and keeps to the batch size in it.
+      refit_deadline:
+        type: raw
+        description: No node starts after this. A duration such as C(3h30m), or a time with its zone such as C(2027-01-09T05:00+01:00).
+      refit_leave_out:
+        type: raw
+        default: false
+        description: Whether nodes that are blocked or cannot be reached are left out and listed, while the others go on.
+      refit_hooks_dir:
+        type: path
+        description: A controller folder with any of C(before_drain.yml), C(after_verify.yml), C(after_uncordon.yml), C(after_failure.yml)
+          and C(after_report.yml).
+      refit_report_dir:
+        type: path
+        default: ./refit-report
+        description: The controller folder for C(report.html), C(report.md), C(report.json), C(snapshot.json) and C(status.json). Its
+          folder C(runs) keeps each run's own reports.
+      refit_scan_paths:
+        type: raw
+        description: Controller folders or files to search for outdated C(kubectl) calls, as a list or separated by commas.
+      refit_snapshot:
+        type: path
+        description: A saved C(snapshot.json), which C(assess) then reads in the place of the hosts and the API.
+      refit_fail_on_blockers:
+        type: raw
+        default: false
+        description: Whether C(assess) fails when anything blocks a migration or the upgrade, or could not be checked. For pipelines.
+      refit_soak_time:
+        type: str
+        default: '60'
+        description: The time for which a changed node has to stay healthy before it is uncordoned.

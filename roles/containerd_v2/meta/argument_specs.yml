@@ -1,6 +1,121 @@
 ---
+# `make docs` writes this file from the role rollout's.
 argument_specs:
   main:
     short_description: Move nodes from containerd 1.x to 2.x
-    description: This is the role C(refit.k8s.rollout) with this one migration. It takes that role's variables, and ignores C(refit_migrations).
-    options: {}
+    description: The role's README has an example.
+    options:
+      refit_kubeconfig:
+        type: path
+        description: A kubeconfig on the controller. Without it and the context, the C(K8S_AUTH_*) variables are used, then C(KUBECONFIG),
+          then C(~/.kube/config), then C(admin.conf) of the first host in the group C(kube_control_plane).
+      refit_context:
+        type: str
+        description: The kubeconfig's context.
+      refit_containerd_version:
+        type: str
+        default: 2.3.7
+        description: The version for nodes on 1.x. A node on 2.x stays as it is. With C(refit_artifact_dir), the default is the newest
+          2.3 in that folder.
+      refit_artifact_dir:
+        type: path
+        description: A controller folder with containerd's tarballs and their C(.sha256sum) files, under upstream's names. Nothing is
+          then downloaded.
+      refit_containerd_url:
+        type: str
+        description: A mirror's folder with the same files. C({version}) is filled in. The default is upstream's release.
+      refit_containerd_source:
+        type: str
+        default: tarball
+        description: C(tarball) installs upstream's release. C(package) upgrades the node's own package with apt or dnf.
+      refit_containerd_config_version:
+        type: raw
+        description: C(3) or C(4) rewrites containerd's config in that version. By default it stays at 2, which 1.x can still read.
+      refit_runc_url:
+        type: str
+        description: A mirror's folder with runc's release files. C({version}) is filled in. The default is upstream's release.
+      refit_batch_size:
+        type: str
+        default: '1'
+        description: How many Nodes may be out of service at once, for any reason. A number, or a percentage of the cluster's Nodes.
+      refit_batch_limits:
+        type: raw
+        description: The most nodes in a batch by node label. C(key=value) counts the nodes with that label, and C(key) those that share
+          any one value.
+      refit_steer_pods:
+        type: raw
+        default: false
+        description: Whether the nodes that wait for their drain get a C(PreferNoSchedule) taint, so that evicted Pods prefer finished
+          nodes.
+      refit_change_window:
+        type: str
+        default: 4h
+        description: The length of a change window. The plan says how many it needs.
+      refit_waivers:
+        type: raw
+        description: Reasons by finding ID, or by C(ID:subject), where the subject may be a workload or a pattern such as C(shop/*).
+          A waived blocker becomes a warning, and its reason goes in the report.
+      refit_approved_plan:
+        type: str
+        description: A fingerprint from C(assess). C(migrate) refuses a plan with another, and keeps to the batch size in it.
+      refit_max_batches:
+        type: raw
+        description: Stop cleanly after this many batches.
+      refit_stop_after_canaries:
+        type: raw
+        default: false
+        description: Whether the run stops cleanly once each kind of node has its canary.
+      refit_deadline:
+        type: raw
+        description: No node starts after this. A duration such as C(3h30m), or a time with its zone such as C(2027-01-09T05:00+01:00).
+      refit_finish_by_deadline:
+        type: raw
+        default: false
+        description: Whether a node starts only if it is expected to end by C(refit_deadline).
+      refit_leave_out:
+        type: raw
+        default: false
+        description: Whether nodes that are blocked or cannot be reached are left out and listed, while the others go on.
+      refit_max_restored:
+        type: raw
+        default: 0
+        description: How many nodes may fail and be restored before the run stops. A failed canary always stops it.
+      refit_on_failure:
+        type: str
+        default: restore
+        description: C(restore) undoes this run on a node that fails. C(keep) leaves it cordoned as it is.
+      refit_take_over:
+        type: str
+        description: The lock's holder, to replace a dead run before its lock runs out.
+      refit_hooks_dir:
+        type: path
+        description: A controller folder with any of C(before_drain.yml), C(after_verify.yml), C(after_uncordon.yml), C(after_failure.yml)
+          and C(after_report.yml).
+      refit_report_dir:
+        type: path
+        default: ./refit-report
+        description: The controller folder for C(report.html), C(report.md), C(report.json), C(snapshot.json) and C(status.json). Its
+          folder C(runs) keeps each run's own reports.
+      refit_drain_timeout:
+        type: str
+        default: '600'
+        description: The time for a node's Pods to leave.
+      refit_drain_wait:
+        type: raw
+        description: The time for which a cordoned node's Pods may end by themselves before anything is evicted, by C(jobs) or by label
+          selector.
+      refit_verify_timeout:
+        type: str
+        default: '600'
+        description: The time for each wait on health, of the node, its workloads, etcd or the API.
+      refit_soak_time:
+        type: str
+        default: '60'
+        description: The time for which a changed node has to stay healthy before it is uncordoned.
+      refit_probe_namespace:
+        type: str
+        default: kube-system
+        description: The namespace of the Pod that refit starts on each node, before its drain and after its change.
+      refit_probe_patch:
+        type: raw
+        description: A merge patch of that Pod's C(metadata) and C(spec), for admission policies. Its container is named C(probe).

@@ -5,15 +5,15 @@ argument_specs:
     description:
       - Assesses the batch, takes the lock, drains, changes, verifies and uncordons its nodes, and writes the reports.
       - The play needs C(become), and a C(serial) that the planner would allow. The playbook C(refit.k8s.migrate) plans the batches itself.
-    # Each also takes the string that a survey sends, so the role's first task checks and converts them.
+    # A survey sends strings, also empty ones and in any letter case, which `bool` and `choices` would refuse. The role's first task checks them.
     options:
       refit_kubeconfig:
-        type: raw
+        type: path
         description: >-
           A kubeconfig on the controller. Without it and the context, the C(K8S_AUTH_*) variables are used, then C(KUBECONFIG), then
           C(~/.kube/config), then C(admin.conf) of the first host in the group C(kube_control_plane).
       refit_context:
-        type: raw
+        type: str
         description: >-
           The kubeconfig's context.
       refit_migrations:
@@ -27,20 +27,20 @@ argument_specs:
         description: >-
           The version to be ready for. It sets the severity of the upgrade findings, and changes nothing that C(migrate) does.
       refit_containerd_version:
-        type: raw
+        type: str
         default: "2.3.7"
         description: >-
           The version for nodes on 1.x. A node on 2.x stays as it is. With C(refit_artifact_dir), the default is the newest 2.3 in that folder.
       refit_artifact_dir:
-        type: raw
+        type: path
         description: >-
           A controller folder with containerd's tarballs and their C(.sha256sum) files, under upstream's names. Nothing is then downloaded.
       refit_containerd_url:
-        type: raw
+        type: str
         description: >-
           A mirror's folder with the same files. C({version}) is filled in. The default is upstream's release.
       refit_containerd_source:
-        type: raw
+        type: str
         default: "tarball"
         description: >-
           C(tarball) installs upstream's release. C(package) upgrades the node's own package with apt or dnf.
@@ -49,7 +49,7 @@ argument_specs:
         description: >-
           C(3) or C(4) rewrites containerd's config in that version. By default it stays at 2, which 1.x can still read.
       refit_runc_url:
-        type: raw
+        type: str
         description: >-
           A mirror's folder with runc's release files. C({version}) is filled in. The default is upstream's release.
       refit_single_process_oom_kill:
@@ -63,17 +63,18 @@ argument_specs:
         description: >-
           Whether a node first boots cgroup v2 from a one-time entry, where its bootloader allows that. Without it, a failed boot needs the console.
       refit_static_pod_copy_image:
-        type: raw
+        type: str
         description: >-
           An image with C(cp), for the init container that hands a static Pod its secret variables on 1.35 and later. The default is BusyBox.
       refit_kube_proxy_mode:
-        type: raw
+        type: str
         default: "auto"
         description: >-
-          C(auto) moves nodes in ipvs mode to nftables, and leaves other modes. C(nftables) also refuses those.
+          C(auto) moves nodes in ipvs mode to nftables where the cluster can run that, and otherwise to iptables. It leaves other modes alone.
+          C(nftables), C(iptables) and C(ipvs) move every node to that mode.
       refit_batch_size:
-        type: raw
-        default: 1
+        type: str
+        default: "1"
         description: >-
           How many Nodes may be out of service at once, for any reason. A number, or a percentage of the cluster's Nodes.
       refit_batch_limits:
@@ -81,7 +82,7 @@ argument_specs:
         description: >-
           The most nodes in a batch by node label. C(key=value) counts the nodes with that label, and C(key) those that share any one value.
       refit_pacing:
-        type: raw
+        type: str
         default: "batches"
         description: >-
           With C(batches), the nodes of a batch take each step together. With C(window), a node starts as soon as there is room for it.
@@ -91,7 +92,7 @@ argument_specs:
         description: >-
           Whether the nodes that wait for their drain get a C(PreferNoSchedule) taint, so that evicted Pods prefer finished nodes.
       refit_change_window:
-        type: raw
+        type: str
         default: "4h"
         description: >-
           The length of a change window. The plan says how many it needs.
@@ -101,7 +102,7 @@ argument_specs:
           Reasons by finding ID, or by C(ID:subject), where the subject may be a workload or a pattern such as C(shop/*).
           A waived blocker becomes a warning, and its reason goes in the report.
       refit_approved_plan:
-        type: raw
+        type: str
         description: >-
           A fingerprint from C(assess). C(migrate) refuses a plan with another, and keeps to the batch size in it.
       refit_max_batches:
@@ -133,21 +134,21 @@ argument_specs:
         description: >-
           How many nodes may fail and be restored before the run stops. A failed canary always stops it.
       refit_on_failure:
-        type: raw
+        type: str
         default: "restore"
         description: >-
           C(restore) undoes this run on a node that fails. C(keep) leaves it cordoned as it is.
       refit_take_over:
-        type: raw
+        type: str
         description: >-
           The lock's holder, to replace a dead run before its lock runs out.
       refit_hooks_dir:
-        type: raw
+        type: path
         description: >-
           A controller folder with any of C(before_drain.yml), C(after_verify.yml), C(after_uncordon.yml), C(after_failure.yml)
           and C(after_report.yml).
       refit_report_dir:
-        type: raw
+        type: path
         default: "./refit-report"
         description: >-
           The controller folder for C(report.html), C(report.md), C(report.json), C(snapshot.json) and C(status.json).
@@ -157,7 +158,7 @@ argument_specs:
         description: >-
           Controller folders or files to search for outdated C(kubectl) calls, as a list or separated by commas.
       refit_snapshot:
-        type: raw
+        type: path
         description: >-
           A saved C(snapshot.json), which C(assess) then reads in the place of the hosts and the API.
       refit_fail_on_blockers:
@@ -166,8 +167,8 @@ argument_specs:
         description: >-
           Whether C(assess) fails when anything blocks a migration or the upgrade, or could not be checked. For pipelines.
       refit_drain_timeout:
-        type: raw
-        default: 600
+        type: str
+        default: "600"
         description: >-
           The time for a node's Pods to leave.
       refit_drain_wait:
@@ -175,22 +176,22 @@ argument_specs:
         description: >-
           The time for which a cordoned node's Pods may end by themselves before anything is evicted, by C(jobs) or by label selector.
       refit_reboot_timeout:
-        type: raw
-        default: 900
+        type: str
+        default: "900"
         description: >-
           The time for a node to answer again, and for all the edits on a stopped node.
       refit_verify_timeout:
-        type: raw
-        default: 600
+        type: str
+        default: "600"
         description: >-
           The time for each wait on health, of the node, its workloads, etcd or the API.
       refit_soak_time:
-        type: raw
-        default: 60
+        type: str
+        default: "60"
         description: >-
           The time for which a changed node has to stay healthy before it is uncordoned.
       refit_probe_namespace:
-        type: raw
+        type: str
         default: "kube-system"
         description: >-
           The namespace of the Pod that refit starts on each node, before its drain and after its change.
