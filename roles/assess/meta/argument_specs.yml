@@ -26,7 +26,7 @@ argument_specs:
         description: The version to be ready for. It sets the severity of the upgrade findings, and changes nothing that C(migrate)
           does.
       refit_containerd_version:
-        type: str
+        type: raw
         default: 2.3.7
         description: The version for nodes on 1.x. A node on 2.x stays as it is. With C(refit_artifact_dir), the default is the newest
           2.3 in that folder.
@@ -38,7 +38,7 @@ argument_specs:
         type: str
         description: A mirror's folder with the same files. C({version}) is filled in. The default is upstream's release.
       refit_containerd_source:
-        type: str
+        type: raw
         default: tarball
         description: C(tarball) installs upstream's release. C(package) upgrades the node's own package with apt or dnf.
       refit_containerd_config_version:
@@ -62,25 +62,25 @@ argument_specs:
         description: An image with C(cp), for the init container that hands a static Pod its secret variables on 1.35 and later. The
           default is BusyBox.
       refit_kube_proxy_mode:
-        type: str
+        type: raw
         default: auto
         description: C(auto) moves nodes in ipvs mode to nftables where the cluster can run that, and otherwise to iptables. It leaves
           other modes alone. C(nftables), C(iptables) and C(ipvs) move every node to that mode.
       refit_batch_size:
-        type: str
-        default: '1'
+        type: raw
+        default: 1
         description: How many Nodes may be out of service at once, for any reason. A number, or a percentage of the cluster's Nodes.
       refit_batch_limits:
         type: raw
         description: The most nodes in a batch by node label. C(key=value) counts the nodes with that label, and C(key) those that share
           any one value.
       refit_pacing:
-        type: str
+        type: raw
         default: batches
         description: With C(batches), the nodes of a batch take each step together. With C(window), a node starts as soon as there is
           room for it.
       refit_change_window:
-        type: str
+        type: raw
         default: 4h
         description: The length of a change window. The plan says how many it needs.
       refit_waivers:
@@ -102,7 +102,7 @@ argument_specs:
         description: A controller folder with any of C(before_drain.yml), C(after_verify.yml), C(after_uncordon.yml), C(after_failure.yml)
           and C(after_report.yml).
       refit_report_dir:
-        type: path
+        type: raw
         default: ./refit-report
         description: The controller folder for C(report.html), C(report.md), C(report.json), C(snapshot.json) and C(status.json). Its
           folder C(runs) keeps each run's own reports.
@@ -117,6 +117,6 @@ argument_specs:
         default: false
         description: Whether C(assess) fails when anything blocks a migration or the upgrade, or could not be checked. For pipelines.
       refit_soak_time:
-        type: str
-        default: '60'
+        type: raw
+        default: 60
         description: The time for which a changed node has to stay healthy before it is uncordoned.

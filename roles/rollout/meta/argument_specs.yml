@@ -5,7 +5,8 @@ argument_specs:
     description:
       - Assesses the batch, takes the lock, drains, changes, verifies and uncordons its nodes, and writes the reports.
       - The play needs C(become), and a C(serial) that the planner would allow. The playbook C(refit.k8s.migrate) plans the batches itself.
-    # A survey sends strings, also empty ones and in any letter case, which `bool` and `choices` would refuse. The role's first task checks them.
+    # A survey sends strings, also empty ones and in any letter case, which `bool` and `choices` would refuse.
+    # Beside a default, `str` would refuse a null. The role's first task checks and converts them all.
     options:
       refit_kubeconfig:
         type: path
@@ -27,7 +28,7 @@ argument_specs:
         description: >-
           The version to be ready for. It sets the severity of the upgrade findings, and changes nothing that C(migrate) does.
       refit_containerd_version:
-        type: str
+        type: raw
         default: "2.3.7"
         description: >-
           The version for nodes on 1.x. A node on 2.x stays as it is. With C(refit_artifact_dir), the default is the newest 2.3 in that folder.
@@ -40,7 +41,7 @@ argument_specs:
         description: >-
           A mirror's folder with the same files. C({version}) is filled in. The default is upstream's release.
       refit_containerd_source:
-        type: str
+        type: raw
         default: "tarball"
         description: >-
           C(tarball) installs upstream's release. C(package) upgrades the node's own package with apt or dnf.
@@ -67,14 +68,14 @@ argument_specs:
         description: >-
           An image with C(cp), for the init container that hands a static Pod its secret variables on 1.35 and later. The default is BusyBox.
       refit_kube_proxy_mode:
-        type: str
+        type: raw
         default: "auto"
         description: >-
           C(auto) moves nodes in ipvs mode to nftables where the cluster can run that, and otherwise to iptables. It leaves other modes alone.
           C(nftables), C(iptables) and C(ipvs) move every node to that mode.
       refit_batch_size:
-        type: str
-        default: "1"
+        type: raw
+        default: 1
         description: >-
           How many Nodes may be out of service at once, for any reason. A number, or a percentage of the cluster's Nodes.
       refit_batch_limits:
@@ -82,7 +83,7 @@ argument_specs:
         description: >-
           The most nodes in a batch by node label. C(key=value) counts the nodes with that label, and C(key) those that share any one value.
       refit_pacing:
-        type: str
+        type: raw
         default: "batches"
         description: >-
           With C(batches), the nodes of a batch take each step together. With C(window), a node starts as soon as there is room for it.
@@ -92,7 +93,7 @@ argument_specs:
         description: >-
           Whether the nodes that wait for their drain get a C(PreferNoSchedule) taint, so that evicted Pods prefer finished nodes.
       refit_change_window:
-        type: str
+        type: raw
         default: "4h"
         description: >-
           The length of a change window. The plan says how many it needs.
@@ -134,7 +135,7 @@ argument_specs:
         description: >-
           How many nodes may fail and be restored before the run stops. A failed canary always stops it.
       refit_on_failure:
-        type: str
+        type: raw
         default: "restore"
         description: >-
           C(restore) undoes this run on a node that fails. C(keep) leaves it cordoned as it is.
@@ -148,7 +149,7 @@ argument_specs:
           A controller folder with any of C(before_drain.yml), C(after_verify.yml), C(after_uncordon.yml), C(after_failure.yml)
           and C(after_report.yml).
       refit_report_dir:
-        type: path
+        type: raw
         default: "./refit-report"
         description: >-
           The controller folder for C(report.html), C(report.md), C(report.json), C(snapshot.json) and C(status.json).
@@ -167,8 +168,8 @@ argument_specs:
         description: >-
           Whether C(assess) fails when anything blocks a migration or the upgrade, or could not be checked. For pipelines.
       refit_drain_timeout:
-        type: str
-        default: "600"
+        type: raw
+        default: 600
         description: >-
           The time for a node's Pods to leave.
       refit_drain_wait:
@@ -176,22 +177,22 @@ argument_specs:
         description: >-
           The time for which a cordoned node's Pods may end by themselves before anything is evicted, by C(jobs) or by label selector.
       refit_reboot_timeout:
-        type: str
-        default: "900"
+        type: raw
+        default: 900
         description: >-
           The time for a node to answer again, and for all the edits on a stopped node.
       refit_verify_timeout:
-        type: str
-        default: "600"
+        type: raw
+        default: 600
         description: >-
           The time for each wait on health, of the node, its workloads, etcd or the API.
       refit_soak_time:
-        type: str
-        default: "60"
+        type: raw
+        default: 60
         description: >-
           The time for which a changed node has to stay healthy before it is uncordoned.
       refit_probe_namespace:
-        type: str
+        type: raw
         default: "kube-system"
         description: >-
           The namespace of the Pod that refit starts on each node, before its drain and after its change.

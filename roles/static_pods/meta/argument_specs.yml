@@ -17,8 +17,8 @@ argument_specs:
         description: An image with C(cp), for the init container that hands a static Pod its secret variables on 1.35 and later. The
           default is BusyBox.
       refit_batch_size:
-        type: str
-        default: '1'
+        type: raw
+        default: 1
         description: How many Nodes may be out of service at once, for any reason. A number, or a percentage of the cluster's Nodes.
       refit_batch_limits:
         type: raw
@@ -30,7 +30,7 @@ argument_specs:
         description: Whether the nodes that wait for their drain get a C(PreferNoSchedule) taint, so that evicted Pods prefer finished
           nodes.
       refit_change_window:
-        type: str
+        type: raw
         default: 4h
         description: The length of a change window. The plan says how many it needs.
       refit_waivers:
@@ -63,7 +63,7 @@ argument_specs:
         default: 0
         description: How many nodes may fail and be restored before the run stops. A failed canary always stops it.
       refit_on_failure:
-        type: str
+        type: raw
         default: restore
         description: C(restore) undoes this run on a node that fails. C(keep) leaves it cordoned as it is.
       refit_take_over:
@@ -74,28 +74,28 @@ argument_specs:
         description: A controller folder with any of C(before_drain.yml), C(after_verify.yml), C(after_uncordon.yml), C(after_failure.yml)
           and C(after_report.yml).
       refit_report_dir:
-        type: path
+        type: raw
         default: ./refit-report
         description: The controller folder for C(report.html), C(report.md), C(report.json), C(snapshot.json) and C(status.json). Its
           folder C(runs) keeps each run's own reports.
       refit_drain_timeout:
-        type: str
-        default: '600'
+        type: raw
+        default: 600
         description: The time for a node's Pods to leave.
       refit_drain_wait:
         type: raw
         description: The time for which a cordoned node's Pods may end by themselves before anything is evicted, by C(jobs) or by label
           selector.
       refit_verify_timeout:
-        type: str
-        default: '600'
+        type: raw
+        default: 600
         description: The time for each wait on health, of the node, its workloads, etcd or the API.
       refit_soak_time:
-        type: str
-        default: '60'
+        type: raw
+        default: 60
         description: The time for which a changed node has to stay healthy before it is uncordoned.
       refit_probe_namespace:
-        type: str
+        type: raw
         default: kube-system
         description: The namespace of the Pod that refit starts on each node, before its drain and after its change.
       refit_probe_patch:
