@@ -15,7 +15,7 @@ from .process import run
 
 PYTHON = "/usr/libexec/platform-python/bin/python"
 _FILES = SOURCE / "el"
-_PACKAGES = "dnf dnf-plugins-core rpm createrepo-c selinux-policy-default selinux-utils policycoreutils firewalld".split()
+_PACKAGES = "dnf dnf-plugins-core rpm createrepo-c selinux-policy-default policycoreutils-python-utils firewalld".split()
 FOLDER = cache.folder_for(f"el-{image.FOLDER.name}", Path(__file__), *sorted(_FILES.iterdir()))
 _SECTOR = 512
 # The partition table follows.

@@ -30,7 +30,11 @@ def render() -> str:
 
 def _default(option: dict[str, Any]) -> str:
     value = option.get("default")
-    return "" if value in (None, {}, []) else f"`{','.join(value) if isinstance(value, list) else str(value).replace('False', 'false')}`"
+    if value in (None, {}, []):
+        return ""
+    if isinstance(value, bool):
+        return f"`{str(value).lower()}`"
+    return f"`{','.join(value) if isinstance(value, list) else value}`"
 
 
 def _meaning(option: dict[str, Any]) -> str:

@@ -20,10 +20,12 @@ echo 8 >/etc/dnf/vars/releasever
 dnf --assumeyes install "containerd-$oldest"
 dnf versionlock add containerd
 cp /lab/el/config.toml /etc/containerd/
+semodule --noreload --store default --install /lab/el/containers.cil
 rm -r /lab/el /usr/bin/apt-get /usr/sbin/update-grub /etc/os-release
 printf 'ID=lab\nID_LIKE="rhel centos fedora"\nVERSION_ID=8\nPRETTY_NAME="RHEL-style lab node"\n' >/etc/os-release
 echo GRUB_ENABLE_BLSCFG=true >>/etc/default/grub
-firewall-offline-cmd --zone=trusted --add-source=198.18.0.0/15
+# The Pods, the Services and the other nodes.
+firewall-offline-cmd --zone=trusted --add-source=198.18.0.0/15 --add-source=192.0.2.8/29
 firewall-offline-cmd --add-port=10250/tcp --add-port=30000-32767/tcp
 systemctl enable containerd firewalld
 sed -i 's/^SELINUX=.*/SELINUX=enforcing/' /etc/selinux/config

@@ -14,13 +14,17 @@ CORE = os.environ["REFIT_OLD_CORE"]
 TRIAL_ENTRY = "/boot/loader/entries/refit-trial.conf"
 
 
-def play(playbook, **variables):
+def play(playbook, source="package", **variables):
     environment = {"PATH": f"{CORE}/bin:{os.environ['PATH']}", "PYTHONPATH": f"{CORE}:{os.environ['PYTHONPATH']}"}
-    return Run(f"refit.k8s.{playbook}", "--limit", NODE.host, env=environment, containerd_source="package", **variables)
+    return Run(f"refit.k8s.{playbook}", "--limit", NODE.host, env=environment, containerd_source=source, **variables)
 
 
 def boot_files():
     return cluster.ssh(NODE, "cat /boot/loader/entries/* /etc/default/grub; grep -v '^#' /boot/grub2/grubenv")
+
+
+def labels(pattern):
+    return [context.split(":")[2] for context in cluster.ssh(NODE, f"stat --format=%C {pattern}").split()]
 
 
 def test_the_node_is_what_it_should_be_and_assess_sees_that():
@@ -51,6 +55,7 @@ def test_all_four_are_migrated_and_each_new_file_has_the_policys_label():
     assert cluster.ssh(NODE, "rpm -q --qf '%{VERSION}' containerd") == nodes.migrated()["containerd"]
     written = "/etc/containerd /etc/sysctl.d /etc/systemd/system/containerd.service.d /etc/default /boot/loader /var/lib/refit-static-pods"
     assert cluster.ssh(NODE, f"restorecon -Rnv {written}") == ""
+    assert set(labels("/var/lib/refit-static-pods/kube-system_agent/*/*")) == {"container_file_t"}
     assert cluster.call_web(NODE)
 
 
@@ -58,3 +63,8 @@ def test_a_rollback_installs_the_old_package_and_boots_v1():
     play("rollback").succeeds()
     wait_until("the old state", lambda: observe(NODE) == nodes.ORIGINAL, 300)
     assert (cluster.ssh(NODE, "rpm -q --qf '%{VERSION}' containerd"), boot_files()) == ("1.6.20", nodes.recall("boot"))
+
+
+def test_a_tarballs_programs_get_the_policys_label_and_not_their_folders():
+    play("migrate", source="tarball", migrations="containerd").succeeds()
+    assert labels("/usr/local/bin/ /usr/local/bin/containerd*") == ["bin_t", "container_runtime_exec_t", "container_runtime_exec_t"]
