@@ -185,3 +185,15 @@ def test_each_public_action_takes_the_options_that_its_documentation_lists():
     for name in names:
         action = __import__(f"plugins.action.{name}", fromlist=["ActionModule"]).ActionModule
         assert essentials(action.OPTIONS) == essentials(json.loads(answer.stdout)[f"refit.k8s.{name}"]["doc"]["options"]), name
+
+
+def test_a_drained_node_is_uncordoned_once_and_not_in_check_mode(play, cluster):
+    cluster.add_node("a")
+    back = {"node": "a", "state": "uncordoned"}
+    play(
+        expect("node_drain", {"node": "a"}, "result is changed"),
+        {**expect("node_drain", back, "result is changed"), "check_mode": True},
+        expect("node_drain", back, "result is changed"),
+        expect("node_drain", back, "result is not changed"),
+    )().succeeds()
+    assert not cluster.node("a")["spec"].get("unschedulable")

@@ -51,7 +51,7 @@ def test_the_findings_that_the_docs_name_exist():
 
 
 def test_only_a_finding_about_a_drain_links_to_the_page_on_draining():
-    assert {name.partition(".")[0] for name, entry in CATALOGUE.items() if "safely-drain-node" in str(entry["link"])} == {"drain"}
+    assert {name.partition(".")[0] for name, entry in CATALOGUE.items() if "safely-drain-node" in entry["link"]} == {"drain"}
 
 
 def test_the_roles_argument_specs_are_current():

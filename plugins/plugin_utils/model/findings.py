@@ -15,7 +15,7 @@ from .nested import Json
 
 FILES = sorted([*DATA.glob("findings/*.yml"), *Path(__file__).parents[1].glob("migrations/*/findings.yml")])
 CATALOGUE: dict[str, Json] = {
-    name: {"link": file.get("link"), "scope": file.get("scope", "migration"), **entry}
+    name: {"link": file.get("link", ""), "scope": file.get("scope", "migration"), **entry}
     for file in map(load, FILES)
     for name, entry in file["findings"].items()
 }

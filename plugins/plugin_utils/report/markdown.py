@@ -84,9 +84,9 @@ def _findings(report: Json) -> Iterator[str]:
         # Every waiver's reason has to reach the board.
         cases = group.cases if group.severity == "waived" else group.cases[:_MOST_CASES]
         yield f"### {group.badge.capitalize()}: `{group.id}`"
-        yield f"{_text(f'{group.title}. ') * bool(group.title)}**Fix:** {_text(group.fix)}" + (
-            f" [Upstream]({group.link})" if group.link else ""
-        )
+        title = _text(f"{group.title}. ") if group.title else ""
+        link = f" [Upstream]({group.link})" if group.link else ""
+        yield f"{title}**Fix:** {_text(group.fix)}{link}"
         rows = (
             [some(case.subjects, _MOST_NAMES), case.evidence + f" ({case.notes})" * bool(case.notes), *filter(None, [case.waiver])]
             for case in cases

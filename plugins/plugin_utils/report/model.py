@@ -42,10 +42,7 @@ def build(command: str, snapshot: Snapshot, assessment: Assessment, settings: Se
         "nodes": assessment.nodes,
         "details": nodes,
         "scanned_files": dig(snapshot, "scan", "files"),
-        "findings": [
-            {**item.as_json(), **{key: CATALOGUE[item.id][key] for key in ("scope", "link") if CATALOGUE[item.id][key]}}
-            for item in in_order(findings)
-        ],
+        "findings": [{**item.as_json(), **{key: CATALOGUE[item.id][key] for key in ("scope", "link")}} for item in in_order(findings)],
         "plan": _plan(snapshot, assessment, settings),
         "run": None,
         "record": record.build(snapshot, nodes, settings.invocation),

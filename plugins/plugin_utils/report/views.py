@@ -35,7 +35,7 @@ class Group:
     scope: str
     title: str | None
     fix: str
-    link: str | None
+    link: str
     cases: list[Case]
 
     @property
@@ -72,7 +72,7 @@ def finding_groups(report: Json) -> list[Group]:
         parts = (item["evidence"], notes, item.get("waiver"), item.get("patch"))
         cases[key].setdefault(parts, Case(*parts)).subjects.append(item["subject"])
     groups = [
-        Group(key[1], key[0], item["scope"], dig(CATALOGUE, key[1], "title"), item["fix"], item.get("link"), list(cases[key].values()))
+        Group(key[1], key[0], item["scope"], dig(CATALOGUE, key[1], "title"), item["fix"], item["link"], list(cases[key].values()))
         for key, item in firsts.items()
     ]
     return sorted(groups, key=lambda group: (("blocker", "warning", "waived", "info").index(group.severity), group.scope, group.id))
