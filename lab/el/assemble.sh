@@ -29,5 +29,4 @@ firewall-offline-cmd --zone=trusted --add-source=198.18.0.0/15 --add-source=192.
 firewall-offline-cmd --add-port=10250/tcp --add-port=30000-32767/tcp
 systemctl enable containerd firewalld
 sed -i 's/^SELINUX=.*/SELINUX=enforcing/' /etc/selinux/config
-umount /proc
-setfiles -F -c /etc/selinux/default/policy/policy.* /etc/selinux/default/contexts/files/file_contexts /
+setfiles -F -m -e /proc -c /etc/selinux/default/policy/policy.* /etc/selinux/default/contexts/files/file_contexts /

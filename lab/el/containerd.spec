@@ -7,6 +7,8 @@ Release: 1
 Summary: containerd for the lab
 License: Apache-2.0
 AutoReqProv: no
+# The scriptlet needs it, and the shell comes from no RPM here.
+Provides: /bin/sh
 
 %description
 Debian's build, packed as an RPM.
