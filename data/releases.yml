@@ -3,6 +3,8 @@
 containerd:
   # Source: RELEASES.md in containerd/containerd.
   default_version: "2.3.7"
+  # It stays the default under an approval from that release, which covers it.
+  default_version_of_0_1_0: "2.3.4"
   url: https://github.com/containerd/containerd/releases/download/v{version}
   # The lines that can be a target, with the highest config version that each reads.
   target_lines: {"2.0": 3, "2.1": 3, "2.2": 3, "2.3": 4, "2.4": 4}

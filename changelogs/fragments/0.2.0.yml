@@ -14,7 +14,7 @@ minor_changes:
   - Systems with BLS entries get the trial boot, and ``refit_trial_boot=false`` turns it off.
   - Modules and sysctls that were set by hand are kept through the reboot.
   - A kube-proxy DaemonSet that is set up by flags is migrated.
-  - The default containerd is 2.3.7, or the newest 2.3 in ``refit_artifact_dir``. To keep an approval from 0.1.0, set ``refit_containerd_version=2.3.4``.
+  - The default containerd is 2.3.7, or the newest 2.3 in ``refit_artifact_dir``. Under an approval from 0.1.0 it stays 2.3.4.
   - The upgrade checks know locked feature gates.
   - The hook ``after_failure`` is new, and ``examples/hooks`` has hooks for Alertmanager, Prometheus and a webhook.
   - node_drain - ``state=uncordoned`` puts a node back in service.

@@ -169,7 +169,7 @@ def test_a_case_that_cannot_be_moved_is_refused_by_name(tmp_path, name, refusal)
     [
         ("/run/systemd/container", "lxc", "is a container"),
         ("/run/ostree-booted", "", "rpm-ostree kargs"),
-        ("/proc/cmdline", "BOOT_IMAGE=vmlinuz BOOTIF=01-52", "PXE"),
+        ("/proc/cmdline", "BOOT_IMAGE=vmlinuz initrd=initrd.img BOOTIF=01-52", "PXE"),
         ("/usr/sbin/transactional-update", "", "transactional-update"),
         ("/efi/EFI/Linux/a.efi", "", "unified kernel image"),
         ("/etc/os-release", "ID=gentoo", "none that refit knows"),

@@ -76,7 +76,6 @@ def test_what_the_operator_should_know_is_reported(image, name, finding, words):
         ("version = 5", "containerd.config_version"),
         (RUNC + 'options = { CriuPath = "/opt/criu" }', "containerd.setting_removed: .*runtimes.runc.options.CriuPath"),
         (f'version = 2\n[{CRI}.containerd]\nsnapshotter = "aufs"', "containerd.setting_removed: .*aufs"),
-        (f'version = 2\n[{CRI}.registry.mirrors."../x"]\nendpoint = ["a"]', "is no host name"),
         (f'version = 2\n[{CRI}.registry.mirrors.x]\nendpoint = ["https://me:hunter2@a"]', "has a password in its address$"),
         ("version = 2\npassword = hunter2\n", "config.toml, line 2: not valid TOML$"),
         ("version = 2\n[a]\nb = 1\nb = 2\nc = 3\n", "config.toml, line 4: not valid TOML$"),

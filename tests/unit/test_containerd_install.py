@@ -50,10 +50,12 @@ def test_the_unit_keeps_its_arguments(lab_node):
     assert lab_node.read().facts["containerd"]["config_path"] == "/srv/c.toml"
 
 
-@pytest.mark.parametrize("setting", ["ExecStart=\nExecStart=/bin/sh -c containerd", "Environment=PATH=/usr/bin:/usr/local/bin"])
-def test_a_unit_that_would_mix_versions_is_refused(lab_node, setting):
+@pytest.mark.parametrize(
+    ("name", "setting"), [("10", "ExecStart=\nExecStart=/bin/sh -c containerd"), ("zzz", "Environment=PATH=/usr/bin:/usr/local/bin")]
+)
+def test_a_unit_that_would_mix_versions_is_refused(lab_node, name, setting):
     lab_node.write("/usr/bin/containerd-shim-runc-v2", "")
-    lab_node.write("/etc/systemd/system/containerd.service.d/10.conf", f"[Service]\n{setting}\n")
+    lab_node.write(f"/etc/systemd/system/containerd.service.d/{name}.conf", f"[Service]\n{setting}\n")
     with pytest.raises(Refusal, match=r"containerd.unit_unsupported"):
         unit.drop_in(lab_node.host, "1024:4096", from_tarball=True)
 

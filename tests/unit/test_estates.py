@@ -150,6 +150,12 @@ def test_a_dead_registry_key_is_dropped_and_the_mirror_is_converted(case):
     assert "skip_verify" not in image.host.text("/etc/containerd/certs.d/192.0.2.7:5000/hosts.toml")
 
 
+@pytest.mark.parametrize("key", ["../x", "..", ""])
+def test_a_registry_key_never_names_a_folder_outside_certs_d(lab_node, key):
+    lab_node.write(CONFIG, f'version = 2\n{CRI}.registry.mirrors."{key}"]\nendpoint = ["a"]\n')
+    assert [edit.path for edit in facts.candidate(lab_node.read(), "2.3.7", None, "systemd").edits()] == [CONFIG]
+
+
 def test_a_units_own_path_gets_the_new_shim_first(case):
     image = case("unit-own-path")
     assert run(of_two_nodes(image)).nodes["a"]["containerd"] == "ready"

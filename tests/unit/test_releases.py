@@ -50,8 +50,9 @@ def test_a_snapshot_gives_the_states_findings_and_plan_that_it_gave(snapshot, re
         assert today[part] == then[part]
     assert fingerprint.hashes_of(today["plan"]["fingerprint"]) == then["plan"]["fingerprint"]
     assert [today["plan"][part] for part in ("batches", "drains", "reboots")] == [then["plan"]["batches"], then["plan"]["drains"], reboots]
+    not_then = ("cluster.locked", "containerd.target_ended", "containerd.target_insecure")
     facts = [
-        [(item["id"], item["subject"], item["evidence"]) for item in found["findings"] if item["id"] != "cluster.locked"]
+        [(item["id"], item["subject"], item["evidence"]) for item in found["findings"] if item["id"] not in not_then]
         for found in (today, then)
     ]
     assert facts[0] == facts[1]
@@ -108,7 +109,8 @@ def test_the_playbooks_roles_hooks_and_groups_are_there():
 
 
 def test_every_variable_is_taken_and_has_its_default():
-    assert variables.parse(NAMES["variables"]) == variables.parse({})
+    """containerd's version alone follows upstream."""
+    assert variables.parse(NAMES["variables"]) == variables.parse({"refit_containerd_version": "2.3.4"})
 
 
 def test_every_finding_has_its_severity_and_can_still_be_waived():

@@ -176,6 +176,7 @@ def test_the_report_ends_with_what_would_undo_the_work(snapshot):
 def test_the_remedy_follows_the_direction_and_the_chosen_migrations(snapshot, reports):
     assert yaml.safe_load(reports["rollback"]["remedies"][0]["snippet"]) == {
         "containerd_version": "1.7.24",
+        "containerd_archive_checksum": mock.ANY,
         "kubelet_fail_cgroup_v1": False,
         "kube_proxy_mode": "ipvs",
     }
@@ -220,5 +221,5 @@ def test_a_bad_snapshot_is_named(tmp_path, text, message):
 def test_a_snapshots_edits_are_not_passed_off_as_those_for_another_version():
     saved, wanted = {"settings": {"containerd_version": "2.1.9"}}, Settings(containerd_version="2.3.7")
     assert snapshots.with_fixed_settings(saved, wanted, given=[]).containerd_version == "2.1.9"
-    with pytest.raises(RefitError, match=r"is 2\.3\.4, but the edits in refit_snapshot are for 2\.1\.9"):
+    with pytest.raises(RefitError, match=r"is 2\.3\.7, but the edits in refit_snapshot are for 2\.1\.9"):
         snapshots.with_fixed_settings(saved, wanted, given=["refit_containerd_version"])

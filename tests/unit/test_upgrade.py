@@ -50,7 +50,7 @@ REFERENCES = [{"path": "/m/agent.yaml", "references": ["secret volume a"], "sour
         ({"host.proxy.mode": "ipvs"}, "upgrade.ipvs", "1.35", "info", "warning"),
         ({"host.kubelet.flag_names": ["pod-infra-container-image"]}, "upgrade.flag_removed", "1.35", "warning", "blocker"),
         ({"host.kubelet.flag_names": ["containerd"]}, "upgrade.flag_removed", "1.37", "warning", "blocker"),
-        ({"host.kubelet.feature_gates": {"SidecarContainers": False}}, "upgrade.gate_removed", "1.37", "warning", "blocker"),
+        ({"host.kubelet.feature_gates": {"SidecarContainers": True}}, "upgrade.gate_removed", "1.37", "warning", "blocker"),
         ({"host.kubelet.feature_gates": {"TopologyAwareHints": True}}, "upgrade.gate_removed", "1.36", "warning", "blocker"),
         ({"node.kubelet": "v1.31.2"}, "upgrade.skew", "1.35", "warning", "blocker"),
         (

@@ -28,8 +28,8 @@ def labels(pattern):
 
 
 def test_the_node_is_what_it_should_be_and_assess_sees_that():
-    seen = cluster.ssh(NODE, f"getenforce; firewall-cmd --state; {el_image.PYTHON} -V; dnf -q versionlock list").split()
-    assert (seen[:2], seen[3][:4], seen[-1][:19]) == (["Enforcing", "running"], "3.6.", "containerd-0:1.6.20")
+    seen = cluster.ssh(NODE, f"getenforce; systemctl is-active firewalld; {el_image.PYTHON} -V; dnf -q versionlock list").split()
+    assert (seen[:2], seen[3][:4], seen[-1][:19]) == (["Enforcing", "active"], "3.6.", "containerd-0:1.6.20")
     nodes.remember("boot", boot_files())
     run = play("assess").succeeds()
     assert run.findings("blocker") == []

@@ -20,6 +20,7 @@ from ..model.findings import CATALOGUE
 from ..model.nested import Json
 from ..model.releases import CONTAINERD
 from ..model.settings import Settings
+from ..plan import fingerprint
 from ..upgrade import upstream
 from . import hooks
 from .drain import JOBS
@@ -281,14 +282,14 @@ def parse(variables: Mapping[str, Any]) -> Settings:
     """Converts every variable whose name has the prefix, and names all that is wrong with them at once."""
     values = _converted(variables, VARIABLES, _unknown(variables))
     artifacts = sorted(os.listdir(values["artifact_dir"])) if values["artifact_dir"] else None
-    _choose_containerd(values, variables, artifacts)
+    _choose_containerd(values, variables, artifacts, values["approved_plan"])
     return Settings(**values, **hooks.in_folder(values["hooks_dir"], values["pacing"]), artifacts=artifacts)
 
 
 def of_host(shared: Settings, variables: Mapping[str, Any]) -> Settings:
     """Returns the settings with one host's values of those that may differ."""
     values = _converted(variables, per_host.VARIABLES, [])
-    _choose_containerd(values, variables, shared.artifacts)
+    _choose_containerd(values, variables, shared.artifacts, shared.approved_plan)
     return replace(shared, **values, **hooks.in_folder(values["hooks_dir"], shared.pacing))
 
 
@@ -297,13 +298,17 @@ def for_status(variables: Mapping[str, Any]) -> Settings:
     return Settings(**_converted(variables, ("kubeconfig", "context", "report_dir"), _unknown(variables)))
 
 
-def _choose_containerd(values: Json, variables: Mapping[str, Any], artifacts: list[str] | None) -> None:
-    """A folder that was prepared for an earlier default keeps working: its newest release of the default's line is taken."""
+def _choose_containerd(values: Json, variables: Mapping[str, Any], artifacts: list[str] | None, approved_plan: str | None) -> None:
+    """Sets the default version, so that an approval or a folder that was made for an earlier default keeps working."""
+    if PREFIX + "containerd_version" in answered(variables):
+        return
     line = re.escape(versions.line(CONTAINERD["default_version"]))
     held = [
         match[1] for name in artifacts or [] if (match := re.fullmatch(rf"containerd(?:-static)?-({line}\.\d+)-linux-\w+\.tar\.gz", name))
     ]
-    if held and PREFIX + "containerd_version" not in answered(variables):
+    if fingerprint.is_from_0_1_0(approved_plan):
+        values["containerd_version"] = CONTAINERD["default_version_of_0_1_0"]
+    elif held:
         values["containerd_version"] = max(held, key=versions.parse)
 
 
