@@ -1,11 +1,12 @@
 import hashlib
+from unittest import mock
 
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
 from plugins.module_utils import versions
-from plugins.module_utils.containerd import daemon, unit
+from plugins.module_utils.containerd import daemon, package_managers, unit
 from plugins.module_utils.errors import RefitError, Refusal
 from plugins.plugin_utils.migrations.containerd import artifacts, hops
 from tests.snapshots import ids, put, run
@@ -58,6 +59,19 @@ def test_a_unit_that_would_mix_versions_is_refused(lab_node, name, setting):
     lab_node.write(f"/etc/systemd/system/containerd.service.d/{name}.conf", f"[Service]\n{setting}\n")
     with pytest.raises(Refusal, match=r"containerd.unit_unsupported"):
         unit.drop_in(lab_node.host, "1024:4096", from_tarball=True)
+
+
+def test_dnf5_downloads_past_a_version_lock_with_its_options_after_the_command(image, monkeypatch):
+    """dnf 5.4.6 takes these commands."""
+    for path in ("/usr/bin/dnf", "/usr/bin/dnf5", "/new/containerd.io-2.1.9-1.x86_64.rpm"):
+        image.write(path, "")
+    monkeypatch.setattr(image.host, "run", mock.Mock(return_value=""))
+    monkeypatch.setattr(image.host, "output", mock.Mock(return_value="containerd.io-1.6.20-1.x86_64\n"))
+    package_managers.of(image.host).download("containerd.io", "2.1.9", "/new", "/old")
+    assert [" ".join(call.args) for call in image.host.run.call_args_list[:2]] == [
+        "dnf5 download --setopt=disable_excludes=* --resolve --destdir=/new containerd.io-2.1.9",
+        "dnf5 download --setopt=disable_excludes=* --destdir=/old containerd.io-1.6.20-1.x86_64",
+    ]
 
 
 def test_runc_is_checked_against_its_own_line_of_a_signed_list(tmp_path):

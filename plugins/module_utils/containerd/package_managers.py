@@ -12,6 +12,8 @@ from ..host import Host
 # systemctl then ignores the restart that a package's scripts ask for.
 _HELD_BACK = {"SYSTEMD_OFFLINE": "1", "DEBIAN_FRONTEND": "noninteractive"}
 _DNF = ("dnf", "--assumeyes", "--disableplugin=versionlock", "--downloadonly")
+# There a version lock is an exclude.
+_DNF5 = ("dnf5", "download", "--setopt=disable_excludes=*")
 _NO_WAY_BACK = (
     "{} is in no repository any more, so there would be no way back. Use refit_containerd_source=tarball, which leaves it installed"
 )
@@ -105,10 +107,10 @@ class Dnf5(Dnf):
     """It wants a command's options after the command, and its `install` has no --destdir."""
 
     def _fetch_with_dependencies(self, package: str, folder: str) -> None:
-        self.host.run("dnf5", "download", "--resolve", f"--destdir={folder}", package)
+        self.host.run(*_DNF5, "--resolve", f"--destdir={folder}", package)
 
     def _fetch_again(self, package: str, folder: str) -> None:
-        self.host.run("dnf5", "download", f"--destdir={folder}", package)
+        self.host.run(*_DNF5, f"--destdir={folder}", package)
 
 
 Manager = Union[Apt, Dnf]

@@ -16,7 +16,7 @@ _VARIABLES = {"FELIX_NFTABLESMODE": "nftablesMode", "FELIX_BPFENABLED": "bpfEnab
 
 def describe(reads: Reads) -> Json | None:
     """Returns None where no DaemonSet runs Felix. `configurations` is None where they cannot be read."""
-    found = []
+    found: list[Json] = []
     with reads.attempt("daemonsets"):
         for name in ("calico-node", "canal"):
             found += reads.api.items("/apis/apps/v1/daemonsets", fieldSelector=f"metadata.name={name}")
