@@ -17,6 +17,7 @@ from plugins.plugin_utils.migrations.kube_proxy import daemon_sets
 from plugins.plugin_utils.migrations.static_pods import records
 from plugins.plugin_utils.model.findings import CATALOGUE
 from plugins.plugin_utils.model.progress import Progress
+from plugins.plugin_utils.model.releases import CONTAINERD
 from plugins.plugin_utils.plan import fingerprint, snapshots
 from plugins.plugin_utils.report import html, markdown, terminal
 from plugins.plugin_utils.roll import hooks, variables
@@ -55,7 +56,16 @@ def test_a_snapshot_gives_the_states_findings_and_plan_that_it_gave(snapshot, re
         [(item["id"], item["subject"], item["evidence"]) for item in found["findings"] if item["id"] not in not_then]
         for found in (today, then)
     ]
-    assert facts[0] == facts[1]
+    assert facts[0] == [(name, subject, text.replace("2.0.11", "2.0.13")) for name, subject, text in facts[1]]
+
+
+def test_a_newer_release_on_the_way_voids_no_approval(monkeypatch):
+    def approval():
+        return run(snapshots.load(str(RELEASE / "snapshot.json"), ALL), containerd_version="2.1.9").fingerprint
+
+    today = approval()
+    monkeypatch.setitem(CONTAINERD, "stops", ["1.7.34", "2.0.11"])
+    assert approval() == today
 
 
 def test_the_fingerprint_that_the_release_gave_approves_the_same_files_at_any_batch_size(snapshot):

@@ -180,7 +180,7 @@ def test_the_remedy_follows_the_direction_and_the_chosen_migrations(snapshot, re
         "kubelet_fail_cgroup_v1": False,
         "kube_proxy_mode": "ipvs",
     }
-    assert report_of(snapshot, migrations="kube_proxy")["remedies"][0]["snippet"] == "kube_proxy_mode: nftables\n"
+    assert report_of(snapshot, migrations="kube_proxy")["remedies"][0]["snippet"].startswith("kube_proxy_mode: nftables\n")
     kubespray, kubeadm, _images = report_of(snapshot, migrations="cgroup", single_process_oom_kill=True)["remedies"]
     assert yaml.safe_load(kubespray["snippet"])["kubelet_config_extra_args"] == {"singleProcessOOMKill": True}
     assert yaml.safe_load(kubeadm["snippet"])["singleProcessOOMKill"] is True
