@@ -17,7 +17,6 @@ from plugins.plugin_utils.migrations.kube_proxy import daemon_sets
 from plugins.plugin_utils.migrations.static_pods import records
 from plugins.plugin_utils.model.findings import CATALOGUE
 from plugins.plugin_utils.model.progress import Progress
-from plugins.plugin_utils.model.releases import CONTAINERD
 from plugins.plugin_utils.plan import fingerprint, snapshots
 from plugins.plugin_utils.report import html, markdown, terminal
 from plugins.plugin_utils.roll import hooks, variables
@@ -59,13 +58,13 @@ def test_a_snapshot_gives_the_states_findings_and_plan_that_it_gave(snapshot, re
     assert facts[0] == [(name, subject, text.replace("2.0.11", "2.0.13")) for name, subject, text in facts[1]]
 
 
-def test_a_newer_release_on_the_way_voids_no_approval(monkeypatch):
-    def approval():
-        return run(snapshots.load(str(RELEASE / "snapshot.json"), ALL), containerd_version="2.1.9").fingerprint
+def test_under_its_approval_a_node_takes_the_path_that_the_release_planned():
+    def path(**variables):
+        snapshot = snapshots.load(str(RELEASE / "snapshot.json"), ALL)
+        (change,) = run(snapshot, migrations="containerd", **variables).work["vm1"].changes
+        return [*change.details.stops, change.goal]
 
-    today = approval()
-    monkeypatch.setitem(CONTAINERD, "stops", ["1.7.34", "2.0.11"])
-    assert approval() == today
+    assert (path(approved_plan=stored("assess-report")["plan"]["fingerprint"]), path()) == (["1.7.34", "2.3.4"], ["1.7.36", "2.3.7"])
 
 
 def test_the_fingerprint_that_the_release_gave_approves_the_same_files_at_any_batch_size(snapshot):

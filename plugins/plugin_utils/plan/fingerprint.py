@@ -40,10 +40,6 @@ def size_of(text: str | None) -> int | None:
     return int(match["size"]) if match and match["size"] else None
 
 
-def is_from_0_1_0(text: str | None) -> bool:
-    return bool(hashes_of(text)) and not size_of(text)
-
-
 def differences(approved: str, actual: str) -> list[str]:
     if not (hashes := hashes_of(approved)):
         return ["fingerprint's form"]

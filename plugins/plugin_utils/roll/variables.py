@@ -18,9 +18,8 @@ from ..migrations.registry import MIGRATIONS
 from ..model import per_host
 from ..model.findings import CATALOGUE
 from ..model.nested import Json
-from ..model.releases import CONTAINERD
+from ..model.releases import CONTAINERD, containerd_as_approved
 from ..model.settings import Settings
-from ..plan import fingerprint
 from ..upgrade import upstream
 from . import hooks
 from .drain import JOBS
@@ -306,8 +305,8 @@ def _choose_containerd(values: Json, variables: Mapping[str, Any], artifacts: li
     held = [
         match[1] for name in artifacts or [] if (match := re.fullmatch(rf"containerd(?:-static)?-({line}\.\d+)-linux-\w+\.tar\.gz", name))
     ]
-    if fingerprint.is_from_0_1_0(approved_plan):
-        values["containerd_version"] = CONTAINERD["default_version_of_0_1_0"]
+    if approved := containerd_as_approved(approved_plan):
+        values["containerd_version"] = approved["default_version"]
     elif held:
         values["containerd_version"] = max(held, key=versions.parse)
 

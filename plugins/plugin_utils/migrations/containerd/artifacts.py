@@ -12,7 +12,7 @@ from typing import BinaryIO
 
 from ....module_utils import versions
 from ....module_utils.errors import RefitError, Refusal
-from ...model.releases import CONTAINERD
+from ...model.releases import CONTAINERD, containerd_as_approved
 
 
 def check_target(version: str) -> None:
@@ -47,9 +47,10 @@ def _needs_static(version: str, glibc: str) -> bool:
     return not glibc or versions.older(glibc, CONTAINERD["glibc"][versions.line(version)])
 
 
-def published_stops(glibc: str) -> list[str]:
+def published_stops(glibc: str, approved_plan: str | None = None) -> list[str]:
     """The releases on the way that upstream offers for such a node."""
-    return [version for version in CONTAINERD["stops"] if not (version in CONTAINERD["only_dynamic"] and _needs_static(version, glibc))]
+    stops = (containerd_as_approved(approved_plan) or CONTAINERD)["stops"]
+    return [version for version in stops if not (version in CONTAINERD["only_dynamic"] and _needs_static(version, glibc))]
 
 
 def runc_name(machine: str) -> str:
