@@ -4,6 +4,8 @@ set -eu
 tar -xzf /root/containerd.tar.gz -C /srv/cluster
 mv /usr/bin/kubelet /srv/cluster/bin/
 chmod 755 /srv/cluster/bin/*
+# The lab lacks the default of 1.7.
+sed -i '/max_container_log_line_size/a\  sandbox_image = "registry.k8s.io/pause:3.6"' /etc/containerd/config.toml
 cat >/etc/systemd/system/containerd.service <<'END'
 [Service]
 Environment="PATH=/srv/cluster/bin:/usr/sbin:/usr/bin"
