@@ -35,7 +35,13 @@ def add_etcd(machine, name, port, arguments=""):
     """Starts a member of one as a unit. It stands beside the lab's own, which the API server uses."""
     cluster.copy_to(machine, binary("etcd"), f"/opt/{name}/etcd")
     client, peer = f"http://127.0.0.1:{port}", f"http://127.0.0.1:{port + 1}"
-    settings = {"data-dir": f"/var/lib/{name}", "listen-client-urls": client, "advertise-client-urls": client, "listen-peer-urls": peer}
+    settings = {
+        "name": f"held-by-{name}-{port}",
+        "data-dir": f"/var/lib/{name}",
+        "listen-client-urls": client,
+        "advertise-client-urls": client,
+        "listen-peer-urls": peer,
+    }
     variables = "".join(f"ETCD_{key.upper().replace('-', '_')}={value}\n" for key, value in settings.items())
     files = {
         f"/etc/{name}.env": "" if arguments else variables,
@@ -47,11 +53,8 @@ def add_etcd(machine, name, port, arguments=""):
     for path, text in files.items():
         cluster.ssh(machine, f"cat >{path}", stdin=text)
     cluster.ssh(machine, f"chmod 755 /opt/{name}/etcd; systemctl enable --now {name}")
-    # The key is `mark`, and the value the member's name with its port.
-    value = f"$(printf held-by-{name}-{port} | base64)"
-    cluster.ssh(machine, f"""curl -sf {client}/v3/kv/put -d '{{"key": "bWFyaw==", "value": "'{value}'"}}'""")
 
 
 def snapshot_holds(machine, run):
-    """Returns the marks of the members in the run's etcd snapshot."""
+    """Returns the names of the members in the run's etcd snapshot."""
     return cluster.ssh(machine, f"grep -aoE 'held-by-[a-z-]+[0-9]{{4,5}}' {run.report['run']['etcd_snapshot']['path']} | sort -u").split()

@@ -1,14 +1,17 @@
-"""etcd through its JSON gateway, with the certificates of the member on this node. A node need not have etcdctl."""
+"""etcd through gRPC, with the certificates of the member on this node.
 
-import base64
+A node need not have etcdctl, and a member that reads a config file has no JSON gateway unless the file asks for one.
+"""
+
 import contextlib
 import hashlib
-import json
 import os
+import socket
 import time
-from typing import Any, Dict, Iterator, Optional
+from typing import Any, Dict, Iterator, List, NamedTuple, Optional
+from urllib.parse import urlsplit
 
-from . import etcd_members, journal, path_state
+from . import etcd_members, grpc, journal, path_state
 from .errors import RefitError
 from .host import Host
 from .waiting import wait_until_clear
@@ -25,6 +28,19 @@ _CHECKSUM_BYTES = 32
 _MAX_LAG = 1000
 
 
+class _Status(NamedTuple):
+    member: int
+    leader: int
+    applied_index: int
+    errors: List[str]
+
+
+class _Voter(NamedTuple):
+    id: int
+    name: str
+    urls: List[str]
+
+
 class Etcd:
     def __init__(self, endpoint: str, ca_cert: Optional[str], client_cert: Optional[str], client_key: Optional[str]) -> None:
         self.endpoint = endpoint
@@ -37,15 +53,14 @@ class Etcd:
         return cls(*member) if member else None
 
     def health(self) -> Dict[str, Any]:
-        own = self._call(self.endpoint, "maintenance/status")
-        voters = [member for member in self._call(self.endpoint, "cluster/member/list")["members"] if not member.get("isLearner")]
-        others = [member for member in voters if member["ID"] != own["header"]["member_id"]]
+        own, voters = self._status(self.endpoint), self._voters()
+        others = [voter for voter in voters if voter.id != own.member]
         return {
             "voters": len(voters),
             "other_voters": len(others),
-            "is_leader": own.get("leader") == own["header"]["member_id"],
-            "unhealthy": sorted(member.get("name", member["ID"]) for member in others if not self._is_caught_up(member, own)),
-            "errors": own.get("errors", []),
+            "is_leader": own.leader == own.member,
+            "unhealthy": sorted(voter.name or str(voter.id) for voter in others if not self._is_caught_up(voter, own)),
+            "errors": own.errors,
         }
 
     def snapshot(self, path: str) -> int:
@@ -53,8 +68,8 @@ class Etcd:
         partial = path + ".partial"
         try:
             with open(os.open(partial, os.O_RDWR | os.O_CREAT | os.O_TRUNC, 0o600), "w+b") as stored:
-                for message in self._stream(self.endpoint, "maintenance/snapshot", timeout=120):
-                    stored.write(base64.b64decode(message.get("result", {}).get("blob", "")))
+                for message in self._stream(self.endpoint, "Maintenance/Snapshot", timeout=120):
+                    stored.write(message.data(3))
                 stored.flush()
                 os.fsync(stored.fileno())
             if not is_whole_snapshot(partial):
@@ -64,44 +79,52 @@ class Etcd:
             path_state.put(partial, path_state.ABSENT)
         return os.path.getsize(path)
 
-    def _is_caught_up(self, member: Dict[str, Any], own: Dict[str, Any]) -> bool:
-        for url in member.get("clientURLs", []):
+    def _is_caught_up(self, voter: _Voter, own: _Status) -> bool:
+        for url in voter.urls:
             with contextlib.suppress(RefitError):
-                status = self._call(url, "maintenance/status")
-                return (
-                    bool(status.get("leader")) and int(status.get("raftAppliedIndex", 0)) >= int(own.get("raftAppliedIndex", 0)) - _MAX_LAG
-                )
+                status = self._status(url)
+                return bool(status.leader) and status.applied_index >= own.applied_index - _MAX_LAG
         return False
 
-    def _call(self, endpoint: str, method: str) -> Dict[str, Any]:
-        (answer,) = self._stream(endpoint, method, timeout=10)
-        return answer
+    def _status(self, endpoint: str) -> _Status:
+        answer = self._call(endpoint, "Maintenance/Status")
+        return _Status(answer.message(1).number(2), answer.number(4), answer.number(7), answer.texts(8))
 
-    def _stream(self, endpoint: str, method: str, timeout: int) -> Iterator[Dict[str, Any]]:
-        # Only etcd members need these, and every module run pays for an import.
-        import http.client
+    def _voters(self) -> List[_Voter]:
+        """Returns the members that are no learners."""
+        members = self._call(self.endpoint, "Cluster/MemberList").messages(2)
+        return [_Voter(member.number(1), member.text(2), member.texts(4)) for member in members if not member.number(5)]
+
+    def _call(self, endpoint: str, method: str) -> grpc.Message:
+        messages = list(self._stream(endpoint, method, timeout=10))
+        if not messages:
+            raise RefitError(f"etcd at {endpoint} refused {method}; its log has the cause")
+        return messages[0]
+
+    def _stream(self, endpoint: str, method: str, timeout: int) -> Iterator[grpc.Message]:
+        try:
+            with self._connect(endpoint, timeout) as connection:
+                yield from grpc.stream(connection, f"/etcdserverpb.{method}", b"")
+        except (OSError, ValueError) as error:
+            raise RefitError(f"etcd at {endpoint} gave no answer to {method}: {error}") from None
+
+    def _connect(self, endpoint: str, timeout: int) -> socket.socket:
+        url = urlsplit(endpoint)
+        if url.scheme not in ("http", "https") or not url.hostname:
+            raise ValueError("that is no http or https address")
+        if url.scheme == "http":
+            return socket.create_connection((url.hostname, url.port or 80), timeout)
+        # Only etcd members need it, and every module run pays for an import.
         import ssl
 
-        scheme, _separator, address = endpoint.rstrip("/").partition("://")
         ca_cert, client_cert, client_key = self._certificates
-        try:
-            connection = http.client.HTTPConnection(address, timeout=timeout)
-            if scheme == "https":
-                context = ssl.create_default_context(cafile=ca_cert)
-                # Python 3.13 would refuse a CA without keyUsage, such as Kubespray's. The chain is still verified.
-                context.verify_flags &= ~ssl.VERIFY_X509_STRICT
-                if client_cert:
-                    context.load_cert_chain(client_cert, client_key)
-                connection = http.client.HTTPSConnection(address, timeout=timeout, context=context)
-            with contextlib.closing(connection):
-                connection.request("POST", f"/v3/{method}", "{}")
-                answer = connection.getresponse()
-                if answer.status != 200:
-                    raise RefitError(f"etcd at {endpoint} answered {method} with HTTP {answer.status}")
-                for line in answer:
-                    yield json.loads(line.decode())
-        except (OSError, ValueError, http.client.HTTPException) as error:
-            raise RefitError(f"etcd at {endpoint} gave no answer to {method}: {error}") from None
+        context = ssl.create_default_context(cafile=ca_cert)
+        # Python 3.13 would refuse a CA without keyUsage, such as Kubespray's. The chain is still verified.
+        context.verify_flags &= ~ssl.VERIFY_X509_STRICT
+        context.set_alpn_protocols(["h2"])
+        if client_cert:
+            context.load_cert_chain(client_cert, client_key)
+        return context.wrap_socket(socket.create_connection((url.hostname, url.port or 443), timeout), server_hostname=url.hostname)
 
 
 def connect(host: Host, options: Dict[str, Any]) -> Etcd:

@@ -6,14 +6,14 @@ import pytest
 
 from lab import control_plane, process
 from lab.binaries import binary
-from plugins.module_utils import etcd
+from plugins.module_utils import etcd, grpc
 from plugins.module_utils.errors import RefitError
 from plugins.module_utils.host import Host
 
 
 @pytest.fixture
 def first_member(tmp_path):
-    """The options that reach one of three real members."""
+    """The options that reach one of three real members. They have no JSON gateway, like a member that reads a config file."""
     urls = [f"http://127.0.0.1:{port}" for port in control_plane.free_ports(6)]
     members = dict(zip("abc", zip(urls[:3], urls[3:], strict=True), strict=True))
     everyone = ",".join(f"{name}={peer}" for name, (_client, peer) in members.items())
@@ -23,6 +23,7 @@ def first_member(tmp_path):
             process.start(
                 tmp_path, name, binary("etcd"), f"--name={name}", f"--data-dir={tmp_path / name}", f"--initial-cluster={everyone}",
                 f"--listen-client-urls={client}", f"--advertise-client-urls={client}", f"--listen-peer-urls={peer}", f"--initial-advertise-peer-urls={peer}",
+                "--enable-grpc-gateway=false",
             )  # fmt: skip
         etcd.wait_until_healthy(Host(), options)
         yield options
@@ -51,6 +52,12 @@ def test_a_snapshot_is_private_verified_and_one_that_etcd_restores(first_member,
         etcd.take_snapshot(Host(), options, check_mode=False)
 
 
+def test_a_snapshot_may_be_larger_than_the_connections_window(first_member, tmp_path, monkeypatch):
+    monkeypatch.setattr(grpc, "_WINDOW", 1 << 16)
+    process.run(binary("etcdctl"), f"--endpoints={first_member['endpoint']}", "put", "large", stdin="x" * (1 << 20))
+    assert etcd.take_snapshot(Host(), {**first_member, "path": f"{tmp_path}/db"}, check_mode=False)["size"] > 1 << 20
+
+
 def test_a_ca_without_key_usage_is_accepted_under_strict_defaults_and_another_ca_is_not(tmp_path, monkeypatch):
     def strict_context(cafile):
         """Returns the default of Python 3.13."""
@@ -69,14 +76,16 @@ def test_a_ca_without_key_usage_is_accepted_under_strict_defaults_and_another_ca
     certify("member", "-CA", tmp_path / "ca.crt", "-CAkey", tmp_path / "ca.key", "-addext", "subjectAltName=IP:127.0.0.1")
     client, peer = control_plane.free_ports(2)
     url = f"https://127.0.0.1:{client}"
-    options = {"endpoint": url, "client_cert": None, "client_key": None, "spare": False}
+    options = {"endpoint": url, "client_cert": str(tmp_path / "member.crt"), "client_key": str(tmp_path / "member.key"), "spare": False}
     wait = functools.partial(etcd.wait_until_healthy, Host())
     try:
         process.start(
             tmp_path, "etcd", binary("etcd"), f"--data-dir={tmp_path}/data", f"--listen-peer-urls=http://127.0.0.1:{peer}",
             f"--listen-client-urls={url}", f"--advertise-client-urls={url}", f"--cert-file={tmp_path}/member.crt", f"--key-file={tmp_path}/member.key",
+            "--client-cert-auth", f"--trusted-ca-file={tmp_path}/ca.crt",
         )  # fmt: skip
         wait({**options, "ca_cert": str(tmp_path / "ca.crt"), "timeout": 120})
+        assert etcd.take_snapshot(Host(), {**options, "ca_cert": str(tmp_path / "ca.crt"), "path": f"{tmp_path}/db"}, False)["size"]
         with pytest.raises(RefitError, match="certificate verify failed"):
             wait({**options, "ca_cert": str(tmp_path / "other.crt"), "timeout": 0})
         with pytest.raises(ssl.SSLError, match="key usage"), socket.create_connection(("127.0.0.1", client)) as connection:
