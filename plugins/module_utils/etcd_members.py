@@ -5,6 +5,7 @@ import os
 import re
 from typing import Dict, List, NamedTuple, Optional
 
+from .errors import RefitError
 from .host import Host
 from .units import flag
 
@@ -24,8 +25,12 @@ def on_this_node(host: Host) -> Optional[Member]:
     """Chooses among the running processes, since a second member may hold only Events. Without an API server here, the usual port decides."""
     members = []
     for process in _of_the_node(host, "etcd"):
-        with contextlib.suppress(OSError):
+        try:
             members.append(of_process(host, process))
+        except OSError as error:
+            # A process may end at any time.
+            if host.exists(process):
+                raise RefitError(f"the settings of a running etcd member cannot be read: {error}") from None
     ports = _ports_of_the_api_server(host) or [_USUAL_PORT]
     return min(members, key=lambda member: (_port(member.endpoint) not in ports, member.endpoint), default=None)
 

@@ -11,6 +11,7 @@ from typing import Any, Dict, List, Optional, Tuple
 
 from . import labels, path_state
 from .host import Host
+from .probes import kubelet
 from .proxy import ipvs
 from .units import Service
 
@@ -77,16 +78,9 @@ def _watched_sysctls(host: Host) -> Dict[str, str]:
     if ipvs.has_interface(host):
         # ipvs mode sets it at each start, and the switch to another mode keeps it.
         del watched[FORWARDING]
-    if _protects_kernel_defaults(host):
+    if kubelet.may_protect_kernel_defaults(host):
         watched.update(_KUBELETS_SYSCTLS)
     return watched
-
-
-def _protects_kernel_defaults(host: Host) -> bool:
-    command = Service(host, "kubelet").command()
-    texts = [" ".join(command), *(host.text(word.rpartition("=")[2]) for word in command if word.endswith((".yaml", ".yml", ".json")))]
-    pattern = r"(?m)--protect-kernel-defaults(?!=f)|^[^#\n]*protectKernelDefaults\W+true"
-    return any(re.search(pattern, text) for text in texts)
 
 
 def _is_loaded_at_boot(host: Host, module: str) -> bool:

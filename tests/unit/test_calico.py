@@ -1,5 +1,8 @@
+from unittest import mock
+
 import pytest
 
+from plugins.module_utils.errors import RefitError
 from plugins.module_utils.proxy import felix
 from plugins.plugin_utils.migrations.kube_proxy import calico, calico_selectors
 from tests.snapshots import ids, put, run
@@ -79,3 +82,20 @@ def test_felix_has_followed_when_only_the_new_modes_rules_are_there(has_table, h
     seen = ("table ip kube-proxy\n" + "table ip calico\n" * has_table, "*filter\n" + ":cali-INPUT - [0:0]\n" * has_chains)
     assert (felix.lag("nftables", *seen) is None) == (has_table and not has_chains)
     assert (felix.lag("ipvs", *seen) is None) == (has_chains and not has_table)
+
+
+@pytest.mark.parametrize("tables", ["table ip calico\n", ""], ids=["with nft", "without nft"])
+def test_the_wait_ends_once_felix_has_removed_its_chains(monkeypatch, tables):
+    monkeypatch.setattr(felix, "iptables_programs", lambda _host: ["iptables-nft"])
+    host = mock.Mock(**{"output.return_value": tables, "run.return_value": "*filter\n:cali-INPUT - [0:0]\n"})
+    with pytest.raises(RefitError, match="Felix has not removed its chains"):
+        felix.wait_until_followed(host, "nftables", timeout=0)
+    host.run.return_value = "*filter\n"
+    assert felix.wait_until_followed(host, "nftables", timeout=0) == {}
+
+
+@pytest.mark.parametrize(
+    ("stored", "source"), [("Auto", "since its image has no version"), ("Enabled", "by the FelixConfiguration default")]
+)
+def test_a_snapshot_of_0_1_0_gives_the_one_field_that_it_has(stored, source):
+    assert calico.on_node({"daemon_sets": ["kube-system/calico-node"], "calico_nftables_mode": stored}, "a").source == source

@@ -8,7 +8,7 @@ import yaml
 
 from plugins.module_utils import etcd_members, kernel_state
 from plugins.module_utils.containerd import unit
-from plugins.module_utils.errors import Refusal
+from plugins.module_utils.errors import RefitError, Refusal
 from plugins.plugin_utils.migrations.containerd import artifacts, facts, hops, support
 from plugins.plugin_utils.migrations.kube_proxy import flags, host_files
 from plugins.plugin_utils.upgrade import kubectl_calls
@@ -90,6 +90,22 @@ def test_a_module_counts_as_kept_however_the_boot_loads_it(case, path, text, obs
     assert [item["obstacle"] for item in kernel_state.lost_at_boot(image.host)] == obstacles
 
 
+@pytest.mark.parametrize(
+    ("flags", "path", "is_kept"),
+    [
+        ("--config=/k/kubelet.config", "/k/kubelet.config", True),
+        ("--config-dir=/k", "/k/a.conf", True),
+        ("--protect-kernel-defaults", "/unused", True),
+        ("", "/unused", False),
+    ],
+)
+def test_the_sysctls_are_kept_on_which_a_protecting_kubelet_would_exit(lab_node, flags, path, is_kept):
+    lab_node.write("/proc/sys/kernel/panic", "10\n")
+    lab_node.write("/etc/default/kubelet", f"KUBELET_EXTRA_ARGS={flags}\n")
+    lab_node.write(path, "protectKernelDefaults: true\n")
+    assert [item["line"] for item in kernel_state.lost_at_boot(lab_node.host)] == (["kernel.panic = 10"] if is_kept else [])
+
+
 def test_swap_from_a_service_is_seen(case):
     assert evidence(case("swap-not-in-fstab"), "cgroup.swap_returns") == ["a boot turns on zramswap.service"]
 
@@ -103,6 +119,8 @@ def test_swap_from_a_service_is_seen(case):
         ({"/etc/systemd/system/multi-user.target.wants/own.service": "[Service]\nExecStart=/sbin/swapon /swapfile\n"}, True),
         ({"/etc/systemd/system/multi-user.target.wants/no-swap.service": "[Service]\nExecStart=swapoff -a\nExecStop=swapon -a\n"}, False),
         ({"/etc/rc.local": "swapon -a\n"}, True),
+        ({"/etc/systemd/system/basic.target.wants/a.service": "[Service]\nExecStart=/opt/a\n", "/opt/a": "#!/bin/sh\nswapon /a\n"}, True),
+        ({"/etc/systemd/system/basic.target.wants/a.service": "Description=Undo swapon at boot\n[Service]\nExecStart=swapoff -a\n"}, False),
     ],
 )
 def test_swap_returns_by_any_of_its_ways(image, files, returns):
@@ -235,6 +253,13 @@ def test_a_containers_flags_are_edited_in_any_form(container):
     ]
 
 
+def test_a_switch_takes_no_next_flag_for_its_value_and_each_mode_keeps_its_sync_period():
+    others = ["--iptables-localhost-nodeports", "--cluster-cidr=10.0.0.0/8"]
+    container = {"args": ["--proxy-mode=ipvs", *others, "--ipvs-sync-period=5s", "--iptables-sync-period=30s"]}
+    edited = flags.in_container(container, "iptables", liberal_tcp=False)["args"]
+    assert edited[-4:] == [*others, "--iptables-sync-period=5s", "--ipvs-sync-period=30s"]
+
+
 def test_kube_vip_as_a_static_pod_is_a_load_balancer(case):
     assert evidence(case("static-kube-vip"), "kube_proxy.load_balancer") == ["the static Pod kube-vip announces addresses"]
 
@@ -257,6 +282,14 @@ def test_the_member_is_the_one_that_the_api_server_uses(image, servers, port):
         image.write(f"/proc/{pid}/comm", name)
         image.write(f"/proc/{pid}/cmdline", f"{name}\0{flag}\0")
     assert etcd_members.on_this_node(image.host).endpoint == f"https://192.0.2.1:{port}"
+
+
+def test_a_running_member_whose_config_is_gone_is_an_error(case):
+    image = case("etcd-config-file")
+    image.write("/proc/77/comm", "etcd")
+    (image / "/etc/etcd/member.yml").unlink()
+    with pytest.raises(RefitError, match=r"running etcd member cannot be read: .*member\.yml"):
+        etcd_members.on_this_node(image.host)
 
 
 def test_inline_code_at_the_start_of_a_line_opens_no_block():

@@ -165,7 +165,7 @@ def test_the_report_ends_with_what_would_undo_the_work(snapshot):
         "kubelet_cgroup_driver": "systemd",
         "kube_proxy_mode": "nftables",
         "kube_proxy_nodeport_addresses": ["0.0.0.0/0", "::/0"],
-        "calico_nftable_mode": "Enabled",
+        "calico_nftable_mode": "Auto",
     }
     assert kubespray["evidence"] == "Its files are on 1 node."
     assert [item.get("cgroupDriver") or item["mode"] for item in yaml.safe_load_all(kubeadm["snippet"])] == ["systemd", "nftables"]

@@ -8,12 +8,12 @@ from ..host import Host
 
 
 def probe(host: Host) -> Optional[Dict[str, Any]]:
-    member = Etcd.on_this_node(host) if host.is_live else None
-    if member:
-        try:
+    try:
+        member = Etcd.on_this_node(host) if host.is_live else None
+        if member:
             return member.health()
-        except RefitError as error:
-            return {"errors": [str(error)]}
+    except RefitError as error:
+        return {"errors": [str(error)]}
     configured = host.exists("/etc/kubernetes/manifests/etcd.yaml") or host.exists(
         "/etc/systemd/system/multi-user.target.wants/etcd.service"
     )

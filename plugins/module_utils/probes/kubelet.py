@@ -63,6 +63,13 @@ def runtime_socket(host: Host, kubelet: Dict[str, Any]) -> str:
     return re.sub("^unix://", "", endpoints[-1]) if endpoints else cri.SOCKET
 
 
+def may_protect_kernel_defaults(host: Host) -> bool:
+    """The flag counts with any value, since a process does not give that."""
+    kubelet = probe(host)
+    values = [value.lower() for value in _likely_values(host, kubelet, "protectKernelDefaults", "protect-kernel-defaults")]
+    return "protect-kernel-defaults" in kubelet["flag_names"] or bool({"true", "yes", "on"} & set(values))
+
+
 def credential_files(host: Host) -> List[str]:
     """Where the kubelet looks for registry credentials, in order. It reads only the first that exists."""
     root = root_folder(host)

@@ -12,7 +12,7 @@ _WANTED = "/etc/systemd/system/*.wants"
 _SWAP_SERVICES = ("zramswap", "zram-config", "zram-swap", "armbian-zram-config", "dphys-swapfile", "systemd-swap", "swapspace")
 # The first that exists counts.
 _GENERATOR_FILES = [f"{folder}/systemd/zram-generator.conf" for folder in ("/etc", "/usr/local/lib", "/usr/lib")]
-_TURNS_SWAP_ON = re.compile(r"(?m)^(?![ \t]*[#;]|ExecStop).*\bswapon[ \t]+(?!-s\b|--show|--summary)")
+_TURNS_SWAP_ON = re.compile(r"(?m)^(?![ \t]*#).*\bswapon[ \t]+(?!-s\b|--show|--summary)")
 
 
 def swap(host: Host) -> List[str]:
@@ -48,4 +48,8 @@ def _enabled_services(host: Host) -> List[str]:
 
 
 def _runs_swapon(host: Host, name: str) -> bool:
-    return any(_TURNS_SWAP_ON.search(host.text(path)) for path in host.glob(f"{_WANTED}/{name}.service"))
+    """Looks at the unit's start commands, and into the scripts that they name."""
+    unit = "".join(map(host.text, host.glob(f"{_WANTED}/{name}.service"))).replace("\\\n", " ")
+    commands = "\n".join(re.findall(r"(?m)^\s*ExecStart\w*\s*=(.*)", unit))
+    scripts = [host.text(path) for path in re.findall(r"/[\w./@+-]+", commands) if host.is_script(path)]
+    return any(_TURNS_SWAP_ON.search(text) for text in [commands, *scripts])

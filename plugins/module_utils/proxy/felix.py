@@ -17,8 +17,12 @@ def wait_until_followed(host: Host, mode: str, timeout: int) -> Dict[str, Any]:
 
 
 def lag(mode: str, tables: str, saved: str) -> Optional[str]:
-    """Says what Felix has yet to do, by the output of `nft list tables` and of iptables-save."""
+    """Says what Felix has yet to do, by the output of `nft list tables` and of iptables-save. Without nft, its chains alone tell."""
     in_nftables, in_iptables = "table ip calico" in tables.splitlines(), "\n:cali-" in saved
     if mode == "nftables":
-        return "Felix has not made its nftables table" if not in_nftables else "Felix has not removed its chains" if in_iptables else None
-    return "Felix has not made its iptables chains" if not in_iptables else "Felix has not removed its table" if in_nftables else None
+        if tables and not in_nftables:
+            return "Felix has not made its nftables table"
+        return "Felix has not removed its chains" if in_iptables else None
+    if not in_iptables:
+        return "Felix has not made its iptables chains"
+    return "Felix has not removed its table" if in_nftables else None

@@ -74,7 +74,9 @@ def _fix(felix: Felix, installer: str, version: str | None) -> str:
     if felix.mode == "eBPF":
         return "That dataplane serves Services itself. Remove kube-proxy as Calico's manual says, and leave kube_proxy out of refit_migrations."
     if felix.mode == "Enabled":
-        return "Set refit_kube_proxy_mode=nftables, which is the only mode that goes with it."
+        return (
+            f"Only nftables goes with that. For another mode or a rollback, first give Calico {_AUTO_FROM} or later the nftablesMode Auto."
+        )
     upgrade = "" if version and not versions.older(version, _AUTO_FROM) else f"run Calico {_AUTO_FROM} or later by a version tag, then "
     return f"Set refit_kube_proxy_mode=iptables. For nftables, {upgrade}{_STEPS[installer]}."
 
@@ -90,7 +92,11 @@ def _daemon_set(cluster: Json) -> Json | None:
 def _configurations(cluster: Json, node: str) -> Iterator[tuple[str, Json]]:
     """Yields those that apply to the node, the strongest first. Of several selectors, the oldest that matches counts."""
     unknown = {"nftablesMode": _UNKNOWN}
-    if (items := dig(cluster, "calico", "configurations")) is None:
+    items = dig(cluster, "calico", "configurations")
+    if mode := cluster.get("calico_nftables_mode"):
+        # All that a snapshot of 0.1.0 has.
+        items = [{"name": "default", "nftablesMode": mode}]
+    if items is None:
         yield "FelixConfigurations that were not read", unknown
         return
     by_name = {item["name"]: item for item in items}

@@ -8,7 +8,7 @@ from ...model.nested import Json, strings
 from . import config
 
 _MODE = re.compile(r"--proxy-mode[= ]\w+")
-_SYNC_PERIOD = re.compile(r"--(?:ipvs|iptables)-((?:min-)?sync-period)")
+_SYNC_PERIOD = re.compile(r"--(ipvs|iptables)-((?:min-)?sync-period)")
 _TIMEOUTS = {
     "tcpTimeout": "--ipvs-tcp-timeout",
     "udpTimeout": "--ipvs-udp-timeout",
@@ -47,19 +47,25 @@ def for_mode(words: list[str], mode: str, liberal_tcp: bool) -> list[str]:
     return flags + [f"{_TIMEOUTS[key]}={value}" for key, value in longer.items()]
 
 
-def with_values(text: str, flags: list[str], mode: str) -> str:
-    """Gives the flags that the text has already their new values, since the last of a name counts, and renames the sync periods."""
+def with_values(text: str, flags: list[str], old: str, mode: str) -> str:
+    """Gives the flags that the text has already their new values, since the last of a name counts.
+
+    ipvs mode reads other sync periods than the other two modes do, so those flags swap their names.
+    """
     for name, _equals, value in (item.partition("=") for item in flags[1:] if "=" in item):
         text = re.sub(rf"({name}[= ])[\w.]+", rf"\g<1>{value}", text)
-    return _SYNC_PERIOD.sub(rf"--{'ipvs' if mode == 'ipvs' else 'iptables'}-\1", text)
+    if (old == "ipvs") == (mode == "ipvs"):
+        return text
+    return _SYNC_PERIOD.sub(lambda match: f"--{'iptables' if match[1] == 'ipvs' else 'ipvs'}-{match[2]}", text)
 
 
 def in_container(container: Json, mode: str, liberal_tcp: bool) -> Json:
     words = words_of(container)
-    if config.mode_of(settings(words)) == mode:
+    old = config.mode_of(settings(words))
+    if old == mode:
         return container
     flags = for_mode(words, mode, liberal_tcp)
-    edited = {**container, **{key: _in_list(container[key], flags, mode) for key in ("command", "args") if container.get(key)}}
+    edited = {**container, **{key: _in_list(container[key], flags, old, mode) for key in ("command", "args") if container.get(key)}}
     if flag(words_of(edited), "--proxy-mode") != mode:
         raise Refusal("kube_proxy.installation_unsupported", "kube-proxy has neither --config nor a plain --proxy-mode=MODE")
     return edited
@@ -73,15 +79,15 @@ def shown(container: Json) -> str:
     return "".join(f"{name}\n" if value[:1] in ("", "-") else f"{name}={value}\n" for name, value in values.items())
 
 
-def _in_list(words: list[str], flags: list[str], mode: str) -> list[str]:
+def _in_list(words: list[str], flags: list[str], old: str, mode: str) -> list[str]:
     names = {item.partition("=")[0] for item in flags if "=" in item}
     joined: list[str] = []
     for word in words:
-        if joined and joined[-1] in names:
+        if joined and joined[-1] in names and not word.startswith("-"):
             joined[-1] += f"={word}"
         else:
             joined.append(word)
     edited = []
-    for word in (with_values(word, flags, mode) for word in joined):
+    for word in (with_values(word, flags, old, mode) for word in joined):
         edited += flags if _MODE.fullmatch(word) else [_MODE.sub(" ".join(flags), word)]
     return edited

@@ -43,7 +43,7 @@ def edits(reading: Reading, mode: str, liberal_tcp: bool) -> list[Edit]:
     planned = []
     for path in reading.facts["proxy"]["own_installation"]["command_files"]:
         before = decode(path, reading.files[path])
-        after = _MODE_FLAG.sub(lambda line: _with_flags(line, added), flags.with_values(before, added, mode))
+        after = _MODE_FLAG.sub(lambda line: _with_flags(line, added), flags.with_values(before, added, old, mode))
         # Other flags on the line can hold credentials.
         if after != before:
             planned.append(Edit(path, reading.files[path], after.encode(), shown=shown))

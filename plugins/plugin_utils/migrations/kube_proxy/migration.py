@@ -27,8 +27,8 @@ _FOR_KUBESPRAY = {
         "# Kubespray refuses that mode before 2.28. It cannot carry nftables.masqueradeAll or conntrack.tcpBeLiberal.",
         "# Leave the next line out if you set it already. Empty, it would mean the primary address alone.",
         f"kube_proxy_nodeport_addresses: {json.dumps(config.ALL_ADDRESSES)}",
-        "# With Calico, from Kubespray 2.29 on. Its default, Disabled, would put Felix on iptables.",
-        "calico_nftable_mode: Enabled",
+        "# With Calico from 3.32 and Kubespray from 2.29 on. The default, Disabled, would put Felix on iptables. Keep Enabled if you have it.",
+        "calico_nftable_mode: Auto",
     ],
     "iptables": ["# Kubespray cannot carry iptables.localhostNodePorts, so its next upgrade opens NodePorts on 127.0.0.1."],
 }
