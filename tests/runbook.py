@@ -40,7 +40,9 @@ def follow(home, way):
     for line in [installs[way], *rest]:
         fingerprint = "".join(re.findall(r"Fingerprint: (\S+)", output)[-1:])
         typed = line.replace("/PATH/TO/CHECKOUT", str(checkout)).replace("FINGERPRINT", fingerprint)
-        done = subprocess.run(["sh", "-c", f"exec 2>&1; {typed}"], cwd=folder, env=environment, input="", stdout=subprocess.PIPE, text=True)
+        done = subprocess.run(
+            ["sh", "-c", f"exec 2>&1; {typed}"], cwd=folder, env=environment, input="", stdout=subprocess.PIPE, text=True, check=False
+        )
         output = done.stdout
         print(f"$ {typed}\n{output}")
         assert done.returncode == 0
