@@ -80,9 +80,6 @@ def test_a_drain_outlasts_thirty_seconds_without_the_api_and_sees_a_late_pod(clu
 
 def test_a_drain_waits_until_the_volumes_that_the_real_controller_has_attached_are_detached(cluster):
     api, attachments = cluster.api, "/apis/storage.k8s.io/v1/volumeattachments"
-    api.request(
-        "PATCH", "/api/v1/nodes/one", {"metadata": {"annotations": {"volumes.kubernetes.io/controller-managed-attach-detach": "true"}}}
-    )
     size = {"accessModes": ["ReadWriteOnce"], "storageClassName": ""}
     volume = {**size, "capacity": {"storage": "1Gi"}, "csi": {"driver": "csi.example.org", "volumeHandle": "pool/disk-1"}}
     cluster.add("/api/v1/persistentvolumes", {"metadata": {"name": "data"}, "spec": volume})
@@ -91,9 +88,16 @@ def test_a_drain_waits_until_the_volumes_that_the_real_controller_has_attached_a
     cluster.add(claims, {"metadata": {"name": "data"}, "spec": claim})
     wait_until("the claim", lambda: api.get(f"{claims}/data")["status"]["phase"] == "Bound", 60)
     cluster.add_pod("db", "one", volumes=[{"name": "data", "persistentVolumeClaim": {"claimName": "data"}}])
+    managed = {"volumes.kubernetes.io/controller-managed-attach-detach": "true"}
+    api.request("PATCH", "/api/v1/nodes/one", {"metadata": {"annotations": managed}})
+
+    def attachment():
+        # If the Pod reaches the controller before its Node or its claim, the next look is in three minutes, or at the Pod's next change.
+        api.request("PATCH", f"{cluster.pods}/db", {"metadata": {"annotations": {"example.org/seen": str(time.time())}}})
+        return next(api.items(attachments), None)
 
     # The test is the CSI attacher.
-    path = f"{attachments}/{wait_until('the attachment', lambda: next(api.items(attachments), None), 120)['metadata']['name']}"
+    path = f"{attachments}/{wait_until('the attachment', attachment)['metadata']['name']}"
     api.request("PATCH", path, {"metadata": {"finalizers": ["example.org/attacher"]}})
     cluster.report(path, attached=True)
     wait_until("the Node to show it", lambda: cluster.node("one")["status"].get("volumesAttached"), 60)
