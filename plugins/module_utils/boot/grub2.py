@@ -1,4 +1,4 @@
-"""GRUB without BLS entries on RHEL 8 and later. Their grubby edits only BLS entries, so the menu is generated."""
+"""GRUB whose menu grub2-mkconfig generates: on SUSE, and on RHEL 8 and later without BLS entries, which are all that their grubby edits."""
 
 from typing import Dict, List
 
@@ -22,12 +22,13 @@ def menu(host: Host) -> str:
 class Grub2(Loader):
     NAME = "grub2"
     COMMAND = ("grub2-mkconfig", "-o", MENU)
+    VARIABLES = grubby.VARIABLES
 
     def sources(self, host: Host) -> List[str]:
         return [GRUB_DEFAULTS]
 
     def edit(self, texts: Dict[str, str]) -> Dict[str, str]:
-        return {path: arguments.set_in_shell(path, text, grubby.VARIABLES) for path, text in texts.items()}
+        return {path: arguments.set_in_shell(path, text, self.VARIABLES) for path, text in texts.items()}
 
     def entries(self, host: Host) -> List[List[str]]:
         # Recovery entries may not take the variable.
@@ -38,3 +39,8 @@ class Grub2InEsp(Grub2):
     NAME = "grub2-esp"
     # Given the link itself, grub2-mkconfig may replace it.
     COMMAND = ("sh", "-c", f'grub2-mkconfig -o "$(readlink -e {_UEFI_LINK})"')
+
+
+class SuseGrub(Grub2):
+    NAME = "suse-grub"
+    VARIABLES = ["GRUB_CMDLINE_LINUX_DEFAULT"]

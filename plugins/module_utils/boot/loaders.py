@@ -9,7 +9,7 @@ from .. import path_state, versions
 from ..errors import RefitError
 from ..host import Host
 from ..units import read_environment_file
-from . import arguments, debian, entry_files, grub2, grubby, raspberry_pi, suse
+from . import arguments, debian, entry_files, grub2, grubby, raspberry_pi
 from .loader import GRUB_DEFAULTS, Loader
 
 _BACK_ENDS = (
@@ -18,7 +18,7 @@ _BACK_ENDS = (
     grub2.Grub2,
     grub2.Grub2InEsp,
     grubby.Grubby,
-    suse.SuseGrub,
+    grub2.SuseGrub,
     entry_files.SystemdBoot,
     raspberry_pi.RaspberryPi,
 )
