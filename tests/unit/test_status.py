@@ -42,7 +42,7 @@ def test_a_run_at_work(status_of):
     assert result["time_left"] == {"seconds": 900, "timed_nodes": 1}
     lines = status_screen.render(result, "folder").splitlines()
     assert lines[0] == "Lock: held by ops@first, last heard from 20 s ago."
-    assert "  OUT OF SERVICE: b is in the phase apply of a migrate for 4 min, is cordoned, has no kube-proxy." in lines
+    assert "  OUT OF SERVICE: b has been in the phase apply of its migration for 4 min. It is cordoned and has no kube-proxy." in lines
     assert "Cordoned, but not by refit: new" in lines
     assert f"If you know that the run has died: {MIGRATE} -e refit_take_over=ops@first" in lines
     assert lines[-1] == "Next: ansible-playbook refit.k8s.status"
@@ -81,5 +81,6 @@ def test_a_plan_that_a_later_run_could_not_replace_is_not_taken_for_its_own(stat
 
 def test_a_node_that_the_first_release_left_behind_has_a_phase_and_no_time(status_of):
     result = status_of(plan=None, b={**OUT, "history": None})
-    assert "  INTERRUPTED: b is in the phase apply of a migrate, is cordoned, has no kube-proxy." in status_screen.render(result, "folder")
+    line = "  INTERRUPTED: b is in the phase apply of its migration. It is cordoned and has no kube-proxy."
+    assert line in status_screen.render(result, "folder")
     assert result["next"]["command"] == "ansible-playbook refit.k8s.migrate"

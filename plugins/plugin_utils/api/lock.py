@@ -28,17 +28,17 @@ class LockLost(RefitError):
 
 
 def status(api: Api) -> Json:
-    lease = api.find(_PATH)
-    return {"holder": lease and _live_holder(api, lease), "stop_request": dig(lease, "metadata", "annotations", STOP_ANNOTATION)}
+    return _status(api, api.find(_PATH))
 
 
 def describe(api: Api) -> Json | None:
     """As `status`, with the seconds for which the holder has been silent. None where nobody holds the lock."""
     lease = api.find(_PATH)
-    if not lease or not (holder := _live_holder(api, lease)):
+    found = _status(api, lease)
+    if not lease or not found["holder"]:
         return None
-    silence = max(round((api.now - objects.moment(lease["spec"]["renewTime"])).total_seconds()), 0)
-    return {"holder": holder, "silent_seconds": silence, "stop_request": dig(lease, "metadata", "annotations", STOP_ANNOTATION)}
+    silence = api.now - objects.moment(lease["spec"]["renewTime"])
+    return {**found, "silent_seconds": max(round(silence.total_seconds()), 0)}
 
 
 def refuse_if_held(api: Api, holder: str, take_over: str | None) -> None:
@@ -128,6 +128,10 @@ def request_stop(api: Api, reason: str) -> None:
 
 def held_by(holder: str) -> str:
     return f"{holder} holds the lock (Lease kube-system/{_NAME}). If that run is dead, take over with -e refit_take_over={holder}"
+
+
+def _status(api: Api, lease: Json | None) -> Json:
+    return {"holder": lease and _live_holder(api, lease), "stop_request": dig(lease, "metadata", "annotations", STOP_ANNOTATION)}
 
 
 def _create(api: Api, holder: str, seconds: int) -> bool:

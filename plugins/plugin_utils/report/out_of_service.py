@@ -37,7 +37,12 @@ def sentence(entry: Json) -> str:
     text = f"A {entry['action']} has not come past the phase {entry['phase']}"
     if "since" in entry:
         text += f", which began at {entry['since']}"
-    return f"{text}. It {_listed(entry['gaps'])}." if entry["gaps"] else f"{text}."
+    return f"{text}.{gaps_sentence(entry)}"
+
+
+def gaps_sentence(entry: Json) -> str:
+    """Starts with a space, so that it can follow another. Empty where there are no gaps."""
+    return f" It {_listed(entry['gaps'])}." if entry["gaps"] else ""
 
 
 def _listed(parts: list[str]) -> str:

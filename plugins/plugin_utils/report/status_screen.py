@@ -3,7 +3,7 @@
 from ..model.masking import masked
 from ..model.nested import Json
 from ..model.wording import duration, some
-from . import outcome, status, terminal, views
+from . import out_of_service, outcome, status, terminal, views
 from .views import printable
 
 # These get a line for each node, and the others one line for all.
@@ -45,11 +45,14 @@ def _run(run: Json | None) -> list[str]:
 
 
 def _details(node: Json) -> str:
-    age = f" for {duration(node['seconds'])}" if "seconds" in node else ""
-    gaps = "".join(f", {gap}" for gap in node["gaps"])
     if not (failure := node.get("failure")):
-        return f"is in the phase {node['phase']} of a {node['action']}{age}{gaps}." if "phase" in node else f"has failed{gaps}."
+        return f"{_phase(node) if 'phase' in node else 'has failed.'}{out_of_service.gaps_sentence(node)}"
     text = f"failed at the step '{failure['step']}': {failure['cause'].rstrip('.')}."
     if "phase" in node:
-        return f"{text} It is in the phase {node['phase']}{age}{gaps}."
+        return f"{text} It {_phase(node)}{out_of_service.gaps_sentence(node)}"
     return f"{text} {outcome.STATES.get(failure['state'], '')} That was {duration(node.get('seconds', 0))} ago."
+
+
+def _phase(node: Json) -> str:
+    phase = f"the phase {node['phase']} of its {'rollback' if node['action'] == 'rollback' else 'migration'}"
+    return f"has been in {phase} for {duration(node['seconds'])}." if "seconds" in node else f"is in {phase}."
