@@ -260,6 +260,18 @@ def test_a_switch_takes_no_next_flag_for_its_value_and_each_mode_keeps_its_sync_
     assert edited[-4:] == [*others, "--iptables-sync-period=5s", "--ipvs-sync-period=30s"]
 
 
+@pytest.mark.parametrize(("bit", "expected"), [(14, []), (12, ["kube-proxy has --iptables-masquerade-bit=12"])])
+def test_a_masquerade_bit_that_nftables_mode_would_not_read_is_named(case, bit, expected):
+    image, path = case("proxy-flag-timeouts"), "/etc/default/kube-proxy"
+    image.write(path, image.host.text(path).replace('10m"', f'10m --iptables-masquerade-bit {bit}"'))
+    for mode, lost in {"nftables": expected, "iptables": []}.items():
+        assert evidence(image, "kube_proxy.masquerade_bit_lost", {"cluster.kube_proxy": None}, kube_proxy_mode=mode) == lost
+
+
+def test_a_kube_proxy_with_flags_has_the_digest_that_approvals_of_the_first_release_hold(case):
+    assert host_files.describe(case("proxy-flag-timeouts").read())["digest"] == "e35a220d47cf"
+
+
 def test_kube_vip_as_a_static_pod_is_a_load_balancer(case):
     assert evidence(case("static-kube-vip"), "kube_proxy.load_balancer") == ["the static Pod kube-vip announces addresses"]
 

@@ -69,6 +69,6 @@ def _flags(command: List[str]) -> List[str]:
     """Only these leave the node."""
     names = (
         "--proxy-mode --ipvs-scheduler --ipvs-exclude-cidrs --nodeport-addresses --metrics-bind-address "
-        "--ipvs-tcp-timeout --ipvs-udp-timeout --conntrack-tcp-timeout-established --conntrack-udp-timeout-stream"
+        "--iptables-masquerade-bit --ipvs-tcp-timeout --ipvs-udp-timeout --conntrack-tcp-timeout-established --conntrack-udp-timeout-stream"
     ).split()
     return [f"{name}={flag(command, name)}" for name in names if flag(command, name) is not None]

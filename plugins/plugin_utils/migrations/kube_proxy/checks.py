@@ -14,6 +14,8 @@ from ...model.work import State
 from . import calico, choice, surroundings
 from .daemon_sets import HANDOVER_LABEL, NO_PROXY, RESIDENT_IDS, is_split_in_use
 
+_USUAL_MASQUERADE_BIT = "14"
+
 
 def installation(target: Target) -> Json:
     """The node's own, or else the cluster's DaemonSet. Empty where there is neither."""
@@ -83,6 +85,8 @@ def switch_findings(target: Target, wanted: str | None) -> Iterator[Finding]:
         yield from choice.against_nftables_on(target.name, seen, target.cluster)
         yield from (target.finding("kube_proxy.firewall", f"the node has {name}") for name in seen["firewalls"])
         yield from (target.finding("kube_proxy.flush_at_boot", f"{path} has `flush ruleset`") for path in seen["flushes_at_boot"])
+        if (bit := proxy.get("masquerade_bit_flag")) not in (None, _USUAL_MASQUERADE_BIT):
+            yield finding("kube_proxy.masquerade_bit_lost", "cluster", f"kube-proxy has --iptables-masquerade-bit={bit}")
     elif current != "nftables" and not seen["has_iptables"]:
         yield target.finding("kube_proxy.host_iptables", "the host has no iptables-save")
     if current == "ipvs" and wanted != "ipvs":

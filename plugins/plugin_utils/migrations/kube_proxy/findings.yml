@@ -42,6 +42,9 @@ findings:
     severity: blocker
     waivable: true
     fix: Its owner would undo the switch. Change the mode there, or pause it until finalize and waive this.
+  kube_proxy.masquerade_bit_lost:
+    severity: warning
+    fix: nftables mode has no such flag, and would use bit 14. Give kube-proxy a config file, or set refit_kube_proxy_mode=iptables.
   kube_proxy.mode_chosen:
     severity: info
     fix: None. Set refit_kube_proxy_mode to choose yourself.

@@ -28,7 +28,8 @@ def describe(reading: Reading) -> Json | None:
     except Refusal as refusal:
         return {"kind": own["kind"], "unsupported": refusal.evidence, "mode": None}
     digest = hashlib.sha256(json.dumps(settings, sort_keys=True, default=str).encode()).hexdigest()[:12]
-    return {"kind": own["kind"], "unsupported": None, "digest": digest, **config.describe(settings)}
+    bit = None if _config_path(reading) else flags.masquerade_bit(_command(reading))
+    return {"kind": own["kind"], "unsupported": None, "digest": digest, "masquerade_bit_flag": bit, **config.describe(settings)}
 
 
 def edits(reading: Reading, mode: str, liberal_tcp: bool) -> list[Edit]:
