@@ -20,6 +20,8 @@ releases:
           runs two on one node.
         - The report's Kubespray variables include containerd's checksum and kube-proxy's
           NodePort addresses.
+        - A node that keeps its connection and does nothing no longer holds a run
+          without a limit.
         - refit snapshots the etcd member that the API server uses, and reads etcd's
           config file.
       major_changes:

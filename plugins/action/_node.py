@@ -20,9 +20,11 @@ class ActionModule(RefitAction):
 
     def perform(self, options: Json) -> Json:
         run, task = Run.load(self.variables["_refit"]["folder"]), options["task"]
+        host = str(self.variables["inventory_hostname"])
+        self.node.timeout = run.settings.of(host).serving_timeout
         if task == "borrow_kubeconfig":
             return self._borrow_kubeconfig(str(run.settings.kubeconfig))
-        tasks = NodeTasks(run, str(self.variables["inventory_hostname"]), self.node, self.controller)
+        tasks = NodeTasks(run, host, self.node, self.controller)
         if task == "inspect" and not run.opening_report.exists():
             self._take_settings(tasks)
         with narration.of(tasks.subject, str(self._task.name), Display().display):

@@ -41,7 +41,7 @@ class AnsibleNode(Node):
 
     def upload(self, path: Path) -> str:
         shell = self._action._connection._shell
-        with self.reaching(None):
+        with self.reaching(self.timeout):
             folder = shell.tmpdir or self._action._make_tmp_path()
             remote: str = shell.join_path(folder, path.name)
             self._action._transfer_file(str(path), remote)
@@ -70,6 +70,8 @@ class AnsibleNode(Node):
         except AnsibleConnectionFailure as error:
             raise Unreachable(" ".join(str(error).split())[-300:]) from None
         except _OutOfTime:
+            # Ansible would go back to the silent host to remove this folder, with no limit.
+            self._action._connection._shell.tmpdir = None
             self.disconnect()
             raise Unreachable(f"it has not answered within {timeout} s") from None
 

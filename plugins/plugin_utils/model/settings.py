@@ -6,6 +6,9 @@ from .invocation import Invocation
 from .nested import Json
 from .releases import CONTAINERD
 
+# Staging may download over a slow link, and a node that still serves is in no hurry.
+_SERVING_TIMEOUT = 1800
+
 
 @dataclass(frozen=True)
 class Settings:
@@ -60,6 +63,11 @@ class Settings:
     invocation: Invocation = field(default_factory=Invocation)
     # By inventory name, the fields on which the hosts differ.
     by_host: dict[str, Json] = field(default_factory=dict)
+
+    @property
+    def serving_timeout(self) -> int:
+        """The seconds for one visit or upload to a node outside its change."""
+        return max(self.reboot_timeout, _SERVING_TIMEOUT)
 
     def of(self, host: str) -> "Settings":
         return replace(self, **self.by_host[host]) if host in self.by_host else self

@@ -41,7 +41,7 @@ class Runner:
 
     def stage(self) -> None:
         """Does what can be done long before the node's turn. The playbook `stage` also tries the edits, and ends here."""
-        self._node.timeout = None
+        self._node.timeout = self._settings.serving_timeout
         self._execute(self._writer().before_reading(Slot.STAGE))
         if self._run.command == "stage":
             self._state.needs_inspection = True
@@ -60,7 +60,7 @@ class Runner:
         with named("Check that the node can be reached", is_quiet=True):
             nodes.require(self._api, self._work)
             self._state.boot_id = self._node.boot_id()
-        self._node.timeout = None
+        self._node.timeout = self._settings.serving_timeout
         if self._work.needs_quorum:
             arguments = {"spare": True, "timeout": self._settings.verify_timeout}
             self._execute([Operation("Check that etcd can spare this member", "etcd_wait", arguments)])

@@ -95,7 +95,8 @@ argument_specs:
       refit_reboot_timeout:
         type: raw
         default: 900
-        description: The time for a node to answer again, and for all the edits on a stopped node.
+        description: The time for a node to answer again, and for all the edits on a stopped node. Reading, staging and finalizing a
+          node get at least 30 minutes for each visit.
       refit_verify_timeout:
         type: raw
         default: 600

@@ -181,6 +181,7 @@ argument_specs:
         default: 900
         description: >-
           The time for a node to answer again, and for all the edits on a stopped node.
+          Reading, staging and finalizing a node get at least 30 minutes for each visit.
       refit_verify_timeout:
         type: raw
         default: 600

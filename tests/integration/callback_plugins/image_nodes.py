@@ -12,6 +12,7 @@ from tests.image_node import ImageNode
 
 def on_the_image(method):
     def call(node, *arguments):
+        assert node.timeout, "a host that falls silent here would hold the run for ever"
         variables = node._action.variables
 
         def at_step(step):
