@@ -13,7 +13,8 @@ from tests.playbooks import Run
 NODE = MACHINES[1]
 MOMENTS = {
     "drain": lambda _console: nodes.progress(NODE).get("phase") == "drain",
-    "apply": lambda _console: cluster.ssh(NODE, "ls /usr/local/bin/containerd"),
+    # The node itself waits, since a new connection to so busy a node can take until after its reboot.
+    "apply": lambda _console: cluster.ssh(NODE, "timeout 300 sh -c 'until ls /usr/local/bin/containerd; do sleep 0.1; done' 2>/dev/null"),
     # SSH would miss so short a reboot, since it keeps trying to connect.
     "reboot": lambda console: cluster.console(NODE) != console,
     "verify": lambda _console: nodes.progress(NODE).get("phase") == "verify",
