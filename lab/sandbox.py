@@ -84,7 +84,17 @@ def enter(command: list[str]) -> int:
         if status and (report := Path(folder, "report/report.json")).exists():
             # Only the end of a long log may be kept, and molecule has said much since.
             print(*(json.loads(report.read_text())["run"] or {}).get("messages", []), sep="\n", file=sys.stderr)
+        if status:
+            show_panics(Path(folder))
         return status
+
+
+def show_panics(folder: Path) -> None:
+    """A test sees only a silent node, and the consoles go with the sandbox."""
+    for console in sorted(folder.glob("vm?.log")):
+        before, panic, after = console.read_text(errors="replace").rpartition("Kernel panic")
+        if panic:
+            print(f"The console of {console.stem}:\n{before[-1000:]}{panic}{after[:4000]}", file=sys.stderr)
 
 
 def init(command: list[str]) -> int:

@@ -4,7 +4,7 @@ import subprocess
 import sys
 from pathlib import Path
 
-from lab import process
+from lab import process, sandbox
 
 STARTER = """
 import os, pathlib, signal, sys
@@ -26,3 +26,10 @@ def test_a_daemon_outlives_the_process_group_that_started_it(tmp_path):
         assert process.wait_until("the daemon's answer", (tmp_path / "daemon.log").read_text, 20) == "alive\n"
     finally:
         os.close(pipe)
+
+
+def test_only_a_console_with_a_panic_is_shown(tmp_path, capsys):
+    (tmp_path / "vm1.log").write_text("reboot: Restarting system\n")
+    (tmp_path / "vm2.log").write_text("RIP: somewhere\nKernel panic - not syncing\nCall Trace:")
+    sandbox.show_panics(tmp_path)
+    assert capsys.readouterr().err == "The console of vm2:\nRIP: somewhere\nKernel panic - not syncing\nCall Trace:\n"
