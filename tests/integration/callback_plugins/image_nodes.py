@@ -12,7 +12,9 @@ from tests.image_node import ImageNode
 
 def on_the_image(method):
     def call(node, *arguments):
-        assert node.timeout, "a host that falls silent here would hold the run for ever"
+        # A public module is limited by its task's own `timeout`.
+        if node._action._task.action.endswith("._node"):
+            assert node.timeout, "a host that falls silent here would hold the run for ever"
         variables = node._action.variables
 
         def at_step(step):
