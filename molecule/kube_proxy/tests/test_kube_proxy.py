@@ -65,8 +65,8 @@ def held_open(machine):
 
 
 def proxy_pods_by_node():
-    """Counts, in one list, the Pods of both DaemonSets."""
-    pods = cluster.get("pods", IN_KUBE_SYSTEM)["items"]
+    """Counts, in one list, the Pods of both DaemonSets. One that has ended is replaced before its object is gone."""
+    pods = cluster.get("pods", IN_KUBE_SYSTEM, "--field-selector=status.phase!=Succeeded,status.phase!=Failed")["items"]
     return Counter(pod["spec"].get("nodeName") for pod in pods if pod["metadata"]["name"].startswith("kube-proxy"))
 
 
