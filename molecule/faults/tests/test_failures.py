@@ -2,6 +2,7 @@
 
 import json
 import re
+import shlex
 import shutil
 from pathlib import Path
 
@@ -97,9 +98,12 @@ def test_by_choice_a_failed_node_is_kept_cordoned_until_it_is_rolled_back(back_a
     (tmp_path / "after_verify.yml").write_text("- ansible.builtin.fail:\n")
     result = nodes.failure(NODE, migrate(migrations="kube_proxy", hooks_dir=str(tmp_path), on_failure="keep"))
     assert (result["step"], result["state"], observe(NODE)["kube-proxy"]) == ("ansible.builtin.fail", "kept", "nftables")
-    assert f"refit.k8s.rollback --limit {NODE.host}" in result["message"]
     assert cluster.get("node", NODE.node)["spec"]["unschedulable"] is True
-    Run("refit.k8s.rollback", "--limit", NODE.host).succeeds()
+    _program, playbook, *arguments = shlex.split(result["message"].partition("or go back: ")[2])
+    assert (playbook, arguments[arguments.index("--limit") + 1]) == ("refit.k8s.rollback", NODE.host)
+    # The command repeats the hooks' folder, and that hook would fail the rollback too.
+    (tmp_path / "after_verify.yml").unlink()
+    Run(playbook, *arguments).succeeds()
 
 
 def test_a_power_cut_during_apply_is_restored(back_as_it_was):
