@@ -181,7 +181,8 @@ def test_no_request_fails_in_finalize_while_endpoints_change(switch):
         wait_until("the last rollout's Pods", lambda machine=machine: {cluster.call_web(machine) for _call in range(20)} == staying, 120)
         wait_until("the health check port", lambda machine=machine: socket.create_connection((machine.address, echo.HEALTH_PORT), 10), 60)
     names = cluster.kubectl("get", "daemonsets,configmaps,services", IN_KUBE_SYSTEM, "--output=name").split()
-    assert [name for name in names if "kube-proxy" in name or "refit" in name] == ["daemonset.apps/kube-proxy", "configmap/kube-proxy"]
+    left = [name for name in names if "kube-proxy" in name or "refit" in name]
+    assert left == ["daemonset.apps/kube-proxy", "configmap/kube-proxy", "configmap/refit-plan"]
 
 
 def test_a_rollback_of_a_second_switch_arrives_at_nftables(switch):
