@@ -119,11 +119,11 @@ def test_it_fits_a_phone_and_prints_unfolded(show, snapshot):
 
 
 def test_one_node_can_be_found_among_five_thousand(show, snapshot):
-    tenth, page = (show(report_of(fleet_of(snapshot, size), batch_size=5)) for size in (500, 5000))
+    smaller, page = (show(report_of(fleet_of(snapshot, size), batch_size=5)) for size in (2000, 5000))
     assert page.locator("#fleet button").count() == 5000
-    # Nothing but the map grows with the fleet until it is unfolded. Longer numbers may wrap a line.
+    # From 2,000 nodes on every list is folded, and nothing but the map grows. Longer numbers may wrap a line.
     beside_the_map = "map => document.documentElement.scrollHeight - map.offsetHeight"
-    assert page.locator("#fleet").evaluate(beside_the_map) - tenth.locator("#fleet").evaluate(beside_the_map) < 50
+    assert page.locator("#fleet").evaluate(beside_the_map) - smaller.locator("#fleet").evaluate(beside_the_map) < 50
     assert page.locator("#fleet").bounding_box()["height"] < 5000, "the map takes less than a pixel for each node"
     page.locator('#fleet button[value="node-1066"]').click()
     expect(page.locator("#chosen")).to_contain_text("node-1066: cgroup: blocked (hybrid)")
