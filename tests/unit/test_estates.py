@@ -287,6 +287,13 @@ def test_etcds_settings_come_from_its_config_file(case, as_json):
     assert etcd_members.of_process(image.host, "/proc/77") == ("https://192.0.2.1:2379", *files)
 
 
+def test_a_variable_may_name_etcds_config_file(case):
+    image = case("etcd-config-file")
+    image.write("/proc/77/cmdline", "etcd\0--advertise-client-urls=https://192.0.2.9:2379\0")
+    image.write("/proc/77/environ", "ETCD_CONFIG_FILE=/etc/etcd/member.yml\0")
+    assert etcd_members.of_process(image.host, "/proc/77").endpoint == "https://192.0.2.1:2379"
+
+
 @pytest.mark.parametrize(("servers", "port"), [(None, 2379), ("https://192.0.2.1:12379,https://192.0.2.2:12379", 12379)])
 def test_the_member_is_the_one_that_the_api_server_uses(image, servers, port):
     processes = [("etcd", f"--advertise-client-urls=https://192.0.2.1:{number}") for number in (2383, 12379, 2379)]

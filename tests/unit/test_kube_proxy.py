@@ -17,6 +17,7 @@ AGAINST_NFTABLES = [
     ({"node.kernel": "5.10.0-33"}, "nftables_unavailable"),
     ({"cluster.kube_proxy.version": "1.30.9"}, "nftables_unavailable"),
     ({"host.proxy.nft": "0.9.8"}, "host_nft"),
+    ({"host.proxy.nft": "1.1.3"}, "host_nft"),
     ({"host.proxy.other_virtual_servers": [{"address": "192.0.2.5", "port": 6443}]}, "foreign_virtual_server"),
     ({"host.proxy.other_virtual_servers": [{"address": "192.0.2.5", "port": 30080, "may_be_node_port": False}]}, "foreign_virtual_server"),
     ({"cluster.daemon_sets": ["calico-system/calico-node"]}, "cni_unsupported"),
