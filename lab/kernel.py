@@ -38,10 +38,23 @@ def _build(work: Path, result: Path) -> None:
     tree = work / "linux"
     tree.mkdir()
     run("tar", "--extract", "--strip-components=1", "--file", archive, "--directory", tree)
+    take_one_event_at_a_time(tree)
     _configure(tree)
     progress("kernel 2/2: compiling, which takes about 15 CPU-minutes")
     _compile(tree)
     _collect(tree, result)
+
+
+def take_one_event_at_a_time(tree: Path) -> None:
+    """Keeps the kernel from losing interrupts.
+
+    It fetches all ready devices into one array, which a nested interrupt overwrites. A disk whose event is lost can stall for good.
+    """
+    source = tree / "arch/um/os-Linux/irq.c"
+    text, count = re.subn(r"(?m)^(#define MAX_EPOLL_EVENTS)\s+\d+$", r"\1 1", source.read_text())
+    if count != 1:
+        raise LabError(f"this kernel's {source.name} has changed. See whether it still loses interrupts, and correct lab/kernel.py")
+    source.write_text(text)
 
 
 def _configure(tree: Path) -> None:

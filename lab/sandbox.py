@@ -85,16 +85,17 @@ def enter(command: list[str]) -> int:
             # Only the end of a long log may be kept, and molecule has said much since.
             print(*(json.loads(report.read_text())["run"] or {}).get("messages", []), sep="\n", file=sys.stderr)
         if status:
-            show_panics(Path(folder))
+            show_consoles(Path(folder))
         return status
 
 
-def show_panics(folder: Path) -> None:
+def show_consoles(folder: Path) -> None:
     """A test sees only a silent node, and the consoles go with the sandbox."""
     for console in sorted(folder.glob("vm?.log")):
-        before, panic, after = console.read_text(errors="replace").rpartition("Kernel panic")
-        if panic:
-            print(f"The console of {console.stem}:\n{before[-1000:]}{panic}{after[:4000]}", file=sys.stderr)
+        text = console.read_text(errors="replace")
+        before, panic, after = text.rpartition("Kernel panic")
+        shown = f"{before[-1000:]}{panic}{after[:4000]}" if panic else text[-600:]
+        print(f"The console of {console.stem}:\n{shown}", file=sys.stderr)
 
 
 def init(command: list[str]) -> int:

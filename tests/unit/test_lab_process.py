@@ -28,8 +28,10 @@ def test_a_daemon_outlives_the_process_group_that_started_it(tmp_path):
         os.close(pipe)
 
 
-def test_only_a_console_with_a_panic_is_shown(tmp_path, capsys):
-    (tmp_path / "vm1.log").write_text("reboot: Restarting system\n")
-    (tmp_path / "vm2.log").write_text("RIP: somewhere\nKernel panic - not syncing\nCall Trace:")
-    sandbox.show_panics(tmp_path)
-    assert capsys.readouterr().err == "The console of vm2:\nRIP: somewhere\nKernel panic - not syncing\nCall Trace:\n"
+def test_a_console_is_shown_at_its_panic_or_else_at_its_end(tmp_path, capsys):
+    (tmp_path / "vm1.log").write_text("first boot\n" + "." * 5000 + "Syncing filesystems timed out")
+    (tmp_path / "vm2.log").write_text("RIP: somewhere\nKernel panic - not syncing\nCall Trace:" + "." * 5000)
+    sandbox.show_consoles(tmp_path)
+    hung, panicked = capsys.readouterr().err.split("The console of vm2:\n")
+    assert hung.startswith("The console of vm1:\n...") and hung.endswith("Syncing filesystems timed out\n")
+    assert panicked.startswith("RIP: somewhere\nKernel panic - not syncing\nCall Trace:")
