@@ -87,7 +87,11 @@ class Run:
 
     def kill(self):
         """As a lost controller would go: with its workers, which have sessions of their own."""
-        self._process.send_signal(signal.SIGSTOP)
+        if not self.is_running:
+            return
+        os.kill(self._process.pid, signal.SIGSTOP)
+        # A fork that is under way ends before the stop does.
+        os.waitid(os.P_PID, self._process.pid, os.WSTOPPED | os.WEXITED | os.WNOWAIT)
         for pid in _family(self._process.pid):
             with contextlib.suppress(ProcessLookupError):
                 os.kill(pid, signal.SIGKILL)
