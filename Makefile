@@ -4,7 +4,10 @@ PYTHON ?= python3
 NAME ?= default
 PARTS ?= scale hosts pacing traffic node apart window
 
-VENV := $(REFIT_CACHE)/venv-$(shell cat requirements.txt requirements-dev.txt | cksum | cut -d' ' -f1)
+# Each set of locked tools has a folder of its own, which is named for the lock's content.
+LOCKED = $(REFIT_CACHE)/$(1)-$(shell cksum < tools/locks/$(1).txt | cut -d' ' -f1)
+INSTALL = install --quiet --no-deps --requirement tools/locks/$(1).txt
+VENV := $(call LOCKED,dev)
 WORK ?= $(REFIT_CACHE)/work-$(shell pwd | cksum | cut -d' ' -f1)
 # Ansible's tools want the collection at a path of this shape.
 COLLECTION := $(WORK)/ansible_collections/refit/k8s
@@ -17,23 +20,25 @@ export LC_ALL := C.UTF-8
 # ansible-core imports a deprecated part of cryptography, and would say so on every start.
 export PYTHONWARNINGS := ignore:DSA is deprecated
 IN_COPY := cd $(COLLECTION) &&
+# Each worker has a control plane of its own.
+ON_ALL_CORES := pytest --durations=5 --numprocesses=auto --maxprocesses=4 --dist=worksteal
 LAB := $(IN_COPY) python -m lab
 # With the cluster that the scenario NAME states. Any other lab is two QEMU guests, so the demo waits for no kernel.
 SCENARIO_LAB = $(IN_COPY) REFIT_LAB_SCENARIO=$(NAME) python -m lab run
-# The scenario `upgrade` starts with the last release, 0.1.0. Nothing else needs git's history.
-RELEASE_COMMIT := cde44ff
+# The scenario `upgrade` starts with the last release, 0.2.0. Nothing else needs git's history.
+RELEASE_COMMIT := 6304b10
 export REFIT_RELEASE := $(REFIT_CACHE)/refit-k8s-$(RELEASE_COMMIT)
-# The last that reaches Python 3.6.
-export REFIT_OLD_CORE := $(REFIT_CACHE)/ansible-core-2.16
+# The lowest versions that users may have. Only this ansible-core reaches Python 3.6.
+export REFIT_OLD_CORE := $(call LOCKED,oldest)
 OTHER_SCENARIOS := $(filter-out default,$(patsubst molecule/%/molecule.yml,%,$(wildcard molecule/*/molecule.yml)))
 
 ifndef SIDE_BY_SIDE
 .NOTPARALLEL:
 endif
-.PHONY: test test-all bench binaries scenario demo lab example lab-can-run check lint sanity galaxy unit integration sweep oldest newest browser docs changelog picture collection
+.PHONY: test test-all bench binaries scenario demo lab example lab-can-run check no-lab short lock lint sanity galaxy unit integration sweep oldest newest browser docs changelog picture collection
 
 ifeq ($(shell id -u),0)
-test: lab-can-run check binaries scenario
+test: lab-can-run no-lab binaries scenario
 
 test-all: test oldest newest browser
 	set -e; for name in $(OTHER_SCENARIOS); do $(MAKE) scenario NAME=$$name; done
@@ -67,14 +72,17 @@ lab-can-run: collection
 	$(LAB) check
 else
 test test-all bench binaries scenario demo lab example:
-	@sudo -v || { echo 'The VM lab cannot run: it needs root, and sudo does not give it. "make check" runs everything that needs no lab.' >&2; exit 1; }
+	@sudo -v || { echo 'The VM lab cannot run: it needs root, and sudo does not give it. "make no-lab" runs everything that needs no lab.' >&2; exit 1; }
 	sudo -H $(MAKE) $@ NAME=$(NAME) PARTS='$(PARTS)' $(if $(REFIT_LAB_CONTAINERD),REFIT_LAB_CONTAINERD=$(REFIT_LAB_CONTAINERD))
 endif
 
-# The integration tests take the longest and use one core, so the other checks run beside them. The sweep uses both cores.
+TWO_AT_ONCE = SIDE_BY_SIDE=1 --jobs=2 --output-sync --old-file=collection
 check: collection
-	$(MAKE) SIDE_BY_SIDE=1 --jobs=2 --output-sync --old-file=collection integration lint sanity galaxy unit
-	$(MAKE) --old-file=collection sweep
+	$(MAKE) --old-file=collection lint short
+
+no-lab: collection
+	$(MAKE) $(TWO_AT_ONCE) lint sanity galaxy
+	$(MAKE) --old-file=collection unit integration
 
 lint: collection
 	$(IN_COPY) ruff check . && ruff format --check . && mypy --cache-dir $(WORK)/mypy plugins lab tools && lint-imports --no-cache && ansible-lint --offline </dev/null
@@ -86,7 +94,7 @@ sanity: collection
 	$(IN_COPY) HOME=$(SANITY_HOME) ansible-test sanity --local --python $$(python -c 'import sys; print("%d.%d" % sys.version_info[:2])') </dev/null
 
 # These tools pin other versions of ansible-core and ansible-lint, so they have an environment of their own.
-GALAXY_TOOLS := $(REFIT_CACHE)/galaxy-tools-$(shell cksum < tools/requirements-galaxy.txt | cut -d' ' -f1)
+GALAXY_TOOLS := $(call LOCKED,galaxy)
 galaxy changelog: export PATH := $(GALAXY_TOOLS)/bin:$(PATH)
 galaxy: collection $(GALAXY_TOOLS)/ready
 	$(IN_COPY) antsibull-changelog lint && antsibull-changelog lint-changelog-yaml changelogs/changelog.yaml
@@ -100,10 +108,9 @@ changelog: $(GALAXY_TOOLS)/ready
 
 $(GALAXY_TOOLS)/ready: | $(VENV)/ready
 	$(PYTHON) -m venv --clear $(@D)
-	$(@D)/bin/pip install --quiet --requirement tools/requirements-galaxy.txt
+	$(@D)/bin/pip $(call INSTALL,galaxy)
 	@touch $@
 
-SWEEP := tests/integration/test_roll_faults.py
 # The loader's test needs the collection awx.awx, which is a small part of the package ansible.
 export AWX_COLLECTION := $(REFIT_CACHE)/awx-from-ansible-12.3.0
 integration oldest newest: $(AWX_COLLECTION)/ready
@@ -113,10 +120,14 @@ $(AWX_COLLECTION)/ready: | $(VENV)/ready
 	@rm $(@D)/*.whl && touch $@
 
 unit integration: collection
-	$(IN_COPY) pytest --durations=5 --ignore=$(SWEEP) tests/$@
+	$(IN_COPY) $(ON_ALL_CORES) tests/$@
+
+# The unit tests, and the integration tests that are marked `short`.
+short: collection
+	$(IN_COPY) $(ON_ALL_CORES) tests/integration tests/unit -m short
 
 sweep: collection
-	$(IN_COPY) pytest --durations=5 --numprocesses=2 $(SWEEP)
+	$(IN_COPY) $(ON_ALL_CORES) tests/integration/test_roll_faults.py --case="$$CASE"
 
 # Playwright is large, so only these two targets install it.
 PLAYWRIGHT := $(VENV)/playwright-$(shell cksum < tests/browser/requirements.txt | cut -d' ' -f1)
@@ -139,12 +150,12 @@ docs: $(VENV)/ready
 	$(VENV)/bin/python -m tools.variables_page > docs/variables.md
 	$(VENV)/bin/python -m tools.role_specs
 
-# The integration tests under ansible-core 2.16, with modules on Python 3.6.
+# The integration tests with the lowest versions of ansible-core and the libraries, and with modules on Python 3.6.
 oldest: collection $(REFIT_OLD_CORE)/ready
-	$(IN_COPY) PATH=$(REFIT_OLD_CORE)/bin:$$PATH PYTHONPATH=$(REFIT_OLD_CORE):$$PYTHONPATH pytest tests/integration
+	$(IN_COPY) PATH=$(REFIT_OLD_CORE)/bin:$$PATH PYTHONPATH=$(REFIT_OLD_CORE):$$PYTHONPATH $(ON_ALL_CORES) tests/integration
 
 $(REFIT_OLD_CORE)/ready: | $(VENV)/ready
-	$(VENV)/bin/pip install --quiet --upgrade --target $(@D) --no-deps 'ansible-core==2.16.*' 'resolvelib<1.1'
+	$(VENV)/bin/pip $(call INSTALL,oldest) --upgrade --target $(@D)
 	@touch $@
 
 # The same under the newest ansible-core, which needs a newer Python than the other tests do.
@@ -152,7 +163,14 @@ NEW_CORE := $(REFIT_CACHE)/ansible-core-newest
 newest: collection
 	$(IN_COPY) test -d $(NEW_CORE) || "$$(python -c 'from lab.binaries import newer_python; print(newer_python())')" -m venv $(NEW_CORE)
 	$(NEW_CORE)/bin/pip install --quiet --upgrade ansible-core --requirement requirements-dev.txt
-	$(IN_COPY) PATH=$(NEW_CORE)/bin:$$PATH && ansible --version </dev/null && pytest tests/integration
+	$(IN_COPY) PATH=$(NEW_CORE)/bin:$$PATH && ansible --version </dev/null && $(ON_ALL_CORES) tests/integration
+
+# Moves every locked tool to its newest version.
+COMPILE := uv pip compile --quiet --upgrade --universal --python-version=3.11 --fork-strategy=fewest --no-annotate --custom-compile-command='make lock'
+lock: $(VENV)/ready
+	$(COMPILE) requirements-dev.txt --output-file=tools/locks/dev.txt
+	$(COMPILE) tools/requirements-galaxy.txt --output-file=tools/locks/galaxy.txt
+	$(COMPILE) tools/requirements-oldest.txt --output-file=tools/locks/oldest.txt --resolution=lowest-direct
 
 collection: $(VENV)/ready
 	@rm -rf $(COLLECTION) && mkdir -p $(COLLECTION)
@@ -170,5 +188,5 @@ $(VENV)/ready:
 		$(if $(filter 0,$(shell id -u)),,sudo) sh -c 'apt-get update && DEBIAN_FRONTEND=noninteractive apt-get install --yes python3-venv git'
 	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11) and "The tests need Python 3.11 or later. Name one with PYTHON=...")'
 	$(PYTHON) -m venv --clear $(VENV)
-	$(VENV)/bin/pip install --quiet --requirement requirements-dev.txt
+	$(VENV)/bin/pip $(call INSTALL,dev)
 	@touch $@

@@ -1,6 +1,7 @@
 """Kubernetes, etcd, CoreDNS, runc and other Pythons, from conda-forge. Needs no root."""
 
 import asyncio
+import fcntl
 import functools
 from pathlib import Path
 
@@ -36,10 +37,14 @@ def newer_runc() -> Path:
 @functools.cache
 def _installed(name: str, wanted: tuple[str, ...]) -> Path:
     prefix = CACHE / name
-    if not (prefix / "complete").exists():
-        progress(f"fetching {name}")
-        asyncio.run(_install(prefix, list(wanted)))
-        (prefix / "complete").touch()
+    CACHE.mkdir(parents=True, exist_ok=True)
+    # Tests run side by side.
+    with open(CACHE / "fetching.lock", "w") as lock:
+        fcntl.flock(lock, fcntl.LOCK_EX)
+        if not (prefix / "complete").exists():
+            progress(f"fetching {name}")
+            asyncio.run(_install(prefix, list(wanted)))
+            (prefix / "complete").touch()
     return prefix
 
 

@@ -82,7 +82,7 @@ def start(folder: Path, address: str) -> str:
 
 def grant_refits_roles(folder: Path) -> None:
     """Leaves assess.conf and migrate.conf, the kubeconfigs of the shipped service accounts."""
-    kubectl(folder, "apply", "--validate=false", "--server-side", "--filename", SOURCE.parent / "rbac")
+    kubectl(folder, "apply", "--validate=false", "--server-side", "--force-conflicts", "--filename", SOURCE.parent / "rbac")
     config = yaml.safe_load((folder / "super-admin.conf").read_text())
     for role in ("assess", "migrate"):
         token = kubectl(folder, "create", "token", f"refit-{role}", "--namespace=kube-system", "--duration=24h").strip()

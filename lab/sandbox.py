@@ -46,7 +46,7 @@ def check_host() -> None:
         reason = f"it needs {', '.join(debian.missing(_PACKAGE_OF))}, and there is no apt-get to install them"
     else:
         return
-    raise LabError(f"the VM lab cannot run: {reason}. `make check` runs everything that needs no lab.")
+    raise LabError(f"the VM lab cannot run: {reason}. `make no-lab` runs everything that needs no lab.")
 
 
 def enter(command: list[str]) -> int:

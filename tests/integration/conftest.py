@@ -1,13 +1,26 @@
 """A real control plane on loopback. It has no kubelets, so the tests write what a kubelet would report."""
 
 import functools
+from pathlib import Path
 
 import pytest
 
 from lab import control_plane, process
 from plugins.plugin_utils.api import client
+from tests.images import Image
 from tests.integration.cluster import Cluster, repeating
 from tests.rolls import Site
+
+
+@pytest.fixture(scope="session", autouse=True)
+def stand_in(tmp_path_factory):
+    """A host with a local connection is this image, which has this machine's boot ID and nothing else of it."""
+    image, boot_id = Image(tmp_path_factory.mktemp("stand-in")), "/proc/sys/kernel/random/boot_id"
+    image.write(boot_id, Path(boot_id).read_text())
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("STAND_IN_ROOT", str(image.root))
+        patch.setenv("ANSIBLE_CALLBACK_PLUGINS", str(Path(__file__).parent / "stand_in"))
+        yield
 
 
 @pytest.fixture(scope="session")

@@ -22,6 +22,7 @@ def run(cluster, timeout=120, waivers=None, check_mode=False):
         return drain.drain(cluster.api, "one", waivers or {}, timeout, check_mode)
 
 
+@pytest.mark.short
 def test_only_the_nodes_movable_pods_are_evicted(cluster):
     cluster.add_pod("a", "one")
     cluster.add_pod("agent", "one", owner="DaemonSet", volumes=[{"name": "tmp", "emptyDir": {}}])

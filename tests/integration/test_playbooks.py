@@ -1,4 +1,4 @@
-"""The playbooks as installed. The one host is this machine, which they only ever read."""
+"""The playbooks as installed. The one host has a local connection, and its modules read the stand-in for this machine."""
 
 import os
 import shutil
@@ -12,7 +12,7 @@ from tests.playbooks import CORE_ONLY, Run, node_python
 
 CHECKOUT = Path(__file__).parents[2]
 BOOT_ID = Path("/proc/sys/kernel/random/boot_id").read_text().strip()
-THIS_MACHINE = ("-i", "here,", "-c", "local", "-e", f"ansible_python_interpreter={node_python()}", "-e", "ansible_become=false")
+STAND_IN = ("-i", "here,", "-c", "local", "-e", f"ansible_python_interpreter={node_python()}", "-e", "ansible_become=false")
 
 
 def shell(*command, **options):
@@ -38,7 +38,7 @@ def test_assess_runs_from_an_installed_copy(source, cluster, kubeconfig, tmp_pat
     environment = {"ANSIBLE_COLLECTIONS_PATH": str(tmp_path / "installed"), "PYTHONPATH": CORE_ONLY, "KUBECONFIG": kubeconfig}
     shell("ansible-galaxy", "collection", "install", source(tmp_path), env={**os.environ, **environment}, cwd=tmp_path)
 
-    run = Run("refit.k8s.assess", *THIS_MACHINE, "-v", env=environment, cwd=tmp_path, report_dir="reports").succeeds()
+    run = Run("refit.k8s.assess", *STAND_IN, "-v", env=environment, cwd=tmp_path, report_dir="reports").succeeds()
     run.report_dir = tmp_path / "reports"
     assert sorted(os.listdir(run.report_dir)) == ["plans", "report.html", "report.json", "report.md", "runs", "snapshot.json"]
     assert ("node.not_inspected", "forgotten") in run.findings("info")
@@ -50,14 +50,14 @@ def test_assess_runs_from_an_installed_copy(source, cluster, kubeconfig, tmp_pat
 
 def test_a_kubeconfig_for_another_cluster_is_refused_before_the_lock(cluster, kubeconfig):
     cluster.add_node("here")
-    run = Run("refit.k8s.migrate", *THIS_MACHINE, kubeconfig=kubeconfig).fails()
+    run = Run("refit.k8s.migrate", *STAND_IN, kubeconfig=kubeconfig).fails()
     assert run.findings("blocker") == [("cluster.no_host_matches", "cluster")]
     assert cluster.api.find(LOCK) is None
 
 
 @pytest.mark.parametrize("size", ["0", "-1", "abc"])
 def test_a_bad_batch_size_is_refused_before_any_host_is_visited(size):
-    output = Run("refit.k8s.migrate", *THIS_MACHINE, batch_size=size).fails().output
+    output = Run("refit.k8s.migrate", *STAND_IN, batch_size=size).fails().output
     assert "refit_batch_size must be a whole number of 1 or more" in output
     assert "Inspect the node" not in output
 
@@ -72,8 +72,8 @@ def test_a_setting_of_the_whole_roll_for_only_some_hosts_is_refused_and_so_is_a_
 
 
 def test_another_strategy_is_refused():
-    assert "needs the linear strategy" in Run("refit.k8s.assess", *THIS_MACHINE, env={"ANSIBLE_STRATEGY": "free"}).fails().output
+    assert "needs the linear strategy" in Run("refit.k8s.assess", *STAND_IN, env={"ANSIBLE_STRATEGY": "free"}).fails().output
 
 
 def test_a_missing_kubeconfig_is_named():
-    assert "there is no kubeconfig at /no/such/file" in Run("refit.k8s.assess", *THIS_MACHINE, kubeconfig="/no/such/file").fails().output
+    assert "there is no kubeconfig at /no/such/file" in Run("refit.k8s.assess", *STAND_IN, kubeconfig="/no/such/file").fails().output

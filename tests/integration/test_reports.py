@@ -27,6 +27,7 @@ def saved(snapshot, tmp_path):
     return str(tmp_path / "saved.json")
 
 
+@pytest.mark.short
 def test_the_example_gives_a_report_with_no_inventory_and_no_cluster():
     """After a change to the facts that the checks read, record it again with `make example`."""
     run = Run("refit.k8s.assess", env=NO_CLUSTER, cwd=DATA.parent, snapshot="examples/snapshot.json").succeeds()

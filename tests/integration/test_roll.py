@@ -29,6 +29,7 @@ def patched(files, diff):
     return texts
 
 
+@pytest.mark.short
 def test_a_preview_shows_the_files_that_result_and_changes_nothing(site):
     files = site.node.files()
     diff = site.roll(check_mode=True, containerd_config_version=3).completes().diff

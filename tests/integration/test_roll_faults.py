@@ -4,11 +4,10 @@ import collections
 import contextlib
 import functools
 import itertools
-import json
 import os
 import pickle
 import re
-from pathlib import Path
+import shlex
 
 import pytest
 
@@ -21,26 +20,14 @@ from plugins.plugin_utils.formats import toml_text, yaml_reader, yaml_splice, ya
 from plugins.plugin_utils.model import history
 from tests.rolls import MIGRATED, ORIGINAL, Killed
 
-# The order of operations in 0.1.0, and the state in which a failure of each left the node.
-RECORD = json.loads((Path(__file__).parents[1] / "releases/0.1.0/operations.json").read_text())
-# Today's step for each of those that has another name. None is for what belongs to no node's steps.
-RENAMED = {
-    "Wait until the batch may start": None,
-    "Inspect the node": None,
-    "Probe Services before the switch": "Note which Services answer",
-    "Set the node's kube-proxy to none": "Take kube-proxy off the node",
-    "Set the node's kube-proxy to nftables": "Switch kube-proxy to nftables",
-    "Set the node's kube-proxy to ipvs": "Switch kube-proxy to ipvs",
-    "Read the boot ID": "Start the health check",
-    "Make the trial boot last": "Make the boot entry permanent",
-    **dict.fromkeys(["Restore containerd", "Restore the static Pods", "Restore the host's settings"], "Restore the files"),
-}
-# These have left their places, to shorten the time that a node is cordoned.
-MOVED = {"Note which Services answer", "Write the files and swap the manifests", "Restore the files", "Start the health check"}
+# By the phase in which a step begins, the state in which its failure leaves the node.
+FORWARDS = {"done": "untouched", "drain": "untouched", "apply": "restored", "verify": "restored", "settle": "in_service"}
+BACKWARDS = {**FORWARDS, "apply": "kept", "verify": "kept"}
 RESOURCE = re.compile(r"(?:/api/v1|/apis/[^/]+/[^/]+)?(?:/namespaces/[^/]+(?=/))?/(\w+)")
 LAST_CHECK = "Verify what the node runs"
-# A resumed run leaves out an edit that is made already, and a reboot that has happened.
+# A resumed run leaves out what it does only once, an edit that is made already, and a reboot that has happened.
 DONE_BY_THE_KILLED_RUN = {
+    "Take kube-proxy off the node",
     "Write the files and swap the manifests",
     "Keep IP forwarding on",
     "Keep the config's meaning",
@@ -49,25 +36,6 @@ DONE_BY_THE_KILLED_RUN = {
     "Reboot",
     "Make the boot entry permanent",
 }
-
-
-def as_today(operations):
-    steps = [LAST_CHECK if name.startswith("Verify ") else RENAMED.get(name, name) for name in operations]
-    return list(dict.fromkeys(filter(None, steps)))
-
-
-def assert_follows_the_record(roll, case):
-    """Nothing that 0.1.0 did is left out, unless an earlier run has done it, and all but the moved steps keep their order."""
-    recorded = as_today(RECORD[case]["operations"])
-    kept = [step for step in recorded if step not in MOVED]
-    assert [step for step in dict.fromkeys(roll.steps) if step in kept] == [step for step in kept if step in roll.steps]
-    return set(recorded) - set(roll.steps)
-
-
-def recorded_states(command):
-    prefix = f"{command} fails at "
-    cases = {case.removeprefix(prefix): record["state"] for case, record in RECORD.items() if case.startswith(prefix)}
-    return {step: state for name, state in cases.items() for step in as_today([name])}
 
 
 def points(steps, start=1):
@@ -126,13 +94,25 @@ def fewer_reads(monkeypatch, site):
     monkeypatch.setattr(Connection, "send", send)
 
 
+@pytest.fixture
+def chosen(request):
+    """Returns a filter for a test's cases by name, which leaves those that `--case` asks for."""
+
+    def choose(cases):
+        if not (left := {name: item for name, item in cases.items() if request.config.getoption("case") in name}):
+            pytest.skip("--case names none of this test's cases")
+        return left.items()
+
+    return choose
+
+
 @contextlib.contextmanager
 def case(name):
-    """Names the case in a failure. Each starts from the node that the last one left, so none runs after a failure."""
+    """Names the case in a failure. Each leaves the node as it found it, unless it fails, so none runs after a failure."""
     try:
         yield
     except Exception as error:
-        error.add_note(name)
+        error.add_note(f"To run this case alone: make sweep CASE={shlex.quote(name)}")
         raise
 
 
@@ -145,6 +125,14 @@ class Sweep:
             # With a release left from an earlier run, the steps would have other numbers.
             staging.remove(self.site.node.image.host)
         return self.site.roll(command, faults, reports=False)
+
+    def clean(self, command):
+        """Returns the steps of a roll without a fault, and the phase in which each began."""
+        phases = []
+        steps = (
+            self.roll(command, dict.fromkeys(range(100), lambda: phases.append(self.site.record.get("phase", "done")))).completes().steps
+        )
+        return steps, phases
 
     def assert_original(self):
         self.site.assert_runs(ORIGINAL)
@@ -169,16 +157,15 @@ def sweep(site):
     return Sweep(site)
 
 
-def test_a_failure_at_each_step_of_a_migration_ends_as_it_did_in_the_last_release(site, sweep):
+@pytest.mark.short
+def test_a_failure_at_each_step_of_a_migration_leaves_the_node_in_the_state_of_its_phase(site, sweep, chosen):
     site.add_workload()
-    clean = sweep.roll("migrate").completes()
-    assert not assert_follows_the_record(clean, "migrate")
+    steps, phases = sweep.clean("migrate")
     sweep.roll_back()
-    expected, state = recorded_states("migrate"), "untouched"
-    for number, step in points(clean.steps):
-        # A step that is new fares as the one before it.
-        state = expected.get(step, state)
-        with case(step):
+    for name, (number, step) in chosen({f"failure at {number} {step}": (number, step) for number, step in points(steps)}):
+        # A node that has passed every check is not undone.
+        state = "kept" if phases[number : number + 2] == ["verify", "settle"] else FORWARDS[phases[number]]
+        with case(name):
             failed = sweep.roll("migrate", {number: RefitError("a simulated failure")})
             assert (failed.state.failure.step, failed.state.failure.cause.split(".")[0]) == (step, "a simulated failure")
             assert (failed.ended_in, site.is_cordoned) == (state, state == "kept")
@@ -190,15 +177,18 @@ def test_a_failure_at_each_step_of_a_migration_ends_as_it_did_in_the_last_releas
 
 
 @pytest.mark.parametrize("half", [0, 1])
-def test_a_migration_that_is_killed_at_each_step_is_resumed_and_so_is_its_rollback(site, sweep, half):
+def test_a_migration_that_is_killed_at_each_step_is_resumed_and_so_is_its_rollback(site, sweep, chosen, half):
     """Each migrated node then serves for one fault in a rollback, and in the end has its original bytes."""
-    forwards = sweep.roll("migrate").completes().steps
-    backwards = sweep.roll("rollback").completes()
-    assert not assert_follows_the_record(backwards, "rollback")
-    expected = recorded_states("rollback")
-    faults = [(*point, kind) for point in points(backwards.steps) for kind in (Killed, RefitError)]
-    for kill, (back_number, back_step, kind) in list(itertools.zip_longest(points(forwards), faults))[half::2]:
-        with case(f"{kill}, then {kind.__name__} at {back_step}"):
+    forwards, phases = sweep.clean("migrate")
+    backwards, back_phases = sweep.clean("rollback")
+    faults = [(*point, kind) for point in points(backwards) for kind in (Killed, RefitError)]
+    pairs = list(itertools.zip_longest(points(forwards), faults))[half::2]
+    cases = {
+        f"kill at {kill[1] if kill else 'no step'}, then {fault[2].__name__} at {fault[0]} {fault[1]}": (kill, fault)
+        for kill, fault in pairs
+    }
+    for name, (kill, (back_number, _back_step, kind)) in chosen(cases):
+        with case(name):
             boots = site.node.running["boots"]
             site.add_workload()
             if kill:
@@ -207,27 +197,34 @@ def test_a_migration_that_is_killed_at_each_step_is_resumed_and_so_is_its_rollba
             assert site.is_cordoned is (phase in ("drain", "apply", "verify"))
             resumed = sweep.roll("migrate").completes()
             if phase != "done":
-                assert assert_follows_the_record(resumed, f"resume in {phase}") <= DONE_BY_THE_KILLED_RUN
+                owed = list(dict.fromkeys(forwards[phases.index(phase) :]))
+                assert set(owed) - set(resumed.steps) <= DONE_BY_THE_KILLED_RUN
+                taken = iter(resumed.steps)
+                assert all(step in taken for step in owed if step in resumed.steps), "the steps keep their order"
             site.assert_runs(MIGRATED)
             sweep.assert_in_service()
             assert "hierarchy=0" not in site.node.image.host.text("/boot/grub/grub.cfg")
 
             site.add_workload()
             broken = sweep.roll_back({back_number: kind("a simulated failure")})
-            if kind is RefitError and back_step in expected:
-                assert broken.ended_in == expected[back_step]
+            if kind is RefitError:
+                assert broken.ended_in == BACKWARDS[back_phases[back_number]]
             assert site.node.running["boots"] == boots + 2, "each direction has one reboot"
 
 
-def test_a_restore_that_fails_or_is_killed_at_each_step_leaves_a_node_that_goes_back_or_on(site, sweep):
+def test_a_restore_that_fails_or_is_killed_at_each_step_leaves_a_node_that_goes_back_or_on(site, sweep, chosen):
     def restoring(faults):
         return sweep.roll("migrate", {LAST_CHECK: RefitError("the first failure"), **faults})
 
     steps = restoring({}).steps
     # Without the API a restore goes on, so its first step cannot fail.
     faults = zip(points(steps, steps.index("Wait for the node")), itertools.cycle([RefitError, Killed, Killed, RefitError]))
-    for index, ((number, step), kind) in enumerate(faults):
-        with case(f"{kind.__name__} at {step}"):
+    cases = {
+        f"restore with {kind.__name__} at {number} {step}": (index, number, step, kind)
+        for index, ((number, step), kind) in enumerate(faults)
+    }
+    for name, (index, number, step, kind) in chosen(cases):
+        with case(name):
             broken = restoring({number: kind("the second failure")})
             assert site.is_cordoned
             if kind is RefitError:

@@ -4,6 +4,7 @@ import json
 from pathlib import Path
 
 import jsonschema
+import pytest
 
 from plugins.plugin_utils.model.data_files import DATA
 from tests.playbooks import hooks
@@ -12,6 +13,7 @@ from tests.rolls import MIGRATED, ORIGINAL, SECRET
 SCHEMA = json.loads((DATA / "schemas" / "report.schema.json").read_text())
 
 
+@pytest.mark.short
 def test_all_four_take_few_tasks_and_visits_also_with_private_role_variables(site, on_site):
     site.add_workload()
     run = on_site("refit.k8s.migrate", "--diff", "-vvv", env={"ANSIBLE_PRIVATE_ROLE_VARS": "true"}).succeeds()

@@ -4,6 +4,10 @@ from tests import snapshots
 from tests.images import Image
 
 
+def pytest_itemcollected(item):
+    item.add_marker("short")
+
+
 @pytest.fixture
 def image(tmp_path):
     return Image(tmp_path / "root")

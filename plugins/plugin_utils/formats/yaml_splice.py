@@ -26,11 +26,12 @@ class _Layout(Parser):
         self.scalars: list[Span] = []
 
     def get_token(self) -> Any:
-        token = super().get_token()
+        token: Any = super().get_token()
+        start, end = token.start_mark.index, token.end_mark.index
         if isinstance(token, yaml.BlockEntryToken):
-            self.dashes.append(token.start_mark.index)
+            self.dashes.append(start)
         elif isinstance(token, yaml.ScalarToken):
-            self.scalars.append((token.start_mark.index, token.end_mark.index))
+            self.scalars.append((start, end))
         return token
 
     def compose_node(self, parent: Any, index: Any) -> Any:
