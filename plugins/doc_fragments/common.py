@@ -36,7 +36,7 @@ options:
     description: The kubeconfig's context. The default is its current one.
     type: str
 requirements:
-  - The Python library C(kubernetes), on the controller.
+  - The Python library C(kubernetes) 37 or later, on the controller.
 """
 
     ROOT = r"""

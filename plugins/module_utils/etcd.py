@@ -115,15 +115,10 @@ class Etcd:
         if url.scheme == "http":
             return socket.create_connection((url.hostname, url.port or 80), timeout)
         # Only etcd members need it, and every module run pays for an import.
-        import ssl
+        from . import tls
 
-        ca_cert, client_cert, client_key = self._certificates
-        context = ssl.create_default_context(cafile=ca_cert)
-        # Python 3.13 would refuse a CA without keyUsage, such as Kubespray's. The chain is still verified.
-        context.verify_flags &= ~ssl.VERIFY_X509_STRICT
+        context = tls.context(*self._certificates)
         context.set_alpn_protocols(["h2"])
-        if client_cert:
-            context.load_cert_chain(client_cert, client_key)
         return context.wrap_socket(socket.create_connection((url.hostname, url.port or 443), timeout), server_hostname=url.hostname)
 
 

@@ -9,6 +9,7 @@ from lab.binaries import binary
 from plugins.module_utils import etcd, grpc
 from plugins.module_utils.errors import RefitError
 from plugins.module_utils.host import Host
+from tests.loopback import SERVER_NAMES, certify
 
 
 @pytest.fixture
@@ -40,6 +41,7 @@ def test_with_one_of_three_members_down_no_other_can_be_spared(first_member, tmp
     etcd.wait_until_healthy(Host(), first_member)
 
 
+@pytest.mark.short
 def test_a_snapshot_is_private_verified_and_one_that_etcd_restores(first_member, tmp_path):
     path = tmp_path / "backups" / "snapshot.db"
     options = {**first_member, "path": str(path)}
@@ -58,22 +60,19 @@ def test_a_snapshot_may_be_larger_than_the_connections_window(first_member, tmp_
     assert etcd.take_snapshot(Host(), {**first_member, "path": f"{tmp_path}/db"}, check_mode=False)["size"] > 1 << 20
 
 
-def test_a_ca_without_key_usage_is_accepted_under_strict_defaults_and_another_ca_is_not(tmp_path, monkeypatch):
+@pytest.mark.parametrize("is_intermediate", [False, True])
+def test_an_old_or_intermediate_ca_is_accepted_under_strict_defaults_and_another_ca_is_not(tmp_path, monkeypatch, is_intermediate):
     def strict_context(cafile):
         """Returns the default of Python 3.13."""
         context = default_context(cafile=cafile)
         context.verify_flags |= ssl.VERIFY_X509_STRICT
         return context
 
-    def certify(name, *more):
-        key = ("-newkey", "ec", "-pkeyopt", "ec_paramgen_curve:P-256", "-noenc", "-keyout", tmp_path / f"{name}.key")
-        process.run("openssl", "req", "-x509", *key, "-subj", f"/CN={name}", "-out", tmp_path / f"{name}.crt", *more)
-
     default_context = ssl.create_default_context
     monkeypatch.setattr(ssl, "create_default_context", strict_context)
-    certify("ca")
-    certify("other")
-    certify("member", "-CA", tmp_path / "ca.crt", "-CAkey", tmp_path / "ca.key", "-addext", "subjectAltName=IP:127.0.0.1")
+    authority = certify(tmp_path, "ca", by=certify(tmp_path, "root") if is_intermediate else None)
+    certify(tmp_path, "other")
+    certify(tmp_path, "member", SERVER_NAMES, by=authority)
     client, peer = control_plane.free_ports(2)
     url = f"https://127.0.0.1:{client}"
     options = {"endpoint": url, "client_cert": str(tmp_path / "member.crt"), "client_key": str(tmp_path / "member.key"), "spare": False}
@@ -88,7 +87,10 @@ def test_a_ca_without_key_usage_is_accepted_under_strict_defaults_and_another_ca
         assert etcd.take_snapshot(Host(), {**options, "ca_cert": str(tmp_path / "ca.crt"), "path": f"{tmp_path}/db"}, False)["size"]
         with pytest.raises(RefitError, match="certificate verify failed"):
             wait({**options, "ca_cert": str(tmp_path / "other.crt"), "timeout": 0})
-        with pytest.raises(ssl.SSLError, match="key usage"), socket.create_connection(("127.0.0.1", client)) as connection:
+        with (
+            pytest.raises(ssl.SSLError, match=r"key usage|issuer certificate"),
+            socket.create_connection(("127.0.0.1", client)) as connection,
+        ):
             strict_context(tmp_path / "ca.crt").wrap_socket(connection, server_hostname="127.0.0.1")
     finally:
         process.stop(tmp_path)

@@ -15,6 +15,7 @@ def collection_with_the_toy(folder):
     copy = folder / "ansible_collections/refit/k8s"
     for name in ("data", "meta", "playbooks", "plugins", "roles"):
         shutil.copytree(CHECKOUT / name, copy / name)
+    shutil.copy(CHECKOUT / "requirements.txt", copy)
     migrations = copy / "plugins/plugin_utils/migrations"
     shutil.copytree(CHECKOUT / "tests/cases/motd", migrations / "motd")
     registry = (migrations / "registry.py").read_text().replace("KubeProxy()]", "KubeProxy(), Motd()]")

@@ -14,6 +14,7 @@ from typing import Any
 from urllib.parse import urlencode
 
 from ...module_utils import waiting
+from ...module_utils.texts import readable
 from ..model.nested import Json, dig
 from .connection import Connection
 from .errors import ApiError, ApiFault, ApiSilent, ApiUnreachable, BadCredentials
@@ -150,12 +151,12 @@ class Api:
             answer = self.connection.send(method, path, body, self._accept)
             if _is_unauthenticated(answer):
                 # An exec plugin, or whoever keeps the kubeconfig, may have a newer token.
-                self.connection.load_credentials()
+                self.connection.forget_credentials()
                 answer = self.connection.send(method, path, body, self._accept)
         except ApiSilent:
             self._saw_outage_until = time.monotonic() + 30
             raise
-        text: str = answer.data.decode("utf-8", "replace")
+        text = readable(answer.data)
         if "Date" in answer.headers:
             self._server_time = parsedate_to_datetime(answer.headers["Date"])
         if answer.status < 300:
@@ -187,7 +188,7 @@ def pause_after_conflict(error: ApiError, attempt: int) -> None:
 
 
 def _is_unauthenticated(answer: Any) -> bool:
-    """After an exec plugin has failed, the client sends no credentials at all, and that gets a 403."""
+    """A request without any credentials gets a 403."""
     return bool(answer.status == 401 or (answer.status == 403 and b"system:anonymous" in answer.data))
 
 

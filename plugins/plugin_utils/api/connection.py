@@ -1,46 +1,42 @@
-"""HTTPS to the API server. The official client supplies credentials and TLS; its models are too slow."""
+"""The connection to the API server, with credentials that are renewed when they end."""
 
 import json
 import os
-from collections.abc import Mapping
+import threading
+import time
 from typing import Any
+from urllib.parse import quote
 
+from ...module_utils.errors import Refusal
 from ..model.libraries import require
 from ..model.nested import Json
-from . import credentials
-from .errors import ApiSilent, BadCredentials
+from . import credentials, kubeconfig
+from .errors import BadCredentials
+from .server import Server
 
 
 class Connection:
-    """The client writes private keys to files, which go in `folder`."""
+    """It loads its credentials with the first request, so that an outage of their issuer is waited out like any other."""
 
-    def __init__(self, kubeconfig: str | None, context: str | None, folder: str) -> None:
-        self._source = (kubeconfig, context, folder)
+    def __init__(self, path: str | None, context: str | None, folder: str) -> None:
+        self._path, self._context, self._folder = path, context, folder
+        self._unusable = require("kubernetes.config").ConfigException
         self._urllib3 = require("urllib3")
-        self.load_credentials()
+        self._loading = threading.Lock()
+        self.forget_credentials()
 
-    def load_credentials(self) -> None:
-        """Reads the kubeconfig, and runs its exec plugin if it has one."""
-        configuration = _configuration(*self._source, os.environ)
-        self._pool = require("kubernetes.client.rest").RESTClientObject(configuration).pool_manager
-        self._configuration = configuration
-        self.host: str = configuration.host.rstrip("/")
-        self.verifies_tls = bool(configuration.verify_ssl)
+    def forget_credentials(self) -> None:
+        self._expiry = 0.0
 
     def send(self, method: str, path: str, body: Json | None, accept: str) -> Any:
         """Returns urllib3's response, whatever its status."""
-        headers = {entry["key"]: entry["value"] for entry in self._configuration.auth_settings().values() if entry["value"]}
+        with self._loading:
+            if self._expiry <= time.time():
+                self._load_credentials()
+        headers = self._urllib3.HTTPHeaderDict(self._identity)
         headers["Content-Type"] = "application/merge-patch+json" if method == "PATCH" else "application/json"
         headers.update({"Accept": accept, "Accept-Encoding": "gzip"})
-        errors, timeout = self._urllib3.exceptions, self._urllib3.Timeout(5, read=60)
-        try:
-            return self._pool.request(
-                method, self.host + path, body=json.dumps(body) if body else None, headers=headers, retries=False, timeout=timeout
-            )
-        except errors.HTTPError as error:
-            if isinstance(error, errors.SSLError) and "CERTIFICATE" in str(error):
-                raise BadCredentials(f"the API server at {self.host} and these credentials do not trust each other: {error}") from None
-            raise ApiSilent(f"the API server at {self.host} does not answer: {error}") from None
+        return self._server.request(method, self.host + path, headers, json.dumps(body) if body else None)
 
     def retry_after(self, response: Any) -> float:
         """Returns the seconds in the header Retry-After, or 0."""
@@ -49,27 +45,39 @@ class Connection:
         except self._urllib3.exceptions.InvalidHeader:
             return 0
 
+    def _load_credentials(self) -> None:
+        try:
+            context = self._chosen_context()
+            server = context.cluster["server"].rstrip("/")
+            self.host: str = server if "://" in server else f"https://{server}"
+            self.verifies_tls = not context.cluster.get("insecure-skip-tls-verify")
+            self._server = Server("the API server", {**context.cluster, "server": self.host}, context.user, self._folder)
+            self._identity = _identity(context.user, self._server.authorization)
+        except (self._unusable, OSError, Refusal) as error:
+            raise BadCredentials(f"the credentials cannot be used: {error}") from None
+        except (AttributeError, LookupError, TypeError, ValueError) as error:
+            # Any other message might quote a key or a password.
+            cause = f"lacks the field {error}" if isinstance(error, KeyError) else "has a field of the wrong kind"
+            raise BadCredentials(f"the kubeconfig {credentials.kubeconfig_path(self._path, os.environ)} {cause}") from None
+        self._expiry = context.expiry
 
-def _configuration(kubeconfig: str | None, context: str | None, folder: str, environment: Mapping[str, str]) -> Any:
-    configuration = require("kubernetes.client").Configuration()
-    if not kubeconfig and not context and environment.get("K8S_AUTH_HOST"):
-        host = environment["K8S_AUTH_HOST"]
-        configuration.host = host if "://" in host else f"https://{host}"
-        # The client's releases disagree on the name.
-        configuration.api_key = dict.fromkeys(("authorization", "BearerToken"), f"Bearer {environment.get('K8S_AUTH_API_KEY', '')}")
-        configuration.verify_ssl = environment.get("K8S_AUTH_VERIFY_SSL", "true").lower() not in ("false", "no", "0")
-        configuration.ssl_ca_cert = environment.get("K8S_AUTH_SSL_CA_CERT") or None
-        return configuration
-    if not credentials.exists(path := credentials.kubeconfig_path(kubeconfig, environment)):
-        raise BadCredentials(f"there is no kubeconfig at {path}. Set refit_kubeconfig, KUBECONFIG or the K8S_AUTH_* variables")
-    loader = require("kubernetes.config")
-    try:
-        loader.load_kube_config(
-            path, context or environment.get("K8S_AUTH_CONTEXT"), configuration, persist_config=False, temp_file_path=folder
-        )
-    except loader.ConfigException as error:
-        raise BadCredentials(f"the kubeconfig {path} cannot be used: {error}") from None
-    except Exception as error:
-        # A parser's message quotes the file, which holds keys.
-        raise BadCredentials(f"the kubeconfig {path} cannot be read ({type(error).__name__})") from None
-    return configuration
+    def _chosen_context(self) -> kubeconfig.Context:
+        if not self._path and not self._context and (host := os.environ.get("K8S_AUTH_HOST")):
+            cluster: Json = {"server": host}
+            cluster["insecure-skip-tls-verify"] = os.environ.get("K8S_AUTH_VERIFY_SSL", "").lower() in ("false", "no", "0")
+            if authority := os.environ.get("K8S_AUTH_SSL_CA_CERT"):
+                cluster["certificate-authority"] = authority
+            return kubeconfig.Context(cluster, {"token": os.environ.get("K8S_AUTH_API_KEY", "")})
+        if not (files := credentials.files(path := credentials.kubeconfig_path(self._path, os.environ))):
+            raise BadCredentials(f"there is no kubeconfig at {path}. Set refit_kubeconfig, KUBECONFIG or the K8S_AUTH_* variables")
+        return kubeconfig.load(files, self._context or os.environ.get("K8S_AUTH_CONTEXT"), self._folder)
+
+
+def _identity(user: Json, authorization: str | None) -> list[tuple[str, str]]:
+    """Returns the headers that say who asks, and as whom."""
+    headers = [("Authorization", authorization), ("Impersonate-User", user.get("as")), ("Impersonate-Uid", user.get("as-uid"))]
+    headers += [("Impersonate-Group", group) for group in user.get("as-groups", [])]
+    for key, values in user.get("as-user-extra", {}).items():
+        headers += [(f"Impersonate-Extra-{quote(key, safe='')}", value) for value in values]
+    # Python sends a header as Latin-1, and the server reads UTF-8.
+    return [(name, value.strip().encode().decode("latin-1")) for name, value in headers if value]

@@ -7,6 +7,7 @@ from urllib.parse import urlsplit
 import yaml
 
 from ...module_utils.errors import RefitError
+from ...module_utils.texts import decode
 from ..formats import yaml_reader
 
 ADMIN_CONF = "/etc/kubernetes/admin.conf"
@@ -18,20 +19,21 @@ def kubeconfig_path(kubeconfig: str | None, environment: Mapping[str, str]) -> s
     return kubeconfig or environment.get("K8S_AUTH_KUBECONFIG") or environment.get("KUBECONFIG") or _DEFAULT
 
 
-def exists(path: str) -> bool:
-    return any(os.path.isfile(os.path.expanduser(part)) for part in path.split(os.pathsep))
+def files(path: str) -> list[str]:
+    """Returns those that exist, of a list as in KUBECONFIG."""
+    return list(filter(os.path.isfile, map(os.path.expanduser, path.split(os.pathsep))))
 
 
 def are_absent(kubeconfig: str | None, context: str | None, environment: Mapping[str, str]) -> bool:
     """Credentials that are named and missing are an error, and no reason to take an administrator's."""
     is_named = context or environment.get("K8S_AUTH_HOST") or kubeconfig_path(kubeconfig, environment) != _DEFAULT
-    return not is_named and not exists(_DEFAULT)
+    return not is_named and not files(_DEFAULT)
 
 
 def for_the_controller(admin_conf: bytes, host_address: str) -> str:
     """Kubespray's admin.conf names the loopback address, which from the controller is the host's own."""
     try:
-        config = yaml_reader.load(ADMIN_CONF, admin_conf)
+        config = yaml_reader.load(ADMIN_CONF, decode(admin_conf))
         for cluster in (entry["cluster"] for entry in config["clusters"]):
             server = urlsplit(cluster["server"])
             if server.hostname in ("127.0.0.1", "::1", "localhost"):

@@ -1,7 +1,11 @@
 """What can go wrong between the controller and the API server."""
 
+import re
+
 from ...module_utils.errors import RefitError
 from ..model.nested import Json
+
+ADD_THE_RIGHT = "Apply this release's rbac/, or give your own credentials that right"
 
 
 class ApiFault(RefitError):
@@ -15,7 +19,10 @@ class ApiError(ApiFault):
     """The server has answered with a refusal."""
 
     def __init__(self, request: str, code: int, status: Json) -> None:
-        super().__init__(f"{request} got {code}: {status.get('message', 'no message')}")
+        message = status.get("message", "no message")
+        if code == 403 and re.search(r" cannot (create|patch|delete) resource ", message):
+            message += f". {ADD_THE_RIGHT}"
+        super().__init__(f"{request} got {code}: {message}")
         self.code = code
         self.status = status
 
