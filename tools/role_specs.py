@@ -1,25 +1,25 @@
-"""Writes the argument specs of the other roles, each with those of the role rollout's options that apply to it. `make docs` runs it."""
+"""Writes each role's argument spec from the declarations of the variables. `make docs` runs it."""
 
+import re
 from pathlib import Path
+from typing import Any
 
 import yaml
 
-from .variables_page import options
+from plugins.plugin_utils.model.settings import VARIABLES
+
+from .variables_page import default_of, meanings
 
 _ROLES = Path(__file__).parents[1] / "roles"
-_OF_MIGRATION = {
-    "cgroup_v2": ("single_process_oom_kill", "trial_boot", "reboot_timeout"),
-    "containerd_v2": ("containerd_version", "artifact_dir", "containerd_url", "containerd_source", "containerd_config_version", "runc_url"),
-    "static_pods": ("static_pod_copy_image",),
-    "kube_proxy": ("kube_proxy_mode",),
+_HEADER = "---\n# `make docs` writes this file from plugins/plugin_utils/model/settings.py.\n"
+_TYPES = {**dict.fromkeys(("path", "folder", "file", "hooks_folder"), "path"), **dict.fromkeys(("text", "lower_case", "url"), "str")}
+_ROLLOUT = {
+    "short_description": "Migrate the play's current batch of nodes",
+    "description": [
+        "Assesses the batch, takes the lock, drains, changes, verifies and uncordons its nodes, and writes the reports.",
+        "The play needs C(become), and a C(serial) that the planner would allow. The playbook C(refit.k8s.migrate) plans the batches itself.",
+    ],
 }
-_ONLY_ASSESS = ("target_kubernetes", "scan_paths", "snapshot", "fail_on_blockers")
-# A role takes the batch that its play gives it.
-_ONLY_PLAYBOOKS = ("pacing", "prune_backups")
-_NOT_ASSESS = (
-    "steer_pods max_batches stop_after_canaries finish_by_deadline max_restored on_failure take_over drain_timeout drain_wait "
-    "reboot_timeout verify_timeout probe_namespace probe_patch prune_backups"
-).split()
 
 
 class _Indenting(yaml.SafeDumper):
@@ -28,20 +28,27 @@ class _Indenting(yaml.SafeDumper):
 
 
 def render(role: str) -> str:
-    left_out = list(_NOT_ASSESS)
-    if role != "assess":
-        others = [name for other, names in _OF_MIGRATION.items() if other != role for name in names]
-        left_out = ["migrations", *_ONLY_ASSESS, *_ONLY_PLAYBOOKS, *others]
-    own = {name: option for name, option in options().items() if name.removeprefix("refit_") not in left_out}
     summary = yaml.safe_load((_ROLES / role / "meta/main.yml").read_text())["galaxy_info"]["description"]
-    specs = {"argument_specs": {"main": {"short_description": summary, "description": "The role's README has an example.", "options": own}}}
-    return "---\n# `make docs` writes this file from the role rollout's.\n" + yaml.dump(
-        specs, Dumper=_Indenting, sort_keys=False, width=130
-    )
+    about = _ROLLOUT if role == "rollout" else {"short_description": summary, "description": "The role's README has an example."}
+    own = {name: text for name, text in meanings().items() if role in ("rollout", *VARIABLES[name].roles.split())}
+    main = {**about, "options": {f"refit_{name}": _option(name, text) for name, text in own.items()}}
+    return _HEADER + yaml.dump({"argument_specs": {"main": main}}, Dumper=_Indenting, sort_keys=False, width=130)
+
+
+def _option(name: str, meaning: str) -> dict[str, Any]:
+    """Most are `raw`, and the role's first task checks them.
+
+    A survey sends strings, also empty ones and in any letter case, which `bool` and `choices` would refuse.
+    Beside a default, `str` would refuse a null.
+    """
+    description = re.sub(r"`([^`]*)`", r"C(\1)", meaning)
+    if (default := default_of(name)) is None:
+        return {"type": _TYPES.get(VARIABLES[name].conversion, "raw"), "description": description}
+    return {"type": "raw", "default": default, "description": description}
 
 
 def files() -> dict[Path, str]:
-    return {_ROLES / role / "meta/argument_specs.yml": render(role) for role in ("assess", *_OF_MIGRATION)}
+    return {role / "meta/argument_specs.yml": render(role.name) for role in sorted(_ROLES.iterdir())}
 
 
 if __name__ == "__main__":

@@ -1,15 +1,16 @@
 """Prints docs/variables.md. `make docs` writes it."""
 
-import re
-from pathlib import Path
+import ast
+import inspect
+import itertools
 from typing import Any
 
-import yaml
+from plugins.plugin_utils.model.settings import VARIABLES, Settings
+from plugins.plugin_utils.roll import variables
 
-_SPECS = Path(__file__).parents[1] / "roles/rollout/meta/argument_specs.yml"
 _INTRODUCTION = """# Variables
 
-<!-- `make docs` writes this page from roles/rollout/meta/argument_specs.yml. -->
+<!-- `make docs` writes this page from plugins/plugin_utils/model/settings.py. -->
 
 Each also takes a string, as an AWX survey sends it, and an empty one counts as no answer.
 Words may have any letter case, and a hyphen for an underscore. A time is a number of seconds, or has units as in `15m`, `1h30m` or `2d`.
@@ -20,25 +21,34 @@ An unknown `refit_` variable is an error. Only [some](running.md#settings-by-gro
 """
 
 
-def options() -> Any:
-    return yaml.safe_load(_SPECS.read_text())["argument_specs"]["main"]["options"]
+def meanings() -> dict[str, str]:
+    """Returns the docstring below each variable's declaration."""
+    (settings,) = ast.parse(inspect.getsource(Settings)).body
+    return {
+        ast.unparse(field.target): " ".join(ast.literal_eval(below.value).split())
+        for field, below in itertools.pairwise(ast.iter_child_nodes(settings))
+        if isinstance(field, ast.AnnAssign) and isinstance(below, ast.Expr)
+    }
+
+
+def default_of(name: str) -> Any:
+    """Returns it as a user would write it, or None where there is none."""
+    value = getattr(variables.DEFAULTS, name)
+    if VARIABLES[name].conversion == "seconds" and value % 3600 == 0:
+        return f"{value // 3600}h"
+    return None if value in ({}, []) else value
 
 
 def render() -> str:
-    return _INTRODUCTION + "".join(f"| `{name}` | {_default(option)} | {_meaning(option)} |\n" for name, option in options().items())
+    return _INTRODUCTION + "".join(f"| `refit_{name}` | {_shown(default_of(name))} | {text} |\n" for name, text in meanings().items())
 
 
-def _default(option: dict[str, Any]) -> str:
-    value = option.get("default")
-    if value in (None, {}, []):
+def _shown(value: Any) -> str:
+    if value is None:
         return ""
     if isinstance(value, bool):
         return f"`{str(value).lower()}`"
     return f"`{','.join(value) if isinstance(value, list) else value}`"
-
-
-def _meaning(option: dict[str, Any]) -> str:
-    return re.sub(r"\b[CV]\(([^)]*)\)", r"`\1`", option["description"])
 
 
 if __name__ == "__main__":

@@ -1,17 +1,10 @@
-from ..plugin_utils.ansible_side.action import ROOT_OPTION, RUN_OPTION, RefitAction
+from ..plugin_utils.ansible_side.action import RefitAction
 from ..plugin_utils.migrations.cgroup import switch
 from ..plugin_utils.model.nested import Json
 from ..plugin_utils.model.node import summary
 
 
 class ActionModule(RefitAction):
-    OPTIONS = {
-        "trial": {"type": "bool", "default": False},
-        "single_process_oom_kill": {"type": "bool", "default": False},
-        **ROOT_OPTION,
-        **RUN_OPTION,
-    }
-
     def perform(self, options: Json) -> Json:
         reading = self.node.read(["system", "kubelet"])
         planned = switch.plan("Boot cgroup v2", self.run_id, reading, options["trial"], options["single_process_oom_kill"])

@@ -1,18 +1,10 @@
 from ..module_utils.errors import RefitError
-from ..plugin_utils.ansible_side.action import API_OPTIONS, ApiAction
+from ..plugin_utils.ansible_side.action import ApiAction
 from ..plugin_utils.api import lock
 from ..plugin_utils.model.nested import Json
 
 
 class ActionModule(ApiAction):
-    OPTIONS = {
-        "state": {"type": "str", "choices": ["held", "released", "stop_requested"], "default": "held"},
-        "holder": {"type": "str", "required": True},
-        "duration": {"type": "int", "default": 900},
-        "take_over": {"type": "str"},
-        **API_OPTIONS,
-    }
-
     def perform(self, options: Json) -> Json:
         holder = options["holder"]
         if options["duration"] < 1:

@@ -1,4 +1,4 @@
-from ..plugin_utils.ansible_side.action import ROOT_OPTION, RUN_OPTION, RefitAction
+from ..plugin_utils.ansible_side.action import RefitAction
 from ..plugin_utils.migrations.containerd import artifacts
 from ..plugin_utils.migrations.containerd.conversion import Conversion
 from ..plugin_utils.model.nested import Json, dig
@@ -6,15 +6,6 @@ from ..plugin_utils.model.node import summary, writing
 
 
 class ActionModule(RefitAction):
-    OPTIONS = {
-        "path": {"type": "path"},
-        "target_version": {"type": "str"},
-        "config_version": {"type": "int", "choices": [2, 3, 4]},
-        "cgroup_driver": {"type": "str", "choices": ["systemd", "cgroupfs"]},
-        **ROOT_OPTION,
-        **RUN_OPTION,
-    }
-
     def perform(self, options: Json) -> Json:
         target, driver, path = options["target_version"], options["cgroup_driver"], options["path"]
         if target:

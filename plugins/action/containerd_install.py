@@ -1,21 +1,10 @@
-from ..plugin_utils.ansible_side.action import RUN_OPTION, RefitAction
+from ..plugin_utils.ansible_side.action import RefitAction
 from ..plugin_utils.migrations.containerd import artifacts, install
 from ..plugin_utils.model.nested import Json
 from ..plugin_utils.model.node import summary
 
 
 class ActionModule(RefitAction):
-    OPTIONS = {
-        "version": {"type": "str", "required": True},
-        "state": {"type": "str", "choices": ["staged", "installed"], "default": "installed"},
-        "source": {"type": "str", "choices": ["tarball", "package"], "default": "tarball"},
-        "artifact_dir": {"type": "path"},
-        "url": {"type": "str"},
-        "runc_path": {"type": "path"},
-        "runc_url": {"type": "str"},
-        **RUN_OPTION,
-    }
-
     def perform(self, options: Json) -> Json:
         artifacts.check_release(options["version"])
         mirror = install.Mirror(options["artifact_dir"], options["url"], options["runc_url"])

@@ -1,19 +1,11 @@
 from functools import partial
 
-from ..plugin_utils.ansible_side.action import API_OPTIONS, RefitAction
+from ..plugin_utils.ansible_side.action import RefitAction
 from ..plugin_utils.migrations.kube_proxy import steps, switch
 from ..plugin_utils.model.nested import Json
 
 
 class ActionModule(RefitAction):
-    OPTIONS = {
-        "node": {"type": "str", "required": True},
-        "mode": {"type": "str", "choices": ["nftables", "iptables", "ipvs", "none"], "required": True},
-        "clean_up": {"type": "bool", "default": False},
-        "timeout": {"type": "int", "default": 600},
-        **API_OPTIONS,
-    }
-
     def perform(self, options: Json) -> Json:
         with self.api(patience=options["timeout"]) as api:
             clean_up = partial(steps.clean_up, api, self.node, options["timeout"]) if options["clean_up"] else None

@@ -1,18 +1,9 @@
-from ..plugin_utils.ansible_side.action import API_OPTIONS, ApiAction
+from ..plugin_utils.ansible_side.action import ApiAction
 from ..plugin_utils.model.nested import Json
 from ..plugin_utils.roll import drain, variables
 
 
 class ActionModule(ApiAction):
-    OPTIONS = {
-        "node": {"type": "str", "required": True},
-        "state": {"type": "str", "choices": ["drained", "uncordoned"], "default": "drained"},
-        "timeout": {"type": "int", "default": 600},
-        "waivers": {"type": "dict", "default": {}},
-        "drain_wait": {"type": "dict", "default": {}},
-        **API_OPTIONS,
-    }
-
     def perform(self, options: Json) -> Json:
         waivers = variables.option("waivers", options["waivers"])
         wait_for = variables.option("drain_wait", options["drain_wait"])

@@ -1,13 +1,10 @@
-from ..plugin_utils.ansible_side.action import ROOT_OPTION, RUN_OPTION, RefitAction
+from ..plugin_utils.ansible_side.action import RefitAction
 from ..plugin_utils.migrations.containerd import driver
-from ..plugin_utils.migrations.registry import MIGRATIONS
 from ..plugin_utils.model.nested import Json
 from ..plugin_utils.model.node import Operation
 
 
 class ActionModule(RefitAction):
-    OPTIONS = {"migrations": {"type": "list", "elements": "str", "choices": list(MIGRATIONS)}, **ROOT_OPTION, **RUN_OPTION}
-
     def perform(self, options: Json) -> Json:
         (result,) = self.node.visit([Operation("Restore", "restore", {"migrations": options["migrations"], "run": options["run"]})])
         written = driver.set_for_kept(self.node, self.run_id, result.pop("keeps"))

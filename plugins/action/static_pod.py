@@ -1,5 +1,5 @@
 from ..module_utils.errors import RefitError
-from ..plugin_utils.ansible_side.action import API_OPTIONS, ROOT_OPTION, RUN_OPTION, RefitAction
+from ..plugin_utils.ansible_side.action import RefitAction
 from ..plugin_utils.formats import kubelet
 from ..plugin_utils.migrations.static_pods import node_plan, objects, sources, writes
 from ..plugin_utils.model.nested import Json, dig
@@ -9,17 +9,6 @@ from ..plugin_utils.roll import variables
 
 
 class ActionModule(RefitAction):
-    OPTIONS = {
-        "path": {"type": "path"},
-        "kubelet_version": {"type": "str"},
-        "objects": {"type": "list", "elements": "dict", "no_log": True},
-        "waivers": {"type": "dict", "default": {}},
-        "copy_image": {"type": "str"},
-        **API_OPTIONS,
-        **ROOT_OPTION,
-        **RUN_OPTION,
-    }
-
     def perform(self, options: Json) -> Json:
         waived = variables.option("waivers", options["waivers"])
         reading, path = self._read(options["path"])

@@ -14,7 +14,7 @@ from lab import control_plane
 from tests.images import Image
 from tests.playbooks import Run, node_python
 
-RELEASED = json.loads((Path(__file__).parents[1] / "releases/0.1.0/names.json").read_text())["modules"]
+RELEASED = json.loads((Path(__file__).parents[1] / "releases/0.2.0/names.json").read_text())["modules"]
 MARKER = b"marker-{{ 6 * 7 }}\x00\xff\n"
 
 
@@ -158,7 +158,14 @@ def test_a_kubeconfig_with_an_exec_plugin_is_enough(play, cluster, control_plane
 def test_a_missing_library_gets_the_line_that_installs_it(play, tmp_path):
     (tmp_path / "kubernetes.py").write_text("raise ModuleNotFoundError")
     run = play({"refit.k8s.cluster_info": {}})(env={"PYTHONPATH": f"{tmp_path}:{os.environ['PYTHONPATH']}"}).fails()
-    assert re.search(r"lacks the Python library kubernetes\. Run: /\S+ -m pip install kubernetes", run.output)
+    assert re.search(r"lacks the Python library kubernetes\. Run: /\S+ -m pip install -r /\S+/requirements.txt", run.output)
+
+
+def test_a_client_that_is_too_old_is_named_in_one_line(play, tmp_path):
+    (tmp_path / "kubernetes-34.1.0.dist-info").mkdir()
+    (tmp_path / "kubernetes-34.1.0.dist-info/METADATA").write_text("Name: kubernetes\nVersion: 34.1.0\n")
+    run = play({"refit.k8s.cluster_info": {}})(env={"PYTHONPATH": f"{tmp_path}:{os.environ['PYTHONPATH']}"}).fails()
+    assert re.search(r"kubernetes 34\.1\.0, and refit needs 37\.0\.0 or later\. Run: /\S+ -m pip install -r ", run.output)
 
 
 @pytest.mark.parametrize(("kind", "folder"), [("module", "plugins/modules"), ("role", "roles")])
@@ -169,22 +176,12 @@ def test_ansible_doc_shows_every_module_and_role(kind, folder):
     assert sorted(re.findall(r"(?m)^> .*?refit\.k8s\.(\w+)", shown)) == sorted(names)
 
 
-def test_each_public_action_takes_the_options_that_its_documentation_lists():
-    actions = (Path(__file__).parents[2] / "plugins/action").glob("[!_]*.py")
-    # etcd_snapshot's options are checked by its module, on the node.
-    names = [path.stem for path in actions if path.stem != "etcd_snapshot"]
-    answer = subprocess.run(
-        ["ansible-doc", "--json", *[f"refit.k8s.{name}" for name in names]], stdin=subprocess.DEVNULL, capture_output=True, check=True
-    )
-
-    def essentials(options):
-        return {
-            name: [option.get(key) for key in ("type", "required", "default", "choices", "elements")] for name, option in options.items()
-        }
-
-    for name in names:
-        action = __import__(f"plugins.action.{name}", fromlist=["ActionModule"]).ActionModule
-        assert essentials(action.OPTIONS) == essentials(json.loads(answer.stdout)[f"refit.k8s.{name}"]["doc"]["options"]), name
+def test_a_module_refuses_what_its_documentation_does_not_list(play):
+    cases = {"must be one of": {"node": "a", "state": "gone"}, "missing required": {}, "nodes": {"node": "a", "nodes": "b"}}
+    tasks = [expect("node_drain", options, f"'{message}' in result.msg") for message, options in cases.items()]
+    for task in tasks:
+        task["block"][0]["ignore_errors"] = True
+    play(*tasks)().succeeds()
 
 
 def test_a_drained_node_is_uncordoned_once_and_not_in_check_mode(play, cluster):

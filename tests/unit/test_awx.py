@@ -8,7 +8,7 @@ from tools import variables_page
 @pytest.mark.parametrize("question", DEFINITIONS["awx_questions"].values(), ids=lambda question: question["variable"])
 def test_a_question_is_about_a_variable_that_takes_each_of_its_answers(question):
     name, defaults = question["variable"].removeprefix("k8s_"), variables.parse({})
-    assert name in variables_page.options()
+    assert name.removeprefix("refit_") in variables_page.meanings()
     assert variables.parse({name: question.get("default", "")}) == defaults
     for choice in question.get("choices", []):
         assert choice in str(getattr(variables.parse({name: choice}), name.removeprefix("refit_"))).lower()

@@ -8,7 +8,7 @@ from plugins.module_utils.errors import RefitError, Refusal
 from plugins.plugin_utils.api import credentials
 from plugins.plugin_utils.formats import limits, toml_statements, toml_text, yaml_text
 from plugins.plugin_utils.plan import snapshots
-from plugins.plugin_utils.roll import variables
+from plugins.plugin_utils.roll import conversions
 from tests.static_pods import Node, pod, secret
 
 TOO_DEEP = "is nested more than 100 levels deep"
@@ -36,7 +36,7 @@ def nested(levels):
     [
         lambda text: yaml_text.Document("file", text),
         lambda text: credentials.for_the_controller(text.encode(), "192.0.2.1"),
-        variables.VARIABLES["waivers"],
+        conversions.waivers,
     ],
     ids=["a node's file", "admin.conf", "a survey's answer"],
 )

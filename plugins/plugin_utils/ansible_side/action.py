@@ -1,15 +1,18 @@
 """What every action plugin shares: options, errors, masking, the API, and the node."""
 
 import contextlib
+import importlib
 import json
 from functools import cached_property, partial
 from pathlib import Path
 from typing import Any, ClassVar
 
+import yaml
 from ansible import constants
 from ansible.module_utils.urls import open_url
 from ansible.plugins.action import ActionBase
 
+from ...doc_fragments.common import ModuleDocFragment
 from ...module_utils.errors import RefitError, Refusal
 from ..api import client
 from ..migrations.steps import Controller
@@ -19,13 +22,11 @@ from ..model.nested import Json
 from ..roll.run import new_id
 from .node import AnsibleNode
 
-API_OPTIONS: Json = {"kubeconfig": {"type": "path"}, "context": {"type": "str"}}
-ROOT_OPTION: Json = {"root": {"type": "path", "default": "/"}}
-RUN_OPTION: Json = {"run": {"type": "str"}}
 _ANSIBLE_KEYS = ("invocation", "ansible_facts", "warnings", "deprecations")
 
 
 class RefitAction(ActionBase):
+    # Those of a private module. A public one has them in its documentation.
     # None passes the task's options on unchecked, to a module that checks them itself.
     OPTIONS: ClassVar[Json | None] = {}
     # Without one of these the task would reach further: the live host, every run, every file or migration.
@@ -86,7 +87,17 @@ class RefitAction(ActionBase):
             if name in self.NEVER_EMPTY:
                 raise RefitError(f"the option {name} is empty. Give it a value, or leave it out for its default")
         self._task.args = {name: value for name, value in self._task.args.items() if name not in empty}
-        return dict(plain(self._task.args if self.OPTIONS is None else self.validate_argument_spec(self.OPTIONS)[1]))
+        if self.OPTIONS is None:
+            return dict(plain(self._task.args))
+        return dict(plain(self.validate_argument_spec(self.OPTIONS or self._documented_options())[1]))
+
+    def _documented_options(self) -> Json:
+        documentation = yaml.safe_load(importlib.import_module(self.__module__.replace(".action.", ".modules.")).DOCUMENTATION)
+        options: Json = documentation.get("options", {})
+        for fragment in documentation["extends_documentation_fragment"]:
+            name = fragment.removeprefix("refit.k8s.common").lstrip(".").upper() or "DOCUMENTATION"
+            options.update(yaml.safe_load(getattr(ModuleDocFragment, name))["options"])
+        return options
 
 
 class ApiAction(RefitAction):

@@ -12,15 +12,13 @@ from ...module_utils.errors import RefitError
 from ..api import credentials
 from ..model import per_host
 from ..model.nested import Json
-from ..model.settings import Settings
+from ..model.settings import VARIABLES, Settings
 from ..plan import snapshots
 from ..roll import variables
 from ..roll.play import is_last_batch
 from ..roll.run import Run, new_id
 from . import command_line
 from .action import plain
-
-_OF_A_WHOLE_ROLL = ("pacing", "steer_pods", "approved_plan", "max_batches", "stop_after_canaries", "deadline", "max_restored")
 
 
 def start(action: Any, command: str, given_batch: bool, only: str | None) -> Json:
@@ -72,8 +70,8 @@ def _settings(given: Json, command: str, given_batch: bool, only: str | None) ->
         settings = snapshots.with_fixed_settings(
             snapshots.load(settings.snapshot, settings.migrations), settings, variables.answered(given)
         )
-    for name in _OF_A_WHOLE_ROLL:
-        if given_batch and getattr(settings, name) != getattr(Settings(), name):
+    for name, variable in VARIABLES.items():
+        if given_batch and variable.scope == "roll" and getattr(settings, name) != getattr(Settings(), name):
             raise RefitError(f"refit_{name} is about a whole roll, and a role sees one batch. Use the playbook refit.k8s.migrate")
     return settings
 
@@ -87,7 +85,7 @@ def _admin_conf_host(play: Json, settings: Settings) -> str:
 
 def _refuse_differences(play: Json, hosts: list[str]) -> None:
     """One plan covers all hosts, so a setting of the whole roll would be ignored on some of them or spread to the rest."""
-    may_differ = {variables.PREFIX + name for name in per_host.VARIABLES}
+    may_differ = {variables.PREFIX + name for name in per_host.NAMES}
     first: tuple[str, Json] | None = None
     for host in hosts:
         of_host = play["hostvars"][host]

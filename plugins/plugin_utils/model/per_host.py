@@ -4,23 +4,10 @@ from collections.abc import Mapping
 from dataclasses import replace
 
 from .nested import Json
-from .settings import Settings
+from .settings import VARIABLES, Settings
 
-VARIABLES = (
-    "containerd_version",
-    "containerd_source",
-    "containerd_config_version",
-    "single_process_oom_kill",
-    "trial_boot",
-    "waivers",
-    "hooks_dir",
-    "drain_timeout",
-    "drain_wait",
-    "reboot_timeout",
-    "verify_timeout",
-    "soak_time",
-)
-_FIELDS = (*VARIABLES, "hooks", "hooks_digest")
+NAMES = [name for name, variable in VARIABLES.items() if variable.scope == "host"]
+_FIELDS = (*NAMES, "hooks", "hooks_digest")
 # Another controller has the same hooks in another folder.
 _PATHS = ("hooks_dir", "hooks")
 

@@ -1,5 +1,5 @@
 ---
-# `make docs` writes this file from the role rollout's.
+# `make docs` writes this file from plugins/plugin_utils/model/settings.py.
 argument_specs:
   main:
     short_description: Move nodes from cgroup v1 to v2
@@ -24,7 +24,7 @@ argument_specs:
           boot needs the console.
       refit_batch_size:
         type: raw
-        default: 1
+        default: '1'
         description: How many Nodes may be out of service at once, for any reason. A number, or a percentage of the cluster's Nodes.
       refit_batch_limits:
         type: raw

@@ -1,5 +1,5 @@
 ---
-# `make docs` writes this file from the role rollout's.
+# `make docs` writes this file from plugins/plugin_utils/model/settings.py.
 argument_specs:
   main:
     short_description: Move nodes from containerd 1.x to 2.x
@@ -36,7 +36,7 @@ argument_specs:
         description: A mirror's folder with runc's release files. C({version}) is filled in. The default is upstream's release.
       refit_batch_size:
         type: raw
-        default: 1
+        default: '1'
         description: How many Nodes may be out of service at once, for any reason. A number, or a percentage of the cluster's Nodes.
       refit_batch_limits:
         type: raw

@@ -1,208 +1,180 @@
 ---
+# `make docs` writes this file from plugins/plugin_utils/model/settings.py.
 argument_specs:
   main:
     short_description: Migrate the play's current batch of nodes
     description:
       - Assesses the batch, takes the lock, drains, changes, verifies and uncordons its nodes, and writes the reports.
-      - The play needs C(become), and a C(serial) that the planner would allow. The playbook C(refit.k8s.migrate) plans the batches itself.
-    # A survey sends strings, also empty ones and in any letter case, which `bool` and `choices` would refuse.
-    # Beside a default, `str` would refuse a null. The role's first task checks and converts them all.
+      - The play needs C(become), and a C(serial) that the planner would allow. The playbook C(refit.k8s.migrate) plans the batches
+        itself.
     options:
       refit_kubeconfig:
         type: path
-        description: >-
-          A kubeconfig on the controller. Without it and the context, the C(K8S_AUTH_*) variables are used, then C(KUBECONFIG), then
-          C(~/.kube/config), then C(admin.conf) of the first host in the group C(kube_control_plane).
+        description: A kubeconfig on the controller. Without it and the context, the C(K8S_AUTH_*) variables are used, then C(KUBECONFIG),
+          then C(~/.kube/config), then C(admin.conf) of the first host in the group C(kube_control_plane).
       refit_context:
         type: str
-        description: >-
-          The kubeconfig's context.
+        description: The kubeconfig's context.
       refit_migrations:
         type: raw
-        default: ["cgroup", "containerd", "static_pods", "kube_proxy"]
-        description: >-
-          The migrations to assess, make or roll back, as a list or separated by commas.
+        default:
+          - cgroup
+          - containerd
+          - static_pods
+          - kube_proxy
+        description: The migrations to assess, make or roll back, as a list or separated by commas.
       refit_target_kubernetes:
         type: raw
-        default: "1.37"
-        description: >-
-          The version to be ready for. It sets the severity of the upgrade findings, and changes nothing that C(migrate) does.
+        default: '1.37'
+        description: The version to be ready for. It sets the severity of the upgrade findings, and changes nothing that C(migrate)
+          does.
       refit_containerd_version:
         type: raw
-        default: "2.3.7"
-        description: >-
-          The version for nodes on 1.x. A node on 2.x stays as it is. With C(refit_artifact_dir), the default is the newest 2.3 in that folder.
+        default: 2.3.7
+        description: The version for nodes on 1.x. A node on 2.x stays as it is. With C(refit_artifact_dir), the default is the newest
+          2.3 in that folder.
       refit_artifact_dir:
         type: path
-        description: >-
-          A controller folder with containerd's tarballs and their C(.sha256sum) files, under upstream's names. Nothing is then downloaded.
+        description: A controller folder with containerd's tarballs and their C(.sha256sum) files, under upstream's names. Nothing is
+          then downloaded.
       refit_containerd_url:
         type: str
-        description: >-
-          A mirror's folder with the same files. C({version}) is filled in. The default is upstream's release.
+        description: A mirror's folder with the same files. C({version}) is filled in. The default is upstream's release.
       refit_containerd_source:
         type: raw
-        default: "tarball"
-        description: >-
-          C(tarball) installs upstream's release. C(package) upgrades the node's own package with apt or dnf.
+        default: tarball
+        description: C(tarball) installs upstream's release. C(package) upgrades the node's own package with apt or dnf.
       refit_containerd_config_version:
         type: raw
-        description: >-
-          C(3) or C(4) rewrites containerd's config in that version. By default it stays at 2, which 1.x can still read.
+        description: C(3) or C(4) rewrites containerd's config in that version. By default it stays at 2, which 1.x can still read.
       refit_runc_url:
         type: str
-        description: >-
-          A mirror's folder with runc's release files. C({version}) is filled in. The default is upstream's release.
+        description: A mirror's folder with runc's release files. C({version}) is filled in. The default is upstream's release.
       refit_single_process_oom_kill:
         type: raw
         default: false
-        description: >-
-          Whether the cgroup migration sets the kubelet's C(singleProcessOOMKill), so that an OOM kill ends one process, as on v1.
+        description: Whether the cgroup migration sets the kubelet's C(singleProcessOOMKill), so that an OOM kill ends one process,
+          as on v1.
       refit_trial_boot:
         type: raw
         default: true
-        description: >-
-          Whether a node first boots cgroup v2 from a one-time entry, where its bootloader allows that. Without it, a failed boot needs the console.
+        description: Whether a node first boots cgroup v2 from a one-time entry, where its bootloader allows that. Without it, a failed
+          boot needs the console.
       refit_static_pod_copy_image:
         type: str
-        description: >-
-          An image with C(cp), for the init container that hands a static Pod its secret variables on 1.35 and later. The default is BusyBox.
+        description: An image with C(cp), for the init container that hands a static Pod its secret variables on 1.35 and later. The
+          default is BusyBox.
       refit_kube_proxy_mode:
         type: raw
-        default: "auto"
-        description: >-
-          C(auto) moves nodes in ipvs mode to nftables where the cluster can run that, and otherwise to iptables. It leaves other modes alone.
-          C(nftables), C(iptables) and C(ipvs) move every node to that mode.
+        default: auto
+        description: C(auto) moves nodes in ipvs mode to nftables where the cluster can run that, and otherwise to iptables. It leaves
+          other modes alone. C(nftables), C(iptables) and C(ipvs) move every node to that mode.
       refit_batch_size:
         type: raw
-        default: 1
-        description: >-
-          How many Nodes may be out of service at once, for any reason. A number, or a percentage of the cluster's Nodes.
+        default: '1'
+        description: How many Nodes may be out of service at once, for any reason. A number, or a percentage of the cluster's Nodes.
       refit_batch_limits:
         type: raw
-        description: >-
-          The most nodes in a batch by node label. C(key=value) counts the nodes with that label, and C(key) those that share any one value.
+        description: The most nodes in a batch by node label. C(key=value) counts the nodes with that label, and C(key) those that share
+          any one value.
       refit_pacing:
         type: raw
-        default: "batches"
-        description: >-
-          With C(batches), the nodes of a batch take each step together. With C(window), a node starts as soon as there is room for it.
+        default: batches
+        description: With C(batches), the nodes of a batch take each step together. With C(window), a node starts as soon as there is
+          room for it.
       refit_steer_pods:
         type: raw
         default: false
-        description: >-
-          Whether the nodes that wait for their drain get a C(PreferNoSchedule) taint, so that evicted Pods prefer finished nodes.
+        description: Whether the nodes that wait for their drain get a C(PreferNoSchedule) taint, so that evicted Pods prefer finished
+          nodes.
       refit_change_window:
         type: raw
-        default: "4h"
-        description: >-
-          The length of a change window. The plan says how many it needs.
+        default: 4h
+        description: The length of a change window. The plan says how many it needs.
       refit_waivers:
         type: raw
-        description: >-
-          Reasons by finding ID, or by C(ID:subject), where the subject may be a workload or a pattern such as C(shop/*).
+        description: Reasons by finding ID, or by C(ID:subject), where the subject may be a workload or a pattern such as C(shop/*).
           A waived blocker becomes a warning, and its reason goes in the report.
       refit_approved_plan:
         type: str
-        description: >-
-          A fingerprint from C(assess). C(migrate) refuses a plan with another, and keeps to the batch size in it.
+        description: A fingerprint from C(assess). C(migrate) refuses a plan with another, and keeps to the batch size in it.
       refit_max_batches:
         type: raw
-        description: >-
-          Stop cleanly after this many batches.
+        description: Stop cleanly after this many batches.
       refit_stop_after_canaries:
         type: raw
         default: false
-        description: >-
-          Whether the run stops cleanly once each kind of node has its canary.
+        description: Whether the run stops cleanly once each kind of node has its canary.
       refit_deadline:
         type: raw
-        description: >-
-          No node starts after this. A duration such as C(3h30m), or a time with its zone such as C(2027-01-09T05:00+01:00).
+        description: No node starts after this. A duration such as C(3h30m), or a time with its zone such as C(2027-01-09T05:00+01:00).
       refit_finish_by_deadline:
         type: raw
         default: false
-        description: >-
-          Whether a node starts only if it is expected to end by C(refit_deadline).
+        description: Whether a node starts only if it is expected to end by C(refit_deadline).
       refit_leave_out:
         type: raw
         default: false
-        description: >-
-          Whether nodes that are blocked or cannot be reached are left out and listed, while the others go on.
+        description: Whether nodes that are blocked or cannot be reached are left out and listed, while the others go on.
       refit_max_restored:
         type: raw
         default: 0
-        description: >-
-          How many nodes may fail and be restored before the run stops. A failed canary always stops it.
+        description: How many nodes may fail and be restored before the run stops. A failed canary always stops it.
       refit_on_failure:
         type: raw
-        default: "restore"
-        description: >-
-          C(restore) undoes this run on a node that fails. C(keep) leaves it cordoned as it is.
+        default: restore
+        description: C(restore) undoes this run on a node that fails. C(keep) leaves it cordoned as it is.
       refit_take_over:
         type: str
-        description: >-
-          The lock's holder, to replace a dead run before its lock runs out.
+        description: The lock's holder, to replace a dead run before its lock runs out.
       refit_hooks_dir:
         type: path
-        description: >-
-          A controller folder with any of C(before_drain.yml), C(after_verify.yml), C(after_uncordon.yml), C(after_failure.yml)
+        description: A controller folder with any of C(before_drain.yml), C(after_verify.yml), C(after_uncordon.yml), C(after_failure.yml)
           and C(after_report.yml).
       refit_report_dir:
         type: raw
-        default: "./refit-report"
-        description: >-
-          The controller folder for C(report.html), C(report.md), C(report.json), C(snapshot.json) and C(status.json).
-          Its folder C(runs) keeps each run's own reports.
+        default: ./refit-report
+        description: The controller folder for C(report.html), C(report.md), C(report.json), C(snapshot.json) and C(status.json). Its
+          folder C(runs) keeps each run's own reports.
       refit_scan_paths:
         type: raw
-        description: >-
-          Controller folders or files to search for outdated C(kubectl) calls, as a list or separated by commas.
+        description: Controller folders or files to search for outdated C(kubectl) calls, as a list or separated by commas.
       refit_snapshot:
         type: path
-        description: >-
-          A saved C(snapshot.json), which C(assess) then reads in the place of the hosts and the API.
+        description: A saved C(snapshot.json), which C(assess) then reads in the place of the hosts and the API.
       refit_fail_on_blockers:
         type: raw
         default: false
-        description: >-
-          Whether C(assess) fails when anything blocks a migration or the upgrade, or could not be checked. For pipelines.
+        description: Whether C(assess) fails when anything blocks a migration or the upgrade, or could not be checked. For pipelines.
       refit_drain_timeout:
         type: raw
         default: 600
-        description: >-
-          The time for a node's Pods to leave.
+        description: The time for a node's Pods to leave.
       refit_drain_wait:
         type: raw
-        description: >-
-          The time for which a cordoned node's Pods may end by themselves before anything is evicted, by C(jobs) or by label selector.
+        description: The time for which a cordoned node's Pods may end by themselves before anything is evicted, by C(jobs) or by label
+          selector.
       refit_reboot_timeout:
         type: raw
         default: 900
-        description: >-
-          The time for a node to answer again, and for all the edits on a stopped node.
-          Reading, staging and finalizing a node get at least 30 minutes for each visit.
+        description: The time for a node to answer again, and for all the edits on a stopped node. Reading, staging and finalizing a
+          node get at least 30 minutes for each visit.
       refit_verify_timeout:
         type: raw
         default: 600
-        description: >-
-          The time for each wait on health, of the node, its workloads, etcd or the API.
+        description: The time for each wait on health, of the node, its workloads, etcd or the API.
       refit_soak_time:
         type: raw
         default: 60
-        description: >-
-          The time for which a changed node has to stay healthy before it is uncordoned.
+        description: The time for which a changed node has to stay healthy before it is uncordoned.
       refit_probe_namespace:
         type: raw
-        default: "kube-system"
-        description: >-
-          The namespace of the Pod that refit starts on each node, before its drain and after its change.
+        default: kube-system
+        description: The namespace of the Pod that refit starts on each node, before its drain and after its change.
       refit_probe_patch:
         type: raw
-        description: >-
-          A merge patch of that Pod's C(metadata) and C(spec), for admission policies. Its container is named C(probe).
+        description: A merge patch of that Pod's C(metadata) and C(spec), for admission policies. Its container is named C(probe).
       refit_prune_backups:
         type: raw
         default: false
-        description: >-
-          Whether C(finalize) deletes the nodes' backups. There is no rollback after that.
+        description: Whether C(finalize) deletes the nodes' backups. There is no rollback after that.

@@ -1,5 +1,5 @@
 ---
-# `make docs` writes this file from the role rollout's.
+# `make docs` writes this file from plugins/plugin_utils/model/settings.py.
 argument_specs:
   main:
     short_description: Take static Pods off their references to the API, and refresh their copies
@@ -18,7 +18,7 @@ argument_specs:
           default is BusyBox.
       refit_batch_size:
         type: raw
-        default: 1
+        default: '1'
         description: How many Nodes may be out of service at once, for any reason. A number, or a percentage of the cluster's Nodes.
       refit_batch_limits:
         type: raw
