@@ -25,10 +25,6 @@ containerd:
     "2.3": ["2.4"]
   # The release of each line that a path goes through.
   stops: ["1.6.39", "1.7.36", "2.0.13", "2.1.9", "2.2.9", "2.3.7"]
-  # An approval covers the target and the stops, so these hold under one that release 0.1.0 gave.
-  in_0_1_0:
-    default_version: "2.3.4"
-    stops: ["1.6.39", "1.7.34", "2.0.11", "2.1.9", "2.2.7"]
   # Upstream has published no static build of these.
   only_dynamic: ["1.6.39"]
   # These fail to load CRI when registry.mirrors is set.

@@ -12,7 +12,17 @@ from plugins.plugin_utils.report import model, outcome
 from plugins.plugin_utils.roll import variables
 
 ALL = ["cgroup", "containerd", "static_pods", "kube_proxy"]
-POD = {"name": "default/p", "resident": None, "managed": True, "empty_dirs": [], "budgets": [], "awx": False, "cpu": 0, "memory": 0}
+POD = {
+    "name": "default/p",
+    "workload": "Pod/default/p",
+    "resident": None,
+    "managed": True,
+    "empty_dirs": [],
+    "budgets": [],
+    "awx": False,
+    "cpu": 0,
+    "memory": 0,
+}
 
 
 def of_two_nodes(lab_node):
@@ -29,6 +39,8 @@ def of_two_nodes(lab_node):
         "runtime": "containerd://1.7.24",
         "extended_resources": {},
         "progress": None,
+        "history": None,
+        "steered": False,
     }
     node.update(ready=True, cordoned=False, tainted=False, control_plane=False, cpu=2, memory=1 << 30)
     cluster = {
@@ -41,6 +53,8 @@ def of_two_nodes(lab_node):
         "node_ports": [30080],
         "daemon_sets": [],
         "unread": {},
+        "drain_costs": {},
+        "workloads": {},
     }
     sections = "components volumes ingress_nginx health_monitors jvms services crds api_services shared_volumes"
     cluster["upgrade"] = {**{section: [] for section in sections.split()}, "csi_drivers": {}}
@@ -54,12 +68,13 @@ def of_two_nodes(lab_node):
         "version": "1.34.3",
         "scheduler": "rr",
         "digest": "d",
+        "config_text": None,
     }
     cluster["sources"] = {"Secret/kube-system/agent": ["token"], "ConfigMap/kube-system/agent": ["agent.conf"]}
     cluster["nodes"] = {name: {**node, "uid": f"uid-{name}", "boot_id": f"boot-{name}"} for name in "ab"}
     hosts = {f"host-{name}": {**facts, "system": {**facts["system"], "boot_id": f"boot-{name}"}} for name in "ab"}
     top = {"format": 1, "taken": "2026-12-25T12:00:00+00:00", "migrations": ALL, "controller_boot_id": "elsewhere", "scan": None}
-    return json.loads(json.dumps({**top, "hosts": hosts, "cluster": cluster}))
+    return json.loads(json.dumps({**top, "host_settings": {}, "hosts": hosts, "cluster": cluster}))
 
 
 def fleet_of(snapshot, size):
@@ -75,7 +90,9 @@ def fleet_of(snapshot, size):
         nodes[name] = {**node, "uid": name, "boot_id": name, "labels": labels}
         system = {**facts["system"], "boot_id": name, "systemd": 219 if index % 97 == 96 else 252}
         hosts[f"host-{index}"] = {"error": "no route to host"} if index % 251 == 250 else {**facts, "system": system}
-        pods[name] = [{**POD, "name": f"default/bare-{index}", "managed": False}] * (index % 41 == 40)
+        pods[name] = [{**POD, "name": f"default/bare-{index}", "workload": f"Pod/default/bare-{index}", "managed": False}] * (
+            index % 41 == 40
+        )
     return {**snapshot, "hosts": hosts, "cluster": {**cluster, "nodes": nodes, "pods": pods}}
 
 

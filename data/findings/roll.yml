@@ -128,7 +128,7 @@ findings:
     fix: This entry of refit_batch_limits limits nothing. Correct its label, or remove it.
   plan.not_approved:
     severity: blocker
-    fix: Run refit.k8s.assess and have the new plan approved.
+    fix: Run refit.k8s.assess and have the new plan approved. An approval may not outlast an upgrade of refit.
   plan.size_not_approved:
     severity: warning
     fix: The roll keeps to the approved size. For a larger one, assess with that refit_batch_size and have the new plan approved.

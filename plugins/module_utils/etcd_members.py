@@ -7,6 +7,7 @@ from typing import Dict, List, NamedTuple, Optional
 
 from .errors import RefitError
 from .host import Host
+from .texts import readable
 from .units import flag
 
 _CERTIFICATES = ("trusted-ca-file", "cert-file", "key-file")
@@ -48,8 +49,8 @@ def of_process(host: Host, process: str) -> Member:
     config = setting("config-file")
     if config:
         # With a file, etcd ignores its flags and variables.
-        with open(as_it_sees(config), encoding="utf-8-sig", errors="replace") as stream:
-            settings = _in_file(stream.read())
+        with open(as_it_sees(config), "rb") as stream:
+            settings = _in_file(readable(stream.read()))
     else:
         settings = {name: setting(name) or "" for name in _SETTINGS}
     endpoint = (settings["advertise-client-urls"] or f"http://127.0.0.1:{_USUAL_PORT}").split(",")[0].strip()

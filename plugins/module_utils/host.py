@@ -10,6 +10,7 @@ import subprocess
 from typing import Dict, List, Optional
 
 from .errors import RefitError
+from .texts import readable
 
 # The kubelet's own limit for a manifest; no configuration file comes near it.
 MAX_FILE_BYTES = 10 << 20
@@ -70,7 +71,7 @@ class Host:
             return stream.read()
 
     def text(self, path: str) -> str:
-        return (self.read(path) or b"").decode("utf-8-sig", "replace")
+        return readable(self.read(path))
 
     def listing(self, folder: str, suffix: str = "") -> List[str]:
         """Sorted paths of a folder's files, without those whose name starts with a dot."""
@@ -112,8 +113,8 @@ class Host:
         found = []
         entries = os.listdir(self._outside("/proc")) if self.is_folder("/proc") else []
         for folder in (f"/proc/{entry}" for entry in entries if entry.isdigit()):
-            with contextlib.suppress(OSError), open(self._outside(f"{folder}/comm"), errors="replace") as comm:
-                if fnmatch.fnmatchcase(comm.read().strip(), pattern):
+            with contextlib.suppress(OSError), open(self._outside(f"{folder}/comm"), "rb") as comm:
+                if fnmatch.fnmatchcase(readable(comm.read()).strip(), pattern):
                     found.append(folder)
         return found
 
@@ -143,8 +144,8 @@ class Host:
         except (OSError, subprocess.TimeoutExpired) as error:
             raise RefitError(f"`{shown}` failed: {error}") from None
         if done.returncode:
-            raise RefitError(f"`{shown}` exited with {done.returncode}: {_last_words(done.stderr.decode('utf-8', 'replace').strip())}")
-        return done.stdout.decode("utf-8", "replace")
+            raise RefitError(f"`{shown}` exited with {done.returncode}: {_last_words(readable(done.stderr).strip())}")
+        return readable(done.stdout)
 
     def output(self, *command: str) -> str:
         """For probes: empty where the command is missing, fails or may not be run."""

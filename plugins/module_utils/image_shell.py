@@ -51,7 +51,7 @@ def _layers(blobs: str, image_id: str) -> List[str]:
         if entry.stat().st_size <= _MAX_MANIFEST_BYTES:
             with open(entry.path, "rb") as blob:
                 try:
-                    manifest = json.loads(blob.read().decode())
+                    manifest = json.loads(blob.read())
                     if manifest["config"]["digest"] == image_id:
                         return [layer["digest"] for layer in manifest["layers"]]
                 except (ValueError, KeyError, TypeError):

@@ -57,7 +57,7 @@ _JOURNAL = record(
 def parse(name: str, content: bytes) -> Dict[str, Any]:
     """Raises Mismatch for a damaged journal. A higher format is no damage, and has its own error."""
     try:
-        stored: Dict[str, Any] = json.loads(content.decode())
+        stored: Dict[str, Any] = json.loads(content)
     except (ValueError, RecursionError):
         raise Mismatch("it is not valid JSON") from None
     _HAS_FORMAT(stored, "the journal")

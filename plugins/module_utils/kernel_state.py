@@ -57,10 +57,10 @@ def lost_at_boot(host: Host) -> List[Dict[str, Optional[str]]]:
 def keep(host: Host) -> Dict[str, Any]:
     lost = [item for item in lost_at_boot(host) if not item["obstacle"]]
     for path in sorted({str(item["file"]) for item in lost}):
-        text = (host.text(path) or _HEADER) + "".join(f"{item['line']}\n" for item in lost if item["file"] == path)
+        added = "".join(f"{item['line']}\n" for item in lost if item["file"] == path)
         os.makedirs(host.locate(posixpath.dirname(path)), 0o755, exist_ok=True)
         state = labels.with_default(host, path, {"type": "file", "mode": 0o644})
-        path_state.put(host.locate(path), state, io.BytesIO(text.encode()))
+        path_state.put(host.locate(path), state, io.BytesIO((host.read(path) or _HEADER.encode()) + added.encode()))
     return {"changed": bool(lost)}
 
 

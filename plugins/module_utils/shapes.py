@@ -4,6 +4,7 @@ import re
 from typing import Any, Callable, Dict, Iterable, Optional
 
 from .errors import RefitError
+from .texts import encode
 
 # Takes a value and the words for its place.
 Shape = Callable[[Any, str], None]
@@ -93,7 +94,7 @@ def chosen_by(field: str, shapes: Fields) -> Shape:
 def _is_text(value: Any) -> bool:
     """Whether it is a string that a system call would take."""
     try:
-        return isinstance(value, str) and b"\0" not in value.encode("utf-8", "surrogateescape")
+        return isinstance(value, str) and b"\0" not in encode(value)
     except UnicodeEncodeError:
         return False
 

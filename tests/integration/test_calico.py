@@ -70,18 +70,12 @@ def test_the_environment_wins_also_from_a_config_map(cluster, seen):
     assert (modes, list(calico.without_api_address(facts))) == (["Disabled"] * 2, [])
 
 
-def test_the_last_releases_role_reads_the_default_and_says_that_the_rest_is_unread(cluster, seen):
+def test_without_the_right_to_list_them_felixs_mode_is_unknown(cluster, seen):
     install(cluster, "crd.projectcalico.org", "v1", {"image": "calico/node:v3.32.1"}, default={"nftablesMode": "Auto"})
     rules = cluster.api.get(ROLE)["rules"]
-    released = {
-        "apiGroups": ["crd.projectcalico.org"],
-        "resources": ["felixconfigurations"],
-        "resourceNames": ["default"],
-        "verbs": ["get"],
-    }
-    cluster.api.request("PATCH", ROLE, {"rules": [released if "felixconfigurations" in rule["resources"] else rule for rule in rules]})
+    cluster.api.request("PATCH", ROLE, {"rules": [rule for rule in rules if "felixconfigurations" not in rule["resources"]]})
     try:
         wait_until("the role to hold", lambda: "felixconfigurations" in seen()[1]["unread"], 60)
-        assert seen()[0] == ["Auto"] * 2
+        assert seen()[0] == ["unknown"] * 2
     finally:
         cluster.api.request("PATCH", ROLE, {"rules": rules})

@@ -12,10 +12,12 @@ from plugins.module_utils.containerd import staging
 from plugins.module_utils.errors import RefitError
 from plugins.plugin_utils.api import history
 from tests import awx
+from tests.integration.cluster import PLAN
 from tests.playbooks import Run, hooks, waiting_for
 from tests.rolls import MIGRATED, Killed
 
 EVENTS_ROLE = "/apis/rbac.authorization.k8s.io/v1/namespaces/default/roles/refit-migrate"
+PLAN_ROLE = EVENTS_ROLE.replace("default", "kube-system")
 
 
 def test_a_node_takes_at_most_60_lines_and_tells_its_story_in_events(site, on_site, control_plane_dir):
@@ -56,9 +58,13 @@ def test_a_failure_is_an_event_and_its_hook_cannot_keep_the_lock(site, on_site, 
     )
 
 
-def test_credentials_that_may_not_write_events_still_roll(site, on_site):
+def test_credentials_that_lack_a_right_for_events_or_the_plan_roll_and_are_told_what_to_do(site, on_site):
     site.api.delete(EVENTS_ROLE)
-    on_site("refit.k8s.migrate", migrations="static_pods").succeeds()
+    rules = [rule for rule in site.api.get(PLAN_ROLE)["rules"] if rule.get("resourceNames") != ["refit-plan"]]
+    site.api.request("PATCH", PLAN_ROLE, {"rules": rules})
+    site.api.create(PLAN.rpartition("/")[0], {"metadata": {"name": "refit-plan"}})
+    output = on_site("refit.k8s.migrate", migrations="static_pods").succeeds().output
+    assert re.search("get no Events.*rbac/", output) and re.search("plan could not be posted.*rbac/", output)
     uid = site.cluster.node("one")["metadata"]["uid"]
     assert not [
         event for event in site.api.items("/api/v1/events", fieldSelector=f"involvedObject.uid={uid}") if "Refit" in event["reason"]

@@ -231,7 +231,7 @@ def test_a_policy_that_is_newer_than_the_split_gets_its_requests(fleet, cluster)
         fleet.assert_merged()
 
 
-def test_the_overlap_that_release_0_1_0_left_is_ended(fleet):
+def test_two_proxies_on_each_node_are_made_one(fleet):
     api = fleet.api
     api.request("PATCH", f"{CONFIG_MAPS}/{ORIGINAL}", {"data": api.get(f"{CONFIG_MAPS}/{SECOND}")["data"]})
     spec = {"updateStrategy": fleet.before.daemon_set["spec"]["updateStrategy"], "template": {"spec": {"affinity": None}}}

@@ -25,6 +25,7 @@ def options(**given):
     return settings_of(verify_timeout=1, **given)
 
 
+@pytest.mark.short
 def test_of_many_runs_at_once_one_gets_the_lock(cluster, api):
     with ThreadPoolExecutor(8) as pool:
         attempts = [pool.submit(lock.acquire, api, f"run-{number}", 600) for number in range(8)]
@@ -76,8 +77,9 @@ def test_fifty_writers_of_one_object_all_get_their_turn(cluster, api):
     assert cluster.node("one")["metadata"]["labels"]["count"] == "50"
 
 
-def test_the_last_releases_lease_is_respected_and_can_be_taken_over(cluster, api):
-    lease = json.loads((Path(__file__).parents[1] / "releases/0.1.0/lease.json").read_text())
+@pytest.mark.parametrize("path", sorted(Path(__file__).parents[1].glob("releases/*/lease.json")), ids=lambda path: path.parent.name)
+def test_a_releases_lease_is_respected_and_can_be_taken_over(cluster, api, path):
+    lease = json.loads(path.read_text())
     lease["spec"]["renewTime"] = f"{datetime.now(timezone.utc):%Y-%m-%dT%H:%M:%S.%f}Z"
     api.create(LOCK.rpartition("/")[0], {**lease, "metadata": {key: lease["metadata"][key] for key in ("name", "annotations")}})
     with pytest.raises(RefitError, match="holds the lock"):

@@ -92,10 +92,3 @@ def test_the_wait_ends_once_felix_has_removed_its_chains(monkeypatch, tables):
         felix.wait_until_followed(host, "nftables", timeout=0)
     host.run.return_value = "*filter\n"
     assert felix.wait_until_followed(host, "nftables", timeout=0) == {}
-
-
-@pytest.mark.parametrize(
-    ("stored", "source"), [("Auto", "since its image has no version"), ("Enabled", "by the FelixConfiguration default")]
-)
-def test_a_snapshot_of_0_1_0_gives_the_one_field_that_it_has(stored, source):
-    assert calico.on_node({"daemon_sets": ["kube-system/calico-node"], "calico_nftables_mode": stored}, "a").source == source

@@ -268,10 +268,6 @@ def test_a_masquerade_bit_that_nftables_mode_would_not_read_is_named(case, bit, 
         assert evidence(image, "kube_proxy.masquerade_bit_lost", {"cluster.kube_proxy": None}, kube_proxy_mode=mode) == lost
 
 
-def test_a_kube_proxy_with_flags_has_the_digest_that_approvals_of_the_first_release_hold(case):
-    assert host_files.describe(case("proxy-flag-timeouts").read())["digest"] == "e35a220d47cf"
-
-
 def test_kube_vip_as_a_static_pod_is_a_load_balancer(case):
     assert evidence(case("static-kube-vip"), "kube_proxy.load_balancer") == ["the static Pod kube-vip announces addresses"]
 

@@ -13,6 +13,7 @@ IPVS = """mode: ipvs  # since 2019
 iptables: {masqueradeAll: true, masqueradeBit: 10}
 ipvs: {syncPeriod: 10s, minSyncPeriod: 0s, tcpTimeout: 48h0m0s, udpTimeout: 30s}
 """
+CALICO = {"name": "calico-system/calico-node", "version": None, "is_operators": False, "environment": {}, "has_api_address": None}
 AGAINST_NFTABLES = [
     ({"node.kernel": "5.10.0-33"}, "nftables_unavailable"),
     ({"cluster.kube_proxy.version": "1.30.9"}, "nftables_unavailable"),
@@ -20,7 +21,7 @@ AGAINST_NFTABLES = [
     ({"host.proxy.nft": "1.1.3"}, "host_nft"),
     ({"host.proxy.other_virtual_servers": [{"address": "192.0.2.5", "port": 6443}]}, "foreign_virtual_server"),
     ({"host.proxy.other_virtual_servers": [{"address": "192.0.2.5", "port": 30080, "may_be_node_port": False}]}, "foreign_virtual_server"),
-    ({"cluster.daemon_sets": ["calico-system/calico-node"]}, "cni_unsupported"),
+    ({"cluster.calico": {"daemon_sets": [CALICO], "configurations": None}}, "cni_unsupported"),
 ]
 
 

@@ -124,11 +124,19 @@ def test_any_text_gives_only_lines_that_name_kubectl(text, name):
     )
 
 
-@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "cp1252"])
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "cp1252"])
 @pytest.mark.parametrize("newline", ["\n", "\r\n"])
 def test_how_a_file_was_saved_makes_no_difference(tmp_path, encoding, newline):
     (tmp_path / "deploy.sh").write_text(f"{SCRIPT}# café\n", encoding, newline=newline)
     assert [(call["line"], call["verb"]) for call in scan.of([str(tmp_path)], "")["calls"]] == [(3, "exec"), (6, "run")]
+
+
+@pytest.mark.parametrize("encoding", ["utf-16", "utf-16-be"])
+def test_a_script_in_utf_16_is_unread_and_a_program_is_passed_over(tmp_path, encoding):
+    (tmp_path / "deploy.ps1").write_text(SCRIPT, encoding)
+    (tmp_path / "kubectl").write_bytes(b"\x7fELF\0\0kubectl exec pod date")
+    found = scan.of([str(tmp_path)], "")
+    assert (found["calls"], list(found["unread"])) == ([], [str(tmp_path / "deploy.ps1")])
 
 
 def test_folders_are_searched_and_findings_have_the_place_but_not_the_text(snapshot, tmp_path, monkeypatch):

@@ -9,7 +9,7 @@ from plugins.plugin_utils.model import per_host
 from plugins.plugin_utils.plan import estimate, kinds
 from plugins.plugin_utils.plan.assessment import Request, assess
 from plugins.plugin_utils.report import views
-from tests.snapshots import MIGRATED, POD, fleet_of, found, ids, put, report_of, run, settings_of
+from tests.snapshots import INTERRUPTED, MIGRATED, POD, fleet_of, found, ids, put, report_of, run, settings_of
 
 
 @pytest.mark.parametrize(
@@ -85,6 +85,26 @@ def test_an_approval_caps_the_batch_size(snapshot):
         result = run(fleet, batch_size=size, approved_plan=approved)
         assert (max(map(len, result.batches)), ids(result)) == (largest, [])
         assert ("plan.size_not_approved" in ids(result, "warning")) is (size == "100%")
+
+
+@pytest.mark.parametrize("approval", ["{hashes}", "{hashes}-0", "not-a-fingerprint", "../../plan-1"])
+def test_a_text_that_is_no_whole_fingerprint_approves_nothing_and_the_plans_own_is_given(snapshot, approval):
+    actual = run(snapshot).fingerprint
+    result = run(snapshot, approved_plan=approval.format(hashes=actual.rpartition("-")[0]))
+    assert (ids(result), result.fingerprint) == (["plan.not_approved"], actual)
+    assert actual in next(item.evidence for item in result.findings if item.id == "plan.not_approved")
+
+
+@pytest.mark.parametrize("approval", ["11111111-22222222-33333333", "11111111-22222222-33333333-1"])
+def test_under_a_void_approval_an_unfinished_node_is_finished_or_rolled_back_and_no_other_starts(snapshot, approval):
+    put(snapshot, INTERRUPTED)
+    result = run(snapshot, approved_plan=approval)
+    assert ids(result) == ["plan.not_approved"]
+    assert "--limit host-a" in next(item.evidence for item in result.findings if item.id == "plan.not_approved")
+    del snapshot["hosts"]["host-b"]
+    for action in ("migrate", "rollback"):
+        result = run(snapshot, action, approved_plan=approval)
+        assert (ids(result), result.batches) == ([], [["a"]])
 
 
 UNREACHABLE = {"top.hosts.host-a": {"error": "no route to host"}}

@@ -208,8 +208,9 @@ def test_a_snapshot_reads_the_same_however_it_was_saved(snapshot, tmp_path, enco
         ("[]", "is no snapshot"),
         ('{"format": 1, "command": "assess", "cluster": {}}', "is no snapshot"),
         ('{"format": 2}', "has format 2, and this release reads format 1"),
-        ('{"format": 1, "hosts": {}, "cluster": {}, "migrations": ["cgroup"]}', "was taken without static_pods"),
-        ('{"format": 1, "hosts": {}, "cluster": {}}', "lacks the field 'unread'"),
+        ('{"format": 1, "hosts": {}, "cluster": {}, "host_settings": {}, "migrations": ["cgroup"]}', "was taken without static_pods"),
+        ('{"format": 1, "hosts": {}, "cluster": {}, "host_settings": {}, "migrations": ["static_pods"]}', "lacks the field 'unread'"),
+        ('{"format": 1, "hosts": {}, "cluster": {}}', "lacks the field 'nodes'"),
     ],
 )
 def test_a_bad_snapshot_is_named(tmp_path, text, message):
@@ -219,7 +220,7 @@ def test_a_bad_snapshot_is_named(tmp_path, text, message):
 
 
 def test_a_snapshots_edits_are_not_passed_off_as_those_for_another_version():
-    saved, wanted = {"settings": {"containerd_version": "2.1.9"}}, Settings(containerd_version="2.3.7")
+    saved, wanted = {"settings": {"containerd_version": "2.1.9"}, "host_settings": {}}, Settings(containerd_version="2.3.7")
     assert snapshots.with_fixed_settings(saved, wanted, given=[]).containerd_version == "2.1.9"
     with pytest.raises(RefitError, match=r"is 2\.3\.7, but the edits in refit_snapshot are for 2\.1\.9"):
         snapshots.with_fixed_settings(saved, wanted, given=["refit_containerd_version"])

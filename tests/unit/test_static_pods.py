@@ -188,7 +188,6 @@ def test_a_reference_without_a_file_equivalent_blocks(node, spec):
     [
         lambda text: text.replace("\n", "\r\n"),
         lambda text: "\ufeff" + text,
-        lambda text: text.encode("utf-16"),
         lambda text: "---\n" + text.rstrip() + "\n---\nkind: Ignored\n",
         lambda text: text.replace("hostNetwork: true", "'hostNetwork':\ttrue").replace("0640", "0o640").rstrip(),
         lambda text: json.dumps(yaml.safe_load(text)),

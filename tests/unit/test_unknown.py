@@ -23,6 +23,7 @@ WITH_SECRET = yaml.safe_dump(mounting({"secret": {"secretName": "s"}}))
 UNREADABLE = {
     "syntax": WITH_SECRET + "password: hunter2: x\n",
     "bytes after the first document": WITH_SECRET.encode() + b"---\n" + b"#\n" * 2000 + b"\xff",
+    "UTF-16": WITH_SECRET.encode("utf-16"),
     "beyond a limit": WITH_SECRET + f"deep: {'[' * 101}{']' * 101}\n",
     "a null entry": yaml.safe_dump(mounting({"projected": {"sources": [None, {"secret": {"name": "s"}}]}})),
     "a key twice in JSON": json.dumps(mounting({"secret": {"secretName": "s"}}))[:-1] + ', "spec": {}}',
@@ -70,14 +71,6 @@ def test_the_kind_may_be_spelled_in_any_case(node):
 def test_the_gates_override_stays_while_a_manifest_is_unread(node):
     node.put(UNREADABLE["syntax"]).write(CONFIG, f"{KUBELET_CONFIG}featureGates: {{{gate.GATE}: false}}\n")
     assert (node.state(), node.plan().edits()) == ("unknown", [])
-
-
-def test_an_earlier_snapshot_that_skipped_an_unreadable_manifest_is_unknown(clean):
-    clean["hosts"]["host-a"].pop("unread_manifests", None)
-    put(clean, {"host.skipped_manifests": ["/m/list.yaml is no Pod manifest"]})
-    assert run(clean).nodes["a"]["static_pods"] == "done"
-    put(clean, {"host.skipped_manifests": ["/m/a.yaml, line 3: not valid YAML"]})
-    assert (run(clean).nodes["a"]["static_pods"], report_of(clean)["verdict"]["upgrade"]) == ("unknown", "unknown")
 
 
 def test_a_folder_that_was_not_listed_is_not_empty(node):

@@ -49,18 +49,25 @@ def test_the_checkout_rolls_it_back(start):
 
 def test_the_release_is_killed_after_the_reboot():
     run = released("migrate", INTERRUPTED)
-    # The release converts static Pods and switches kube-proxy in this phase, so both are still owed.
+    # The release switches kube-proxy in this phase, so that is still owed.
     wait_until("the verify phase", lambda: not run.is_running or nodes.progress(INTERRUPTED).get("phase") == "verify", 900, interval=0.2)
     assert run.is_running, run.output[-8000:]
     run.kill()
     nodes.remember("fingerprint", run.report["plan"]["fingerprint"])
     assert nodes.progress(INTERRUPTED)["phase"] == "verify"
-    assert observe(INTERRUPTED)["static Pod"] == "absent"
+    assert observe(INTERRUPTED) != nodes.migrated()
     assert nodes.lock_holder()
     assert cluster.get("node", INTERRUPTED.node)["spec"]["unschedulable"] is True
 
 
-def test_the_checkout_finishes_the_approved_plan_with_no_extra_reboot(start):
+def test_the_releases_approval_starts_no_other_node_and_the_message_says_how_to_go_on():
+    run = Run("refit.k8s.migrate", take_over=nodes.lock_holder(), approved_plan=nodes.recall("fingerprint")).fails()
+    assert run.findings("blocker") == [("plan.not_approved", "cluster")]
+    assert f"--limit {INTERRUPTED.host}" in run.output and run.report["plan"]["fingerprint"] in run.output
+    assert nodes.is_in_service(ROLLED_BACK)
+
+
+def test_the_checkout_finishes_the_node_under_that_approval_with_no_extra_reboot(start):
     current("migrate", INTERRUPTED, take_over=nodes.lock_holder(), approved_plan=nodes.recall("fingerprint")).succeeds()
     assert observe(INTERRUPTED) == nodes.migrated()
     assert nodes.boots(INTERRUPTED) == start["boots"] + 1

@@ -8,6 +8,7 @@ from typing import Any, Dict, List
 from .. import path_state, versions
 from ..errors import RefitError
 from ..host import Host
+from ..texts import decode, encode
 from ..units import read_environment_file
 from . import arguments, debian, entry_files, grub2, grubby, raspberry_pi
 from .loader import GRUB_DEFAULTS, Loader
@@ -76,7 +77,7 @@ def undo(host: Host, entry: Dict[str, Any]) -> None:
     """After the files have been restored. A kernel that came later has taken the new argument, and gets the old ones."""
     loader = SUPPORTED[entry["loader"]]
     for path in [path for path in loader.entry_files(host) if path not in entry["entries"] and arguments.V2 in host.text(path)]:
-        content = entry_files.with_words(host.text(path), entry["arguments"]).encode()
+        content = encode(entry_files.with_words(decode(host.read(path)), entry["arguments"]))
         path_state.put(host.locate(path), path_state.capture(host.locate(path)), io.BytesIO(content))
     if host.is_live:
         _run(host, loader.command(entry["arguments"]))

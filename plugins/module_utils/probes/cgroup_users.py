@@ -8,6 +8,7 @@ from typing import Any, Dict, List, Optional
 from ..containerd import daemon
 from ..errors import RefitError
 from ..host import Host
+from ..texts import readable
 
 _V1_PATH = re.compile(r"(?m)^[^#;\n]*?(/sys/fs/cgroup/(?:cpu|cpuset|cpuacct|memory|hugetlb|pids|blkio|devices|freezer|net_cls|systemd)\b)")
 _STARTED_AT_BOOT = ("/etc/systemd/system/*.service", "/etc/systemd/system/*.d/*.conf", "/etc/fstab", "/etc/rc.local")
@@ -33,7 +34,7 @@ def java_release(root: str, library: str) -> Dict[str, str]:
         paths = ["/".join([root, *(folders[:depth] + ["release"])[:length]]) for length in range(1, depth + 2)]
         if os.path.isfile(paths[-1]) and not any(map(os.path.islink, paths)):
             with open(os.open(paths[-1], os.O_RDONLY | os.O_NONBLOCK | os.O_NOFOLLOW), "rb") as release:
-                return dict(re.findall(r'(?m)^(\w+)="?([\w.+ -]{1,60})', release.read(1 << 16).decode("utf-8", "replace")))
+                return dict(re.findall(r'(?m)^(\w+)="?([\w.+ -]{1,60})', readable(release.read(1 << 16))))
     return {}
 
 

@@ -1,12 +1,14 @@
 """What the node's kube-proxy says of itself."""
 
 import contextlib
+import http.client
 import re
 import socket
 import struct
 from typing import Dict, Iterator, List, Optional
 
 from ..host import Host
+from ..texts import readable
 from . import ipvs
 
 USUAL_PORT = 10249
@@ -47,10 +49,11 @@ def _values(metrics: str, name: str, family: Optional[str] = None) -> List[float
 
 def _fetch(port: int, path: str) -> Optional[str]:
     for address in _addresses(port):
-        with contextlib.suppress(OSError), socket.create_connection((address, port), timeout=10) as link, link.makefile("rb") as answer:
-            link.sendall(f"GET {path} HTTP/1.0\r\n\r\n".encode())
-            head, _blank, body = answer.read().decode("utf-8", "replace").partition("\r\n\r\n")
-            return body.strip() if head.split()[1:2] == ["200"] else None
+        link = http.client.HTTPConnection(address, port, timeout=10)
+        with contextlib.suppress(OSError, http.client.HTTPException), contextlib.closing(link):
+            link.request("GET", path)
+            answer = link.getresponse()
+            return readable(answer.read()).strip() if answer.status == 200 else None
     return None
 
 

@@ -4,20 +4,17 @@ import re
 from collections import defaultdict
 from collections.abc import Iterable
 from datetime import datetime
-from decimal import Decimal
 
+from ..model.libraries import require
 from ..model.nested import Json, dig
 
 PROXY_LABEL = "refit.k8s/kube-proxy"
 PROBE_LABEL = "refit.k8s/probe"
 LEAST_REQUESTS = {"cpu": "1m", "memory": "16Mi"}
-_SUFFIXES = {"n": -9, "u": -6, "m": -3, "": 0, "k": 3, "M": 6, "G": 9, "T": 12, "P": 15, "E": 18}
 
 
 def quantity(text: str | int) -> float:
-    number, suffix = re.fullmatch(r"(.*?\d\.?)([a-zA-Z]*)", str(text)).groups()  # type: ignore[union-attr]
-    scale = Decimal(1024) ** ("KMGTPE".index(suffix[0]) + 1) if suffix.endswith("i") else Decimal(10) ** _SUFFIXES[suffix]
-    return float(Decimal(number) * scale)
+    return float(require("kubernetes.utils").parse_quantity(text))
 
 
 def moment(text: str) -> datetime:

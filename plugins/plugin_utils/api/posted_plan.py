@@ -1,6 +1,5 @@
 """The ConfigMap in which a roll posts its plan for `status`. Nothing else reads it. docs/state.md has the format."""
 
-import contextlib
 import json
 
 from ...module_utils import shapes
@@ -8,7 +7,6 @@ from ...module_utils.errors import RefitError
 from ..model.masking import masked
 from ..model.nested import Json, dig
 from .client import Api
-from .errors import ApiError
 
 FORMAT = 1
 NAME = "refit-plan"
@@ -58,6 +56,4 @@ def read(api: Api) -> Json | None:
 
 
 def remove(api: Api) -> None:
-    """The roles of release 0.1.0 lack this right, and a plan that stays does no harm."""
-    with contextlib.suppress(ApiError):
-        api.delete(_PATH)
+    api.delete(_PATH)

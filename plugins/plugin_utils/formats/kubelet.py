@@ -4,7 +4,7 @@ import posixpath
 from typing import Any
 
 from ...module_utils.errors import Refusal
-from ..model.edits import decode
+from ...module_utils.texts import decode
 from ..model.nested import Json
 from ..model.reading import Reading
 from .yaml_text import Document
@@ -64,7 +64,7 @@ def documents(reading: Reading) -> list[Document]:
     """The config file, then its drop-ins."""
     if obstacle := reading.facts["kubelet"]["flags_unknown"]:
         raise Refusal("node.flags_unknown", obstacle)
-    return [parse(path, decode(path, reading.files[path])) for path in reading.facts["kubelet"]["config_files"]]
+    return [parse(path, decode(reading.files[path])) for path in reading.facts["kubelet"]["config_files"]]
 
 
 def parse(name: str, text: str) -> Document:

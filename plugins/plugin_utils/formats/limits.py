@@ -4,6 +4,7 @@ import json
 from typing import Any
 
 from ...module_utils.errors import Refusal
+from ...module_utils.texts import STRAY_BYTE
 
 MAX_DEPTH = 100
 MAX_YAML_NODES = 20_000
@@ -16,6 +17,13 @@ def too_deep(name: str) -> Refusal:
 
 def too_large(name: str, limit: str) -> Refusal:
     return Refusal("file.unreadable", f"{name} holds more than {limit}, the most that refit reads")
+
+
+def check_utf8(name: str, text: str) -> None:
+    """Kubernetes and containerd 2 take no other YAML or TOML."""
+    if stray := STRAY_BYTE.search(text):
+        line = text.count("\n", 0, stray.start()) + 1
+        raise Refusal("file.unreadable", f"{name}, line {line}: not UTF-8")
 
 
 def load_json(name: str, content: bytes) -> Any:

@@ -6,7 +6,7 @@ from dataclasses import replace
 from typing import Any
 
 from ...module_utils.errors import Refusal
-from ..model.edits import BOM
+from ...module_utils.texts import BOM
 from ..model.nested import Json, dig
 from . import limits
 from .toml_outline import Address, Conflict, Entry, Outline
@@ -28,6 +28,7 @@ class Document:
         self._newline = "\r\n" if "\r\n" in text else "\n"
         self._register = register
         text = text.removeprefix(BOM)
+        limits.check_utf8(name, text)
         if len(text.encode()) > limits.MAX_TOML_BYTES:
             raise limits.too_large(name, f"{limits.MAX_TOML_BYTES >> 10} KiB of TOML")
         self._outline = _load(name, text)

@@ -15,7 +15,8 @@ _MERGE_TAGS = (yaml_scalars.PLAIN, "!", f"{yaml_scalars.STANDARD}merge")
 class Loader(Parser):
     """Gives what JSON can hold, since Kubernetes turns YAML into that. Each alias becomes a copy, and a collection's tag means nothing."""
 
-    def __init__(self, name: str, text: str | bytes) -> None:
+    def __init__(self, name: str, text: str) -> None:
+        limits.check_utf8(name, text)
         super().__init__(text)
         self._file_name = name
         self._depth = self._nodes = 0
@@ -95,7 +96,7 @@ class Loader(Parser):
             raise limits.too_large(self._file_name, f"{MAX_FILE_BYTES >> 20} MiB with its aliases expanded")
 
 
-def load(name: str, text: str | bytes) -> Any:
+def load(name: str, text: str) -> Any:
     """Of a single document. Raises a Refusal for a limit, and PyYAML's own error for anything else."""
     return Loader(name, text).get_single_data()
 

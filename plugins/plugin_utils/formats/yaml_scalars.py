@@ -4,6 +4,8 @@ import base64
 import math
 import re
 
+from ...module_utils.texts import readable
+
 Scalar = str | int | float | bool | None
 
 # Stands in for the tag of a scalar that has neither a tag nor quotes.
@@ -29,7 +31,7 @@ def value(tag: str, text: str) -> Scalar:
             raise ValueError(tag)
         return _plain(text)
     if tag == f"{STANDARD}binary":
-        return base64.b64decode(text).decode("utf-8", "replace")
+        return readable(base64.b64decode(text))
     return string(text)
 
 

@@ -22,8 +22,8 @@ class Parser(yaml.BaseLoader):
 
     ESCAPE_REPLACEMENTS = {**yaml.BaseLoader.ESCAPE_REPLACEMENTS, "'": "'"}  # type: ignore[misc]
 
-    def __init__(self, text: str | bytes) -> None:
-        self.is_json = isinstance(text, str) and is_json(text)
+    def __init__(self, text: str) -> None:
+        self.is_json = is_json(text)
         self._disguises = _TAB_AS_SPACE
         self._is_in_plain = False
         super().__init__(text)

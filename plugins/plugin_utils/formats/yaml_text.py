@@ -5,7 +5,7 @@ from typing import Any
 import yaml
 
 from ...module_utils.errors import Refusal
-from ..model.edits import BOM
+from ...module_utils.texts import BOM
 from . import yaml_splice
 from .yaml_reader import Loader
 

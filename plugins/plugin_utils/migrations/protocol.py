@@ -103,7 +103,7 @@ class Migration(Protocol):
         return facts["diffs"].get(self.name)
 
     def approved_edits(self, target: Target) -> list[Any]:
-        """Returns all that the plan's fingerprint covers. A change to it would void approvals, and interrupted rolls with them."""
+        """Returns all that the plan's fingerprint covers."""
         return [self.node_edits(target.facts)]
 
     # Roll

@@ -6,6 +6,6 @@ from .kube_proxy.migration import KubeProxy
 from .protocol import Migration
 from .static_pods.migration import StaticPods
 
-# In the order of the reports. A plan's fingerprint depends on that order, so a new one goes last.
+# In the order of the reports.
 _ALL: list[Migration] = [Cgroup(), Containerd(), StaticPods(), KubeProxy()]
 MIGRATIONS = {migration.name: migration for migration in _ALL}

@@ -6,11 +6,9 @@ import json
 from dataclasses import dataclass
 from typing import Any
 
-from ...module_utils.errors import Refusal
+from ...module_utils.texts import encode, readable
 from . import line_diff
 from .masking import MASK
-
-BOM = "\ufeff"
 
 
 @dataclass(frozen=True)
@@ -50,8 +48,8 @@ class Edit:
         if self.after is None or self.is_secret:
             what = "folder" if self.after is None else "content not shown"
             return f"+++ {self.path} ({what}{'' if self.mode is None else f', mode {self.mode:04o}'})\n"
-        texts = self.shown or [(content or b"").decode("utf-8", "replace") for content in (self.before, self.after)]
-        old, new = (text.splitlines() for text in texts)
+        contents = map(encode, self.shown) if self.shown else (self.before, self.after)
+        old, new = (readable(content).splitlines() for content in contents)
         lines = [line if line.startswith("@@") else self._mask(line) for line in line_diff.hunks(old, new)]
         if not lines:
             return ""
@@ -67,13 +65,5 @@ class Edit:
 
 def text_edit(path: str, before: bytes | None, after: str, hidden: tuple[str, ...] = ()) -> list[Edit]:
     """Empty where the file needs nothing."""
-    content = after.encode("utf-8", "surrogateescape")
+    content = encode(after)
     return [] if content == (before or b"") else [Edit(path, before, content, hidden=hidden)]
-
-
-def decode(path: str, content: bytes | None) -> str:
-    try:
-        return (content or b"").decode("utf-8")
-    except UnicodeDecodeError as error:
-        line = (content or b"")[: error.start].count(b"\n") + 1
-        raise Refusal("file.unreadable", f"{path}, line {line}: not UTF-8") from None

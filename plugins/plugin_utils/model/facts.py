@@ -6,8 +6,6 @@ from .nested import Json
 
 
 class _OptionalJournalFacts(TypedDict, total=False):
-    # The migrations whose backups were pruned. None of them is in `origins`. A snapshot of 0.1.0 lacks this.
-    pruned: list[str]
     # By migration, the finalized state below which no rollback goes.
     floors: dict[str, str]
     # The migrations whose last entry is finalize's note.
@@ -19,6 +17,8 @@ class JournalFacts(_OptionalJournalFacts):
     node: dict[str, str] | None
     # Each migration that can be rolled back, with what the node ran before it.
     origins: dict[str, str | None]
+    # The migrations whose backups were pruned. None of them is in `origins`.
+    pruned: list[str]
 
 
 class HostFacts(TypedDict):
@@ -33,7 +33,6 @@ class HostFacts(TypedDict):
     manifests: Json
     static_pods: list[Json]
     skipped_manifests: list[str]
-    # A snapshot of 0.1.0 lacks this.
     unread_manifests: list[str]
     proxy: Json
     etcd: Json | None
@@ -46,13 +45,7 @@ class HostFacts(TypedDict):
     refusals: dict[str, list[dict[str, str]]]
 
 
-class _OptionalNodeFacts(TypedDict, total=False):
-    # Whether it has the taint that steers Pods away, and its turns. A snapshot of 0.1.0 lacks these.
-    steered: bool
-    history: Json | None
-
-
-class NodeFacts(_OptionalNodeFacts):
+class NodeFacts(TypedDict):
     """What the API tells of a Node."""
 
     uid: str
@@ -68,20 +61,20 @@ class NodeFacts(_OptionalNodeFacts):
     control_plane: bool
     extended_resources: dict[str, str]
     progress: Json | None
+    history: Json | None
+    # Whether it has the taint that steers Pods away.
+    steered: bool
     cpu: float
     memory: float
 
 
-class _OptionalSnapshot(TypedDict, total=False):
-    # By inventory name, the settings on which the hosts differ. A snapshot of 0.1.0 lacks this.
-    host_settings: dict[str, Json]
-
-
-class Snapshot(_OptionalSnapshot):
+class Snapshot(TypedDict):
     format: int
     taken: str
     migrations: list[str]
     settings: Json
+    # By inventory name, the settings on which the hosts differ.
+    host_settings: dict[str, Json]
     controller_boot_id: str | None
     # By inventory name. A host that could not be read has only an `error`, and so has a cluster.
     hosts: dict[str, Json]

@@ -33,7 +33,7 @@ class Target:
 
     @cached_property
     def history(self) -> History:
-        return History.from_json(self.node.get("history"))
+        return History.from_json(self.node["history"])
 
     @property
     def interrupted(self) -> Progress | None:

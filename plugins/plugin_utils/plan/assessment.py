@@ -98,7 +98,7 @@ def assess(snapshot: Snapshot, request: Request) -> Assessment:
     if request.action == "migrate":
         result.edits = _with_the_left_out(result, cluster, request)
         result.fingerprint = fingerprint.of(result.edits, settings, result.schedule.size)
-        unwell = watch.findings(cluster["nodes"], cluster.get("workloads", {}), lambda node: by_node.get(node, settings.waivers))
+        unwell = watch.findings(cluster["nodes"], cluster["workloads"], lambda node: by_node.get(node, settings.waivers))
         of_nodes += [item if jobs else replace(item, severity="warning") for item in unwell]
     findings += [*found, *_cluster_findings(cluster, request, decisions, result)]
     result.findings = in_order(of_nodes + apply_waivers(findings, settings.waivers, by_node))
@@ -182,8 +182,8 @@ def _own_findings(migration: Migration, target: Target, action: Action, work: No
 
 
 def _pruned(migration: str, target: Target) -> list[Finding]:
-    """Such a node has no work, so its rollback would otherwise complete and do nothing. An older snapshot knows of no pruning."""
-    if migration not in target.facts["journal"].get("pruned", []):
+    """Such a node has no work, so its rollback would otherwise complete and do nothing."""
+    if migration not in target.facts["journal"]["pruned"]:
         return []
     return [target.finding("rollback.backups_pruned", f"finalize has deleted the backups of {migration}")]
 
@@ -217,7 +217,7 @@ def _cluster_findings(cluster: Json, request: Request, decisions: dict[str, Any]
         yield from MIGRATIONS[name].cluster_findings(cluster, settings, decisions[name], request.action, changes)
     # finalize clears the records of the edits, and leaves an empty plan, which needs no approval.
     if result.fingerprint and (result.work or result.edits) and settings.approved_plan:
-        yield from _unless_approved(settings.approved_plan, result.fingerprint, bool(result.left_out))
+        yield from _unless_approved(settings.approved_plan, result.fingerprint, result)
     for name, cause in result.left_out.items():
         yield finding("plan.left_out", name, cause)
     if request.action == "finalize":
@@ -226,12 +226,22 @@ def _cluster_findings(cluster: Json, request: Request, decisions: dict[str, Any]
                 yield finding("finalize.node_not_done", name, ", ".join(left))
 
 
-def _unless_approved(approved: str, actual: str, has_left_out: bool) -> Iterator[Finding]:
-    if changed := fingerprint.differences(approved, actual):
+def _unless_approved(approved: str, actual: str, result: Assessment) -> Iterator[Finding]:
+    """A run that only finishes what another has begun gets a warning, since its node may be out of service until then."""
+    if not fingerprint.size_of(approved):
+        evidence = f"{approved} is no fingerprint, which has three hashes and a batch size. The plan is {actual}"
+    elif changed := fingerprint.differences(approved, actual):
         evidence = f"the plan is {actual}, not {approved}: the {' and the '.join(changed)} differ"
-        if has_left_out:
-            evidence += ". A node that is left out keeps its place in the approval only if stage or refit_report_dir has recorded it"
-        yield finding("plan.not_approved", "cluster", evidence)
+    else:
+        return
+    if result.left_out:
+        evidence += ". A node that is left out keeps its place in the approval only if stage or refit_report_dir has recorded it"
+    begun = sorted(host for host, work in result.work.items() if not work.digests)
+    only_finishes = bool(begun) and len(begun) == len(result.work)
+    if begun and not only_finishes:
+        evidence += f". To finish only what has begun, add --limit {','.join(begun)}"
+    item = finding("plan.not_approved", "cluster", evidence)
+    yield replace(item, severity="warning") if only_finishes else item
 
 
 def _without_the_api(snapshot: Snapshot, request: Request) -> Assessment:

@@ -21,7 +21,7 @@ def findings(target: Target, work: NodeWork, controller_boot_id: str | None) -> 
         return
     pods = target.cluster["pods"].get(target.name, [])
     yield from eviction.check_pods(target.name, pods)
-    yield from eviction.check_costs(target.name, dig(target.cluster, "drain_costs", target.name, default=[]))
+    yield from eviction.check_costs(target.name, target.cluster["drain_costs"].get(target.name, []))
     yield from eviction.check_budgets(pods, target.cluster["budgets"])
     # A container sees the boot ID of its node.
     if target.facts["system"]["boot_id"] == controller_boot_id:

@@ -8,8 +8,8 @@ from ..model.nested import Json
 
 def check_pods(node: str, pods: list[Json]) -> Iterator[Finding]:
     for pod in [pod for pod in pods if not pod["resident"]]:
-        # An older snapshot names no workloads.
-        name, workload = pod["name"], pod.get("workload") if pod["managed"] else None
+        name = pod["name"]
+        workload = None if pod["workload"] == f"Pod/{name}" else pod["workload"]
         place = f"Pod {name} of {workload} on {node}" if workload else f"Pod {name} on {node}"
         if pod["awx"]:
             yield finding("drain.awx", name, f"{place} belongs to AWX", workload)

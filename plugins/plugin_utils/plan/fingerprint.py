@@ -12,8 +12,7 @@ from ..model.settings import Settings
 Edits = dict[str, dict[str, str]]
 
 _PARTS = ("nodes", "targets or waivers", "edits")
-# Release 0.1.0 wrote no size.
-_FORM = re.compile(r"(?P<hashes>[0-9a-f]{8}-[0-9a-f]{8}-[0-9a-f]{8})(-(?P<size>[1-9][0-9]{0,8}))?")
+_FORM = re.compile(r"(?:[0-9a-f]{8}-){3}([1-9][0-9]{0,8})")
 
 
 def of(edits: Edits, settings: Settings, size: int) -> str:
@@ -29,21 +28,14 @@ def of_own_settings(settings: Settings, host: str) -> dict[str, str]:
     return {"settings": _hash(own)} if own else {}
 
 
-def hashes_of(text: str | None) -> str | None:
-    """Returns a fingerprint without its size, or None for a text that is none."""
-    match = _FORM.fullmatch(text or "")
-    return match["hashes"] if match else None
-
-
 def size_of(text: str | None) -> int | None:
+    """Returns None for a text that is no fingerprint."""
     match = _FORM.fullmatch(text or "")
-    return int(match["size"]) if match and match["size"] else None
+    return int(match[1]) if match else None
 
 
 def differences(approved: str, actual: str) -> list[str]:
-    if not (hashes := hashes_of(approved)):
-        return ["fingerprint's form"]
-    return [name for name, one, other in zip(_PARTS, hashes.split("-"), actual.split("-"), strict=False) if one != other]
+    return [name for name, one, other in zip(_PARTS, approved.split("-"), actual.split("-"), strict=False) if one != other]
 
 
 def _hash(value: Any) -> str:

@@ -11,12 +11,14 @@ from ..formats import limits
 from ..migrations.registry import MIGRATIONS
 from ..model import per_host
 from ..model.facts import Snapshot
-from ..model.nested import dig
+from ..model.nested import Json, dig
 from ..model.settings import Settings
 
 FORMAT = 1
 # A node's edits are worked out while its files are at hand, so a snapshot holds them for one value of these.
 FIXED_SETTINGS = ("containerd_version", "containerd_config_version", "single_process_oom_kill")
+# How the reasons end for which the kubelet, too, passes over a file.
+_CERTAIN_SKIPS = ("is no Pod manifest", "gives its Pod no name", "is larger than the kubelet reads", "only the first counts")
 
 
 def load(path: str, migrations: list[str]) -> Snapshot:
@@ -30,16 +32,45 @@ def load(path: str, migrations: list[str]) -> Snapshot:
         raise RefitError(f"refit_snapshot {path} has format {found}, and this release reads format {FORMAT}")
     if not found or not all(isinstance(snapshot.get(key), dict) for key in ("hosts", "cluster")):
         raise RefitError(f"refit_snapshot {path} is no snapshot. Name the snapshot.json that assess writes beside its reports")
-    for name in migrations:
-        if not MIGRATIONS[name].is_in_every_snapshot and name not in snapshot.get("migrations", migrations):
-            raise RefitError(f"refit_snapshot {path} was taken without {name}, so it lacks facts. Leave it out of refit_migrations")
+    with naming_bad_fields(path):
+        if "host_settings" not in snapshot:
+            _upgrade_from_0_1_0(snapshot)
+        for name in migrations:
+            if not MIGRATIONS[name].is_in_every_snapshot and name not in snapshot["migrations"]:
+                raise RefitError(f"refit_snapshot {path} was taken without {name}, so it lacks facts. Leave it out of refit_migrations")
     return cast(Snapshot, snapshot)
+
+
+def _upgrade_from_0_1_0(snapshot: Json) -> None:
+    """Adds the fields that came later, so that no check has to know which release took a snapshot."""
+    snapshot["host_settings"] = {}
+    for facts in [facts for facts in snapshot["hosts"].values() if "error" not in facts]:
+        facts["unread_manifests"] = [reason for reason in facts["skipped_manifests"] if not reason.endswith(_CERTAIN_SKIPS)]
+        facts["journal"]["pruned"] = []
+        facts["system"].update(lost_at_boot=[], slices_at_boot=[])
+        facts["containerd"].update(drop_ins={}, staged={})
+        facts["proxy"]["diffs"] = {}
+    if "error" in (cluster := snapshot["cluster"]):
+        return
+    cluster.update(drain_costs={}, workloads={}, calico=None)
+    for node in cluster["nodes"].values():
+        node.update(history=None, steered=False)
+    for pod in [pod for pods in cluster["pods"].values() for pod in pods]:
+        pod["workload"] = f"Pod/{pod['name']}"
+    for component in cluster["upgrade"]["components"]:
+        component["gate_values"] = {}
+    if cluster.get("kube_proxy"):
+        cluster["kube_proxy"]["config_text"] = None
+    mode = cluster.pop("calico_nftables_mode", None)
+    if names := [name for name in cluster["daemon_sets"] if name.endswith(("/calico-node", "/canal"))]:
+        felix: Json = {"name": names[0], "version": None, "is_operators": False, "environment": {}, "has_api_address": None}
+        cluster["calico"] = {"daemon_sets": [felix], "configurations": [{"name": "default", "nftablesMode": mode}] if mode else None}
 
 
 def with_fixed_settings(snapshot: Snapshot, settings: Settings, given: Collection[str]) -> Settings:
     """`given` names the variables that the user has set. The others take the snapshot's values."""
     recorded = {name: dig(snapshot, "settings", name) for name in FIXED_SETTINGS if name in dig(snapshot, "settings", default={})}
-    by_host = snapshot.get("host_settings", {})
+    by_host = snapshot["host_settings"]
     for name, value in recorded.items():
         if f"refit_{name}" in given and getattr(settings, name) != value and not any(name in own for own in by_host.values()):
             raise RefitError(

@@ -13,7 +13,7 @@ UNUSED = "plan.waiver_unused"
 
 def unused(command: str, settings: Settings, cluster: Json, findings: list[Finding]) -> Iterator[Finding]:
     waived = [item for item in findings if item.waiver]
-    workloads = {workload for of_node in cluster.get("workloads", {}).values() for workload in of_node}
+    workloads = {workload for of_node in cluster["workloads"].values() for workload in of_node}
     # This run could not have the findings of these groups.
     unchecked = set(MIGRATIONS) - set(settings.migrations)
     if command == "assess":

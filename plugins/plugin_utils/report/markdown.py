@@ -62,7 +62,7 @@ def _nodes(report: Json) -> Iterator[str]:
 
 
 def _record(report: Json) -> Iterator[str]:
-    if not (record := report.get("record")) or not record["nodes"]:
+    if not (record := report["record"])["nodes"]:
         return
     yield "## Record of the migration"
     for names, rows in record_views.changes(record):
@@ -105,7 +105,7 @@ def _plan(report: Json) -> Iterator[str]:
     yield from ("## Plan", f"{views.plan_summary(report)}." + f" Fingerprint: `{fingerprint}`" * bool(fingerprint))
     rows = ([str(number), ", ".join(nodes), estimate, reason] for number, nodes, estimate, reason in batches)
     yield _table(["Batch", "Nodes", "Estimate", "Why it ends here"], rows)
-    if affected := report["plan"].get("workloads"):
+    if affected := report["plan"]["workloads"]:
         rows = ([item["workload"], workloads.EFFECTS[item["effect"]], f"{item['pods']:,}", some(item["nodes"])] for item in affected)
         yield from ("### Workloads", _table(["Workload", "During the roll it", "Pods", "On"], rows))
     for nodes, text in views.alike_edits(report):

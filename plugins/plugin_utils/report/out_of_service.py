@@ -25,7 +25,7 @@ def of_node(node: NodeFacts) -> Json | None:
         return {"state": "cordoned", "gaps": gaps} if node["cordoned"] else None
     entry = {"state": "interrupted", "gaps": gaps, **{key: record[key] for key in ("action", "phase", "migrations")}}
     # A node that release 0.1.0 left behind has no turn, or only older ones.
-    turn = History.from_json(node.get("history")).last
+    turn = History.from_json(node["history"]).last
     if turn and turn.phases and turn.result != "finished":
         entry.update(since=turn.phases[-1]["start"], holder=turn.holder)
     return entry

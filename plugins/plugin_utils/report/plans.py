@@ -21,10 +21,12 @@ def keep(folder: str, of_plan: str, edits: fingerprint.Edits) -> None:
 
 def recall(folder: str, approved: str | None) -> fingerprint.Edits:
     """Returns nothing for a plan that was not kept here, or is damaged. The approval then fails if it needs the digests."""
-    with contextlib.suppress(OSError, ValueError, LookupError, TypeError):
-        return dict(json.loads(_path(folder, approved).read_bytes())["edits"])
+    if approved and fingerprint.size_of(approved):
+        with contextlib.suppress(OSError, ValueError, LookupError, TypeError):
+            return dict(json.loads(_path(folder, approved).read_bytes())["edits"])
     return {}
 
 
-def _path(folder: str, of_plan: str | None) -> Path:
-    return Path(folder, "plans", f"{fingerprint.hashes_of(of_plan)}.json")
+def _path(folder: str, of_plan: str) -> Path:
+    """The digests are the same at any batch size."""
+    return Path(folder, "plans", f"{of_plan.rpartition('-')[0]}.json")

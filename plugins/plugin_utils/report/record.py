@@ -15,7 +15,7 @@ def build(snapshot: Snapshot, details: dict[str, Json], invocation: Invocation) 
     runs: dict[str, Json] = {}
     nodes = {}
     for name, observed in details.items():
-        history = History.from_json(snapshot["cluster"]["nodes"][name].get("history"))
+        history = History.from_json(snapshot["cluster"]["nodes"][name]["history"])
         journal = dig(snapshot["hosts"], observed["host"], "journal", default={})
         if history.turns or history.error or journal.get("origins") or journal.get("pruned"):
             nodes[name] = _of_node(history, journal, observed, invocation)

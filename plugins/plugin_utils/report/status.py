@@ -33,7 +33,7 @@ class Seen:
 
 
 def build(seen: Seen) -> Json:
-    histories = {name: History.from_json(node.get("history")) for name, node in seen.nodes.items()}
+    histories = {name: History.from_json(node["history"]) for name, node in seen.nodes.items()}
     plan = _current(seen.plan, [history.last for history in histories.values() if history.last])
     batch_of = {name: number for number, batch in enumerate(plan["batches"], 1) for name in batch} if plan else {}
     planned = {**dict.fromkeys(plan["done"], "done"), **dict.fromkeys(plan["left_out"], "left_out")} if plan else {}
@@ -107,7 +107,7 @@ def _time_left(seen: Seen, plan: Json, nodes: dict[str, Json]) -> Json | None:
 
 
 def _spent(seen: Seen, name: str, node: Json) -> int:
-    turn = History.from_json(seen.nodes[name].get("history")).last
+    turn = History.from_json(seen.nodes[name]["history"]).last
     if turn and node["state"] in ("out_of_service", "settling"):
         return round((seen.now - objects.moment(turn.start)).total_seconds())
     return 0

@@ -97,17 +97,16 @@ def shown_states(report: Json, name: str) -> dict[str, str]:
 
 
 def out_of_service_groups(report: Json) -> list[tuple[str, list[str], str]]:
-    """Returns the state, the nodes and what is said of them. A report of 0.1.0 has none."""
+    """Returns the state, the nodes and what is said of them."""
     groups: dict[tuple[str, str], list[str]] = defaultdict(list)
-    for name, entry in report.get("out_of_service", {}).items():
+    for name, entry in report["out_of_service"].items():
         groups[entry["state"], out_of_service.sentence(entry)].append(name)
     return [(state, names, text) for (state, text), names in groups.items()]
 
 
 def next_step(report: Json) -> tuple[str, str | None, list[str]]:
-    """Returns the advice, the command, and what has been left out of that. A report of 0.1.0 has the first two as one text."""
-    conclusion = report["verdict"]
-    return conclusion.get("advice", conclusion["next"]), conclusion.get("command"), dig(report, "invocation", "withheld", default=[])
+    """Returns the advice, the command, and what has been left out of that."""
+    return report["verdict"]["advice"], report["verdict"]["command"], report["invocation"]["withheld"]
 
 
 def withheld_note(withheld: list[str]) -> str:
@@ -136,10 +135,8 @@ def batches(report: Json) -> list[tuple[int, list[str], str, str]]:
 def plan_summary(report: Json) -> str:
     plan = report["plan"]
     counts = [counted(len(plan["batches"]), "batch"), counted(plan["drains"], "drain"), counted(plan["reboots"], "reboot")]
-    text = f"{', '.join(counts)}; about {duration(sum(plan['seconds']))}, {basis(plan.get('timed_nodes', 0))}"
-    if windows := plan.get("change_windows"):
-        text += f"; {counted(windows['count'], 'change window')} of {duration(windows['seconds'])}"
-    return text
+    windows = f"{counted(plan['change_windows']['count'], 'change window')} of {duration(plan['change_windows']['seconds'])}"
+    return f"{', '.join(counts)}; about {duration(sum(plan['seconds']))}, {basis(plan['timed_nodes'])}; {windows}"
 
 
 def basis(timed_nodes: int) -> str:

@@ -22,7 +22,7 @@ def of(cluster: Json, jobs: Iterable[NodeWork]) -> list[Json]:
     nodes: dict[tuple[str, str], set[str]] = defaultdict(set)
     for work in (work for work in jobs if work.evicts):
         costs = defaultdict(list)
-        for cost in cluster.get("drain_costs", {}).get(work.node, []):
+        for cost in cluster["drain_costs"].get(work.node, []):
             costs[cost["pod"]].append(cost["kind"])
         for pod in cluster["pods"].get(work.node, []):
             if effect := _effect(pod, costs[pod["name"]], work):
@@ -43,5 +43,5 @@ def _effect(pod: Json, costs: list[str], work: NodeWork) -> str | None:
 
 
 def _workload(pod: Json, node: str) -> str:
-    """A static Pod's name ends with its node's. A snapshot of 0.1.0 names no workloads."""
-    return str(pod["resident"].removesuffix(f"-{node}") if pod["resident"] else pod.get("workload") or f"Pod/{pod['name']}")
+    """A static Pod's name ends with its node's."""
+    return str(pod["resident"].removesuffix(f"-{node}") if pod["resident"] else pod["workload"])

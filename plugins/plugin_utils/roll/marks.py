@@ -19,7 +19,7 @@ def choose(run: Run, nodes: Mapping[str, NodeFacts], result: Assessment) -> None
         run.to_note = {name: digests for name, digests in edits.items() if dig(nodes[name], "progress", "planned") != digests}
     if run.command == "stage":
         return
-    run.left_steered = [name for name, node in nodes.items() if node.get("steered")]
+    run.left_steered = [name for name, node in nodes.items() if node["steered"]]
     if run.settings.steer_pods:
         run.to_steer = [work.node for work in result.work.values() if work.evicts and not work.is_resumed]
 

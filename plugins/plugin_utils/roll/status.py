@@ -5,8 +5,8 @@ from dataclasses import asdict
 from typing import Any
 
 from ...module_utils.errors import RefitError
-from ..api import client, lock, nodes, posted_plan
-from ..api.errors import ApiFault
+from ..api import client, dry_runs, lock, nodes, posted_plan
+from ..api.errors import ADD_THE_RIGHT, ApiFault
 from ..migrations.registry import MIGRATIONS
 from ..model.nested import Json
 from ..report import files, status, status_screen, summary
@@ -31,7 +31,7 @@ def show(given: Mapping[str, Any], say: Callable[[str], None]) -> Json:
 
 
 def publish_plan(run: Run) -> None:
-    """No roll fails for this, since the roles of release 0.1.0 may not replace a plan, and a policy may refuse one."""
+    """No roll fails for this, since only `status` reads the plan, and a policy may refuse it."""
     if not run.needs_lock or run.command not in ("migrate", "rollback"):
         return
     plan = {
@@ -46,6 +46,8 @@ def publish_plan(run: Run) -> None:
     }
     try:
         with run.api(patience=10) as api:
+            if not dry_runs.is_allowed(api, "create", "events", "default"):
+                narration.say(f"The Nodes get no Events, since these credentials may not create them in default. {ADD_THE_RIGHT}")
             posted_plan.post(api, plan)
     except ApiFault as error:
         narration.say(f"The plan could not be posted, so refit.k8s.status may not know which nodes wait: {error}")

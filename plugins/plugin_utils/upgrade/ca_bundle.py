@@ -5,12 +5,14 @@ import contextlib
 import re
 import ssl
 
-_CERTIFICATE = re.compile(r"^-----BEGIN CERTIFICATE-----.+?^-----END CERTIFICATE-----", re.DOTALL | re.MULTILINE)
+from ...module_utils.texts import readable
+
+_CERTIFICATE = re.compile(r"^-----BEGIN CERTIFICATE-----[\0-\x7f]+?^-----END CERTIFICATE-----", re.MULTILINE)
 
 
 def fault(encoded: str) -> str | None:
     """An empty bundle is valid: it means the system's own CAs."""
-    text = base64.b64decode(encoded).decode("ascii", "ignore")
+    text = readable(base64.b64decode(encoded))
     for block in _CERTIFICATE.findall(text):
         with contextlib.suppress(ssl.SSLError):
             ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT).load_verify_locations(cadata=block)

@@ -52,8 +52,7 @@ def _options(estate: Estate, component: Json) -> Iterator[Finding]:
             yield _removed_flag(estate, component, flag, release)
     for name in component["gates"]:
         locked_in, locked_to = _LOCKED_GATES.get(name, (None, None))
-        # A snapshot of 0.1.0 has no values.
-        if locked_in and dig(component, "gate_values", name, default=locked_to) != locked_to:
+        if locked_in and component["gate_values"].get(name, locked_to) != locked_to:
             evidence = f"{program} sets {name} to {str(not locked_to).lower()}, and it is locked to {str(locked_to).lower()}"
             yield estate.finding("upgrade.gate_locked", subject, evidence, locked_in)
         if name in _REMOVED_GATES:

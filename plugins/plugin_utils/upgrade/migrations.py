@@ -44,7 +44,7 @@ def _cgroup(estate: Estate, node: Target) -> Iterator[Finding]:
 
 
 def _static_pods(estate: Estate, node: Target) -> Iterator[Finding]:
-    for reason in static_pods.unread_files(node):
+    for reason in node.facts["unread_manifests"]:
         yield estate.finding("upgrade.not_checked", node.name, f"a static Pod may have references: {reason}")
     if static_pods.has_unseen_url(node):
         yield estate.finding("upgrade.not_checked", node.name, "the static Pods that the kubelet fetches from a URL may have references")

@@ -1,10 +1,10 @@
 """Searches folders on the controller for outdated kubectl calls. It keeps no text, since a script can hold secrets."""
 
-import json
 import os
 from collections.abc import Iterator
 from pathlib import Path
 
+from ...module_utils.texts import readable
 from ..model.nested import Json
 from . import kubectl_calls
 
@@ -22,8 +22,9 @@ def of(paths: list[str], report_dir: str) -> Json:
         except OSError as error:
             unread[_shown(path)] = f"the file cannot be read: {error.strerror}"
             continue
-        # The name is JSON's, but it tells UTF-8 from the UTF-16 of Windows for any text.
-        text = content.decode(json.detect_encoding(content), "replace")
+        text = readable(content)
+        if "\0".join("kubectl") in text.lower():
+            unread[_shown(path)] = "the file names kubectl, and is not UTF-8"
         if "\0" in text:
             continue
         if len(content) > _LARGEST_BYTES:

@@ -6,7 +6,8 @@ from typing import Any
 from ....module_utils import versions
 from ....module_utils.boot import arguments, bls_trial, debian, entry_files, grubenv, loaders, trial
 from ....module_utils.errors import Refusal
-from ...model.edits import BOM, Edit, text_edit
+from ....module_utils.texts import BOM, decode
+from ...model.edits import Edit, text_edit
 from ...model.nested import Json
 from ...model.reading import Reading
 from ...model.releases import CGROUP
@@ -53,17 +54,15 @@ def edits(reading: Reading) -> list[Edit]:
         raise Refusal(
             "cgroup.bootloader_unsupported", CGROUP["other_ways_of_booting"][system["bootloader"]].replace("ARGUMENT", arguments.V2)
         )
-    texts = {path: _text(reading, path) for path in system["boot_sources"]}
-    edited = loader.edit({path: text.removeprefix(BOM) for path, text in texts.items()})
-    changed = {path: text for path, text in edited.items() if text != texts.get(path, "").removeprefix(BOM)}
-    return [edit for path, text in changed.items() for edit in _edit(reading, path, text)]
+    texts = _sources(reading)
+    return [edit for path, text in loader.edit(texts).items() if text != texts.get(path, "") for edit in _edit(reading, path, text)]
 
 
 def trial_edits(reading: Reading) -> list[Edit]:
     if reading.facts["system"]["cgroup_mode"] == "v2":
         return []
     if reading.facts["system"]["bootloader"] == "bls":
-        texts = {path: _text(reading, path).removeprefix(BOM) for path in reading.facts["system"]["boot_sources"]}
+        texts = _sources(reading)
         environment = texts[entry_files.GRUBENV]
         entry = _edit(reading, entry_files.TRIAL_ENTRY, bls_trial.entry(texts, environment))
         return entry + _edit(reading, entry_files.GRUBENV, grubenv.with_variable(environment, "next_entry", trial.ENTRY_ID))
@@ -89,8 +88,13 @@ def _needs_the_argument(system: Json) -> bool:
     return system["cgroup_mode"] != "v2" or falls_back_to_v1(system)
 
 
+def _sources(reading: Reading) -> dict[str, str]:
+    """An edit drops a byte order mark, which a shell and a bootloader would take for a part of the first word."""
+    return {path: _text(reading, path).removeprefix(BOM) for path in reading.facts["system"]["boot_sources"]}
+
+
 def _text(reading: Reading, path: str) -> str:
-    return (reading.files.get(path) or b"").decode("utf-8", "surrogateescape")
+    return decode(reading.files.get(path))
 
 
 def _edit(reading: Reading, path: str, text: str) -> list[Edit]:

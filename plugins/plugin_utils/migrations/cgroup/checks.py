@@ -64,7 +64,7 @@ def findings(target: Target, is_pending: bool) -> Iterator[Finding]:
 
 
 def _about_the_groups(target: Target, system: Json, kubelet: Json) -> Iterator[Finding]:
-    """The kubelet exits without these groups. A snapshot of 0.1.0 does not name them."""
+    """The kubelet exits without these groups."""
     root, needed = (kubelet.get("cgroup_root") or "").strip("/"), {}
     if root:
         needed[f"cgroupRoot /{root}"] = root.replace("-", "_").replace("/", "-") + ".slice"

@@ -3,6 +3,7 @@
 import re
 
 from ....module_utils.errors import Refusal
+from ....module_utils.texts import decode, encode
 from ...formats import kubelet
 from ...formats.yaml_text import Document
 from ...model.edits import Edit, text_edit
@@ -62,7 +63,7 @@ def _flag_edits(reading: Reading, has_config: bool) -> list[Edit]:
     edits = []
     for path in reading.facts["kubelet"]["flag_files"]:
         before = reading.files[path] or b""
-        after = _FLAG_AND_SPACE.sub(rewritten, before.decode("utf-8", "surrogateescape")).encode("utf-8", "surrogateescape")
+        after = encode(_FLAG_AND_SPACE.sub(rewritten, decode(before)))
         # Other flags on the line can hold credentials.
         shown = ("--cgroup-driver=cgroupfs\n", "" if has_config else "--cgroup-driver=systemd\n")
         if after != before:

@@ -51,7 +51,7 @@ class Cgroup(Migration):
         return replace(change, details=boot.ends_a_trial(target.facts["system"], target.settings.trial_boot))
 
     def approved_edits(self, target: Target) -> list[Any]:
-        return [self.node_edits(target.facts), *([] if target.settings.trial_boot else ["no trial boot"])]
+        return [self.node_edits(target.facts), target.settings.trial_boot]
 
     def steps(self, slot: Slot, job: Job) -> list[Step]:
         if slot == Slot.SERVING and job.work.first_phase == "drain" and job.goal != job.change.before:

@@ -28,7 +28,7 @@ def findings(target: Target, system: Json, kubelet: Json) -> Iterator[Finding]:
         yield target.finding("cgroup.not_started_at_boot", f"nothing starts {' or '.join(system['not_started_at_boot'])} after a reboot")
     if system["swap_at_boot"] and kubelet.get("fail_swap_on"):
         yield target.finding("cgroup.swap_returns", f"a boot turns on {', '.join(system['swap_at_boot'])}")
-    for item in system.get("lost_at_boot", []):
+    for item in system["lost_at_boot"]:
         if item["obstacle"]:
             yield target.finding("cgroup.lost_at_boot", f"`{item['line']}` is in force now, and {item['obstacle']}")
         else:
@@ -39,7 +39,7 @@ def findings(target: Target, system: Json, kubelet: Json) -> Iterator[Finding]:
 
 
 def diffs(system: Json) -> list[str]:
-    kept = [item for item in system.get("lost_at_boot", []) if not item["obstacle"] and system["cgroup_mode"] != "v2"]
+    kept = [item for item in system["lost_at_boot"] if not item["obstacle"] and system["cgroup_mode"] != "v2"]
     files = sorted({item["file"] for item in kept})
     return [
         f"+++ {path} (stays after a rollback)\n" + "".join(f"+{item['line']}\n" for item in kept if item["file"] == path) for path in files

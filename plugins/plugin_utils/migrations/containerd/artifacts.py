@@ -12,7 +12,8 @@ from typing import BinaryIO
 
 from ....module_utils import versions
 from ....module_utils.errors import RefitError, Refusal
-from ...model.releases import CONTAINERD, containerd_as_approved
+from ....module_utils.texts import readable
+from ...model.releases import CONTAINERD
 
 
 def check_target(version: str) -> None:
@@ -47,10 +48,9 @@ def _needs_static(version: str, glibc: str) -> bool:
     return not glibc or versions.older(glibc, CONTAINERD["glibc"][versions.line(version)])
 
 
-def published_stops(glibc: str, approved_plan: str | None = None) -> list[str]:
+def published_stops(glibc: str) -> list[str]:
     """The releases on the way that upstream offers for such a node."""
-    stops = (containerd_as_approved(approved_plan) or CONTAINERD)["stops"]
-    return [version for version in stops if not (version in CONTAINERD["only_dynamic"] and _needs_static(version, glibc))]
+    return [version for version in CONTAINERD["stops"] if not (version in CONTAINERD["only_dynamic"] and _needs_static(version, glibc))]
 
 
 def runc_name(machine: str) -> str:
@@ -107,7 +107,7 @@ def stated_checksum(folder: str, release: str) -> str | None:
 
 
 def _listed(release: str, sums: Path) -> str | None:
-    rows = re.findall(r"(?im)^\s*([0-9a-f]{64})\b[ \t*]*(\S*)", sums.read_text(encoding="utf-8-sig", errors="replace"))
+    rows = re.findall(r"(?im)^\s*([0-9a-f]{64})\b[ \t*]*(\S*)", readable(sums.read_bytes()))
     return next((checksum.lower() for checksum, name in rows if os.path.basename(name) in (release, "")), None)
 
 

@@ -7,9 +7,10 @@ from collections.abc import Iterable, Mapping
 from typing import Any
 
 from ....module_utils.errors import Refusal
+from ....module_utils.texts import BOM, decode
 from ...formats.toml_statements import Path
 from ...formats.toml_text import Document, Register, leaves
-from ...model.edits import Edit, decode
+from ...model.edits import Edit
 from ...model.nested import Json, dig, strings
 from . import keys, secrets
 
@@ -82,8 +83,8 @@ class ConfigSet:
         edits = []
         for document in self.documents:
             before = self._files[document.name]
-            original = decode(document.name, before)
-            if document.text != (original if drop_marks else original.removeprefix("\ufeff")):
+            original = decode(before)
+            if document.text != (original if drop_marks else original.removeprefix(BOM)):
                 shown = Document(document.name, original).masked(secrets.mask), document.masked(secrets.mask)
                 edits.append(Edit(document.name, before, document.text.encode(), shown=shown, is_shared=True))
         return edits
@@ -103,7 +104,7 @@ def _load(main: str, files: Mapping[str, bytes | None], imports: Mapping[str, li
     """In containerd's order: breadth first, and each file once."""
     queue, queued, patterns = [main], {main}, set()
     for path in queue:
-        document = Document(path, decode(path, files[path]), register)
+        document = Document(path, decode(files[path]), register)
         for entry in strings(document.data.get("imports")):
             pattern = posixpath.normpath(posixpath.join(posixpath.dirname(path), entry))
             if pattern in patterns:

@@ -5,7 +5,6 @@ import posixpath
 from ....module_utils import versions
 from ....module_utils.containerd import release, staging, unit
 from ...model.edits import Edit
-from ...model.nested import dig
 from ...model.releases import CONTAINERD
 from ...model.target import Target
 from ...model.work import Change
@@ -25,8 +24,7 @@ def of_programs_and_unit(target: Target, change: Change) -> list[str]:
         machine = target.facts["system"]["architecture"]
         title = f"{details.runc_path} (runc {work.advised_runc(goal)} or later)"
         diffs.append(_shown(title, artifacts.runc_name(machine), _staged(target, "runc"), target))
-    # A snapshot of 0.1.0 lacks the drop-in.
-    if (drop_in := dig(target.facts, "containerd", "drop_ins", source)) is None:
+    if (drop_in := target.facts["containerd"]["drop_ins"].get(source)) is None:
         return [*diffs, f"+++ {unit.DROP_IN} (content not known)\n"]
     return [*diffs, Edit(unit.DROP_IN, None, drop_in.encode()).diff()]
 
@@ -40,7 +38,7 @@ def _tarball(target: Target, version: str, what: str) -> str:
 
 
 def _staged(target: Target, name: str) -> dict[str, str]:
-    hashes: dict[str, str] = dig(target.facts, "containerd", "staged", name, default={})
+    hashes: dict[str, str] = target.facts["containerd"]["staged"].get(name, {})
     return {posixpath.relpath(path, staging.folder_of(name)): checksum for path, checksum in sorted(hashes.items())}
 
 

@@ -36,7 +36,7 @@ def path(target: Target, goal: str) -> list[str]:
         return [goal]
     names, system = target.settings.artifacts, target.facts["system"]
     if names is None:
-        return hops.path(target.runtime_version, goal, artifacts.published_stops(system["glibc"], target.settings.approved_plan))
+        return hops.path(target.runtime_version, goal, artifacts.published_stops(system["glibc"]))
     return hops.path(target.runtime_version, goal, artifacts.releases_among(names, system["architecture"], system["glibc"]))
 
 

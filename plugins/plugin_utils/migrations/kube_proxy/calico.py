@@ -82,20 +82,13 @@ def _fix(felix: Felix, installer: str, version: str | None) -> str:
 
 
 def _daemon_set(cluster: Json) -> Json | None:
-    if "calico" in cluster:
-        return next(iter(dig(cluster, "calico", "daemon_sets", default=[])), None)
-    # A snapshot of 0.1.0 has only the name.
-    names = [name for name in cluster["daemon_sets"] if name.endswith(("/calico-node", "/canal"))]
-    return {"name": names[0], "version": None, "is_operators": False, "environment": {}, "has_api_address": None} if names else None
+    return next(iter(dig(cluster, "calico", "daemon_sets", default=[])), None)
 
 
 def _configurations(cluster: Json, node: str) -> Iterator[tuple[str, Json]]:
     """Yields those that apply to the node, the strongest first. Of several selectors, the oldest that matches counts."""
     unknown = {"nftablesMode": _UNKNOWN}
     items = dig(cluster, "calico", "configurations")
-    if mode := cluster.get("calico_nftables_mode"):
-        # All that a snapshot of 0.1.0 has.
-        items = [{"name": "default", "nftablesMode": mode}]
     if items is None:
         yield "FelixConfigurations that were not read", unknown
         return

@@ -1,7 +1,5 @@
 """Reads what decides Felix's mode: Calico's DaemonSets and the FelixConfigurations."""
 
-import contextlib
-
 from ....module_utils import versions
 from ...api import objects
 from ...api.errors import ApiError
@@ -54,22 +52,15 @@ def _config_map(reads: Reads, namespace: str, name: str | None) -> Json:
 
 
 def _configurations(reads: Reads) -> list[Json] | None:
-    """Oldest first. The roles of release 0.1.0 may read only `default`, and the others then count as not checked."""
-    refusal = None
+    """Oldest first."""
     with reads.attempt(KIND, is_optional=True):
         for collection in _COLLECTIONS:
             try:
                 items = sorted(reads.api.items(collection), key=lambda item: item["metadata"]["creationTimestamp"])
-            except ApiError as error:
-                if error.code not in (403, 404):
-                    raise
-                refusal = refusal or (error if error.code == 403 else None)
-            else:
                 return list(map(_of_configuration, items))
-        if refusal:
-            reads.unread[KIND] = str(refusal)
-            with contextlib.suppress(ApiError):
-                return [_of_configuration(reads.api.get(f"{_COLLECTIONS[0]}/default"))]
+            except ApiError as error:
+                if error.code != 404:
+                    raise
     return None
 
 

@@ -72,6 +72,7 @@ def describe(config: Json) -> Json:
         "mode": mode_of(config),
         "scheduler": dig(config, "ipvs", "scheduler") or "rr",
         "excluded_ranges": dig(config, "ipvs", "excludeCIDRs", default=[]),
+        "masquerade_bit_flag": config.get("masqueradeBitFlag"),
         "metrics_port": int(port) if port.isdigit() else USUAL_PORT,
     }
 

@@ -72,10 +72,6 @@ class Installation:
         return config.mode_of(self.config)
 
     @property
-    def masquerade_bit_flag(self) -> str | None:
-        return None if self.config_map else flags.masquerade_bit(flags.words_of(self._container))
-
-    @property
     def split(self) -> Json | None:
         """What finalize has to put back."""
         text = dig(self.daemon_set, "metadata", "annotations", SPLIT_ANNOTATION)
@@ -159,7 +155,6 @@ def describe(api: Api) -> Json | None:
     split = dig(installation.split, "mode") or dig(second, "metadata", "labels", PROXY_LABEL)
     return {
         **config.describe(installation.config),
-        "masquerade_bit_flag": installation.masquerade_bit_flag,
         "kind": "daemon_set",
         "config_map": dig(installation.config_map, "metadata", "name"),
         "config_text": installation.config_text,

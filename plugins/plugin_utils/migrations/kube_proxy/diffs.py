@@ -26,9 +26,8 @@ def of_switch(target: Target, change: Change) -> list[str]:
     proxy, goal = checks.installation(target), str(change.goal)
     diffs = [] if target.facts["proxy"]["forwarding_persisted"] else [FORWARDING.diff()]
     if proxy.get("kind") != "daemon_set":
-        return diffs + list(target.facts["proxy"].get("diffs", {}).get(goal, []))
-    # A snapshot of 0.1.0 lacks the config.
-    if proxy["unsupported"] or "config_text" not in proxy:
+        return diffs + list(target.facts["proxy"]["diffs"].get(goal, []))
+    if proxy["unsupported"] or proxy["config_text"] is None:
         return [*diffs, f"+++ ConfigMap kube-system/{daemon_sets.second_name(goal)} (content not known)\n"]
     return [*diffs, _of_config(proxy["config_map"], proxy["config_text"], goal, target.decisions["kube_proxy"].liberal_tcp)]
 

@@ -68,7 +68,7 @@ findings:
     fix: Leave it in its ipvs layout until finalize. The other layout binds the DNS Service's address, which ipvs mode has too.
   kube_proxy.not_checked:
     severity: warning
-    fix: The API server did not give this list, so refit cannot tell whether the new mode affects it. Repair that, and assess again.
+    fix: Without this list refit cannot tell whether the new mode affects it. Repair the API, or apply this release's rbac/, and assess again.
   kube_proxy.policy_engine:
     severity: warning
     fix: It sees Service traffic on another path after the switch. Test an allowed and a denied connection in the after_verify hook.

@@ -24,17 +24,15 @@ def words_of(container: Json) -> list[str]:
 
 
 def settings(words: list[str]) -> Json:
-    """Returns those that the checks read, as a config file would hold them. Approvals hash these, so a new key would void them."""
+    """Returns those that the checks read, as a config file would hold them."""
     return {
         "mode": flag(words, "--proxy-mode"),
         "metricsBindAddress": flag(words, "--metrics-bind-address"),
         "nodePortAddresses": flag(words, "--nodeport-addresses"),
+        # No config file has this key. In one, the bit is carried over.
+        "masqueradeBitFlag": flag(words, "--iptables-masquerade-bit"),
         "ipvs": {"scheduler": flag(words, "--ipvs-scheduler"), "excludeCIDRs": strings(flag(words, "--ipvs-exclude-cidrs"))},
     }
-
-
-def masquerade_bit(words: list[str]) -> str | None:
-    return flag(words, "--iptables-masquerade-bit")
 
 
 def for_mode(words: list[str], mode: str, liberal_tcp: bool) -> list[str]:

@@ -6,9 +6,10 @@ import posixpath
 import re
 
 from ....module_utils.errors import Refusal
+from ....module_utils.texts import decode, encode
 from ....module_utils.units import flag
 from ...formats.yaml_text import Document
-from ...model.edits import Edit, decode, text_edit
+from ...model.edits import Edit, text_edit
 from ...model.nested import Json, dig
 from ...model.reading import Reading
 from . import config, flags
@@ -28,14 +29,13 @@ def describe(reading: Reading) -> Json | None:
     except Refusal as refusal:
         return {"kind": own["kind"], "unsupported": refusal.evidence, "mode": None}
     digest = hashlib.sha256(json.dumps(settings, sort_keys=True, default=str).encode()).hexdigest()[:12]
-    bit = None if _config_path(reading) else flags.masquerade_bit(_command(reading))
-    return {"kind": own["kind"], "unsupported": None, "digest": digest, "masquerade_bit_flag": bit, **config.describe(settings)}
+    return {"kind": own["kind"], "unsupported": None, "digest": digest, **config.describe(settings)}
 
 
 def edits(reading: Reading, mode: str, liberal_tcp: bool) -> list[Edit]:
     # With --config, kube-proxy discards its other flags.
     if path := _config_path(reading):
-        return text_edit(path, reading.files[path], config.to_mode(decode(path, reading.files[path]), mode, liberal_tcp))
+        return text_edit(path, reading.files[path], config.to_mode(decode(reading.files[path]), mode, liberal_tcp))
     words = _command(reading)
     if (old := config.mode_of(flags.settings(words))) == mode:
         return []
@@ -43,11 +43,11 @@ def edits(reading: Reading, mode: str, liberal_tcp: bool) -> list[Edit]:
     shown = (f"--proxy-mode={old}\n", "".join(f"{text}\n" for text in added))
     planned = []
     for path in reading.facts["proxy"]["own_installation"]["command_files"]:
-        before = decode(path, reading.files[path])
+        before = decode(reading.files[path])
         after = _MODE_FLAG.sub(lambda line: _with_flags(line, added), flags.with_values(before, added, old, mode))
         # Other flags on the line can hold credentials.
         if after != before:
-            planned.append(Edit(path, reading.files[path], after.encode(), shown=shown))
+            planned.append(Edit(path, reading.files[path], encode(after), shown=shown))
     if not any(added[0].encode() in (edit.after or b"") for edit in planned):
         raise Refusal("kube_proxy.installation_unsupported", "kube-proxy has neither --config nor a plain --proxy-mode=MODE")
     return planned
@@ -64,7 +64,7 @@ def _with_flags(line: re.Match[str], added: list[str]) -> str:
 
 def _settings(reading: Reading) -> Json:
     if path := _config_path(reading):
-        data = Document(path, decode(path, reading.files[path])).data
+        data = Document(path, decode(reading.files[path])).data
         if not isinstance(data, dict):
             raise Refusal("file.unreadable", f"{path} is missing or is no KubeProxyConfiguration")
         return data
@@ -95,7 +95,7 @@ def _container_command(reading: Reading) -> tuple[list[str], dict[str, str]]:
     if own["kind"] == "unit":
         return [], {}
     path = own["command_files"][0]
-    pod = dig(Document(path, decode(path, reading.files[path])).data, "spec", default={})
+    pod = dig(Document(path, decode(reading.files[path])).data, "spec", default={})
     container: Json = next((item for item in pod.get("containers") or [] if "kube-proxy" in str(item.get("image"))), {})
     volumes = {volume.get("name"): dig(volume, "hostPath", "path") for volume in pod.get("volumes") or []}
     mounts = {mount["mountPath"].rstrip("/"): volumes.get(mount.get("name")) for mount in container.get("volumeMounts") or []}

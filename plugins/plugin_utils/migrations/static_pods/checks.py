@@ -15,9 +15,6 @@ from .environment import Surroundings
 from .gate import GATE
 from .upstream import UPSTREAM
 
-# How the reasons end for which the kubelet, too, passes over a file.
-_CERTAIN_SKIPS = ("is no Pod manifest", "gives its Pod no name", "is larger than the kubelet reads", "only the first counts")
-
 
 def state(target: Target) -> State:
     facts = target.facts
@@ -29,16 +26,9 @@ def state(target: Target) -> State:
         return "pending"
     if not facts["kubelet"]["has_unit"] or any(_forbidden(target, pod) for pod in facts["static_pods"]):
         return "unknown"
-    if unread_files(target) or has_unseen_url(target):
+    if facts["unread_manifests"] or has_unseen_url(target):
         return "unknown"
     return "done" if facts["static_pods"] else "not_applicable"
-
-
-def unread_files(target: Target) -> list[str]:
-    """Returns why refit could not read the files that the kubelet might. A snapshot of 0.1.0 has them among the skipped."""
-    if "unread_manifests" in target.facts:
-        return target.facts["unread_manifests"]
-    return [reason for reason in target.facts["skipped_manifests"] if not reason.endswith(_CERTAIN_SKIPS)]
 
 
 def has_unseen_url(target: Target) -> bool:
@@ -65,7 +55,7 @@ def findings(target: Target, is_pending: bool) -> Iterator[Finding]:
     if not target.facts["kubelet"]:
         yield from target.refusals("static_pods")
         return
-    unread = unread_files(target)
+    unread = target.facts["unread_manifests"]
     yield from (target.finding("static_pods.file_unreadable", reason) for reason in unread)
     yield from (target.finding("static_pods.file_skipped", reason) for reason in target.facts["skipped_manifests"] if reason not in unread)
     if dig(target.facts, "kubelet", "has_static_pod_url"):

@@ -3,10 +3,11 @@
 import re
 
 from ....module_utils.errors import Refusal
+from ....module_utils.texts import decode, encode
 from ...api.client import Api
 from ...formats import kubelet
 from ...formats.yaml_text import Document
-from ...model.edits import Edit, decode
+from ...model.edits import Edit
 from ...model.nested import dig
 from ...model.reading import Reading
 from .upstream import UPSTREAM
@@ -33,13 +34,13 @@ def edits(reading: Reading) -> list[Edit]:
     if any(GATE in flag for flag in reading.facts["kubelet"]["gate_flags"]):
         if wrapper := reading.facts["kubelet"]["wrapper"]:
             raise Refusal("static_pods.gate_flag", f"the kubelet gets {GATE} as a flag through {wrapper}, where refit cannot edit it")
-        before = {path: decode(path, reading.files[path]) for path in reading.facts["kubelet"]["flag_files"]}
+        before = {path: decode(reading.files[path]) for path in reading.facts["kubelet"]["flag_files"]}
         changed = {path: after for path, text in before.items() if (after := _without_flag(text)) != text}
         if not changed:
             raise Refusal("file.not_editable", f"the kubelet's flags set {GATE} in a way that refit cannot edit")
         texts.update(changed)
     # The same line may hold other flags, and those credentials.
-    return [Edit(path, reading.files[path], text.encode(), shown=(GATE, "")) for path, text in texts.items()]
+    return [Edit(path, reading.files[path], encode(text), shown=(GATE, "")) for path, text in texts.items()]
 
 
 def remove_from_kubeadm(api: Api, check_mode: bool) -> str:

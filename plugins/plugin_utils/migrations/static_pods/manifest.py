@@ -1,21 +1,18 @@
 """The files from which the kubelet loads static Pods."""
 
-import codecs
 import dataclasses
 import re
 from collections.abc import Iterator
 
 from ....module_utils.errors import Refusal
+from ....module_utils.texts import decode, encode
 from ...formats.yaml_splice import dump
 from ...formats.yaml_text import Document
-from ...model.edits import Edit, decode
+from ...model.edits import Edit
 from ...model.nested import Json, dig
 from ...model.reading import Reading
 from . import outline, references, shape
 from . import pod as pods
-
-# The kubelet's parser takes these as well. Windows tools write the first.
-_UTF_16 = {codecs.BOM_UTF16_LE: "utf-16-le", codecs.BOM_UTF16_BE: "utf-16-be"}
 
 
 class _NoPod(Refusal):
@@ -26,11 +23,7 @@ class Manifest:
     def __init__(self, path: str, content: bytes) -> None:
         self.path = path
         self._content = content
-        self._encoding = _UTF_16.get(content[:2], "utf-8")
-        try:
-            self.text = decode(path, content) if self._encoding == "utf-8" else content.decode(self._encoding)
-        except UnicodeDecodeError:
-            raise Refusal("file.unreadable", f"{path} is not the UTF-16 that it starts as") from None
+        self.text = decode(content)
         document = Document(path, self.text)
         self.pod: Json = document.data
         if not _is_pod(self.pod):
@@ -47,7 +40,7 @@ class Manifest:
         document = Document(self.path, self.text)
         document.data = pod
         text = document.result()
-        edit = Edit(self.path, self._content, text.encode(self._encoding), shown=(self.text, text))
+        edit = Edit(self.path, self._content, encode(text), shown=(self.text, text))
         # An edited line can also hold a password. Unless all its words are known to be harmless, the outlines are compared instead.
         outlines = dump(outline.of(self.pod)), dump(outline.of(pod))
         changed = "\n".join(line for line in edit.diff().splitlines()[2:] if not line.startswith("@@"))

@@ -9,6 +9,7 @@ from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 
 from ....module_utils.errors import Refusal
+from ....module_utils.texts import STRAY_BYTE, decode
 from ...model.nested import Json, dig
 from . import pod as pods
 from .upstream import UPSTREAM
@@ -64,7 +65,7 @@ Objects = Mapping[str, Content | None]
 
 
 def traits(value: bytes) -> list[str]:
-    is_text = b"\0" not in value and value.decode("utf-8", "ignore").encode() == value
+    is_text = b"\0" not in value and not STRAY_BYTE.search(decode(value))
     holds = (not value, b"'" in value, b"\r\n" in value, not is_text, len(value) >= len(_TRAITS["large"]))
     return [name for name, is_so in zip(_TRAITS, holds, strict=True) if is_so]
 
