@@ -11,7 +11,9 @@ releases:
         - A fault of the API no longer undoes a healthy node, and what refit cannot
           read is ``unknown``.
         - A node with a snapshotter other than overlayfs can still pull on containerd
-          2.1 and later. docs/containerd.md says how to repair one that 0.1.0 migrated.
+          2.1 and later. On one that 0.1.0 migrated, set ``use_local_image_pull = true``
+          under ``[plugins."io.containerd.cri.v1.images"]`` and restart containerd,
+          or roll back and migrate again.
         - An approval also caps the batch size.
         - Calico's mode is worked out for each node, so that kube-proxy and Felix
           never get different ones.
