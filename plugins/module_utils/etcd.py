@@ -131,6 +131,20 @@ def connect(host: Host, options: Dict[str, Any]) -> Etcd:
     return member
 
 
+def probe(host: Host) -> Optional[Dict[str, Any]]:
+    """Says how the cluster of this node's member is. None where the node has no member."""
+    try:
+        member = Etcd.on_this_node(host) if host.is_live else None
+        if member:
+            return member.health()
+    except RefitError as error:
+        return {"errors": [str(error)]}
+    configured = host.exists("/etc/kubernetes/manifests/etcd.yaml") or host.exists(
+        "/etc/systemd/system/multi-user.target.wants/etcd.service"
+    )
+    return {"errors": ["the member on this node is not running"]} if configured else None
+
+
 def take_snapshot(host: Host, options: Dict[str, Any], check_mode: bool) -> Dict[str, Any]:
     path = options["path"] or f"{SNAPSHOTS}/{time.strftime('%Y%m%dT%H%M%SZ', time.gmtime())}.db"
     if os.path.exists(path):

@@ -95,10 +95,8 @@ class Journal:
         if not self.host.exists(parent):
             self.write(run, migration, parent, {"type": "folder", "mode": 0o755}, shared=shared)
         located = self.host.locate(path, follow=False)
-        before, state = path_state.capture(located), labels.with_default(self.host, path, state)
-        if before["type"] == "file":
-            with open(located, "rb") as original:
-                self.keep_backup(before, original)
+        state = labels.with_default(self.host, path, state)
+        before = self.back_up(located)
         self.record(run, migration, "path", path=path, before=before, after=state, **({"shared": True} if shared else {}))
         path_state.put(located, state, content)
 
@@ -124,6 +122,14 @@ class Journal:
 
     def backup(self, state: State) -> str:
         return self.host.locate(f"{_BACKUPS}/{state['sha256']}")
+
+    def back_up(self, located: str) -> State:
+        """Returns what is at the path, and keeps a file's content."""
+        state = path_state.capture(located)
+        if state["type"] == "file":
+            with open(located, "rb") as content:
+                self.keep_backup(state, content)
+        return state
 
     def keep_backup(self, state: State, content: BinaryIO) -> None:
         path_state.put(self.backup(state), _PRIVATE_FILE, content)

@@ -5,7 +5,7 @@ import fcntl
 import os
 from typing import Any, Callable, Dict, Iterator, List
 
-from . import changes, entry, etcd, journal, kernel_state, pod_network, restore, selinux, services, static_pod_start
+from . import changes, entry, etcd, journal, kernel_state, pod_network, restore, sandboxes, selinux, services
 from .containerd import dumps, pulls, release, staging
 from .errors import RefitError
 from .host import Host
@@ -36,7 +36,7 @@ WITHOUT_CHECK_MODE: Dict[str, Callable[..., Json]] = {
     "note_proof": dumps.note_proof,
     "etcd_snapshot": lambda host: etcd.take_snapshot(host, {"path": None}, check_mode=False),
     "etcd_wait": lambda host, **options: etcd.wait_until_healthy(host, options),
-    "static_pods_wait": static_pod_start.wait_until_running,
+    "static_pods_wait": sandboxes.wait_until_running,
     "pull_baseline": pulls.take,
     "pull_compare": pulls.compare,
     "pod_network_baseline": pod_network.take,

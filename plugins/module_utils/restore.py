@@ -1,10 +1,11 @@
 """Puts back what the journal holds, newest write first."""
 
+import difflib
 import hashlib
 import io
 from typing import Any, Callable, Dict, List, Optional, Tuple
 
-from . import journal, merge, path_state, selinux
+from . import journal, path_state, selinux
 from .boot import entry_files, grubenv, loaders, trial
 from .containerd import packages, staging
 from .errors import Refusal
@@ -150,7 +151,7 @@ def _move_chosen_last(
     for entry in made:
         if not is_chosen(entry):
             texts = _texts(log, path, contents, (state, entry["before"], entry["after"]))
-            merged = texts and merge.without_first_edit(*texts)
+            merged = texts and without_first_edit(*texts)
             if not merged:
                 raise Refusal(
                     "rollback.shared_file", f"the {entry['migration']} migration's edit of {path} builds on that of {chosen['migration']}"
@@ -162,6 +163,25 @@ def _move_chosen_last(
     kept = {id(old): new for old, new in replayed}
     log.entries = [kept.get(id(entry), entry) for entry in log.entries if id(entry) in kept or not any(entry is write for write in writes)]
     log.entries.append(dict(chosen, before=state, after=today))
+
+
+def without_first_edit(original: bytes, after_first: bytes, after_second: bytes) -> Optional[bytes]:
+    """A three-way merge of lines: the original with only the second edit, or None where that edit may depend on the first."""
+    base = after_first.splitlines(True)
+    undo, keep = _hunks(base, original.splitlines(True)), _hunks(base, after_second.splitlines(True))
+    for undo_start, undo_end, _lines in undo:
+        for start, end, _kept in keep:
+            # Lines added right below the first edit may belong to a table that it opened.
+            if (start < undo_end and undo_start < end) or start == end == undo_end:
+                return None
+    for start, end, lines in sorted(undo + keep, reverse=True):
+        base[start:end] = lines
+    return b"".join(base)
+
+
+def _hunks(base: List[bytes], other: List[bytes]) -> List[Tuple[int, int, List[bytes]]]:
+    operations = difflib.SequenceMatcher(None, base, other, autojunk=False).get_opcodes()
+    return [(start, end, other[other_start:other_end]) for tag, start, end, other_start, other_end in operations if tag != "equal"]
 
 
 def _texts(log: Journal, path: str, contents: Dict[str, bytes], states: Tuple[State, ...]) -> Optional[List[bytes]]:

@@ -3,6 +3,10 @@
 from typing import Any, Dict, List, Optional, Union
 
 from . import grpc
+from .errors import RefitError
+from .host import Host
+from .probes import kubelet
+from .waiting import wait_until_clear
 
 REVISION = "refit.k8s/revision"
 _SANDBOX_READY = 0
@@ -16,7 +20,7 @@ def of_static_pods(socket_path: str) -> List[Sandbox]:
     containers = sorted(_call(socket_path, "ListContainers").messages(1), key=lambda item: item.number(7))
     found = []
     for sandbox in sorted(_call(socket_path, "ListPodSandbox").messages(1), key=lambda item: item.number(4)):
-        annotations = {entry.text(1): entry.text(2) for entry in sandbox.messages(6)}
+        annotations = sandbox.mapping(6)
         if annotations.get("kubernetes.io/config.source") == "file":
             latest = {item.message(3).text(1): item for item in containers if item.text(2) == sandbox.text(1)}
             metadata = sandbox.message(2)
@@ -44,6 +48,22 @@ def not_running(pod: Dict[str, Any], node: str, sandboxes: List[Sandbox]) -> Opt
         if not (state == "runs" and own[-1]["is_ready"]) and not (state == "exited with 0" and pod["may_finish"]):
             return f"container {container} of the static Pod {name} {'has lost its sandbox' if state == 'runs' else state}"
     return None
+
+
+def wait_until_running(host: Host, node: str, pods: List[Dict[str, Any]], timeout: int) -> Dict[str, Any]:
+    """Waits until the kubelet has taken up changed manifests."""
+    socket_path = kubelet.runtime_socket(host, kubelet.probe(host))
+
+    def obstacle() -> Optional[str]:
+        try:
+            found = of_static_pods(socket_path)
+        except RefitError as error:
+            return str(error)
+        reasons = [reason for reason in (not_running(pod, node, found) for pod in pods) if reason]
+        return "; ".join(reasons + ["see `journalctl -u kubelet`"]) if reasons else None
+
+    wait_until_clear(obstacle, timeout)
+    return {}
 
 
 def _state(socket_path: str, container: grpc.Message) -> str:

@@ -10,7 +10,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from plugins.module_utils import changes, merge, operations, restore
+from plugins.module_utils import changes, operations, restore
 from plugins.module_utils.errors import RefitError, Refusal
 from plugins.module_utils.journal import Journal
 from plugins.plugin_utils.model.edits import Edit
@@ -110,7 +110,7 @@ def test_an_edit_that_builds_on_another_is_named(image):
 
 
 def test_overlapping_edits_do_not_merge():
-    assert merge.without_first_edit(b"a\n", b"b\n", b"c\n") is None
+    assert restore.without_first_edit(b"a\n", b"b\n", b"c\n") is None
 
 
 def test_a_file_edited_since_stops_the_whole_restore(image):

@@ -26,7 +26,7 @@ from plugins.plugin_utils.model.findings import CATALOGUE
 from plugins.plugin_utils.model.history import History
 from plugins.plugin_utils.model.progress import Progress
 from plugins.plugin_utils.plan import snapshots
-from plugins.plugin_utils.report import html, markdown, plans, status, terminal
+from plugins.plugin_utils.report import files, html, markdown, status, terminal
 from plugins.plugin_utils.roll import hooks, variables
 from tests.snapshots import ALL, found, ids, report_of, run
 
@@ -165,7 +165,7 @@ class TestWhatCameWithTheSecondRelease:
 
     def test_a_kept_plan_is_found_by_its_fingerprint(self, release, stored):
         (path,) = (release / "plans").iterdir()
-        assert plans.recall(str(release), stored("assess-report")["plan"]["fingerprint"]) == json.loads(path.read_text())["edits"]
+        assert files.recall_plan(str(release), stored("assess-report")["plan"]["fingerprint"]) == json.loads(path.read_text())["edits"]
 
     def test_the_posted_plan_opens_whole_and_gives_the_status_that_it_gave(self, release, stored):
         plan = posted_plan.read(mock.Mock(**{"find.return_value": {"data": {"plan.json": json.dumps(stored("posted-plan"))}}}))

@@ -4,7 +4,7 @@ import re
 from typing import Dict, List, Sequence
 
 from ..host import Host
-from . import arguments, grubby, grubenv
+from . import arguments, grub2, grubenv
 from .loader import GRUB_DEFAULTS, Loader
 
 FOLDERS = ("/boot/loader/entries", "/boot/efi/loader/entries", "/efi/loader/entries")
@@ -51,7 +51,7 @@ class BlsGrub(SystemdBoot):
             edited.update({path: with_words(text, []) for path, text in edited.items() if _KERNELOPTS.search(text)})
             edited[GRUBENV] = grubenv.with_variable(texts[GRUBENV], "kernelopts", arguments.replaced(shared))
         if texts[GRUB_DEFAULTS]:
-            edited[GRUB_DEFAULTS] = arguments.set_in_shell(GRUB_DEFAULTS, texts[GRUB_DEFAULTS], grubby.VARIABLES)
+            edited[GRUB_DEFAULTS] = arguments.set_in_shell(GRUB_DEFAULTS, texts[GRUB_DEFAULTS], grub2.Grub2.VARIABLES)
         return edited
 
 

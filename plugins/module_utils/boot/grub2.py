@@ -3,7 +3,7 @@
 from typing import Dict, List
 
 from ..host import Host
-from . import arguments, grub_menu, grubby
+from . import arguments, grub_menu
 from .loader import GRUB_DEFAULTS, Loader
 
 MENU = "/boot/grub2/grub.cfg"
@@ -22,7 +22,7 @@ def menu(host: Host) -> str:
 class Grub2(Loader):
     NAME = "grub2"
     COMMAND = ("grub2-mkconfig", "-o", MENU)
-    VARIABLES = grubby.VARIABLES
+    VARIABLES = ["GRUB_CMDLINE_LINUX", "GRUB_CMDLINE_LINUX_DEFAULT"]
 
     def sources(self, host: Host) -> List[str]:
         return [GRUB_DEFAULTS]

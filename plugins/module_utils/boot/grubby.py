@@ -1,24 +1,17 @@
 """GRUB without BLS entries on openEuler and its like, whose grubby edits the grub.cfg that boots."""
 
 import re
-from typing import Dict, List
+from typing import List
 
 from ..host import Host
 from . import arguments
-from .loader import GRUB_DEFAULTS, Loader
+from .grub2 import Grub2
 
-VARIABLES = ["GRUB_CMDLINE_LINUX", "GRUB_CMDLINE_LINUX_DEFAULT"]
 _KEYS = ("systemd.unified_cgroup_hierarchy", "systemd.legacy_systemd_cgroup_controller", "SYSTEMD_CGROUP_ENABLE_LEGACY_FORCE")
 
 
-class Grubby(Loader):
+class Grubby(Grub2):
     NAME = "grubby"
-
-    def sources(self, host: Host) -> List[str]:
-        return [GRUB_DEFAULTS]
-
-    def edit(self, texts: Dict[str, str]) -> Dict[str, str]:
-        return {path: arguments.set_in_shell(path, text, VARIABLES) for path, text in texts.items()}
 
     def entries(self, host: Host) -> List[List[str]]:
         return [arguments.among(line) for line in re.findall(r'^args="(.*)"', host.output("grubby", "--info=ALL"), re.MULTILINE)]

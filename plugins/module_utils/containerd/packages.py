@@ -6,7 +6,7 @@ import shutil
 import tempfile
 from typing import Dict, Iterator
 
-from .. import journal, path_state
+from .. import journal
 from ..errors import RefitError
 from ..host import Host
 from ..journal import Entry, Journal
@@ -36,9 +36,7 @@ def install(host: Host, run: str, folder: str) -> None:
         entry = next((entry for entry in log.entries if entry["kind"] == "packages" and entry["run"] == run), None)
         if not entry:
             added = sorted(set(map(manager.name_of, new)) - set(map(manager.name_of, old)))
-            log.record(
-                run, "containerd", "packages", old={os.path.basename(path): _backed_up(log, path) for path in old}, added=added, kept={}
-            )
+            log.record(run, "containerd", "packages", old={os.path.basename(path): log.back_up(path) for path in old}, added=added, kept={})
             entry = log.entries[-1]
         with _config_kept(log, entry):
             manager.install(new)
@@ -65,7 +63,7 @@ def _config_kept(log: Journal, entry: Entry) -> Iterator[None]:
     """A package replaces a config that nobody has edited, and Docker's turns CRI off. After a crash, `kept` is still there."""
     config = daemon.config_path(log.host)
     paths = [config + suffix for suffix in ("", ".dpkg-dist", ".rpmnew")]
-    kept: Dict[str, State] = entry["kept"] or {path: _backed_up(log, path) for path in paths}
+    kept: Dict[str, State] = entry["kept"] or {path: log.back_up(path) for path in paths}
     entry["kept"] = kept
     log.save()
     try:
@@ -75,11 +73,3 @@ def _config_kept(log: Journal, entry: Entry) -> Iterator[None]:
             log.put_back(path, state)
         entry["kept"] = {}
         log.save()
-
-
-def _backed_up(log: Journal, path: str) -> State:
-    state = path_state.capture(path)
-    if state["type"] == "file":
-        with open(path, "rb") as content:
-            log.keep_backup(state, content)
-    return state

@@ -3,10 +3,10 @@
 import base64
 from typing import Any, Dict, List, Optional, Sequence
 
-from .. import labels
+from .. import etcd, labels
 from ..host import Host
 from ..journal import Journal
-from . import cgroup_users, containerd, etcd, kubelet, proxy, static_pods, system
+from . import cgroup_users, containerd, kubelet, proxy, static_pods, system
 
 SUBJECTS = ("system", "kubelet", "containerd", "manifests", "proxy", "etcd", "cgroup_users")
 

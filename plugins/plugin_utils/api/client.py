@@ -17,7 +17,7 @@ from ...module_utils import waiting
 from ...module_utils.texts import readable
 from ..model.nested import Json, dig
 from .connection import Connection
-from .errors import ApiError, ApiFault, ApiSilent, ApiUnreachable, BadCredentials
+from .errors import ApiError, ApiFault, ApiSilent, ApiUnreachable, BadCredentials, ignoring
 
 _PAGE_SIZE = 500
 _LIST_RESTARTS = 3
@@ -75,13 +75,10 @@ class Api:
 
     def create(self, collection: str, body: Json) -> bool:
         """False where it exists already."""
-        try:
+        with ignoring(409):
             self.request("POST", collection, body)
-        except ApiError as error:
-            if error.code != 409:
-                raise
-            return False
-        return True
+            return True
+        return False
 
     def modify(self, path: str, patch_for: Callable[[Json], Json | None]) -> Json | None:
         """Applies the merge patch that a function makes from the object, unless the object has changed meanwhile."""
@@ -139,12 +136,9 @@ class Api:
             query["continue"] = token
 
     def _unless_missing(self, method: str, path: str, body: Json | None = None) -> Json | None:
-        try:
+        with ignoring(404):
             return self.request(method, path, body)
-        except ApiError as error:
-            if error.code != 404:
-                raise
-            return None
+        return None
 
     def _send(self, method: str, path: str, body: Json | None) -> str:
         try:

@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterator
 from ..model.nested import Json, dig
 from . import objects
 from .client import Api
-from .errors import ApiError
+from .errors import ignoring
 
 _SAMPLE_SIZE = 10
 _SERVICES_LISTED = 100
@@ -35,12 +35,9 @@ def of_services(api: Api, node: str) -> list[Json]:
 
 def of_exposed(read: Callable[..., list[Json]]) -> list[Json]:
     """Reads the Services that may have node ports. Before 1.31 the API cannot select by type, and the others come too."""
-    try:
+    with ignoring(400):
         return read(fieldSelector="spec.type!=ClusterIP")
-    except ApiError as error:
-        if error.code != 400:
-            raise
-        return read()
+    return read()
 
 
 def of_other_pods(api: Api, node: str) -> list[Json]:

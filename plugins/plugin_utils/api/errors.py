@@ -1,6 +1,8 @@
 """What can go wrong between the controller and the API server."""
 
+import contextlib
 import re
+from collections.abc import Iterator
 
 from ...module_utils.errors import RefitError
 from ..model.nested import Json
@@ -37,3 +39,13 @@ class ApiSilent(ApiUnreachable):
 
 class BadCredentials(ApiFault):
     """The credentials cannot be read, or the server does not accept them."""
+
+
+@contextlib.contextmanager
+def ignoring(*codes: int) -> Iterator[None]:
+    """Leaves the block at a refusal with one of these codes."""
+    try:
+        yield
+    except ApiError as error:
+        if error.code not in codes:
+            raise

@@ -1,5 +1,6 @@
 """Whether a node that has been restarted really works. A Node stays Ready for a while after its kubelet dies."""
 
+import contextlib
 import shlex
 import time
 from collections import Counter
@@ -35,7 +36,7 @@ class Expected:
     soak: int = 0
 
 
-class HealthCheck:
+class HealthCheck(contextlib.AbstractContextManager["HealthCheck"]):
     """Making one notes the kubelet's Lease and asks for the probe Pod, so that the caller can wait for other things meanwhile."""
 
     def __init__(self, api: Api, expected: Expected) -> None:
@@ -46,9 +47,6 @@ class HealthCheck:
         if expected.probe_image:
             self.probe = ProbePod(api, expected.node, expected.probe_image, expected.probe_namespace, expected.probe_patch)
             self.probe.start()
-
-    def __enter__(self) -> "HealthCheck":
-        return self
 
     def __exit__(self, *error: object) -> None:
         if self.probe:

@@ -14,9 +14,9 @@ _CONFIG_MAPS = "/api/v1/namespaces/kube-system/configmaps"
 _PATH = f"{_CONFIG_MAPS}/{NAME}"
 _KEY = "plan.json"
 _TEXTS = shapes.list_of(shapes.TEXT)
-_FORMAT = shapes.record({"format": shapes.satisfying(f"{FORMAT}, which this release reads", lambda value: value == FORMAT)})
 _SHAPE = shapes.record(
     {
+        "format": shapes.satisfying(f"{FORMAT}, which this release reads", lambda value: value == FORMAT),
         **dict.fromkeys(("run", "holder", "command", "posted"), shapes.TEXT),
         "invocation": shapes.record(
             {
@@ -48,7 +48,6 @@ def read(api: Api) -> Json | None:
         return None
     try:
         plan: Json = json.loads(dig(config_map, "data", _KEY, default=""))
-        _FORMAT(plan, _KEY)
         _SHAPE(plan, _KEY)
     except (ValueError, RecursionError, shapes.Mismatch) as error:
         raise RefitError(f"the ConfigMap kube-system/{NAME} cannot be read: {error}") from None

@@ -17,7 +17,7 @@ _MEMORY_LIMIT = 128 << 20
 _SECONDS_BETWEEN_STARTS = 10
 
 
-class ProbePod:
+class ProbePod(contextlib.AbstractContextManager["ProbePod"]):
     """As a context manager it removes the Pod at the end."""
 
     def __init__(self, api: Api, node: str, image: str, namespace: str, patch: Json) -> None:
@@ -26,9 +26,6 @@ class ProbePod:
         self._name, self._started = "refit-probe-trial", 0.0
         # As it was last read.
         self.pod: Json = {}
-
-    def __enter__(self) -> "ProbePod":
-        return self
 
     def __exit__(self, *_error: object) -> None:
         # An error here would hide the one that ended the check. The next probe removes what is left.

@@ -2,7 +2,7 @@
 
 from ..model.nested import Json, dig
 from .client import Api
-from .errors import ApiError
+from .errors import ignoring
 
 TAINT = {"key": "refit.k8s/waiting", "effect": "PreferNoSchedule"}
 
@@ -26,8 +26,5 @@ def steer(api: Api, name: str, is_wanted: bool) -> None:
         spec = taints(node, is_wanted)
         return {"spec": spec} if spec else None
 
-    try:
+    with ignoring(404):
         api.modify(f"/api/v1/nodes/{name}", patch)
-    except ApiError as error:
-        if error.code != 404:
-            raise

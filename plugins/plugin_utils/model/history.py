@@ -75,7 +75,6 @@ class History:
         try:
             record = None if text is None else json.loads(text)
             if record is not None:
-                _FORMAT(record, "it")
                 _SHAPE(record, "it")
         except (ValueError, RecursionError, shapes.Mismatch) as error:
             return cls(error=str(error))
@@ -121,7 +120,7 @@ def _is_time(value: object) -> bool:
 _TEXT = shapes.satisfying("a string", lambda value: isinstance(value, str))
 _TIME = shapes.satisfying("a time", _is_time)
 _COUNT = shapes.number_up_to(1 << 31)
-_FORMAT = shapes.record({"format": shapes.satisfying(f"{FORMAT}, which this release reads", lambda value: value == FORMAT)})
+_FORMAT = shapes.satisfying(f"{FORMAT}, which this release reads", lambda value: value == FORMAT)
 _TURN = shapes.record(
     {"run": _TEXT, "holder": _TEXT, "action": _TEXT, "start": _TIME},
     {
@@ -135,4 +134,4 @@ _TURN = shapes.record(
         "failure": shapes.record({"step": _TEXT, "cause": _TEXT, "state": _TEXT}),
     },
 )
-_SHAPE = shapes.record({"turns": shapes.list_of(_TURN)}, {"dropped": _COUNT})
+_SHAPE = shapes.record({"format": _FORMAT, "turns": shapes.list_of(_TURN)}, {"dropped": _COUNT})

@@ -4,6 +4,7 @@ from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field, replace
 from typing import Any, cast
 
+from ...module_utils import etcd
 from ..api import lock
 from ..migrations.protocol import Migration
 from ..migrations.registry import MIGRATIONS
@@ -14,7 +15,7 @@ from ..model.nested import Json, dig
 from ..model.settings import Settings
 from ..model.target import Target
 from ..model.work import Action, NodeWork
-from . import disruption, fingerprint, watch
+from . import eviction, fingerprint, watch
 from .batches import Batch
 from .schedule import Schedule, schedule
 from .work import describe, describe_offline
@@ -165,10 +166,35 @@ def _assess_node(target: Target, request: Request, controller_boot_id: str | Non
 def _shared_findings(target: Target, work: NodeWork, controller_boot_id: str | None) -> Iterator[Finding]:
     """Yields what concerns all of a node's migrations."""
     if work.action != "finalize":
-        yield from disruption.findings(target, work, controller_boot_id)
+        yield from _disruption_findings(target, work, controller_boot_id)
     yield from _forbidden(target.cluster, *_LISTS_FOR_A_CHANGE)
     if target.interrupted and (missing := [name for name in target.interrupted.migrations if name not in target.settings.migrations]):
         yield target.finding("node.interrupted_otherwise", f"the interrupted run also changed {', '.join(missing)}")
+
+
+def _disruption_findings(target: Target, work: NodeWork, controller_boot_id: str | None) -> Iterator[Finding]:
+    """Yields what it means for the cluster to lose this node for a while."""
+    if not target.node["ready"] and work.action == "migrate" and work.first_phase == "drain":
+        yield target.finding("node.not_ready", "the Node is not Ready")
+    # The migration may be what ails the member, and then a rollback that restarts it is the cure.
+    may_cure_etcd = work.action == "rollback" and work.restarts
+    if (errors := dig(target.facts, "etcd", "errors")) and work.first_phase == "drain" and not may_cure_etcd:
+        yield target.finding("etcd.member_unwell", "; ".join(errors))
+    if not work.evicts:
+        return
+    pods = target.cluster["pods"].get(target.name, [])
+    yield from eviction.check_pods(target.name, pods)
+    yield from eviction.check_costs(target.name, target.cluster["drain_costs"].get(target.name, []))
+    yield from eviction.check_budgets(pods, target.cluster["budgets"])
+    # A container sees the boot ID of its node.
+    if target.facts["system"]["boot_id"] == controller_boot_id:
+        yield target.finding("drain.runs_controller", "this run's controller is on this node")
+    if work.stops_etcd and (risk := etcd.quorum_risk(target.facts["etcd"] or {})):
+        yield target.finding("etcd.quorum_at_risk", risk)
+    if target.node["control_plane"] and not target.facts["etcd"] and work.first_phase == "drain":
+        yield target.finding(
+            "etcd.not_snapshotted", "this control-plane node runs no etcd member, so refit cannot take a snapshot or check the quorum"
+        )
 
 
 def _own_findings(migration: Migration, target: Target, action: Action, work: NodeWork | None, is_pending: bool) -> list[Finding]:

@@ -76,8 +76,6 @@ def with_fixed_settings(snapshot: Snapshot, settings: Settings, given: Collectio
             raise RefitError(
                 f"refit_{name} is {getattr(settings, name)}, but the edits in refit_snapshot are for {value}. Unset it, or take a new snapshot"
             )
-    if not by_host:
-        return replace(settings, **recorded)
     of_hosts = {host: replace(settings, **{**recorded, **own}) for host, own in by_host.items()}
     return per_host.combined(replace(settings, **recorded), of_hosts)
 

@@ -1,20 +1,24 @@
 """The report: one model for every playbook. data/schemas/report.schema.json has the format."""
 
 import time
+from collections.abc import Iterator
 from dataclasses import asdict
 
+from ..api.symptoms import UNWELL
+from ..migrations.registry import MIGRATIONS
 from ..model.facts import Snapshot
-from ..model.findings import CATALOGUE, SEVERITIES, in_order
+from ..model.findings import CATALOGUE, SEVERITIES, Finding, covers, finding, in_order
 from ..model.nested import Json, dig
 from ..model.settings import Settings
-from ..plan import estimate, waivers
+from ..plan import estimate
 from ..plan.assessment import Assessment
 from ..upgrade import readiness
 from . import details, out_of_service, record, remedies, timeline, verdict, workloads
 
 FORMAT = 1
+UNUSED = "plan.waiver_unused"
 # A waiver that the run has used matches nothing afterwards, and the end of a run rehearses nothing.
-_ONLY_TRUE_AT_THE_START = (waivers.UNUSED, "rehearsal.skipped", "plan.size_not_approved", "plan.left_out")
+_ONLY_TRUE_AT_THE_START = (UNUSED, "rehearsal.skipped", "plan.size_not_approved", "plan.left_out")
 _ADDED_UP = ("batches", "reasons", "seconds", "drains", "reboots", "workloads")
 
 
@@ -23,7 +27,7 @@ def build(command: str, snapshot: Snapshot, assessment: Assessment, settings: Se
     findings = assessment.findings + upgrade.findings
     # With nothing left to migrate, every waiver has had its day.
     if assessment.work and command != "rollback":
-        findings += list(waivers.unused(command, settings, snapshot["cluster"], findings))
+        findings += list(_unused_waivers(command, settings, snapshot["cluster"], findings))
     report = {
         "format": FORMAT,
         "command": command,
@@ -49,6 +53,23 @@ def build(command: str, snapshot: Snapshot, assessment: Assessment, settings: Se
         "remedies": remedies.of(snapshot, nodes, assessment.work, settings),
     }
     return verdict.concluded(report)
+
+
+def _unused_waivers(command: str, settings: Settings, cluster: Json, findings: list[Finding]) -> Iterator[Finding]:
+    """Finds the waivers that do nothing, since a slip in one would otherwise go unseen."""
+    waived = [item for item in findings if item.waiver]
+    workloads = {workload for of_node in cluster["workloads"].values() for workload in of_node}
+    # This run could not have the findings of these groups.
+    unchecked = set(MIGRATIONS) - set(settings.migrations)
+    if command == "assess":
+        unchecked.add("rehearsal")
+    for key in settings.waivers:
+        is_used = any(covers(key, item.id, item.subject, item.workload) for item in waived)
+        is_for_later = CATALOGUE[key.partition(":")[0]].get("only_in_a_roll") or any(
+            covers(key, UNWELL, workload) for workload in workloads
+        )
+        if not is_used and not is_for_later and key.partition(".")[0] not in unchecked:
+            yield finding(UNUSED, key, "no finding of this run has this ID and subject")
 
 
 def _plan(snapshot: Snapshot, assessment: Assessment, settings: Settings) -> Json:

@@ -15,8 +15,10 @@ def record(path: Path, node: str, phase: str, now: float) -> None:
 
 def read(path: Path, now: float) -> dict[str, list[Json]]:
     """By node. A node that never got to `done` was in its last phase until now."""
+    if not path.exists():
+        return {}
     by_node = defaultdict(list)
-    for node, phase, start in _events(path):
+    for node, phase, start in map(json.loads, path.read_text(encoding="utf-8").splitlines()):
         by_node[node].append((phase, start))
     return {
         node: [
@@ -30,7 +32,3 @@ def read(path: Path, now: float) -> dict[str, list[Json]]:
 
 def moment(seconds: float) -> str:
     return datetime.fromtimestamp(seconds, timezone.utc).isoformat(timespec="seconds")
-
-
-def _events(path: Path) -> list[tuple[str, str, float]]:
-    return [json.loads(line) for line in path.read_text(encoding="utf-8").splitlines()] if path.exists() else []

@@ -4,7 +4,7 @@ from collections.abc import Mapping
 
 from ..api import progress, steering
 from ..api.client import Api
-from ..api.errors import ApiError
+from ..api.errors import ignoring
 from ..model.facts import NodeFacts
 from ..model.nested import dig
 from ..plan.assessment import Assessment
@@ -29,7 +29,9 @@ def put(run: Run) -> None:
         return
     with run.api(patience=60) as api, run.keeping_lock(api):
         for name, digests in run.to_note.items():
-            _note(api, name, digests)
+            # `stage` may run with credentials that only read, and a Node may be gone.
+            with ignoring(403, 404):
+                progress.note_plan(api, name, digests)
         for name in sorted({*run.to_steer, *run.left_steered}):
             steering.steer(api, name, name in run.to_steer)
 
@@ -37,12 +39,3 @@ def put(run: Run) -> None:
 def remove(run: Run, api: Api) -> None:
     for name in sorted({*run.to_steer, *run.left_steered} - set(run.ledger.finished)):
         steering.steer(api, name, False)
-
-
-def _note(api: Api, name: str, digests: dict[str, str]) -> None:
-    """`stage` may run with credentials that only read, and a Node may be gone."""
-    try:
-        progress.note_plan(api, name, digests)
-    except ApiError as error:
-        if error.code not in (403, 404):
-            raise

@@ -18,7 +18,7 @@ from ..plan.assessment import Assessment, Request
 from ..plan.batches import Batch
 from ..plan.estimate import Times
 from ..plan.watch import Lookout
-from ..report import files, model, plans, summary, terminal, verdict, views
+from ..report import files, model, summary, terminal, verdict, views
 from . import marks, play, rehearsal, status, survey
 from .run import Run
 
@@ -39,7 +39,7 @@ def plan(run: Run, say: Callable[[str], None]) -> Json:
         report = model.build(run.command, snapshot, result, settings, run.id)
     files.write(settings.report_dir, model.with_earlier_batches(earlier.report, report) if earlier else report, snapshot)
     if result.fingerprint and result.work and not run.given_batch:
-        plans.keep(settings.report_dir, result.fingerprint, result.edits)
+        files.keep_plan(settings.report_dir, result.fingerprint, result.edits)
     say(terminal.render(report, settings.report_dir))
     _refuse_if_blocked(run.command, result)
     hook_files = sorted({path for host in run.hosts for path in settings.of(host).hooks.values()})
@@ -90,7 +90,7 @@ def _assess(run: Run, earlier: Snapshot | None) -> tuple[Snapshot, Assessment]:
     """A role's later batch reads only its own Nodes again. What it has not read again never blocks it."""
     settings = run.settings
     action = _ACTIONS.get(run.command, "migrate")
-    approved_edits = plans.recall(settings.report_dir, settings.approved_plan)
+    approved_edits = files.recall_plan(settings.report_dir, settings.approved_plan)
     request = Request(action, settings, run.id, run.forks, run.given_batch, _wants_lock(run), run.has_limit, run.holder)
     request = replace(request, approved_edits=approved_edits)
     if run.command == "stage":
