@@ -4,7 +4,7 @@ import pytest
 
 from plugins.module_utils.errors import RefitError
 from plugins.module_utils.proxy import felix
-from plugins.plugin_utils.migrations.kube_proxy import calico, calico_selectors
+from plugins.plugin_utils.migrations.kube_proxy import calico
 from tests.snapshots import ids, put, run
 
 DAEMON_SET = {"name": "kube-system/calico-node", "version": "3.32.1", "is_operators": False, "environment": {}, "has_api_address": True}
@@ -73,7 +73,7 @@ def test_the_fix_has_the_steps_of_the_installer(snapshot, daemon_set, written_by
     ],
 )
 def test_a_selector_is_read_or_unknown(selector, expected):
-    assert calico_selectors.selects(selector, {"a": "x", "b": "y"}) is expected
+    assert calico.selects(selector, {"a": "x", "b": "y"}) is expected
 
 
 @pytest.mark.parametrize("has_table", [False, True])

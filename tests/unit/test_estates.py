@@ -9,7 +9,7 @@ import yaml
 from plugins.module_utils import etcd_members, kernel_state
 from plugins.module_utils.containerd import unit
 from plugins.module_utils.errors import RefitError, Refusal
-from plugins.plugin_utils.migrations.containerd import artifacts, facts, hops, support
+from plugins.plugin_utils.migrations.containerd import artifacts, checks, facts, hops
 from plugins.plugin_utils.migrations.kube_proxy import flags, host_files
 from plugins.plugin_utils.upgrade import kubectl_calls
 from tests.images import CASES, Image
@@ -213,7 +213,7 @@ def test_what_2_4_drops_blocks_only_that_target(lab_node, text):
     ("version", "expected"), [("2.3.7", []), ("2.3.4", ["insecure"]), ("2.2.9", ["ended"]), ("2.1.9", ["ended", "insecure"])]
 )
 def test_a_target_without_support_or_a_fix_is_warned_of(version, expected):
-    assert [item.id for item in support.findings(version, date(2026, 12, 30))] == [f"containerd.target_{name}" for name in expected]
+    assert [item.id for item in checks.support_findings(version, date(2026, 12, 30))] == [f"containerd.target_{name}" for name in expected]
 
 
 def test_a_prepared_folder_gives_the_default_version(tmp_path):

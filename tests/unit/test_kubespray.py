@@ -7,7 +7,7 @@ import subprocess
 import pytest
 import yaml
 
-from plugins.plugin_utils.migrations.containerd import kubespray
+from plugins.plugin_utils.migrations.containerd.migration import kubespray_variables
 
 FOLDER = "https://github.com/containerd/containerd/releases/download/v2.3.7"
 SUM = "ab" * 32
@@ -15,7 +15,7 @@ SUM = "ab" * 32
 
 def rendered(tmp_path, table_prefix, glibc, artifact_dir=None):
     """Returns the address and the checksum that get_url would be given."""
-    lines = kubespray.variables("2.3.7", [{"system": {"glibc": glibc, "architecture": "x86_64"}}], artifact_dir)
+    lines = kubespray_variables("2.3.7", [{"system": {"glibc": glibc, "architecture": "x86_64"}}], artifact_dir)
     defaults = {
         "image_arch": "amd64",
         "containerd_download_url": FOLDER + "/containerd-{{ containerd_version }}-linux-{{ image_arch }}.tar.gz",

@@ -10,7 +10,7 @@ from plugins.module_utils.errors import RefitError, Refusal
 from plugins.module_utils.probes import cgroup_users, containerd, system
 from plugins.plugin_utils.api.reads import Reads
 from plugins.plugin_utils.formats import kubelet
-from plugins.plugin_utils.migrations.cgroup import kubeadm
+from plugins.plugin_utils.migrations.cgroup import kubelet_edits
 from plugins.plugin_utils.migrations.static_pods import gate
 from plugins.plugin_utils.plan import node_facts
 from plugins.plugin_utils.upgrade import survey
@@ -108,7 +108,7 @@ def test_a_wrong_type_in_the_kubelets_config_is_named(node, line, key):
 
 
 @pytest.mark.parametrize("text", ["[a]", f"featureGates: [{gate.GATE}]"])
-@pytest.mark.parametrize("finalize", [kubeadm.update, gate.remove_from_kubeadm])
+@pytest.mark.parametrize("finalize", [kubelet_edits.update_kubeadm, gate.remove_from_kubeadm])
 def test_a_wrong_type_in_kubeadms_copy_is_named(finalize, text):
     class Api:
         def find(self, path):

@@ -13,17 +13,13 @@ _BREAKS_AS_LETTERS = dict.fromkeys("\x85\u2028\u2029", "x")
 _ONLY_JSON_ALLOWS = re.compile("[\x7f-\x9f\ufffe\uffff]")
 
 
-def is_json(text: str) -> bool:
-    return bool(re.match(r'\s*\{\s*"', text))
-
-
 class Parser(yaml.BaseLoader):
     """PyYAML's scanner decides by `peek` and copies by `prefix`. So a character that `peek` disguises still reaches the value as it is."""
 
     ESCAPE_REPLACEMENTS = {**yaml.BaseLoader.ESCAPE_REPLACEMENTS, "'": "'"}  # type: ignore[misc]
 
     def __init__(self, text: str) -> None:
-        self.is_json = is_json(text)
+        self.is_json = bool(re.match(r'\s*\{\s*"', text))
         self._disguises = _TAB_AS_SPACE
         self._is_in_plain = False
         super().__init__(text)

@@ -1,5 +1,7 @@
 """Edits YAML or JSON in place, so that comments, quoting, order and line endings stay."""
 
+from functools import reduce
+from operator import getitem
 from typing import Any
 
 import yaml
@@ -33,10 +35,10 @@ class Document:
 
     def set(self, path: Path, value: Any) -> None:
         """Sets a key of a mapping that exists."""
-        _descend(self.data, path[:-1])[path[-1]] = value
+        reduce(getitem, path[:-1], self.data)[path[-1]] = value
 
     def remove(self, path: Path) -> None:
-        del _descend(self.data, path[:-1])[path[-1]]
+        del reduce(getitem, path[:-1], self.data)[path[-1]]
 
     def result(self) -> str:
         text = self._text
@@ -61,9 +63,3 @@ class Document:
             raise Refusal("file.unreadable", f"{self.name}, line {line}: not valid YAML") from None
         except (yaml.YAMLError, ValueError):
             raise Refusal("file.unreadable", f"{self.name} is not valid YAML") from None
-
-
-def _descend(data: Any, path: Path) -> Any:
-    for step in path:
-        data = data[step]
-    return data

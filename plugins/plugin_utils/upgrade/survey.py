@@ -1,16 +1,21 @@
 """The upgrade checks' share of the cluster's facts. Each list is read once, page by page, and only what a check needs is kept."""
 
+import base64
+import contextlib
 import json
+import re
+import ssl
 from collections import defaultdict
 from collections.abc import Collection, Iterable, Iterator
 
 from ...module_utils.errors import Refusal
+from ...module_utils.texts import readable
 from ..api import objects
 from ..api.objects import name_of
 from ..api.reads import Reads
 from ..migrations.kube_proxy import daemon_sets
 from ..model.nested import Json, dig
-from . import ca_bundle, pod_specs
+from . import pod_specs
 from .upstream import KUBERNETES
 
 _TEMPLATE_LISTS = {
@@ -19,6 +24,7 @@ _TEMPLATE_LISTS = {
     "CronJob": "/apis/batch/v1/cronjobs",
 }
 _SECTIONS = ("components", "volumes", "ingress_nginx", "health_monitors", "jvms", "services", "crds", "api_services")
+_CERTIFICATE = re.compile(r"^-----BEGIN CERTIFICATE-----[\0-\x7f]+?^-----END CERTIFICATE-----", re.MULTILINE)
 
 
 class Survey:
@@ -72,7 +78,7 @@ class Survey:
             for item in self._list(path):
                 self._see_template(kind, item)
         for crd in self._list("/apis/apiextensions.k8s.io/v1/customresourcedefinitions"):
-            if fault := ca_bundle.fault(dig(crd, "spec", "conversion", "webhook", "clientConfig", "caBundle", default="")):
+            if fault := _ca_bundle_fault(dig(crd, "spec", "conversion", "webhook", "clientConfig", "caBundle", default="")):
                 self._keep("crds", subject=name_of("CustomResourceDefinition", crd), fault=fault)
         for item in self._list("/apis/networking.k8s.io/v1/ingressclasses"):
             if dig(item, "spec", "controller") == "k8s.io/ingress-nginx":
@@ -168,3 +174,15 @@ class Survey:
                 )
             else:
                 self._reads.unread["kube-proxy's gates"] = f"{subject}: featureGates has to be a mapping"
+
+
+def _ca_bundle_fault(encoded: str) -> str | None:
+    """Judges it as the API server does: one certificate that parses is enough. An empty bundle is valid: it means the system's own CAs."""
+    text = readable(base64.b64decode(encoded))
+    for block in _CERTIFICATE.findall(text):
+        with contextlib.suppress(ssl.SSLError):
+            ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT).load_verify_locations(cadata=block)
+            return None
+    if not encoded:
+        return None
+    return "holds only white space" if text.isspace() else "holds no certificate"

@@ -4,11 +4,13 @@ import re
 
 from ....module_utils.errors import Refusal
 from ....module_utils.texts import decode, encode
+from ...api.client import Api
 from ...formats import kubelet
 from ...formats.yaml_text import Document
 from ...model.edits import Edit, text_edit
 from ...model.nested import strings
 from ...model.reading import Reading
+from .. import kubeadm
 
 _FLAG = r"""--cgroup[-_]driver(?:=|(?:\s|\\\r?\n)+)(?:cgroupfs|"cgroupfs"|'cgroupfs'|\\"cgroupfs\\")"""
 # Takes one neighbouring space along, so that the other flags stay as they were.
@@ -29,6 +31,17 @@ def without_fail_cgroup_v1(reading: Reading) -> list[Edit]:
     for document in [document for document in layers if document.data.get("failCgroupV1") is False]:
         document.remove(("failCgroupV1",))
     return _edits(reading, layers)
+
+
+def update_kubeadm(api: Api, check_mode: bool, single_process_oom_kill: bool = False) -> str:
+    def change(document: Document) -> None:
+        document.set(("cgroupDriver",), "systemd")
+        if single_process_oom_kill:
+            document.set(("singleProcessOOMKill",), True)
+        if document.data.get("failCgroupV1") is False:
+            document.remove(("failCgroupV1",))
+
+    return kubeadm.edit(api, check_mode, change)
 
 
 def _set(layers: list[Document], key: str, value: object) -> None:

@@ -19,7 +19,7 @@ from ..containerd import driver
 from ..containerd.conversion import Conversion
 from ..protocol import Migration, Remedy
 from ..steps import Call, Job, Session, Slot, Step
-from . import boot, checks, kubeadm, kubelet_edits, reboot_checks, switch
+from . import boot, checks, kubelet_edits, reboot_checks, switch
 
 
 class Cgroup(Migration):
@@ -87,7 +87,7 @@ class Cgroup(Migration):
             yield f"the kubelet is set to the {configured} driver"
 
     def finalize_cluster(self, api: Api, settings: Settings, check_mode: bool) -> str:
-        return kubeadm.update(api, check_mode, settings.single_process_oom_kill)
+        return kubelet_edits.update_kubeadm(api, check_mode, settings.single_process_oom_kill)
 
     def finalize_node(self, node: Node, facts: HostFacts, run: str) -> list[Operation]:
         if dig(facts, "kubelet", "fail_cgroup_v1") is not False:

@@ -1,10 +1,11 @@
 """containerd 1.x to 2.x."""
 
 from collections.abc import Iterator
+from datetime import date
 
 from ....module_utils import versions
 from ....module_utils.errors import Refusal
-from ...model.findings import Finding
+from ...model.findings import Finding, finding
 from ...model.nested import Json, dig
 from ...model.releases import CONTAINERD, RUNC
 from ...model.target import Target
@@ -113,3 +114,19 @@ def rollback_findings(target: Target, goal: str | None) -> Iterator[Finding]:
         yield target.finding("rollback.containerd_missing", "the program that containerd.service started before is gone, or does not run")
     if versions.older(goal, "2") and versions.parse(target.node["kubelet"]) >= versions.parse(CONTAINERD["kubelet_without_1x"]):
         yield target.finding("rollback.containerd_1_rejected", f"kubelet {target.node['kubelet']} is expected to refuse containerd {goal}")
+
+
+def support_findings(version: str, today: date) -> Iterator[Finding]:
+    """Whether upstream still looks after a release."""
+    line = versions.line(version)
+    if line not in CONTAINERD["end_of_life"]:
+        return
+    if (end := CONTAINERD["end_of_life"][line]) < today.isoformat():
+        yield finding("containerd.target_ended", "cluster", f"the target is {version}, and upstream's support of {line} ended on {end}")
+    lacking = []
+    for name, releases in CONTAINERD["security_fixes"].items():
+        fixed = next((release for release in releases if versions.line(release) == line), None)
+        if not fixed or versions.older(version, fixed):
+            lacking.append(f"{name} (in {fixed})" if fixed else name)
+    if lacking:
+        yield finding("containerd.target_insecure", "cluster", f"the target, {version}, lacks the fix for {' and '.join(lacking)}")

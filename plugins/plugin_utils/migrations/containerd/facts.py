@@ -11,7 +11,9 @@ from .keys import CRI
 
 
 def describe_config(reading: Reading, facts: Json, rehearsal: Rehearsal, settings: Settings) -> None:
-    containerd = facts["containerd"]
+    containerd = facts["containerd"] = {**facts["containerd"], "config": None}
+    if not facts["kubelet"]:
+        return
     with rehearsal.step("containerd"):
         today = Conversion(reading)
         containerd["config"] = {

@@ -11,15 +11,17 @@ from ...model.facts import HostFacts
 from ...model.findings import Finding
 from ...model.nested import Json, dig
 from ...model.node import Node, Operation
-from ...model.reading import Reading
-from ...model.rehearsal import Rehearsal
+from ...model.releases import CONTAINERD
 from ...model.settings import Settings
 from ...model.target import Target
 from ...model.work import Action, Change, Disruption
 from ..protocol import Migration, Remedy
 from ..steps import Job, Slot, Step
-from . import checks, diffs, driver, kubespray, steps, support, work
+from . import artifacts, checks, diffs, driver, steps, work
 from .facts import describe_config
+
+# Up to 2.27 Kubespray adds the algorithm itself, and from 2.28 on its own table has it.
+_ALGORITHM = "{{ 'sha256:' if containerd_archive_checksums.amd64.values() | first is match('sha256:') else '' }}"
 
 
 class Containerd(Migration):
@@ -27,20 +29,16 @@ class Containerd(Migration):
     disruption = Disruption.RESTART
     settings = ("containerd_source", "containerd_config_version")
     is_in_every_snapshot = True
+    describe = staticmethod(describe_config)
     state = staticmethod(checks.state)
     findings = staticmethod(checks.findings)
     rollback_findings = staticmethod(checks.rollback_findings)
-
-    def describe(self, reading: Reading, facts: Json, rehearsal: Rehearsal, settings: Settings) -> None:
-        facts["containerd"] = {**facts["containerd"], "config": None}
-        if facts["kubelet"]:
-            describe_config(reading, facts, rehearsal, settings)
 
     def cluster_findings(
         self, cluster: Json, settings: Settings, decision: Any, action: Action, changes: list[Change]
     ) -> Iterator[Finding]:
         for version in sorted({str(change.goal) for change in changes}) if action == "migrate" else ():
-            yield from support.findings(version, date.today())
+            yield from checks.support_findings(version, date.today())
 
     def current(self, target: Target) -> str:
         return target.runtime_version
@@ -102,4 +100,26 @@ class Containerd(Migration):
     def remedy(self, wanted: str | None, hosts: list[Json], settings: Settings) -> Remedy:
         if not wanted:
             return Remedy()
-        return Remedy(kubespray=kubespray.variables(wanted, hosts, settings.artifact_dir), image=[f"containerd: {wanted}"])
+        return Remedy(kubespray=kubespray_variables(wanted, hosts, settings.artifact_dir), image=[f"containerd: {wanted}"])
+
+
+def kubespray_variables(version: str, hosts: list[Json], artifact_dir: str | None) -> list[str]:
+    """Returns the variables with which Kubespray's next run installs the same containerd. They suit its releases from 2.24 on.
+
+    Kubespray looks the checksum up in a table that ends with its own release, and has a static build only from 2.29 on.
+    """
+    lines = [f'containerd_version: "{version}"']
+    floor = CONTAINERD["glibc"].get(versions.line(version))
+    if not floor:
+        return lines
+    is_static = any(versions.older(facts["system"]["glibc"], floor) for facts in hosts)
+    if is_static:
+        folder = "{{ github_url | default('https://github.com') }}/containerd/containerd/releases/download/v" + version
+        lines.append(f'containerd_download_url: "{folder}/containerd-static-{version}-linux-{{{{ image_arch }}}}.tar.gz"')
+    machines = {facts["system"]["architecture"] for facts in hosts}
+    checksum = None
+    if artifact_dir and len(machines) == 1 and machines <= set(CONTAINERD["architectures"]):
+        checksum = artifacts.stated_checksum(artifact_dir, artifacts.tarball_name(version, machines.pop(), "" if is_static else floor))
+    # get_url takes the address of a checksum too.
+    checksum = checksum or "{{ containerd_download_url }}.sha256sum"
+    return [*lines, f'containerd_archive_checksum: "{_ALGORITHM}{checksum}"']

@@ -1,5 +1,6 @@
 """Which mode Felix is in on each node, and which of kube-proxy's modes that goes with."""
 
+import re
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 
@@ -8,7 +9,6 @@ from ...model.findings import Finding, finding
 from ...model.nested import Json, dig
 from ...model.releases import NFTABLES
 from ...model.wording import some
-from . import calico_selectors
 
 _AUTO_FROM = NFTABLES["calico_with_auto"]
 _UNKNOWN = "unknown"
@@ -25,6 +25,7 @@ _STEPS = {
     "operator": "set spec.calicoNetwork.linuxDataplane to Nftables in the Installation. That needs operator 1.42, since older ones switch every node at once",
     "Kubespray": "set calico_nftable_mode to Auto, which Kubespray has from 2.29 on, and run it with --tags network",
 }
+_KEY, _VALUE = r"([\w./-]+)", r"""(?:"[^"]*"|'[^']*')"""
 
 
 @dataclass(frozen=True)
@@ -95,7 +96,7 @@ def _configurations(cluster: Json, node: str) -> Iterator[tuple[str, Json]]:
     by_name = {item["name"]: item for item in items}
     yield f"the FelixConfiguration node.{node}", by_name.get(f"node.{node}", {})
     for item in [item for item in items if item.get("nodeSelector")]:
-        is_selected = calico_selectors.selects(item["nodeSelector"], cluster["nodes"][node]["labels"])
+        is_selected = selects(item["nodeSelector"], cluster["nodes"][node]["labels"])
         if is_selected is None and "nftablesMode" in item:
             yield f"the FelixConfiguration {item['name']}, whose selector refit cannot read", unknown
         if is_selected:
@@ -106,3 +107,25 @@ def _configurations(cluster: Json, node: str) -> Iterator[tuple[str, Json]]:
 
 def _first(layers: list[tuple[str, Json]], key: str) -> tuple[object, str]:
     return next(((values[key], source) for source, values in layers if key in values), (None, "default"))
+
+
+def selects(selector: str, labels: dict[str, str]) -> bool | None:
+    """Reads Calico's selector language, without brackets around its terms. Returns None for a selector that refit cannot read."""
+    groups = [[_holds(term.strip(), labels) for term in group.split("&&")] for group in selector.split("||")]
+    return None if any(None in group for group in groups) else any(map(all, groups))
+
+
+def _holds(term: str, labels: dict[str, str]) -> bool | None:
+    if term.startswith("!"):
+        holds = _holds(term[1:].strip(), labels)
+        return None if holds is None else not holds
+    if term == "all()":
+        return True
+    if match := re.fullmatch(rf"has\(\s*{_KEY}\s*\)", term):
+        return match[1] in labels
+    match = re.fullmatch(rf"{_KEY}\s*(==|!=)\s*({_VALUE})", term) or re.fullmatch(
+        rf"{_KEY}\s+(in|not\s*in)\s*\{{((?:{_VALUE}|[\s,])*)\}}", term
+    )
+    if not match:
+        return None
+    return (labels.get(match[1]) in [text[1:-1] for text in re.findall(_VALUE, match[3])]) == (match[2] in ("==", "in"))

@@ -2,7 +2,7 @@
 
 from ....module_utils import versions
 from ...api import objects
-from ...api.errors import ApiError
+from ...api.errors import ignoring
 from ...api.reads import Reads
 from ...model.nested import Json, dig
 
@@ -55,12 +55,9 @@ def _configurations(reads: Reads) -> list[Json] | None:
     """Oldest first."""
     with reads.attempt(KIND, is_optional=True):
         for collection in _COLLECTIONS:
-            try:
+            with ignoring(404):
                 items = sorted(reads.api.items(collection), key=lambda item: item["metadata"]["creationTimestamp"])
                 return list(map(_of_configuration, items))
-            except ApiError as error:
-                if error.code != 404:
-                    raise
     return None
 
 

@@ -1,5 +1,7 @@
 """kube-proxy's config file, from one mode to another. Pure."""
 
+import hashlib
+import json
 import re
 from collections.abc import Iterable
 from typing import Any
@@ -74,6 +76,7 @@ def describe(config: Json) -> Json:
         "excluded_ranges": dig(config, "ipvs", "excludeCIDRs", default=[]),
         "masquerade_bit_flag": config.get("masqueradeBitFlag"),
         "metrics_port": int(port) if port.isdigit() else USUAL_PORT,
+        "digest": hashlib.sha256(json.dumps(config, sort_keys=True, default=str).encode()).hexdigest()[:12],
     }
 
 

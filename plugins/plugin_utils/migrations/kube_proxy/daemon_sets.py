@@ -2,7 +2,6 @@
 
 import contextlib
 import copy
-import hashlib
 import json
 import posixpath
 from dataclasses import dataclass
@@ -165,7 +164,6 @@ def describe(api: Api) -> Json | None:
         "owner": _owner(daemon_set) or (_owner(installation.config_map) if installation.config_map else None),
         "version": versions.plain(daemon_set["spec"]["template"]["spec"]["containers"][0]["image"].partition("@")[0].rpartition(":")[2]),
         "selector": dig(daemon_set, "spec", "selector", "matchLabels", default={}),
-        "digest": hashlib.sha256(json.dumps(installation.config, sort_keys=True, default=str).encode()).hexdigest()[:12],
     }
 
 

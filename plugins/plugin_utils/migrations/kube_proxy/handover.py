@@ -9,7 +9,7 @@ from ....module_utils.errors import RefitError
 from ....module_utils.waiting import wait_until_clear
 from ...api import objects
 from ...api.client import Api
-from ...api.errors import ApiError
+from ...api.errors import ignoring
 from ...api.objects import PROXY_LABEL
 from ...model.nested import Json, dig
 from . import daemon_sets, first_sync
@@ -151,11 +151,8 @@ class Handover:
         return next((pod for pod in self._pods_of_original(name) if not objects.is_leaving(pod)), None)
 
     def _set_labels(self, name: str, labels: Json) -> None:
-        try:
+        with ignoring(404):
             self.api.request("PATCH", f"{_NODES}/{name}", {"metadata": {"labels": labels}})
-        except ApiError as error:
-            if error.code != 404:
-                raise
 
 
 def _label(node: Json, key: str) -> str | None:

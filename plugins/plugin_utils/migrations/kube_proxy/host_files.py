@@ -1,7 +1,5 @@
 """The files of a kube-proxy that runs as a systemd unit or a static Pod."""
 
-import hashlib
-import json
 import posixpath
 import re
 
@@ -28,8 +26,7 @@ def describe(reading: Reading) -> Json | None:
         edits(reading, "nftables", liberal_tcp=True)
     except Refusal as refusal:
         return {"kind": own["kind"], "unsupported": refusal.evidence, "mode": None}
-    digest = hashlib.sha256(json.dumps(settings, sort_keys=True, default=str).encode()).hexdigest()[:12]
-    return {"kind": own["kind"], "unsupported": None, "digest": digest, **config.describe(settings)}
+    return {"kind": own["kind"], "unsupported": None, **config.describe(settings)}
 
 
 def edits(reading: Reading, mode: str, liberal_tcp: bool) -> list[Edit]:

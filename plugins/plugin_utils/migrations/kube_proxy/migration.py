@@ -6,10 +6,9 @@ from dataclasses import replace
 from typing import Any
 
 from ...api.client import Api
-from ...api.dry_runs import DryRun
 from ...api.objects import PROXY_LABEL
 from ...api.reads import Reads
-from ...model.facts import HostFacts, NodeFacts, Snapshot
+from ...model.facts import HostFacts, NodeFacts
 from ...model.findings import Finding
 from ...model.nested import Json, dig
 from ...model.node import Node, Operation
@@ -17,10 +16,9 @@ from ...model.reading import Reading
 from ...model.rehearsal import Rehearsal
 from ...model.settings import Settings
 from ...model.target import Target
-from ...model.work import Action, Change, Disruption, NodeWork
+from ...model.work import Action, Change, Disruption
 from ..protocol import Migration, Remedy
-from ..steps import Job, Slot, Step
-from . import calico, checks, choice, config, daemon_sets, diffs, dry_runs, host_files, merge, origins, steps, surroundings
+from . import calico, checks, choice, config, daemon_sets, diffs, host_files, merge, origins, steps, surroundings, switch
 
 _FOR_KUBESPRAY = {
     "nftables": [
@@ -42,8 +40,14 @@ class KubeProxy(Migration):
     lists = ("daemonsets", "kube-proxy", "services")
     # A node's mode is chosen by a label.
     needs_api = True
+    decide = staticmethod(choice.choose)
     state = staticmethod(checks.state)
     findings = staticmethod(checks.findings)
+    goal = staticmethod(checks.goal)
+    can_roll_back = staticmethod(origins.can_roll_back)
+    dry_runs = staticmethod(switch.dry_runs)
+    steps = staticmethod(steps.for_slot)
+    diffs = staticmethod(diffs.of_switch)
 
     def describe(self, reading: Reading, facts: Json, rehearsal: Rehearsal, settings: Settings) -> None:
         facts["proxy"] = {**facts["proxy"], "own_installation": host_files.describe(reading), "diffs": diffs.of_own_files(reading)}
@@ -53,9 +57,6 @@ class KubeProxy(Migration):
 
     def renew_cluster(self, reads: Reads, earlier: Json, hosts: dict[str, Json]) -> Json:
         return {"kube_proxy": daemon_sets.describe(reads.api)}
-
-    def decide(self, snapshot: Snapshot, settings: Settings) -> choice.Choice:
-        return choice.choose(snapshot, settings)
 
     def rollback_findings(self, target: Target, goal: str | None) -> Iterable[Finding]:
         return checks.switch_findings(target, goal) if checks.installation(target).get("mode") else ()
@@ -70,12 +71,6 @@ class KubeProxy(Migration):
     def current(self, target: Target) -> str | None:
         mode = checks.mode(target)
         return checks.installation(target).get("mode") if mode == daemon_sets.NO_PROXY else mode
-
-    def goal(self, target: Target) -> str:
-        return checks.goal(target)
-
-    def can_roll_back(self, target: Target) -> bool:
-        return origins.can_roll_back(target)
 
     def origin(self, target: Target, recorded: str | None) -> str | None:
         return recorded or checks.installation(target).get("mode")
@@ -92,12 +87,6 @@ class KubeProxy(Migration):
 
     def approved_edits(self, target: Target) -> list[Any]:
         return [checks.installation(target).get("digest"), self.goal(target)]
-
-    def dry_runs(self, api: Api, changes: list[tuple[NodeWork, Change]]) -> Iterable[DryRun]:
-        return dry_runs.of_switches(api, changes)
-
-    def steps(self, slot: Slot, job: Job) -> list[Step]:
-        return steps.for_slot(slot, job)
 
     def after_rollback(self, api: Api, settings: Settings) -> None:
         merge.undo_unused_split(api, settings.verify_timeout)
@@ -116,9 +105,6 @@ class KubeProxy(Migration):
 
     def runs(self, target: Target) -> Json:
         return {self.name: checks.mode(target)}
-
-    def diffs(self, target: Target, change: Change) -> list[str]:
-        return diffs.of_switch(target, change)
 
     def gaps(self, node: NodeFacts) -> list[str]:
         return ["has no kube-proxy"] if node["labels"].get(PROXY_LABEL) == daemon_sets.NO_PROXY else []

@@ -1,5 +1,6 @@
 """The steps that switch one node's kube-proxy, whether a DaemonSet runs it or the node itself."""
 
+import re
 import time
 from dataclasses import dataclass, replace
 from functools import partial
@@ -11,7 +12,7 @@ from ...model.edits import Edit
 from ...model.nested import Json
 from ...model.node import Node, Operation
 from ..steps import Call, Job, Session, Slot, Step
-from . import config, host_files, services, switch
+from . import config, host_files, switch
 from .daemon_sets import NO_PROXY
 
 FORWARDING = Edit(
@@ -58,7 +59,7 @@ def for_slot(slot: Slot, job: Job) -> list[Step]:
 
 
 def clean_up(api: Api, node: Node, timeout: int) -> None:
-    node.visit([Operation("Remove the old mode's rules", "proxy_clean_up", {"node_ports": services.node_ports(api), "timeout": timeout})])
+    node.visit([Operation("Remove the old mode's rules", "proxy_clean_up", {"node_ports": node_ports(api), "timeout": timeout})])
 
 
 def _before_edits(job: Job, is_own: bool) -> list[Step]:
@@ -69,7 +70,7 @@ def _before_edits(job: Job, is_own: bool) -> list[Step]:
         steps.append(Operation("Note kube-proxy's finalized mode", "note_origin", arguments))
     if is_own:
         arguments = {"kind": details.kind, "metrics_port": details.metrics_port, "mode": job.goal, "timeout": job.settings.verify_timeout}
-        steps.append(Operation("Stop the node's own kube-proxy", "proxy_stop", {**arguments, "node_ports": services.node_ports(job.api)}))
+        steps.append(Operation("Stop the node's own kube-proxy", "proxy_stop", {**arguments, "node_ports": node_ports(job.api)}))
     return steps
 
 
@@ -102,3 +103,9 @@ def _compare_again(compare: Operation, session: Session) -> None:
             raise RefitError(f"after {timeout} s, these do not answer from the node as they did: {endpoints.named(silent)}")
         without |= gone
         silent = session.node.visit([replace(compare, arguments={**compare.arguments, "without": sorted(without)})])[0]["silent"]
+
+
+def node_ports(api: Api) -> list[int]:
+    """Reads one short row for each Service, in which a port looks like 80:30080/TCP."""
+    rows = endpoints.of_exposed(partial(api.rows, "/api/v1/services"))
+    return sorted({int(port) for row in rows for port in re.findall(r":(\d+)/", row["Port(s)"])})

@@ -1,14 +1,12 @@
 """What else in the cluster has a stake in kube-proxy's mode."""
 
-import contextlib
-from collections.abc import Iterator
+from collections.abc import Iterable
 
 from ...api import objects
-from ...api.errors import ApiError
+from ...api.errors import ignoring
 from ...api.reads import Reads
 from ...model.nested import Json, dig
 from . import calico_objects, daemon_sets
-from .services import node_ports_of
 
 _POD_MONITORS = "/apis/monitoring.coreos.com/v1/podmonitors"
 OPTIONAL_KINDS = ("podmonitors", calico_objects.KIND)
@@ -19,25 +17,12 @@ def selects_the_old_pods(service: Json, proxy: Json | None) -> bool:
 
 
 def pod_monitors(reads: Reads, proxy: Json | None) -> list[str]:
-    with _optional_kind(reads, "podmonitors"):
-        monitors = reads.api.items(_POD_MONITORS) if proxy else []
-        return [
-            f"PodMonitor {objects.full_name(item)}"
-            for item in monitors
-            if _needs(dig(item, "spec", "selector", "matchLabels", default={}), proxy)
-        ]
-    return []
-
-
-@contextlib.contextmanager
-def _optional_kind(reads: Reads, name: str) -> Iterator[None]:
     """Most clusters have no such kind, and these credentials need not be allowed to read it. Any other fault is kept by name."""
-    with reads.attempt(name, is_optional=True):
-        try:
-            yield
-        except ApiError as error:
-            if error.code not in (403, 404):
-                raise
+    monitors = []
+    with reads.attempt("podmonitors", is_optional=True), ignoring(403, 404):
+        monitors = list(reads.api.items(_POD_MONITORS)) if proxy else []
+    selecting = [item for item in monitors if _needs(dig(item, "spec", "selector", "matchLabels", default={}), proxy)]
+    return [f"PodMonitor {objects.full_name(item)}" for item in selecting]
 
 
 def _needs(labels: dict[str, str], proxy: Json | None) -> bool:
@@ -62,3 +47,7 @@ def describe(reads: Reads, services: list[Json]) -> Json:
         "proxy_monitors": pod_monitors(reads, proxy) + monitors,
         "calico": calico_objects.describe(reads),
     }
+
+
+def node_ports_of(services: Iterable[Json]) -> list[int]:
+    return sorted({port["nodePort"] for service in services for port in service["spec"].get("ports") or [] if "nodePort" in port})

@@ -1,15 +1,18 @@
 """Moves one node between the two DaemonSets. Editing the shared ConfigMap would switch every node, unchecked, at its next restart."""
 
 import json
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from functools import partial
 
 from ....module_utils.errors import RefitError, Refusal
 from ....module_utils.waiting import wait_until_clear
-from ...api import nodes, objects, workloads
+from ...api import nodes, objects
 from ...api.client import Api
+from ...api.dry_runs import DryRun, rights
 from ...api.objects import PROXY_LABEL
 from ...model.edits import Edit
 from ...model.nested import Json, dig
+from ...model.work import Change, NodeWork
 from . import config, daemon_sets, merge
 from .daemon_sets import CONFIG_MAPS, DAEMON_SETS, NO_PROXY, ORIGINAL, Installation, set_label
 
@@ -110,5 +113,40 @@ def _restrict(api: Api, mode: str | None) -> None:
 
 
 def _proxy_still_on(api: Api, node: str) -> str | None:
-    pods = [pod for pod in workloads.pods_on(api, node) if objects.resident_id(pod) in daemon_sets.RESIDENT_IDS]
+    pods = daemon_sets.pods_on(api, node)
     return f"Pod {objects.full_name(pods[0])} is still there" if pods else None
+
+
+def dry_runs(api: Api, changes: list[tuple[NodeWork, Change]]) -> Iterator[DryRun]:
+    """Yields what a switch asks of the API, to be tried before the first drain."""
+    switched = [(work, str(change.goal)) for work, change in changes if change.details.kind == "daemon_set" and work.evicts]
+    if not switched or not (installation := daemon_sets.load(api)):
+        return
+    for work, mode in switched:
+        for label in (NO_PROXY, None if mode == installation.mode else mode):
+            yield DryRun(f"Node/{work.node}", "label the Node", partial(set_label, node=work.node, value=label))
+    for mode in sorted({mode for _work, mode in switched} - {installation.mode}):
+        yield from _dry_runs_of_second(api, installation, mode)
+    # A restore or a rollback needs the original's Pods again.
+    yield _pod_dry_run(ORIGINAL, daemon_sets.restricted_template(api, installation.daemon_set))
+    if installation.split and any(work.action == "rollback" for work, _mode in switched):
+        yield from rights("patch", "daemonsets.apps", "kube-system", ORIGINAL)
+        for resource in ("daemonsets.apps", "configmaps") if installation.split["mode"] else ():
+            yield from rights("delete", resource, "kube-system", daemon_sets.second_name(installation.split["mode"]))
+
+
+def _dry_runs_of_second(api: Api, installation: Installation, mode: str) -> Iterator[DryRun]:
+    name = daemon_sets.second_name(mode)
+    daemon_set = api.find(f"{DAEMON_SETS}/{name}")
+    if not daemon_set:
+        daemon_set = daemon_sets.second_daemon_set(api, installation, mode)
+        yield DryRun(f"DaemonSet/kube-system/{name}", "split kube-proxy", partial(add_second, installation=installation, mode=mode))
+    yield _pod_dry_run(name, daemon_set["spec"]["template"])
+
+
+def _pod_dry_run(name: str, template: Json) -> DryRun:
+    return DryRun(
+        f"Pod/kube-system/{name}",
+        f"have a Pod of the DaemonSet {name} admitted",
+        partial(daemon_sets.try_pod, name=name, template=template),
+    )

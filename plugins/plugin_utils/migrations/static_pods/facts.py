@@ -4,13 +4,17 @@ from ....module_utils.errors import Refusal
 from ...model.nested import Json, dig
 from ...model.reading import Reading
 from ...model.rehearsal import Rehearsal
+from ...model.settings import Settings
 from . import conversion, gate, manifest, node_plan, objects, outline, pull_secrets, resident, variables
 from . import pod as pods
 from .manifest import Manifest
 from .resident import Resident
 
 
-def describe_pods(reading: Reading, facts: Json, rehearsal: Rehearsal) -> None:
+def describe_pods(reading: Reading, facts: Json, rehearsal: Rehearsal, settings: Settings) -> None:
+    facts.update(static_pods=[], skipped_manifests=[], unread_manifests=[])
+    if not facts["kubelet"]:
+        return
     folder = manifest.load_all(reading, facts["kubelet"]["static_pod_path"])
     facts.update(skipped_manifests=folder.skipped, unread_manifests=folder.unread)
     for duplicate in manifest.duplicates(folder.manifests):

@@ -10,10 +10,10 @@ from ...formats.yaml_text import Document
 from ...model.edits import Edit
 from ...model.nested import dig
 from ...model.reading import Reading
+from .. import kubeadm
 from .upstream import UPSTREAM
 
 GATE: str = UPSTREAM["reference_gate"]
-_KUBEADM_CONFIG = "/api/v1/namespaces/kube-system/configmaps/kubelet-config"
 _SETTING = rf"{GATE} *= *\w+"
 _FLAG = r"--feature[-_]gates[= ] *"
 _IN_FLAGS = (
@@ -45,16 +45,7 @@ def edits(reading: Reading) -> list[Edit]:
 
 def remove_from_kubeadm(api: Api, check_mode: bool) -> str:
     """A join or an upgrade would bring the override back. Returns the diff."""
-    config_map = api.find(_KUBEADM_CONFIG) or {}
-    if not (text := dig(config_map, "data", "kubelet")):
-        return ""
-    document = kubelet.parse("ConfigMap kube-system/kubelet-config", text)
-    if not _remove(document):
-        return ""
-    if not check_mode:
-        metadata = {"resourceVersion": config_map["metadata"]["resourceVersion"]}
-        api.request("PATCH", _KUBEADM_CONFIG, {"metadata": metadata, "data": {"kubelet": document.result()}})
-    return f"{document.name} loses the gate {GATE}\n"
+    return f"{kubeadm.NAME} loses the gate {GATE}\n" if kubeadm.edit(api, check_mode, _remove) else ""
 
 
 def _remove(document: Document) -> bool:

@@ -3,6 +3,7 @@
 import dataclasses
 import re
 from collections.abc import Iterator
+from typing import Any
 
 from ....module_utils.errors import Refusal
 from ....module_utils.texts import decode, encode
@@ -11,8 +12,18 @@ from ...formats.yaml_text import Document
 from ...model.edits import Edit
 from ...model.nested import Json, dig
 from ...model.reading import Reading
-from . import outline, references, shape
+from . import outline, references
 from . import pod as pods
+
+# The lists and mappings of a Pod in which references are looked for.
+# A list holds the shape of its entries. A key that is not named here may hold anything.
+_CONTAINER: Json = {"env": [{}], "envFrom": [{}]}
+_SPEC = {
+    **{key: [_CONTAINER] for key in pods.CONTAINER_LISTS},
+    "imagePullSecrets": [{}],
+    "resourceClaims": [{}],
+    "volumes": [{"projected": {"sources": [{}]}}],
+}
 
 
 class _NoPod(Refusal):
@@ -33,7 +44,7 @@ class Manifest:
         self.name = str(self.pod["metadata"]["name"])
         self.namespace = pods.namespace(self.pod)
         self.has_more_documents = document.has_more_documents
-        shape.check(path, self.pod)
+        _check_shape(path, "spec", self.pod["spec"], _SPEC)
         self.references = references.find(self.pod["spec"])
 
     def edit_to(self, pod: Json) -> Edit:
@@ -96,3 +107,16 @@ def _is_pod(data: object) -> bool:
 
 def _words(text: str) -> set[str]:
     return set(re.findall(r"\w+", text))
+
+
+def _check_shape(path: str, place: str, value: Any, shape: Any) -> None:
+    """Refuses a Pod in which a reference could be overlooked, and names the key."""
+    if not isinstance(value, type(shape)):
+        raise Refusal("file.unreadable", f"{path}: {place} has to be {'a list' if isinstance(shape, list) else 'a mapping'}")
+    if isinstance(shape, list):
+        for index, entry in enumerate(value):
+            _check_shape(path, f"{place}[{index}]", entry, shape[0])
+        return
+    for key, inner in shape.items():
+        if value.get(key) is not None:
+            _check_shape(path, f"{place}.{key}", value[key], inner)

@@ -1,7 +1,7 @@
 """Static Pods from references to the API to files on the host."""
 
 from collections.abc import Iterable, Iterator
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any
 
@@ -12,33 +12,38 @@ from ...api.health import Expected
 from ...api.reads import Reads
 from ...formats import kubelet
 from ...model.facts import HostFacts
-from ...model.findings import Finding
+from ...model.findings import CATALOGUE, Finding, waiver_for
 from ...model.nested import Json
 from ...model.node import Operation
-from ...model.reading import Reading
-from ...model.rehearsal import Rehearsal
 from ...model.settings import Settings
 from ...model.target import Target
 from ...model.work import Action, Change, Disruption
 from ..protocol import Migration, Remedy
 from ..steps import Call, Job, Session, Slot, Step
-from . import checks, gate, manifest, node_plan, resident, sources, work, writes
+from . import checks, gate, manifest, node_plan, resident, sources, writes
 from .facts import describe_pods
 
 _RESTART = "Restart the kubelet"
+
+
+@dataclass(frozen=True)
+class Details:
+    kubelet_version: str | None
+    # The IDs of findings.
+    waived: list[str]
+    # The manifests that are converted, the mirrors that the health check waits for, and the manifests whose Pods have none or may finish.
+    manifests: list[str]
+    new_pods: list[str]
+    unwatched: list[str]
 
 
 class StaticPods(Migration):
     name = "static_pods"
     label = "static Pods"
     disruption = Disruption.NONE
+    describe = staticmethod(describe_pods)
     state = staticmethod(checks.state)
     findings = staticmethod(checks.findings)
-
-    def describe(self, reading: Reading, facts: Json, rehearsal: Rehearsal, settings: Settings) -> None:
-        facts.update(static_pods=[], skipped_manifests=[], unread_manifests=[])
-        if facts["kubelet"]:
-            describe_pods(reading, facts, rehearsal)
 
     def describe_cluster(self, reads: Reads, services: list[Json], hosts: dict[str, Json]) -> Json:
         return {"sources": sources.for_snapshot(reads.api, hosts)} if hosts else {}
@@ -52,7 +57,7 @@ class StaticPods(Migration):
 
     def change(self, target: Target, action: Action, change: Change) -> Change:
         if action != "rollback":
-            return replace(change, details=work.describe(target))
+            return replace(change, details=_details(target))
         return replace(
             change, leaving_pods=tuple(checks.resident_id(target, pod) for pod in target.facts["static_pods"] if pod["converted"])
         )
@@ -108,7 +113,7 @@ class StaticPods(Migration):
 
 
 def _conversion(job: Job) -> list[Step]:
-    details: work.Details = job.change.details
+    details: Details = job.change.details
     request = node_plan.Request(details.kubelet_version, job.settings.static_pod_copy_image, details.waived)
     plan = node_plan.build(job.reading, kubelet.settings(job.reading)["static_pod_path"], partial(sources.read, job.api), request)
     return [*writes.operations(plan, job.reading, job.work.run)]
@@ -124,7 +129,7 @@ def _owes_restart(job: Job) -> bool:
 def _wait(job: Job) -> list[Step]:
     """Waits for the revisions that the manifests have once they are written."""
     manifests = manifest.load_all(job.reading, kubelet.settings(job.reading)["static_pod_path"]).manifests
-    details: work.Details = job.change.details
+    details: Details = job.change.details
     # A Pod without copies has no revision, so only its UID tells it from the one before.
     old_uids = [sandbox["uid"] for sandbox in job.reading.facts["manifests"]["sandboxes"] or []]
     pods = [
@@ -140,3 +145,16 @@ def _restart_after_undo(kubelet_files: list[str], is_resumed: bool, session: Ses
     """Restarts the kubelet if its own files are back. Without its override of the gate, it would reject the old manifests."""
     if is_resumed or set(kubelet_files) & set(session.results["restore"]["paths"]):
         session.node.visit([Operation(_RESTART, "restart_kubelet")])
+
+
+def _details(target: Target) -> Details:
+    continues = bool(target.interrupted and target.interrupted.action == "migrate")
+    pods = [pod for pod in target.facts["static_pods"] if checks.is_due(target, pod) or (continues and pod["converted"])]
+    watched = [pod for pod in pods if not pod.get("may_finish") and not checks.why_no_mirror(target, pod)]
+    return Details(
+        kubelet_version=target.node["kubelet"],
+        waived=[name for name in CATALOGUE if name.startswith("static_pods.") and waiver_for(name, target.name, target.settings.waivers)],
+        manifests=[pod["path"] for pod in pods],
+        new_pods=[checks.resident_id(target, pod) for pod in watched],
+        unwatched=[pod["path"] for pod in pods if pod not in watched],
+    )

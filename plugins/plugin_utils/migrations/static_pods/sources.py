@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 
 from ...api.client import Api
-from ...api.errors import ApiError
+from ...api.errors import ignoring
 from ...model.nested import Json, dig
 from . import objects
 from .objects import Content
@@ -61,9 +61,6 @@ def _why_no_mirror(api: Api, namespace: str) -> str | None:
 
 def _unless_forbidden(api: Api, path: str) -> Json | None:
     """Empty where the read is forbidden."""
-    try:
+    with ignoring(403):
         return api.find(path)
-    except ApiError as error:
-        if error.code != 403:
-            raise
-        return {}
+    return {}
