@@ -3,11 +3,12 @@ breaking_changes:
   - The controller needs the Python library ``kubernetes`` 37 or later, and ``PySocks`` for a SOCKS proxy.
     Run ``pip install -r requirements.txt`` again, or build the execution environment again.
   - Approvals of 0.1.0 and 0.2.0 may no longer match. Run ``refit.k8s.assess`` and approve the new fingerprint.
-    An unfinished node needs no new approval. Finish it with the ``--limit`` that the refusal gives, or roll it back.
+    A node that is halfway through its change needs no new approval. Finish it with the options that the refusal gives.
+    Any unfinished node can be rolled back.
   - Credentials with the roles of 0.1.0 can read no FelixConfiguration, and cannot end ``finalize``. Run ``kubectl apply -f rbac/`` again.
-  - A static Pod's manifest or a scanned script in UTF-16 is reported as not read. Save it as UTF-8.
+  - A static Pod's manifest or a scanned script in UTF-16 is reported as not read, and such a kubeconfig is refused. Save it as UTF-8.
   - A kubeconfig with the auth-provider ``gcp`` is refused, as kubectl refuses it. Use an exec plugin.
-  - A kubeconfig with an OIDC refresh token has to be writable.
+  - refit renews an OIDC token only in a kubeconfig that it may write.
 security_fixes:
   - A fingerprint of 0.1.0, or any other text with two dashes in ``refit_approved_plan``, no longer selects containerd 2.3.4.
     That release lacks two security fixes.

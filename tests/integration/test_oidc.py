@@ -27,6 +27,7 @@ class Issuer:
     def __init__(self):
         self.url, self.renewals, self.outages, self.rotates, self.wants_form = "", 0, 0, True, False
         self.id_token, self.refresh_token = jwt(120), "hunter2-0"
+        self.during_a_renewal = lambda tokens: None
         self._lock = threading.Lock()
 
     def answer(self, path, headers, body):
@@ -50,6 +51,7 @@ class Issuer:
             tokens = {"access_token": "unused", "token_type": "Bearer", "id_token": self.id_token}
             if self.rotates:
                 self.refresh_token = tokens["refresh_token"] = f"hunter2-{self.renewals}"
+            self.during_a_renewal(tokens)
             return 200, tokens
 
 
@@ -124,6 +126,24 @@ def test_only_the_two_tokens_change_in_the_file(issuer, log_in, tmp_path):
     assert (path.read_bytes(), os.stat(path).st_mode & 0o777, (tmp_path / "link").is_symlink()) == (before, 0o640, True)
 
 
+def test_a_new_refresh_token_is_kept_although_no_id_token_came_with_it(issuer, log_in):
+    issuer.during_a_renewal = lambda tokens: tokens.pop("id_token")
+    with pytest.raises(BadCredentials, match="renews no ID token"):
+        ask(path := log_in())
+    issuer.during_a_renewal = lambda tokens: None
+    assert ask(path)
+
+
+def test_an_edit_during_the_renewal_is_kept_and_so_are_the_tokens(issuer, log_in, tmp_path):
+    def save_as_an_editor_does(_tokens):
+        (tmp_path / "new").write_text(f"{path.read_text()}# edited\n")
+        (tmp_path / "new").replace(path)
+
+    path, issuer.during_a_renewal = log_in(), save_as_an_editor_does
+    assert ask(path) and ask(path) and issuer.renewals == 1
+    assert path.read_text().endswith("# edited\n")
+
+
 def test_a_login_may_have_only_one_of_the_two_tokens(issuer, log_in):
     assert ask(log_in(**{"id-token": issuer.id_token, "refresh-token": None})) and issuer.renewals == 0
     assert ask(log_in(**{"id-token": None})) and issuer.renewals == 1
@@ -150,4 +170,4 @@ def test_no_refresh_token_is_spent_that_could_not_be_replaced(issuer, log_in, mo
     monkeypatch.setattr(os, "access", lambda *_arguments: False)
     with pytest.raises(BadCredentials, match="has to be writable"):
         ask(path)
-    assert issuer.renewals == 0
+    assert ask(log_in(**{"id-token": issuer.id_token})) and issuer.renewals == 0

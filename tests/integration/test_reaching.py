@@ -23,6 +23,7 @@ from tests.kubeconfigs import write
 ADMIN = "kubernetes-super-admin"
 REVIEWS = "/apis/authentication.k8s.io/v1/selfsubjectreviews"
 EXEC = "client.authentication.k8s.io/v1"
+OIDC = {"idp-issuer-url": "https://127.0.0.1:1", "client-id": "kubernetes", "id-token": "other"}
 # No resolver knows it, so only a proxy gets there.
 FAR_AWAY = "api.cluster.example"
 
@@ -197,7 +198,12 @@ def test_an_exec_plugin_runs_again_only_once_its_token_has_expired(tmp_path, ser
 
 def test_an_exec_plugin_may_give_a_certificate(tmp_path, server, admin):
     status = {f"client{part.title()}Data": base64.b64decode(admin[f"client-{part}-data"]).decode() for part in ("certificate", "key")}
-    assert user_of_both(write(tmp_path / "config", server, plugin(tmp_path, status, provideClusterInfo=True)))["username"] == ADMIN
+    assert (
+        user_of_both(write(tmp_path / "config", server, plugin(tmp_path, status, provideClusterInfo=True, env=[{"name": "EMPTY"}])))[
+            "username"
+        ]
+        == ADMIN
+    )
 
 
 def test_an_exec_plugin_does_not_run_for_a_user_with_credentials_of_its_own(tmp_path, server, admin):
@@ -221,6 +227,12 @@ def test_a_plugins_failure_is_the_cause(tmp_path, server, fields, cause):
     refusal(path)
 
 
+@pytest.mark.parametrize("other", [{"tokenFile": "absent"}, {"auth-provider": {"name": "oidc", "config": OIDC}}])
+def test_a_users_own_token_counts(tmp_path, server, token, other):
+    path = write(tmp_path / "config", server, {"token": token, **other})
+    assert user_of_both(path)["username"] == "system:serviceaccount:default:default"
+
+
 def test_of_several_files_the_first_counts_and_each_has_its_own_folder(tmp_path, server, admin, token):
     for name in ("clusters", "users"):
         (tmp_path / name).mkdir()
@@ -233,7 +245,7 @@ def test_of_several_files_the_first_counts_and_each_has_its_own_folder(tmp_path,
             "contexts": [{"name": "first", "context": {"cluster": "own", "user": "own"}}],
             "clusters": [{"name": "own", "cluster": {"server": server["server"], "certificate-authority": "ca.crt"}}],
         },
-        "users/config": {"users": [{"name": "own", "user": {"tokenFile": "token"}}]},
+        "users/config": {"users": [{"user": {}}, {"name": "own", "user": {"tokenFile": "token"}}]},
     }
     for name, config in files.items():
         (tmp_path / name).write_text(yaml.safe_dump(config), "utf-8-sig", newline="\r\n")

@@ -37,7 +37,7 @@ def load(files: list[str], name: str | None, folder: str) -> Context:
         name = name or dig(config, "current-context")
         for kind in ("context", "cluster", "user"):
             for entry in dig(config, f"{kind}s", default=[]):
-                entries.setdefault((kind, entry["name"]), (path, dig(entry, kind, default={})))
+                entries.setdefault((kind, entry.get("name")), (path, dig(entry, kind, default={})))
 
     def find(kind: str, wanted: str | None) -> Json:
         if not wanted or (kind, wanted) not in entries:
@@ -48,14 +48,13 @@ def load(files: list[str], name: str | None, folder: str) -> Context:
     names = find("context", name)
     context = Context(find("cluster", names.get("cluster")), find("user", names["user"]) if "user" in names else {})
     user = context.user
-    if token_file := user.pop("tokenFile", None):
+    token_file = user.pop("tokenFile", None)
+    if token_file and ("token" not in user or os.path.exists(token_file)):
         user["token"] = readable(Path(token_file).read_bytes())
-    if provider := user.pop("auth-provider", None):
+    if (provider := user.pop("auth-provider", None)) and "token" not in user:
         if provider["name"] != "oidc":
             raise BadCredentials(f"the kubeconfig has the auth-provider {provider['name']}, which kubectl has dropped. Use an exec plugin")
-        can_renew = provider["config"].get("refresh-token")
-        path = entries["user", names["user"]][0]
-        user["token"] = oidc.id_token(path, names["user"], folder) if can_renew else provider["config"]["id-token"]
+        user["token"] = oidc.id_token(provider["config"], entries["user", names["user"]][0], names["user"], folder)
     if (plugin := user.pop("exec", None)) and not any(key in user for key in _OWN_CREDENTIALS):
         _run_plugin(plugin, entries["user", names["user"]][0], context)
     return context
@@ -65,7 +64,8 @@ def _run_plugin(plugin: Json, path: str, context: Context) -> None:
     command, library = plugin["command"], require("kubernetes.config.kube_config")
     if plugin.get("interactiveMode") == "Always":
         raise BadCredentials(f"the exec plugin {command} has the interactiveMode Always, and an Ansible task has no terminal")
-    located = library.ConfigNode("exec", {**plugin, "command": _beside(path, command) if "/" in command else command})
+    variables = [{**variable, "value": variable.get("value") or ""} for variable in plugin.get("env") or []]
+    located = library.ConfigNode("exec", {**plugin, "env": variables, "command": _beside(path, command) if "/" in command else command})
     try:
         status = library.ExecProvider(located, None, library.ConfigNode("cluster", context.cluster)).run()
     except (library.ConfigException, OSError) as error:

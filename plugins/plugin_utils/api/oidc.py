@@ -6,6 +6,7 @@ import fcntl
 import json
 import os
 import time
+from pathlib import Path
 from urllib.parse import quote_plus, urlencode
 
 from ...module_utils.texts import decode, encode, readable
@@ -16,33 +17,46 @@ from .errors import ApiUnreachable, BadCredentials
 from .server import Server
 
 _SPARE_SECONDS = 10
+_TOKENS = {"access_token", "id_token", "refresh_token"}
 
 
-def id_token(path: str, user: str, folder: str) -> str:
-    """Returns the user's ID token. One that has expired is renewed and stored in the kubeconfig, as under kubectl.
+def id_token(config: Json, path: str, user: str, folder: str) -> str:
+    """Returns the provider's ID token. One that has expired is renewed and stored in the user's kubeconfig, as under kubectl.
 
-    A refresh token may work only once. So the file is locked against the run's other tasks.
+    A refresh token may work only once, so the file is locked against the run's other tasks.
     """
-    if not os.access(path, os.W_OK):
-        raise BadCredentials(f"the kubeconfig {path} has to be writable, since its OIDC refresh token may be replaced")
-    with open(path, "r+b") as file:
-        fcntl.flock(file, fcntl.LOCK_EX)
-        document = Document(path, decode(file.read()))
-        config = next(entry for entry in document.data["users"] if entry["name"] == user)["user"]["auth-provider"]["config"]
-        if _expiry(config.get("id-token") or "") < time.time() + _SPARE_SECONDS:
-            tokens = _renewed(config, folder)
-            config["id-token"] = tokens["id_token"]
-            config["refresh-token"] = tokens.get("refresh_token") or config["refresh-token"]
-            file.seek(0)
-            file.write(encode(document.result()))
-            file.truncate()
+    if not _is_due(config):
         return str(config["id-token"])
+    if not os.access(path, os.W_OK):
+        raise BadCredentials(f"the OIDC token has expired, and the kubeconfig {path} has to be writable to take the next one")
+    with open(path, "r+b") as lock:
+        fcntl.flock(lock, fcntl.LOCK_EX)
+        config = _stored(path, user)[1]
+        if _is_due(config):
+            tokens = _renewed(config, folder)
+            # kubectl or an editor may have written the file meanwhile.
+            document, config = _stored(path, user)
+            config["id-token"] = tokens.get("id_token", "")
+            config["refresh-token"] = tokens.get("refresh_token") or config["refresh-token"]
+            content = encode(document.result())
+            with open(path, "r+b") as file:
+                file.write(content)
+                file.truncate()
+    if not config["id-token"]:
+        raise BadCredentials(f"the OIDC issuer at {config['idp-issuer-url']} renews no ID token. Log in again")
+    return str(config["id-token"])
 
 
-def _expiry(token: str) -> float:
-    with contextlib.suppress(LookupError, ValueError):
-        return float(json.loads(base64.urlsafe_b64decode(token.split(".")[1] + "=="))["exp"])
-    return 0
+def _stored(path: str, user: str) -> tuple[Document, Json]:
+    document = Document(path, decode(Path(path).read_bytes()))
+    return document, next(entry for entry in document.data["users"] if entry.get("name") == user)["user"]["auth-provider"]["config"]
+
+
+def _is_due(config: Json) -> bool:
+    expiry = 0
+    with contextlib.suppress(AttributeError, LookupError, ValueError):
+        expiry = json.loads(base64.urlsafe_b64decode(config["id-token"].split(".")[1] + "=="))["exp"]
+    return bool(config.get("refresh-token")) and expiry < time.time() + _SPARE_SECONDS
 
 
 def _renewed(config: Json, folder: str) -> Json:
@@ -65,8 +79,10 @@ def _renewed(config: Json, folder: str) -> Json:
     client = {"client_id": config["client-id"], "client_secret": config.get("client-secret") or ""}
     # An issuer wants the client's login either in a header or in the form.
     tokens = ask(endpoint, form, ":".join(map(quote_plus, client.values())))
-    if "access_token" not in tokens and "id_token" not in tokens:
+    if not tokens.keys() & _TOKENS:
         tokens = ask(endpoint, {**form, **{key: value for key, value in client.items() if value}})
-    if "id_token" not in tokens:
-        raise BadCredentials(f"the OIDC issuer at {issuer} gave no new ID token ({tokens.get('error', 'no reason')}). Log in again")
+    if not tokens.keys() & _TOKENS:
+        raise BadCredentials(
+            f"the OIDC issuer at {issuer} has refused the refresh token ({tokens.get('error', 'no reason')}). Log in again"
+        )
     return tokens
