@@ -35,7 +35,7 @@ OTHER_SCENARIOS := $(filter-out default,$(patsubst molecule/%/molecule.yml,%,$(w
 ifndef SIDE_BY_SIDE
 .NOTPARALLEL:
 endif
-.PHONY: test test-all bench binaries scenario demo lab example lab-can-run check no-lab short lock lint sanity galaxy unit integration sweep oldest newest browser docs changelog picture collection
+.PHONY: test test-all bench binaries scenario demo lab example lab-can-run check no-lab meanwhile short lock lint sanity galaxy unit integration sweep oldest newest browser docs changelog picture collection
 
 ifeq ($(shell id -u),0)
 test: lab-can-run no-lab binaries scenario
@@ -76,13 +76,15 @@ test test-all bench binaries scenario demo lab example:
 	sudo -H $(MAKE) $@ NAME=$(NAME) PARTS='$(PARTS)' $(if $(REFIT_LAB_CONTAINERD),REFIT_LAB_CONTAINERD=$(REFIT_LAB_CONTAINERD))
 endif
 
-TWO_AT_ONCE = SIDE_BY_SIDE=1 --jobs=2 --output-sync --old-file=collection
 check: collection
 	$(MAKE) --old-file=collection lint short
 
+# The integration tests often wait, and the other checks take the time that they leave.
 no-lab: collection
-	$(MAKE) $(TWO_AT_ONCE) lint sanity galaxy
-	$(MAKE) --old-file=collection unit integration
+	$(MAKE) SIDE_BY_SIDE=1 --jobs=2 --output-sync --old-file=collection integration meanwhile
+
+meanwhile: collection
+	nice -n 19 $(MAKE) --old-file=collection lint unit sanity galaxy
 
 lint: collection
 	$(IN_COPY) ruff check . && ruff format --check . && mypy --cache-dir $(WORK)/mypy plugins lab tools && lint-imports --no-cache && ansible-lint --offline </dev/null

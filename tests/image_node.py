@@ -11,10 +11,10 @@ import re
 from datetime import datetime, timezone
 from pathlib import Path
 
-from plugins.module_utils import changes, entry, journal, operations, services
+from plugins.module_utils import changes, journal, operations, services
 from plugins.module_utils.boot import arguments, debian, grubenv, trial
 from plugins.module_utils.containerd import pulls, staging
-from plugins.module_utils.errors import RefitError
+from plugins.module_utils.errors import RefitError, failure
 from plugins.module_utils.waiting import wait_until_clear
 from plugins.plugin_utils.api import objects, workloads
 from plugins.plugin_utils.api.errors import ApiError
@@ -88,7 +88,7 @@ class ImageNode(Node):
                 self.at_step(request["step"])
                 results.append(self._perform(request))
             except RefitError as error:
-                return {"results": results, "error": entry.failure(error)}
+                return {"results": results, "error": failure(error)}
         return json.loads(json.dumps({"results": results}))
 
     def command(self, text):

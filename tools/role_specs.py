@@ -12,7 +12,7 @@ from .variables_page import default_of, meanings
 
 _ROLES = Path(__file__).parents[1] / "roles"
 _HEADER = "---\n# `make docs` writes this file from plugins/plugin_utils/model/settings.py.\n"
-_TYPES = {**dict.fromkeys(("path", "folder", "file", "hooks_folder"), "path"), **dict.fromkeys(("text", "lower_case", "url"), "str")}
+_TYPES = {**dict.fromkeys(("path", "existing", "hooks_folder"), "path"), **dict.fromkeys(("text", "lower_case", "url"), "str")}
 _ROLLOUT = {
     "short_description": "Migrate the play's current batch of nodes",
     "description": [

@@ -1,7 +1,7 @@
 from ..module_utils.errors import RefitError
 from ..plugin_utils.ansible_side.action import RefitAction
 from ..plugin_utils.formats import kubelet
-from ..plugin_utils.migrations.static_pods import node_plan, objects, sources, writes
+from ..plugin_utils.migrations.static_pods import node_plan, objects, sources
 from ..plugin_utils.model.nested import Json, dig
 from ..plugin_utils.model.node import summary
 from ..plugin_utils.model.reading import Reading
@@ -14,12 +14,12 @@ class ActionModule(RefitAction):
         reading, path = self._read(options["path"])
         plan = node_plan.build(reading, path, self._objects, node_plan.Request(options["kubelet_version"], options["copy_image"], waived))
         return {
-            **summary(self.node.visit(writes.operations(plan, reading, self.run_id))),
+            **summary(self.node.visit(node_plan.operations(plan, reading, self.run_id))),
             "converted": list(plan.new_pods),
             "pods": plan.pods,
             "skipped_files": plan.skipped,
             "not_refreshed": plan.warnings,
-            "commands": writes.owed_commands(plan, reading),
+            "commands": node_plan.owed_commands(plan, reading),
             "restart_required": plan.restarts_kubelet,
         }
 

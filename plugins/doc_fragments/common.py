@@ -39,6 +39,18 @@ requirements:
   - The Python library C(kubernetes) 37 or later, on the controller.
 """
 
+    NODE = r"""
+options:
+  node:
+    description: The Node's name.
+    type: str
+    required: true
+  timeout:
+    description: How long to wait, in seconds. An outage of the API is waited out for as long.
+    type: int
+    default: 600
+"""
+
     ROOT = r"""
 options:
   root:

@@ -1,5 +1,7 @@
 """Errors whose text is meant for the operator."""
 
+from typing import Dict
+
 
 class RefitError(Exception):
     """Names a cause. Never holds a secret value."""
@@ -15,3 +17,12 @@ class Refusal(RefitError):
         super().__init__(f"{finding}: {evidence}")
         self.finding = finding
         self.evidence = evidence
+
+
+def failure(error: Exception) -> Dict[str, str]:
+    """Returns the `msg` for the operator, and for a refusal also its `finding`."""
+    if isinstance(error, Refusal):
+        return {"msg": error.evidence, "finding": error.finding}
+    if isinstance(error, PermissionError):
+        return {"msg": f"{error}. refit needs root on a node; check the become settings"}
+    return {"msg": str(error)}

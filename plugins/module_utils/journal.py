@@ -37,10 +37,8 @@ class Journal:
         self.node: Optional[Dict[str, str]] = stored["node"]
         self.undoing: Optional[Dict[str, Any]] = stored["undoing"]
         self.entries: List[Entry] = stored["entries"]
-        # The runs whose entries were pruned, by migration. None stands for a journal of 0.1.0 that shows no sign of pruning.
-        self._pruned: Optional[Dict[str, List[str]]] = stored.get("pruned")
-        if self._pruned is None:
-            self._pruned = _pruned_without_a_record(host, self.entries) or None
+        # The runs whose entries were pruned, by migration.
+        self._pruned: Dict[str, List[str]] = stored["pruned"] if "pruned" in stored else _pruned_without_a_record(host, self.entries)
 
     def summary(self) -> Dict[str, Any]:
         """Names each migration that can be rolled back, with what the node ran before it, and each that cannot since it was pruned."""
@@ -49,13 +47,11 @@ class Journal:
             origins[entry["migration"]] = origins.get(entry["migration"]) or entry.get("origin")
         if self.undoing and self.undoing["boot_id"] == self.host.boot_id():
             origins.update({name: goal for name, goal in self.undoing["goal"].items() if name not in origins})
-        summary = {"format": FORMAT, "node": self.node, "origins": origins, "pruned": sorted(set(self._pruned or {}) - set(origins))}
+        pruned = sorted(set(self._pruned) - set(origins))
+        floors = {entry["migration"]: entry["origin"] for entry in self.entries if _is_floor(entry)}
         last = {entry["migration"]: entry for entry in self.entries}
-        optional = {
-            "floors": {entry["migration"]: entry["origin"] for entry in self.entries if _is_floor(entry)},
-            "finalized": sorted(name for name, entry in last.items() if entry["kind"] == "origin" and entry["origin"] is None),
-        }
-        return dict(summary, **{key: value for key, value in optional.items() if value})
+        finalized = sorted(name for name, entry in last.items() if entry["kind"] == "origin" and entry["origin"] is None)
+        return {"format": FORMAT, "node": self.node, "origins": origins, "pruned": pruned, "floors": floors, "finalized": finalized}
 
     def above_floors(self) -> List[Entry]:
         """Returns the entries that a rollback undoes: those that follow their migration's last floor, or all where it has none."""
@@ -65,21 +61,19 @@ class Journal:
     def pruned_of_run(self, run: str) -> List[str]:
         """Names the migrations whose share of that run was pruned, unless a later run of the same name has written."""
         written = {entry["migration"] for entry in self.entries if entry["run"] == run}
-        return sorted(name for name, runs in (self._pruned or {}).items() if run in runs and name not in written)
+        return sorted(name for name, runs in self._pruned.items() if run in runs and name not in written)
 
     def prune(self, migrations: List[str]) -> None:
         """Forgets these migrations' entries, and remembers that it has."""
-        pruned = self._pruned or {}
         for entry in self.entries:
             if entry["migration"] in migrations:
-                pruned[entry["migration"]] = sorted({entry["run"], *pruned.get(entry["migration"], [])})
-        self._pruned = pruned
+                self._pruned[entry["migration"]] = sorted({entry["run"], *self._pruned.get(entry["migration"], [])})
         self.entries = [entry for entry in self.entries if entry["migration"] not in migrations]
         self.save()
 
     def forget_pruning(self, migrations: Set[str]) -> None:
         """Takes effect with the next save."""
-        self._pruned = {name: runs for name, runs in (self._pruned or {}).items() if name not in migrations}
+        self._pruned = {name: runs for name, runs in self._pruned.items() if name not in migrations}
 
     def record(self, run: str, migration: str, kind: str, **details: Any) -> None:
         entry = dict(details, run=run, migration=migration, kind=kind)
@@ -146,9 +140,7 @@ class Journal:
                 os.unlink(self.host.locate(path))
 
     def save(self) -> None:
-        stored: Dict[str, Any] = {"format": FORMAT, "node": self.node, "undoing": self.undoing, "entries": self.entries}
-        if self._pruned is not None:
-            stored["pruned"] = self._pruned
+        stored = {"format": FORMAT, "node": self.node, "undoing": self.undoing, "entries": self.entries, "pruned": self._pruned}
         text = json.dumps(stored, indent=1, sort_keys=True)
         path_state.put(self.host.locate(_FILE), _PRIVATE_FILE, io.BytesIO(text.encode()))
 

@@ -5,9 +5,9 @@ import fcntl
 import os
 from typing import Any, Callable, Dict, Iterator, List
 
-from . import changes, entry, etcd, journal, kernel_state, pod_network, restore, sandboxes, selinux, services
+from . import changes, etcd, journal, kernel_state, pod_network, restore, sandboxes, selinux, services
 from .containerd import dumps, pulls, release, staging
-from .errors import RefitError
+from .errors import RefitError, failure
 from .host import Host
 from .probes import node
 from .proxy import baseline, cleanup, felix, own_installation
@@ -61,7 +61,7 @@ def visit(root: str, operations: List[Json]) -> Json:
             for operation in operations:
                 results.append(perform(host, operation))
     except (RefitError, OSError) as error:
-        return {"results": results, "error": entry.failure(error)}
+        return {"results": results, "error": failure(error)}
     return {"results": results}
 
 

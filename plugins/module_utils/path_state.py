@@ -10,6 +10,7 @@ from typing import Any, BinaryIO, Dict, Optional
 
 from . import xattrs
 from .errors import RefitError
+from .texts import decode, encode
 
 State = Dict[str, Any]
 ABSENT: State = {"type": "absent"}
@@ -133,10 +134,10 @@ def _set_attributes(located: str, state: State, shown: str) -> None:
     if state["type"] != "symlink":
         os.chmod(located, state["mode"])
     if state.get("label") and state["label"] != _label(located):
-        os.setxattr(located, xattrs.SELINUX_LABEL, state["label"].encode() + b"\0", follow_symlinks=False)
+        os.setxattr(located, xattrs.SELINUX_LABEL, encode(state["label"]) + b"\0", follow_symlinks=False)
 
 
 def _label(located: str) -> Optional[str]:
     with contextlib.suppress(OSError):
-        return os.getxattr(located, xattrs.SELINUX_LABEL, follow_symlinks=False).rstrip(b"\0").decode()
+        return decode(os.getxattr(located, xattrs.SELINUX_LABEL, follow_symlinks=False).rstrip(b"\0"))
     return None

@@ -41,8 +41,8 @@ size:
 
 from ansible.module_utils.basic import AnsibleModule
 
-from ..module_utils import entry, etcd
-from ..module_utils.errors import RefitError
+from ..module_utils import etcd
+from ..module_utils.errors import RefitError, failure
 from ..module_utils.host import Host
 
 
@@ -51,7 +51,7 @@ def main() -> None:
     try:
         module.exit_json(**etcd.take_snapshot(Host(), module.params, module.check_mode))
     except (RefitError, OSError) as error:
-        module.fail_json(**entry.failure(error))
+        module.fail_json(**failure(error))
 
 
 if __name__ == "__main__":

@@ -13,15 +13,8 @@ description:
 extends_documentation_fragment:
   - refit.k8s.common
   - refit.k8s.common.api
+  - refit.k8s.common.node
 options:
-  node:
-    description: The Node's name.
-    type: str
-    required: true
-  timeout:
-    description: How long to wait, in seconds. An outage of the API is waited out for as long.
-    type: int
-    default: 600
   mode:
     description: V(none) leaves the node without a kube-proxy.
     type: str

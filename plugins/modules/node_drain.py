@@ -14,21 +14,14 @@ description:
 extends_documentation_fragment:
   - refit.k8s.common
   - refit.k8s.common.api
+  - refit.k8s.common.node
 options:
-  node:
-    description: The Node's name.
-    type: str
-    required: true
   state:
     description: With V(uncordoned), the module only lets Pods onto the node again.
     type: str
     choices: [drained, uncordoned]
     default: drained
     version_added: 0.2.0
-  timeout:
-    description: How long to wait, in seconds. An outage of the API is waited out for as long.
-    type: int
-    default: 600
   waivers:
     description: Reasons by finding ID, as in C(refit_waivers). C(drain.bare_pod), C(drain.empty_dir) and C(drain.awx) need one.
     type: dict

@@ -11,15 +11,8 @@ description:
 extends_documentation_fragment:
   - refit.k8s.common.read_only
   - refit.k8s.common.api
+  - refit.k8s.common.node
 options:
-  node:
-    description: The Node's name.
-    type: str
-    required: true
-  timeout:
-    description: How long to wait, in seconds. An outage of the API is waited out for as long.
-    type: int
-    default: 600
   boot_id:
     description: The boot ID that the Node has to report.
     type: str

@@ -5,7 +5,7 @@ import json
 import jsonschema
 import pytest
 
-from plugins.plugin_utils.model.data_files import DATA
+from plugins.plugin_utils.model.releases import DATA
 from tests import snapshots
 from tests.images import Image
 from tests.playbooks import Run

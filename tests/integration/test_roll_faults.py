@@ -25,9 +25,10 @@ FORWARDS = {"done": "untouched", "drain": "untouched", "apply": "restored", "ver
 BACKWARDS = {**FORWARDS, "apply": "kept", "verify": "kept"}
 RESOURCE = re.compile(r"(?:/api/v1|/apis/[^/]+/[^/]+)?(?:/namespaces/[^/]+(?=/))?/(\w+)")
 LAST_CHECK = "Verify what the node runs"
-# A resumed run leaves out what it does only once, an edit that is made already, and a reboot that has happened.
+# A resumed run leaves out what it does only once, an edit that is made already with its check, and a reboot that has happened.
 DONE_BY_THE_KILLED_RUN = {
     "Take kube-proxy off the node",
+    "Check that the files are as they were read",
     "Write the files and swap the manifests",
     "Keep IP forwarding on",
     "Keep the config's meaning",

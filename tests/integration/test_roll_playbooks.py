@@ -6,7 +6,7 @@ from pathlib import Path
 import jsonschema
 import pytest
 
-from plugins.plugin_utils.model.data_files import DATA
+from plugins.plugin_utils.model.releases import DATA
 from tests.playbooks import hooks
 from tests.rolls import MIGRATED, ORIGINAL, SECRET
 

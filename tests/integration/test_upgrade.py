@@ -10,7 +10,7 @@ from lab import control_plane
 from lab.process import wait_until
 from plugins.plugin_utils.api import client
 from plugins.plugin_utils.migrations.kube_proxy.daemon_sets import CONFIG_MAPS
-from plugins.plugin_utils.model.data_files import DATA
+from plugins.plugin_utils.model.releases import DATA
 from plugins.plugin_utils.roll import survey
 from tests import snapshots
 from tests.images import Image

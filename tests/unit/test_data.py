@@ -6,7 +6,7 @@ import jsonschema
 import pytest
 
 from plugins.plugin_utils.model import findings
-from plugins.plugin_utils.model.data_files import DATA, load
+from plugins.plugin_utils.model.releases import DATA, load
 from plugins.plugin_utils.upgrade import upstream
 from tools import findings_page
 

@@ -107,6 +107,19 @@ def test_under_a_void_approval_an_unfinished_node_is_finished_or_rolled_back_and
         assert (ids(result), result.batches) == ([], [["a"]])
 
 
+def test_a_void_approval_starts_no_drain_and_no_other_migration_on_an_unfinished_node(snapshot):
+    void = {"approved_plan": "11111111-22222222-33333333-1"}
+    del put(snapshot, {**INTERRUPTED, "node.progress.migrations": ["containerd"]})["hosts"]["host-b"]
+    (refusal,) = [item for item in run(snapshot, **void).findings if item.severity == "blocker"]
+    assert refusal.evidence.endswith("--limit host-a -e refit_migrations=containerd")
+    assert ids(run(snapshot, migrations="containerd", **void)) == []
+    put(snapshot, {"node.progress.phase": "drain"})
+    assert [ids(run(snapshot, action, migrations="containerd", **void)) for action in ("migrate", "rollback")] == [
+        ["plan.not_approved"],
+        [],
+    ]
+
+
 UNREACHABLE = {"top.hosts.host-a": {"error": "no route to host"}}
 BLOCKED = {"cluster.pods": {"a": [{**POD, "managed": False}]}}
 

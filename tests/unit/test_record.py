@@ -9,9 +9,9 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from plugins.plugin_utils.model.data_files import DATA
 from plugins.plugin_utils.model.history import History
 from plugins.plugin_utils.model.invocation import Invocation
+from plugins.plugin_utils.model.releases import DATA
 from plugins.plugin_utils.report import files, html, markdown, terminal, views
 from tests.snapshots import INTERRUPTED, MIGRATED, POD, at, found, history_of, put, report_after, report_of, turn_of
 

@@ -136,7 +136,7 @@ def test_what_a_node_holds_opens_whole(stored, image):
     log = Journal(image.host)
     assert log.summary()["origins"] == {"cgroup": "hybrid", "containerd": "1.6.20", "static_pods": None, "kube_proxy": "ipvs"}
     log.save()
-    assert json.loads(image.host.text("/var/lib/refit/journal.json")) == stored("journal")
+    assert json.loads(image.host.text("/var/lib/refit/journal.json")) == {"pruned": {}, **stored("journal")}
     assert baseline.load(image.host) == stored("proxy-baseline")
     (record,) = records.load(image.read(), stored("static-pod-record")["written"]).values()
     assert json.loads(record.edit().after) == stored("static-pod-record")

@@ -9,7 +9,7 @@ import yaml
 
 from plugins.module_utils.errors import RefitError
 from plugins.plugin_utils.model import wording
-from plugins.plugin_utils.model.data_files import DATA
+from plugins.plugin_utils.model.releases import DATA
 from plugins.plugin_utils.model.settings import Settings
 from plugins.plugin_utils.model.work import Failure
 from plugins.plugin_utils.plan import snapshots
@@ -152,7 +152,7 @@ def test_durations(seconds, text):
 def test_the_report_ends_with_what_would_undo_the_work(snapshot):
     changes = {
         "host.system.glibc": "2.28",
-        "host.containerd.config.written_by_kubespray": True,
+        "host.containerd.written_by": "Kubespray",
         "node.labels": {"karpenter.sh/nodepool": "gpu"},
     }
     report = report_of(put(snapshot, changes))

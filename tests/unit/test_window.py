@@ -3,7 +3,7 @@ from dataclasses import replace
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from plugins.plugin_utils.plan import batches, window
+from plugins.plugin_utils.plan import batches
 from plugins.plugin_utils.plan.batches import Candidate, Limits
 from tests.fleets import FLEETS, LIMITS, assert_may_be_out_together
 
@@ -22,7 +22,7 @@ def test_a_window_keeps_the_planners_rules_in_any_order_of_starting_draining_and
                 for budget, count in limits.disruptions_allowed.items()
             }
             live = replace(limits, disruptions_allowed=allowed, unavailable=limits.unavailable | drained)
-            moves = [("start", node) for node in waiting if not window.obstacle(node, out.values(), live)]
+            moves = [("start", node) for node in waiting if not batches.obstacle(node, out.values(), live)]
             moves += [("finish" if name in drained else "drain", by_name[name]) for name in out]
             assert moves, "the window is stuck"
             move, node = random.choice(moves)
@@ -33,7 +33,7 @@ def test_a_window_keeps_the_planners_rules_in_any_order_of_starting_draining_and
                 assert_may_be_out_together([by_name[name] for name in out], replace(limits, unavailable=live.unavailable))
             elif move == "drain":
                 drained.add(node.name)
-                out[node.name] = window.drained(node)
+                out[node.name] = batches.drained(node)
             else:
                 drained.remove(node.name)
                 proven |= out.pop(node.name).unproven
@@ -45,18 +45,18 @@ def test_a_window_lets_out_together_whatever_a_batch_does(fleet, limits):
     by_name = {node.name: node for node in fleet}
     for batch in batches.plan(fleet, limits):
         *others, last = (by_name[name] for name in batch.nodes)
-        assert window.obstacle(last, others, limits) is None
+        assert batches.obstacle(last, others, limits) is None
 
 
 def test_a_node_does_not_wait_for_a_contest_between_others():
-    rivals = [window.drained(Candidate("a", budgets={"db": 1})), Candidate("b", budgets={"db": 1})]
+    rivals = [batches.drained(Candidate("a", budgets={"db": 1})), Candidate("b", budgets={"db": 1})]
     limits = Limits(4, 5, disruptions_allowed={"db": 0, "web": 1})
-    assert window.obstacle(Candidate("c", budgets={"web": 1}), rivals, limits) is None
-    assert window.obstacle(Candidate("c", budgets={"db": 1}), rivals, limits) == "PodDisruptionBudget db allows 0 disruptions"
+    assert batches.obstacle(Candidate("c", budgets={"web": 1}), rivals, limits) is None
+    assert batches.obstacle(Candidate("c", budgets={"db": 1}), rivals, limits) == "PodDisruptionBudget db allows 0 disruptions"
 
 
 def test_a_node_gets_the_room_that_a_budget_has_again_once_the_evicted_pod_runs_elsewhere():
     first, second = Candidate("a", budgets={"db": 1}), Candidate("b", budgets={"db": 1})
     limits = Limits(4, 5, disruptions_allowed={"db": 1})
-    assert window.obstacle(second, [first], limits)
-    assert window.obstacle(second, [window.drained(first)], limits) is None
+    assert batches.obstacle(second, [first], limits)
+    assert batches.obstacle(second, [batches.drained(first)], limits) is None

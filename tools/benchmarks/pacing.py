@@ -7,7 +7,7 @@ import statistics
 from collections import Counter
 from dataclasses import replace
 
-from plugins.plugin_utils.plan import batches, window
+from plugins.plugin_utils.plan import batches
 from plugins.plugin_utils.plan.batches import ZONE_LABEL, Candidate, Limits
 
 from .figures import show, show_median
@@ -56,7 +56,7 @@ class Fleet:
         waiting, out, events = list(stage), dict[str, Candidate](), list[tuple[float, bool, str]]()
         while True:
             for name in waiting[: LIMITS.forks - len(out)] if now <= last_start else []:
-                if not window.obstacle(left[name], out.values(), LIMITS):
+                if not batches.obstacle(left[name], out.values(), LIMITS):
                     out[name] = left.pop(name)
                     waiting.remove(name)
                     heapq.heappush(events, (now + self._drain[name], False, name))
@@ -67,7 +67,7 @@ class Fleet:
             if has_ended:
                 del out[name]
             else:
-                out[name] = window.drained(out[name])
+                out[name] = batches.drained(out[name])
 
 
 def measure() -> None:

@@ -102,5 +102,5 @@ def _process_folders() -> List[str]:
 
 
 def _read(path: str) -> str:
-    with open(path, errors="replace") as content:
-        return content.read()
+    with open(path, "rb") as content:
+        return readable(content.read())

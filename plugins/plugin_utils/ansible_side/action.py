@@ -26,8 +26,7 @@ _ANSIBLE_KEYS = ("invocation", "ansible_facts", "warnings", "deprecations")
 
 
 class RefitAction(ActionBase):
-    # Those of a private module. A public one has them in its documentation.
-    # None passes the task's options on unchecked, to a module that checks them itself.
+    # A private module's. A public one takes those that it documents, and None leaves the check to the module on the node.
     OPTIONS: ClassVar[Json | None] = {}
     # Without one of these the task would reach further: the live host, every run, every file or migration.
     NEVER_EMPTY: ClassVar[tuple[str, ...]] = ("root", "run", "path", "migrations")

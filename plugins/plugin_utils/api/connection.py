@@ -10,7 +10,7 @@ from urllib.parse import quote
 from ...module_utils.errors import Refusal
 from ..model.libraries import require
 from ..model.nested import Json
-from . import credentials, kubeconfig
+from . import credentials
 from .errors import BadCredentials
 from .server import Server
 
@@ -61,16 +61,16 @@ class Connection:
             raise BadCredentials(f"the kubeconfig {credentials.kubeconfig_path(self._path, os.environ)} {cause}") from None
         self._expiry = context.expiry
 
-    def _chosen_context(self) -> kubeconfig.Context:
+    def _chosen_context(self) -> credentials.Context:
         if not self._path and not self._context and (host := os.environ.get("K8S_AUTH_HOST")):
             cluster: Json = {"server": host}
             cluster["insecure-skip-tls-verify"] = os.environ.get("K8S_AUTH_VERIFY_SSL", "").lower() in ("false", "no", "0")
             if authority := os.environ.get("K8S_AUTH_SSL_CA_CERT"):
                 cluster["certificate-authority"] = authority
-            return kubeconfig.Context(cluster, {"token": os.environ.get("K8S_AUTH_API_KEY", "")})
+            return credentials.Context(cluster, {"token": os.environ.get("K8S_AUTH_API_KEY", "")})
         if not (files := credentials.files(path := credentials.kubeconfig_path(self._path, os.environ))):
             raise BadCredentials(f"there is no kubeconfig at {path}. Set refit_kubeconfig, KUBECONFIG or the K8S_AUTH_* variables")
-        return kubeconfig.load(files, self._context or os.environ.get("K8S_AUTH_CONTEXT"), self._folder)
+        return credentials.load(files, self._context or os.environ.get("K8S_AUTH_CONTEXT"), self._folder)
 
 
 def _identity(user: Json, authorization: str | None) -> list[tuple[str, str]]:

@@ -11,7 +11,7 @@ from ..model.nested import Json, dig
 from . import objects
 from .client import Api, pause_after_conflict
 from .dry_runs import DryRun, rights
-from .errors import ApiError
+from .errors import ApiError, ignoring
 
 RESOURCE, NAMESPACE = "leases.coordination.k8s.io", "kube-system"
 _LEASES = f"/apis/coordination.k8s.io/v1/namespaces/{NAMESPACE}/leases"
@@ -74,12 +74,10 @@ def renew(api: Api, holder: str) -> None:
             return None
         return {"spec": _spec(api, holder, SECONDS)}
 
-    try:
+    with ignoring(404):
         api.modify(_PATH, renewal)
-    except ApiError as error:
-        if error.code != 404:
-            raise
-        raise LockLost("the lock has been removed") from None
+        return
+    raise LockLost("the lock has been removed")
 
 
 @contextlib.contextmanager

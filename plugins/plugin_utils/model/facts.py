@@ -5,20 +5,17 @@ from typing import TypedDict
 from .nested import Json
 
 
-class _OptionalJournalFacts(TypedDict, total=False):
-    # By migration, the finalized state below which no rollback goes.
-    floors: dict[str, str]
-    # The migrations whose last entry is finalize's note.
-    finalized: list[str]
-
-
-class JournalFacts(_OptionalJournalFacts):
+class JournalFacts(TypedDict):
     format: int
     node: dict[str, str] | None
     # Each migration that can be rolled back, with what the node ran before it.
     origins: dict[str, str | None]
     # The migrations whose backups were pruned. None of them is in `origins`.
     pruned: list[str]
+    # By migration, the finalized state below which no rollback goes.
+    floors: dict[str, str]
+    # The migrations whose last entry is finalize's note.
+    finalized: list[str]
 
 
 class HostFacts(TypedDict):

@@ -10,8 +10,8 @@ from fnmatch import fnmatchcase
 from pathlib import Path
 
 from ...module_utils.errors import RefitError, Refusal
-from .data_files import DATA, load
 from .nested import Json
+from .releases import DATA, load
 
 FILES = sorted([*DATA.glob("findings/*.yml"), *Path(__file__).parents[1].glob("migrations/*/findings.yml")])
 CATALOGUE: dict[str, Json] = {

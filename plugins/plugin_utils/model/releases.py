@@ -1,12 +1,23 @@
 """Upstream facts, from data/."""
 
-from typing import Any
+from pathlib import Path
 
-from .data_files import load
+import yaml
+
+from .nested import Json
+
+DATA = Path(__file__).parents[3] / "data"
+_LOADER = getattr(yaml, "CSafeLoader", yaml.SafeLoader)
+
+
+def load(name: str | Path) -> Json:
+    return dict(yaml.load((DATA / name).read_bytes(), _LOADER))
+
 
 _FACTS = load("releases.yml")
-CONTAINERD: dict[str, Any] = _FACTS["containerd"]
+CONTAINERD: Json = _FACTS["containerd"]
 CONTAINERD_KEYS = load("containerd_keys.yml")
-RUNC: dict[str, Any] = _FACTS["runc"]
-CGROUP: dict[str, Any] = _FACTS["cgroup"]
-NFTABLES: dict[str, Any] = _FACTS["nftables"]
+RUNC: Json = _FACTS["runc"]
+CGROUP: Json = _FACTS["cgroup"]
+NFTABLES: Json = _FACTS["nftables"]
+STATIC_PODS = load("static_pods.yml")

@@ -14,9 +14,9 @@ _MIGRATING = "cgroup_v2 containerd_v2 static_pods kube_proxy"
 
 
 class Variable(NamedTuple):
-    # The function in roll/conversions.py that checks a value, and its least value or its choices.
+    # The function in roll/conversions.py that checks a value, and what else it takes: a least value, the choices or a kind.
     conversion: str
-    limit: int | tuple[str, ...] | None = None
+    argument: str | int | tuple[str | int, ...] | None = None
     # One for a `host` may differ between hosts. One for a whole `roll` is refused by a role, which sees one batch.
     scope: Literal["host", "run", "roll"] = "run"
     # The roles that list it, besides rollout.
@@ -38,13 +38,13 @@ class Settings:
     """The version to be ready for. It sets the severity of the upgrade findings, and changes nothing that `migrate` does."""
     containerd_version: Annotated[str, Variable("containerd_version", scope="host", roles="assess containerd_v2")] = _CONTAINERD
     """The version for nodes on 1.x. A node on 2.x stays as it is. With `refit_artifact_dir`, the default is the newest 2.3 in that folder."""
-    artifact_dir: Annotated[str | None, Variable("folder", roles="assess containerd_v2")] = None
+    artifact_dir: Annotated[str | None, Variable("existing", "folder", roles="assess containerd_v2")] = None
     """A controller folder with containerd's tarballs and their `.sha256sum` files, under upstream's names. Nothing is then downloaded."""
     containerd_url: Annotated[str | None, Variable("url", roles="assess containerd_v2")] = None
     """A mirror's folder with the same files. `{version}` is filled in. The default is upstream's release."""
     containerd_source: Annotated[str, Variable("one_of", ("tarball", "package"), scope="host", roles="assess containerd_v2")] = "tarball"
     """`tarball` installs upstream's release. `package` upgrades the node's own package with apt or dnf."""
-    containerd_config_version: Annotated[int | None, Variable("config_version", scope="host", roles="assess containerd_v2")] = None
+    containerd_config_version: Annotated[int | None, Variable("one_of", (2, 3, 4), scope="host", roles="assess containerd_v2")] = None
     """`3` or `4` rewrites containerd's config in that version. By default it stays at 2, which 1.x can still read."""
     runc_url: Annotated[str | None, Variable("url", roles="assess containerd_v2")] = None
     """A mirror's folder with runc's release files. `{version}` is filled in. The default is upstream's release."""
@@ -95,7 +95,7 @@ class Settings:
     own reports."""
     scan_paths: Annotated[list[str], Variable("scan_paths", roles="assess")] = field(default_factory=list)
     """Controller folders or files to search for outdated `kubectl` calls, as a list or separated by commas."""
-    snapshot: Annotated[str | None, Variable("file", roles="assess")] = None
+    snapshot: Annotated[str | None, Variable("existing", "file", roles="assess")] = None
     """A saved `snapshot.json`, which `assess` then reads in the place of the hosts and the API."""
     fail_on_blockers: Annotated[bool, Variable("boolean", roles="assess")] = False
     """Whether `assess` fails when anything blocks a migration or the upgrade, or could not be checked. For pipelines."""

@@ -243,7 +243,7 @@ def _cluster_findings(cluster: Json, request: Request, decisions: dict[str, Any]
         yield from MIGRATIONS[name].cluster_findings(cluster, settings, decisions[name], request.action, changes)
     # finalize clears the records of the edits, and leaves an empty plan, which needs no approval.
     if result.fingerprint and (result.work or result.edits) and settings.approved_plan:
-        yield from _unless_approved(settings.approved_plan, result.fingerprint, result)
+        yield from _unless_approved(settings.approved_plan, result.fingerprint, result, cluster["nodes"])
     for name, cause in result.left_out.items():
         yield finding("plan.left_out", name, cause)
     if request.action == "finalize":
@@ -252,8 +252,8 @@ def _cluster_findings(cluster: Json, request: Request, decisions: dict[str, Any]
                 yield finding("finalize.node_not_done", name, ", ".join(left))
 
 
-def _unless_approved(approved: str, actual: str, result: Assessment) -> Iterator[Finding]:
-    """A run that only finishes what another has begun gets a warning, since its node may be out of service until then."""
+def _unless_approved(approved: str, actual: str, result: Assessment, nodes: Json) -> Iterator[Finding]:
+    """A run that only finishes nodes that are past their drain gets a warning, since they may be out of service until then."""
     if not fingerprint.size_of(approved):
         evidence = f"{approved} is no fingerprint, which has three hashes and a batch size. The plan is {actual}"
     elif changed := fingerprint.differences(approved, actual):
@@ -262,10 +262,14 @@ def _unless_approved(approved: str, actual: str, result: Assessment) -> Iterator
         return
     if result.left_out:
         evidence += ". A node that is left out keeps its place in the approval only if stage or refit_report_dir has recorded it"
-    begun = sorted(host for host, work in result.work.items() if not work.digests)
-    only_finishes = bool(begun) and len(begun) == len(result.work)
+    records = {host: nodes[work.node]["progress"] for host, work in result.work.items() if work.is_resumed}
+    begun = {host: record for host, record in records.items() if record["action"] == "migrate" and record["phase"] != "drain"}
+    only_finishes = bool(begun) and all(
+        host in begun and not work.digests and work.first_phase != "drain" for host, work in result.work.items()
+    )
     if begun and not only_finishes:
-        evidence += f". To finish only what has begun, add --limit {','.join(begun)}"
+        host = min(begun)
+        evidence += f". To finish only what has begun, add --limit {host} -e refit_migrations={','.join(begun[host]['migrations'])}"
     item = finding("plan.not_approved", "cluster", evidence)
     yield replace(item, severity="warning") if only_finishes else item
 

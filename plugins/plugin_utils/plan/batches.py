@@ -3,8 +3,8 @@
 import dataclasses
 import itertools
 from collections import Counter
-from collections.abc import Iterable, Iterator, Mapping
-from dataclasses import dataclass, field
+from collections.abc import Collection, Iterable, Iterator, Mapping
+from dataclasses import dataclass, field, replace
 
 from ..api.nodes import Availability
 
@@ -197,3 +197,19 @@ def _fill(waiting: list[Candidate], limits: Limits) -> Iterator[tuple[list[Candi
                 break
         yield batch, reason
         waiting = left
+
+
+def obstacle(node: Candidate, out: Collection[Candidate], limits: Limits) -> str | None:
+    """Says why the node may not start beside those that are out. Only its own budgets count, so it never waits for a contest between others."""
+    if node.is_held:
+        return None
+    others = [replace(other, budgets={name: count for name, count in other.budgets.items() if name in node.budgets}) for other in out]
+    return conflict([*others, node], limits)
+
+
+def drained(node: Candidate) -> Candidate:
+    """Returns the node as it counts after its evictions, which the budgets' own status now shows.
+
+    It keeps its claim on them, since an evicted Pod may be unable to return before this node does.
+    """
+    return replace(node, budgets=dict.fromkeys(node.budgets, 0))

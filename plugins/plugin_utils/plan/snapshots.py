@@ -33,23 +33,29 @@ def load(path: str, migrations: list[str]) -> Snapshot:
     if not found or not all(isinstance(snapshot.get(key), dict) for key in ("hosts", "cluster")):
         raise RefitError(f"refit_snapshot {path} is no snapshot. Name the snapshot.json that assess writes beside its reports")
     with naming_bad_fields(path):
-        if "host_settings" not in snapshot:
-            _upgrade_from_0_1_0(snapshot)
+        _upgrade(snapshot)
         for name in migrations:
             if not MIGRATIONS[name].is_in_every_snapshot and name not in snapshot["migrations"]:
                 raise RefitError(f"refit_snapshot {path} was taken without {name}, so it lacks facts. Leave it out of refit_migrations")
     return cast(Snapshot, snapshot)
 
 
-def _upgrade_from_0_1_0(snapshot: Json) -> None:
+def _upgrade(snapshot: Json) -> None:
     """Adds the fields that came later, so that no check has to know which release took a snapshot."""
+    hosts = [facts for facts in snapshot["hosts"].values() if "error" not in facts]
+    for facts in hosts:
+        facts["journal"] = {"pruned": [], "floors": {}, "finalized": [], **facts["journal"]}
+    # Only 0.1.0 lacks the rest.
+    if "host_settings" in snapshot:
+        return
     snapshot["host_settings"] = {}
-    for facts in [facts for facts in snapshot["hosts"].values() if "error" not in facts]:
+    for facts in hosts:
         facts["unread_manifests"] = [reason for reason in facts["skipped_manifests"] if not reason.endswith(_CERTAIN_SKIPS)]
-        facts["journal"]["pruned"] = []
         facts["system"].update(lost_at_boot=[], slices_at_boot=[])
         facts["containerd"].update(drop_ins={}, staged={})
         facts["proxy"]["diffs"] = {}
+        if facts["kubelet"]:
+            facts["kubelet"].update(cgroup_root=None, enforced=None, kubeadms_flag_names=[])
     if "error" in (cluster := snapshot["cluster"]):
         return
     cluster.update(drain_costs={}, workloads={}, calico=None)
@@ -60,7 +66,7 @@ def _upgrade_from_0_1_0(snapshot: Json) -> None:
     for component in cluster["upgrade"]["components"]:
         component["gate_values"] = {}
     if cluster.get("kube_proxy"):
-        cluster["kube_proxy"]["config_text"] = None
+        cluster["kube_proxy"].update(config_map=None, config_text=None, masquerade_bit_flag=None)
     mode = cluster.pop("calico_nftables_mode", None)
     if names := [name for name in cluster["daemon_sets"] if name.endswith(("/calico-node", "/canal"))]:
         felix: Json = {"name": names[0], "version": None, "is_operators": False, "environment": {}, "has_api_address": None}
@@ -69,7 +75,7 @@ def _upgrade_from_0_1_0(snapshot: Json) -> None:
 
 def with_fixed_settings(snapshot: Snapshot, settings: Settings, given: Collection[str]) -> Settings:
     """`given` names the variables that the user has set. The others take the snapshot's values."""
-    recorded = {name: dig(snapshot, "settings", name) for name in FIXED_SETTINGS if name in dig(snapshot, "settings", default={})}
+    recorded = {name: value for name, value in dig(snapshot, "settings", default={}).items() if name in FIXED_SETTINGS}
     by_host = snapshot["host_settings"]
     for name, value in recorded.items():
         if f"refit_{name}" in given and getattr(settings, name) != value and not any(name in own for own in by_host.values()):

@@ -67,4 +67,4 @@ def _has_config(facts: Json, path: str) -> bool:
 
 
 def _is_from_kubespray(facts: Json) -> bool:
-    return bool(dig(facts, "containerd", "config", "written_by_kubespray")) or _has_config(facts, _KUBESPRAY_KUBELET_CONFIG)
+    return dig(facts, "containerd", "written_by") == "Kubespray" or _has_config(facts, _KUBESPRAY_KUBELET_CONFIG)

@@ -48,15 +48,9 @@ def path(value: Any) -> str:
     return os.path.abspath(os.path.expanduser(text(value)))
 
 
-def folder(value: Any) -> str:
-    if not os.path.isdir(path(value)):
-        raise ValueError("must be a folder on the controller")
-    return path(value)
-
-
-def file(value: Any) -> str:
-    if not os.path.isfile(path(value)):
-        raise ValueError("must be a file on the controller")
+def existing(value: Any, kind: str) -> str:
+    if not {"file": os.path.isfile, "folder": os.path.isdir}[kind](path(value)):
+        raise ValueError(f"must be a {kind} on the controller")
     return path(value)
 
 
@@ -73,7 +67,7 @@ def scan_paths(value: Any) -> list[str]:
 
 
 def hooks_folder(value: Any) -> str:
-    for name in sorted(os.listdir(folder(value))):
+    for name in sorted(os.listdir(existing(value, "folder"))):
         stem, extension = os.path.splitext(name)
         near = difflib.get_close_matches(stem, hooks.NAMES, n=1, cutoff=0.8)
         if near and extension in (".yml", ".yaml") and name != f"{near[0]}.yml":
@@ -116,14 +110,11 @@ def boolean(value: Any) -> bool:
     return _word(value) in _TRUE
 
 
-def one_of(value: Any, choices: tuple[str, ...]) -> str:
-    if _word(value) not in choices:
-        raise ValueError(f"must be one of {', '.join(choices)}")
-    return _word(value)
-
-
-def config_version(value: Any) -> int:
-    return int(one_of(value, ("2", "3", "4")))
+def one_of(value: Any, choices: tuple[str | int, ...]) -> str | int:
+    for choice in choices:
+        if str(choice) == _word(value):
+            return choice
+    raise ValueError(f"must be one of {', '.join(map(str, choices))}")
 
 
 def lower_case(value: Any) -> str:

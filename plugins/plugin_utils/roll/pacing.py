@@ -11,7 +11,7 @@ from ..api import lock, nodes, workloads
 from ..api.budgets import Budgets
 from ..api.client import Api
 from ..model.nested import Json
-from ..plan import batches, schedule, window
+from ..plan import batches, schedule
 from ..plan.batches import Limits
 from ..report import terminal
 from . import gate
@@ -97,7 +97,7 @@ class _Turn:
         limits = Limits(self._run.batch_size, self._run.forks, self._settings.batch_limits)
         if "recovering" in ledger.failures.values():
             return "a failed node is being restored"
-        if obstacle := window.obstacle(replace(node, budgets={}), out, limits):
+        if obstacle := batches.obstacle(replace(node, budgets={}), out, limits):
             return obstacle
         if ledger.has_yet_to_look(self._earlier):
             return _BEHIND
@@ -108,9 +108,9 @@ class _Turn:
             self._nodes = [node]
         if not out:
             return None
-        if obstacle := window.obstacle(node, out, limits):
+        if obstacle := batches.obstacle(node, out, limits):
             return obstacle
-        return window.obstacle(node, out, replace(limits, unavailable=batches.unavailable(nodes.availability(self._api))))
+        return batches.obstacle(node, out, replace(limits, unavailable=batches.unavailable(nodes.availability(self._api))))
 
     def _pass_the_gate(self, ledger: Ledger) -> None:
         """Starts the nodes once the cluster is fit for that, unless the run is over by then."""

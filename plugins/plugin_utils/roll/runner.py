@@ -18,7 +18,7 @@ from ..model.progress import Phase
 from ..model.reading import Reading
 from ..model.wording import duration
 from ..model.work import NodeWork
-from ..plan import node_facts, window
+from ..plan import batches, node_facts
 from ..report import timeline
 from . import drain, execution, narration, pod_network, script
 from .execution import named
@@ -103,7 +103,7 @@ class Runner:
             self._results.append({"changed": True})
             with self._run.editing_ledger() as ledger:
                 if self._work.node in ledger.out:
-                    ledger.out[self._work.node] = window.drained(ledger.out[self._work.node])
+                    ledger.out[self._work.node] = batches.drained(ledger.out[self._work.node])
 
     def apply(self) -> None:
         if self._work.first_phase == "settle":

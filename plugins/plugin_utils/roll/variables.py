@@ -87,5 +87,5 @@ def option(name: str, value: Any) -> Any:
 
 
 def _convert(name: str, value: Any) -> Any:
-    convert, limit = getattr(conversions, VARIABLES[name].conversion), VARIABLES[name].limit
-    return convert(value) if limit is None else convert(value, limit)
+    convert, argument = getattr(conversions, VARIABLES[name].conversion), VARIABLES[name].argument
+    return convert(value) if argument is None else convert(value, argument)

@@ -1,7 +1,7 @@
 """What each Kubernetes release takes away, from data/kubernetes.yml. A release is handled as its minor number."""
 
 from ...module_utils import versions
-from ..model.data_files import load
+from ..model.releases import load
 
 KUBERNETES = load("kubernetes.yml")
 RELEASES = KUBERNETES["releases"]

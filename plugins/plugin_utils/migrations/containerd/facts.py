@@ -22,7 +22,6 @@ def describe_config(reading: Reading, facts: Json, rehearsal: Rehearsal, setting
             "sandbox_image": today.config.get(*CRI, "sandbox_image") or None,
             "socket": today.config.get("grpc", "address") or cri.SOCKET,
             "digest": today.config.digest(),
-            "written_by_kubespray": containerd["written_by"] == "Kubespray",
             "findings": [item.as_json() for item in today.findings],
             "driver_findings": [item.as_json() for item in today.findings],
             "is_proven": False,

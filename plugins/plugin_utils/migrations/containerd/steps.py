@@ -6,6 +6,7 @@ from functools import partial
 
 from ....module_utils.containerd import pulls
 from ....module_utils.errors import Refusal
+from ....module_utils.texts import decode
 from ...formats import kubelet
 from ...model.nested import Json, dig
 from ...model.node import Operation, reading, summary
@@ -90,7 +91,7 @@ def _stage(settings: Settings, releases: list[Operation], to_prove: str | None, 
         "image": facts.pause_image(conversion, to_prove),
     }
     results += node.visit([*sending, Operation(_PROVE, "dump_configs", arguments)])
-    if lost := proof.losses(conversion, {name: base64.b64decode(dump).decode() for name, dump in results[-1]["dumps"].items()}):
+    if lost := proof.losses(conversion, {name: decode(base64.b64decode(dump)) for name, dump in results[-1]["dumps"].items()}):
         refusal = Refusal("containerd.setting_lost", f"on containerd {to_prove}, {'; '.join(lost)}")
         refusal.step = _PROVE
         raise refusal

@@ -1,5 +1,6 @@
 """The files of a kube-proxy that runs as a systemd unit or a static Pod."""
 
+import contextlib
 import posixpath
 import re
 
@@ -97,3 +98,13 @@ def _container_command(reading: Reading) -> tuple[list[str], dict[str, str]]:
     volumes = {volume.get("name"): dig(volume, "hostPath", "path") for volume in pod.get("volumes") or []}
     mounts = {mount["mountPath"].rstrip("/"): volumes.get(mount.get("name")) for mount in container.get("volumeMounts") or []}
     return flags.words_of(container), {key: path for key, path in mounts.items() if path}
+
+
+def diffs(reading: Reading) -> dict[str, list[str]]:
+    """By mode, since the cluster's goal is not known while one node is read."""
+    diffs = {}
+    for mode in config.MODES if reading.facts["proxy"]["own_installation"] else ():
+        with contextlib.suppress(Refusal):
+            liberal_tcp = config.needs_liberal_tcp([reading.facts["system"]["kernel"]])
+            diffs[mode] = [edit.diff() for edit in edits(reading, mode, liberal_tcp)]
+    return diffs

@@ -1,5 +1,6 @@
 """kube-proxy off IPVS."""
 
+import functools
 import json
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
@@ -8,6 +9,7 @@ from typing import Any
 from ...api.client import Api
 from ...api.objects import PROXY_LABEL
 from ...api.reads import Reads
+from ...model.edits import Edit
 from ...model.facts import HostFacts, NodeFacts
 from ...model.findings import Finding
 from ...model.nested import Json, dig
@@ -18,7 +20,7 @@ from ...model.settings import Settings
 from ...model.target import Target
 from ...model.work import Action, Change, Disruption
 from ..protocol import Migration, Remedy
-from . import calico, checks, choice, config, daemon_sets, diffs, host_files, merge, origins, steps, surroundings, switch
+from . import calico, checks, choice, config, daemon_sets, flags, host_files, merge, origins, steps, surroundings, switch
 
 _FOR_KUBESPRAY = {
     "nftables": [
@@ -47,10 +49,9 @@ class KubeProxy(Migration):
     can_roll_back = staticmethod(origins.can_roll_back)
     dry_runs = staticmethod(switch.dry_runs)
     steps = staticmethod(steps.for_slot)
-    diffs = staticmethod(diffs.of_switch)
 
     def describe(self, reading: Reading, facts: Json, rehearsal: Rehearsal, settings: Settings) -> None:
-        facts["proxy"] = {**facts["proxy"], "own_installation": host_files.describe(reading), "diffs": diffs.of_own_files(reading)}
+        facts["proxy"] = {**facts["proxy"], "own_installation": host_files.describe(reading), "diffs": host_files.diffs(reading)}
 
     def describe_cluster(self, reads: Reads, services: list[Json], hosts: dict[str, Json]) -> Json:
         return surroundings.describe(reads, services)
@@ -106,6 +107,15 @@ class KubeProxy(Migration):
     def runs(self, target: Target) -> Json:
         return {self.name: checks.mode(target)}
 
+    def diffs(self, target: Target, change: Change) -> list[str]:
+        proxy, goal = checks.installation(target), str(change.goal)
+        diffs = [] if target.facts["proxy"]["forwarding_persisted"] else [steps.FORWARDING.diff()]
+        if proxy.get("kind") != "daemon_set":
+            return diffs + list(target.facts["proxy"]["diffs"].get(goal, []))
+        if proxy["unsupported"] or proxy["config_text"] is None:
+            return [*diffs, f"+++ ConfigMap kube-system/{daemon_sets.second_name(goal)} (content not known)\n"]
+        return [*diffs, _config_diff(proxy["config_map"], proxy["config_text"], goal, target.decisions["kube_proxy"].liberal_tcp)]
+
     def gaps(self, node: NodeFacts) -> list[str]:
         return ["has no kube-proxy"] if node["labels"].get(PROXY_LABEL) == daemon_sets.NO_PROXY else []
 
@@ -129,3 +139,12 @@ class KubeProxy(Migration):
         if wanted == "nftables":
             kubeadm.append("# Also copy nodePortAddresses, nftables and conntrack from the ConfigMap kube-proxy.")
         return Remedy([f"kube_proxy_mode: {wanted}", *_FOR_KUBESPRAY.get(wanted, [])], kubeadm)
+
+
+@functools.lru_cache(maxsize=8)
+def _config_diff(config_map: str | None, text: str, mode: str, liberal_tcp: bool) -> str:
+    if not config_map:
+        name = f"DaemonSet kube-system/{daemon_sets.ORIGINAL}, as {daemon_sets.second_name(mode)} until finalize"
+        return Edit(name, text.encode(), flags.shown(flags.in_container({"args": text.split()}, mode, liberal_tcp)).encode()).diff()
+    name = f"ConfigMap kube-system/{config_map}, as {daemon_sets.second_name(mode)} until finalize"
+    return Edit(name, text.encode(), config.to_mode(text, mode, liberal_tcp).encode()).diff()

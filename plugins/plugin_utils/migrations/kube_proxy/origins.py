@@ -11,7 +11,7 @@ _NAME = "kube_proxy"
 
 
 def awaits_finalize(journal: JournalFacts) -> bool:
-    return _NAME in journal["origins"] and _NAME not in journal.get("finalized", [])
+    return _NAME in journal["origins"] and _NAME not in journal["finalized"]
 
 
 def can_roll_back(target: Target) -> bool:
@@ -19,7 +19,7 @@ def can_roll_back(target: Target) -> bool:
     if _NAME in journal["origins"]:
         return not _has_missed_second_switch(target)
     # A node that has gone back after finalize has a label, and nothing to undo.
-    return target.node["labels"].get(PROXY_LABEL) not in (None, journal.get("floors", {}).get(_NAME, "ipvs"))
+    return target.node["labels"].get(PROXY_LABEL) not in (None, journal["floors"].get(_NAME, "ipvs"))
 
 
 def new_floor(target: Target, action: Action, change: Change) -> str | None:

@@ -7,13 +7,13 @@ from ....module_utils.errors import Refusal
 from ....module_utils.probes.static_pods import FOLDER
 from ...model.findings import Finding, waiver_for
 from ...model.nested import Json, dig
+from ...model.releases import STATIC_PODS
 from ...model.target import Target
 from ...model.work import State
 from . import conversion, node_plan, records, resident, sources
 from . import pod as pods
 from .environment import Surroundings
 from .gate import GATE
-from .upstream import UPSTREAM
 
 
 def state(target: Target) -> State:
@@ -79,9 +79,9 @@ def findings(target: Target, is_pending: bool) -> Iterator[Finding]:
 
 def rollback_findings(target: Target) -> Iterator[Finding]:
     version, brings_override = target.node["kubelet"], target.facts["manifests"]["removed_override"]
-    if brings_override and not versions.older(version, UPSTREAM["reference_gate_removed"]):
+    if brings_override and not versions.older(version, STATIC_PODS["reference_gate_removed"]):
         yield target.finding("static_pods.rollback_gate_unknown", f"a rollback would set {GATE} again, and the kubelet is {version}")
-    elif not brings_override and not versions.older(version, UPSTREAM["references_rejected"]):
+    elif not brings_override and not versions.older(version, STATIC_PODS["references_rejected"]):
         for pod in (pod for pod in target.facts["static_pods"] if pod["converted"]):
             yield target.finding("static_pods.rollback_stops_pod", f"the kubelet rejects the old manifest of {resident_id(target, pod)}")
 

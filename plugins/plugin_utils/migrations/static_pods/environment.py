@@ -9,10 +9,10 @@ from ....module_utils import versions
 from ....module_utils.errors import RefitError, Refusal
 from ...model.edits import Edit
 from ...model.nested import Json, dig
+from ...model.releases import STATIC_PODS
 from . import env_file, shell_wrapper, variables
 from . import objects as api_objects
 from . import pod as pods
-from .upstream import UPSTREAM
 from .variables import Variable
 
 _STRICT_NAME = re.compile(r"[-._A-Za-z][-._A-Za-z0-9]*")
@@ -35,8 +35,8 @@ class Surroundings:
         """Why fileKeyRef is not used. With the gate off, it would leave the variables empty."""
         if not versions.parse(self.kubelet_version):
             raise RefitError("kubelet_version is needed for a Pod that takes a variable from a Secret")
-        if versions.older(self.kubelet_version, UPSTREAM["env_files"]):
-            return f"the kubelet is older than {UPSTREAM['env_files']}"
+        if versions.older(self.kubelet_version, STATIC_PODS["env_files"]):
+            return f"the kubelet is older than {STATIC_PODS['env_files']}"
         if not self.gates.get("EnvFiles", self.gates.get("AllBeta", True)):
             return "the kubelet's gate EnvFiles is off"
         return "the Pod has the shell wrapper already" if self.keeps_wrapper else None
@@ -71,7 +71,7 @@ def convert(pod: Json, objects: api_objects.Objects, surroundings: Surroundings)
 
 
 def _obstacles(container: Json, found: list[Variable], surroundings: Surroundings, with_wrapper: bool) -> Iterator[str]:
-    names = _STRICT_NAME if versions.older(surroundings.kubelet_version, UPSTREAM["relaxed_variable_names"]) else _RELAXED_NAME
+    names = _STRICT_NAME if versions.older(surroundings.kubelet_version, STATIC_PODS["relaxed_variable_names"]) else _RELAXED_NAME
     for variable in (variable for variable in found if variable.is_fetched):
         if not names.fullmatch(variable.name):
             yield f"this kubelet takes no variable named {variable.name}"
@@ -110,7 +110,7 @@ def _add_files(pod: Json, files: dict[str, bytes], surroundings: Surroundings, w
     if with_wrapper:
         shell_wrapper.add_to_pod(spec, folder)
     else:
-        env_file.add_to_pod(spec, folder, list(files), surroundings.copy_image or UPSTREAM["copy_image"])
+        env_file.add_to_pod(spec, folder, list(files), surroundings.copy_image or STATIC_PODS["copy_image"])
     # Any user of the container could read its environment too.
     folders = [Edit(path, mode=0o755) for path in sorted({folder, *(posixpath.dirname(f"{folder}/{path}") for path in files)})]
     return folders + [Edit(f"{folder}/{path}", after=content, mode=0o644, is_secret=True) for path, content in files.items()]

@@ -10,10 +10,10 @@ from ...formats.yaml_text import Document
 from ...model.edits import Edit
 from ...model.nested import dig
 from ...model.reading import Reading
+from ...model.releases import STATIC_PODS
 from .. import kubeadm
-from .upstream import UPSTREAM
 
-GATE: str = UPSTREAM["reference_gate"]
+GATE: str = STATIC_PODS["reference_gate"]
 _SETTING = rf"{GATE} *= *\w+"
 _FLAG = r"--feature[-_]gates[= ] *"
 _IN_FLAGS = (

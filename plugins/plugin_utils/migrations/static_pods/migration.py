@@ -20,7 +20,7 @@ from ...model.target import Target
 from ...model.work import Action, Change, Disruption
 from ..protocol import Migration, Remedy
 from ..steps import Call, Job, Session, Slot, Step
-from . import checks, gate, manifest, node_plan, resident, sources, writes
+from . import checks, gate, manifest, node_plan, resident, sources
 from .facts import describe_pods
 
 _RESTART = "Restart the kubelet"
@@ -116,7 +116,7 @@ def _conversion(job: Job) -> list[Step]:
     details: Details = job.change.details
     request = node_plan.Request(details.kubelet_version, job.settings.static_pod_copy_image, details.waived)
     plan = node_plan.build(job.reading, kubelet.settings(job.reading)["static_pod_path"], partial(sources.read, job.api), request)
-    return [*writes.operations(plan, job.reading, job.work.run)]
+    return [*node_plan.operations(plan, job.reading, job.work.run)]
 
 
 def _owes_restart(job: Job) -> bool:

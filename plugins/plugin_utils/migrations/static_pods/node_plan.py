@@ -3,6 +3,7 @@
 import dataclasses
 import hashlib
 import posixpath
+import shlex
 from collections.abc import Callable, Collection, Mapping
 from dataclasses import dataclass, field
 from typing import Any
@@ -14,12 +15,15 @@ from ....module_utils.sandboxes import REVISION
 from ...formats import kubelet
 from ...model.edits import Edit
 from ...model.nested import Json, dig
+from ...model.node import Operation, writing
 from ...model.reading import Reading
 from . import conversion, gate, manifest, objects, pull_secrets, records, resident
 from . import pod as pods
 from .conversion import Conversion
 from .environment import Surroundings
 from .resident import Resident
+
+_STEP = "Write the files and swap the manifests"
 
 
 @dataclass(frozen=True)
@@ -167,3 +171,22 @@ def _leftovers(item: Resident, record: records.Record) -> list[Edit]:
     unused = [path for path, kind in earlier.items() if kind != dig(record.files, path, "type")]
     removed = [path for path in unused if not any(f"{path}/".startswith(f"{folder}/") for folder in own if folder.startswith(FOLDER))]
     return [Edit(path, is_removal=True) for path in sorted(removed, reverse=True)]
+
+
+def operations(plan: Plan, reading: Reading, run: str) -> list[Operation]:
+    found = []
+    if reading.is_live and _needs_rule(plan, reading):
+        if not reading.facts["manifests"]["selinux"]["has_semanage"]:
+            raise Refusal("static_pods.selinux", "SELinux is on, and the node has no semanage")
+        found.append(Operation(_STEP, "selinux_rule", {"run": run}))
+    # A write plans all its changes before it makes the first, and a new file may take a removed folder's place.
+    return found + writing(_STEP, run, "static_pods", plan.removals) + writing(_STEP, run, "static_pods", plan.edits())
+
+
+def owed_commands(plan: Plan, reading: Reading) -> list[str]:
+    """Returns the commands that an image still needs."""
+    return [shlex.join(selinux.ADD_RULE)] if not reading.is_live and _needs_rule(plan, reading) else []
+
+
+def _needs_rule(plan: Plan, reading: Reading) -> bool:
+    return any(edit.label for edit in plan.files) and not reading.facts["manifests"]["selinux"]["has_rule"]

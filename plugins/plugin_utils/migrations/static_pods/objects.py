@@ -11,8 +11,8 @@ from dataclasses import dataclass
 from ....module_utils.errors import Refusal
 from ....module_utils.texts import STRAY_BYTE, decode
 from ...model.nested import Json, dig
+from ...model.releases import STATIC_PODS
 from . import pod as pods
-from .upstream import UPSTREAM
 
 _KEY = re.compile(r"(?!\.\.|\.$)[-._A-Za-z0-9]+")
 # What can keep a value out of an environment, each with a sample that has only this trait.
@@ -21,7 +21,7 @@ _TRAITS = {
     "apostrophe": b"'",
     "crlf": b"\r\n",
     "binary": b"\0",
-    "large": b"x" * (UPSTREAM["env_file_value_bytes"] + 1),
+    "large": b"x" * (STATIC_PODS["env_file_value_bytes"] + 1),
 }
 
 

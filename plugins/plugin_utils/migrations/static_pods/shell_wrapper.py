@@ -4,6 +4,7 @@ import re
 import shlex
 from collections.abc import Iterator
 
+from ....module_utils.texts import decode
 from ...model.nested import Json
 from . import pod as pods
 from .variables import Variable, references
@@ -52,7 +53,7 @@ def rewrite(container: Json, variables: list[Variable]) -> tuple[list[Json], dic
         holder["command"] = PREFIX + holder["command"]
     mount = {"name": pods.HELPER, "mountPath": f"/.{pods.HELPER}", "subPath": container["name"], "readOnly": True}
     pods.append(container, "volumeMounts", mount)
-    script = "".join(f"export {item.name}={shlex.quote(item.secret.decode())}\n" for item in variables if item.secret)
+    script = "".join(f"export {item.name}={shlex.quote(decode(item.secret))}\n" for item in variables if item.secret)
     return [item.entry for item in variables if item.entry is not None], {f"{container['name']}/variables": script.encode()}
 
 

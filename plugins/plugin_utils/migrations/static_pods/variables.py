@@ -4,6 +4,7 @@ import re
 from dataclasses import dataclass, field
 
 from ....module_utils.errors import Refusal
+from ....module_utils.texts import decode
 from ...model.nested import Json, dig
 from . import objects as api_objects
 
@@ -65,7 +66,7 @@ def _fetched(name: str, kind: str, value: bytes) -> Variable:
     # An env file cannot hold an empty value, and there is nothing to hide in one.
     if kind == "Secret" and value:
         return Variable(name, secret=value, is_fetched=True)
-    return Variable(name, literal(name, value.decode()), is_fetched=True)
+    return Variable(name, literal(name, decode(value)), is_fetched=True)
 
 
 def _without_overridden(variables: list[Variable]) -> list[Variable]:
