@@ -35,6 +35,7 @@ DONE_BY_THE_KILLED_RUN = {
     "Put containerd on the systemd driver",
     "Put the kubelet on the systemd driver, and boot cgroup v2",
     "Reboot",
+    "Remove the old mode's rules",
     "Make the boot entry permanent",
 }
 
@@ -199,7 +200,7 @@ def test_a_migration_that_is_killed_at_each_step_is_resumed_and_so_is_its_rollba
             resumed = sweep.roll("migrate").completes()
             if phase != "done":
                 owed = list(dict.fromkeys(forwards[phases.index(phase) :]))
-                assert set(owed) - set(resumed.steps) <= DONE_BY_THE_KILLED_RUN
+                assert set(owed) - set(resumed.steps) <= DONE_BY_THE_KILLED_RUN & set(forwards[: kill[0] + 1])
                 taken = iter(resumed.steps)
                 assert all(step in taken for step in owed if step in resumed.steps), "the steps keep their order"
             site.assert_runs(MIGRATED)
