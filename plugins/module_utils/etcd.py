@@ -139,9 +139,7 @@ def probe(host: Host) -> Optional[Dict[str, Any]]:
             return member.health()
     except RefitError as error:
         return {"errors": [str(error)]}
-    configured = host.exists("/etc/kubernetes/manifests/etcd.yaml") or host.exists(
-        "/etc/systemd/system/multi-user.target.wants/etcd.service"
-    )
+    configured = any(map(host.exists, ("/etc/kubernetes/manifests/etcd.yaml", "/etc/systemd/system/multi-user.target.wants/etcd.service")))
     return {"errors": ["the member on this node is not running"]} if configured else None
 
 

@@ -1,7 +1,6 @@
 """What the node's kube-proxy says of itself."""
 
 import contextlib
-import http.client
 import re
 import socket
 import struct
@@ -48,6 +47,9 @@ def _values(metrics: str, name: str, family: Optional[str] = None) -> List[float
 
 
 def _fetch(port: int, path: str) -> Optional[str]:
+    # It brings ssl and email with it, and every module run pays for an import.
+    import http.client
+
     for address in _addresses(port):
         link = http.client.HTTPConnection(address, port, timeout=10)
         with contextlib.suppress(OSError, http.client.HTTPException), contextlib.closing(link):
