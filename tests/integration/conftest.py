@@ -1,6 +1,7 @@
 """A real control plane on loopback. It has no kubelets, so the tests write what a kubelet would report."""
 
 import functools
+import ssl
 from pathlib import Path
 
 import pytest
@@ -64,3 +65,15 @@ def on_site(site, control_plane_dir):
     control_plane.grant_refits_roles(control_plane_dir)
     with repeating(lambda: [node.sync() for node in site.nodes]):
         yield functools.partial(site.play, kubeconfig=str(control_plane_dir / "migrate.conf"))
+
+
+@pytest.fixture
+def strict_defaults(monkeypatch):
+    """As from Python 3.13 on."""
+
+    def strict(default=ssl.create_default_context, **options):
+        context = default(**options)
+        context.verify_flags |= ssl.VERIFY_X509_STRICT
+        return context
+
+    monkeypatch.setattr(ssl, "create_default_context", strict)

@@ -61,15 +61,7 @@ def test_a_snapshot_may_be_larger_than_the_connections_window(first_member, tmp_
 
 
 @pytest.mark.parametrize("is_intermediate", [False, True])
-def test_an_old_or_intermediate_ca_is_accepted_under_strict_defaults_and_another_ca_is_not(tmp_path, monkeypatch, is_intermediate):
-    def strict_context(cafile):
-        """Returns the default of Python 3.13."""
-        context = default_context(cafile=cafile)
-        context.verify_flags |= ssl.VERIFY_X509_STRICT
-        return context
-
-    default_context = ssl.create_default_context
-    monkeypatch.setattr(ssl, "create_default_context", strict_context)
+def test_an_old_or_intermediate_ca_is_accepted_under_strict_defaults_and_another_ca_is_not(tmp_path, strict_defaults, is_intermediate):
     authority = certify(tmp_path, "ca", by=certify(tmp_path, "root") if is_intermediate else None)
     certify(tmp_path, "other")
     certify(tmp_path, "member", SERVER_NAMES, by=authority)
@@ -91,6 +83,6 @@ def test_an_old_or_intermediate_ca_is_accepted_under_strict_defaults_and_another
             pytest.raises(ssl.SSLError, match=r"key usage|issuer certificate"),
             socket.create_connection(("127.0.0.1", client)) as connection,
         ):
-            strict_context(tmp_path / "ca.crt").wrap_socket(connection, server_hostname="127.0.0.1")
+            ssl.create_default_context(cafile=tmp_path / "ca.crt").wrap_socket(connection, server_hostname="127.0.0.1")
     finally:
         process.stop(tmp_path)

@@ -4,7 +4,6 @@ import base64
 import json
 import os
 import socket
-import ssl
 import sys
 from datetime import datetime, timedelta, timezone
 from urllib.parse import urlsplit
@@ -136,18 +135,6 @@ def test_a_proxy_that_cannot_be_used_is_named_without_its_password(tmp_path, far
     with loopback.proxy("me:other") as (port, _asked):
         message = refusal(write(tmp_path / "config", {**far_server, "proxy-url": f"{scheme}://me:hunter2@127.0.0.1:{port}"}, admin))
     assert cause in message and f"127.0.0.1:{port}" in message
-
-
-@pytest.fixture
-def strict_defaults(monkeypatch):
-    """As from Python 3.13 on."""
-
-    def strict(default=ssl.create_default_context, **options):
-        context = default(**options)
-        context.verify_flags |= ssl.VERIFY_X509_STRICT
-        return context
-
-    monkeypatch.setattr(ssl, "create_default_context", strict)
 
 
 @pytest.mark.parametrize("kind", ["old", "intermediate"])
