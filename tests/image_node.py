@@ -15,6 +15,7 @@ from plugins.module_utils import changes, journal, operations, services
 from plugins.module_utils.boot import arguments, debian, grubenv, trial
 from plugins.module_utils.containerd import pulls, staging
 from plugins.module_utils.errors import RefitError, failure
+from plugins.module_utils.probes.system import REBOOT_FILE
 from plugins.module_utils.waiting import wait_until_clear
 from plugins.plugin_utils.api import objects, workloads
 from plugins.plugin_utils.api.errors import ApiError
@@ -112,6 +113,7 @@ class ImageNode(Node):
         line = re.search(r"linux\t\S+ (.*)", host.text(trial.CUSTOM if is_trial else debian.MENU)).group(1)
         is_v2, boots = arguments.V2 in line, self.running["boots"] + 1
         self.image.write("/proc/cmdline", line)
+        (self.image / REBOOT_FILE).unlink(missing_ok=True)
         self.image.write("/proc/self/mounts", f"none /sys/fs/cgroup {'cgroup2' if is_v2 else 'tmpfs'} rw\n")
         self.image.write("/proc/sys/kernel/random/boot_id", f"{self.name}-boot-{boots}")
         self._set(boots=boots, cgroup="v2" if is_v2 else "v1")
@@ -153,7 +155,7 @@ class ImageNode(Node):
             if name in operations.WITH_CHECK_MODE:
                 return simulated(check_mode=request["check_mode"], **arguments)
             return {} if request["check_mode"] else simulated(**arguments) or {}
-        assert name in ("write", "restore", "prune", "note_origin", "unstage", "keep_kernel_state"), f"{name} is not simulated"
+        assert name in ("write", "restore", "prune", "put_back", "note_origin", "unstage", "keep_kernel_state"), f"{name} is not simulated"
         result = operations.perform(self.image.host, request)
         if not request["check_mode"]:
             assert not self.running["kubelet"] or "/etc/containerd/config.toml" not in result.get("paths", [])

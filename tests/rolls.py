@@ -5,6 +5,7 @@ import contextlib
 import hashlib
 import json
 import os
+import tempfile
 import time
 from pathlib import Path
 from unittest import mock
@@ -15,11 +16,11 @@ from plugins.module_utils import waiting
 from plugins.module_utils.errors import RefitError
 from plugins.plugin_utils.api import lock, progress
 from plugins.plugin_utils.migrations.kube_proxy import merge
-from plugins.plugin_utils.migrations.steps import Controller
+from plugins.plugin_utils.migrations.parts import Controller
 from plugins.plugin_utils.report import files
-from plugins.plugin_utils.roll import closing, execution, opening, pacing, rehearsal, runner
-from plugins.plugin_utils.roll.node_tasks import NodeTasks
+from plugins.plugin_utils.roll import calls, closing, execution, opening, pacing, rehearsal
 from plugins.plugin_utils.roll.run import Run, new_id
+from plugins.plugin_utils.roll.runner import Runner
 from plugins.plugin_utils.upgrade.survey import Survey
 from tests import playbooks
 from tests.image_node import OLD_CONTAINERD, ImageNode
@@ -117,12 +118,16 @@ class Site:
 class Roll:
     """One run, started at once. `faults` maps a step's number or name to the error that it meets, or to something that happens then.
 
-    Without `reports` it leaves out the upgrade checks' lists, the rehearsal and the closing assessment, which cost as much as the roll.
+    `hooks` has a function for each, and `before_step` is called with the name of each step of the node's list.
+    Without `reports` it leaves out the upgrade checks' lists, the rehearsal and the end of the run, which cost as much as the roll.
     """
 
-    def __init__(self, site, command, faults, check_mode=False, reports=True, api=None, **variables):
+    def __init__(self, site, command, faults, check_mode=False, reports=True, api=None, hooks=None, before_step=None, **variables):
         self.steps, self.results, self.is_killed, self._reports = [], [], False, reports
-        self._site, self._faults = site, dict(faults)
+        self._site, self._faults, self._hooks, self._before_step = site, dict(faults), hooks or {}, before_step or (lambda _name: None)
+        self.outcome, self.recoveries = None, []
+        if hooks:
+            variables["hooks_dir"] = playbooks.hooks(Path(tempfile.mkdtemp(dir=site.folder)), **{name: {} for name in hooks})
         given = {**site.variables, "report_dir": str(site.folder / "report"), "take_over": site.lock_holder, **variables}
         run_id = new_id()
         self.run = Run(site.folder / run_id, run_id, f"holder-{run_id}", command, settings_of(**given), ["host"], 5, check_mode)
@@ -131,7 +136,8 @@ class Roll:
         with (
             mock.patch.object(site.node, "at_step", self._at_step),
             mock.patch.object(execution, "named", self._named),
-            mock.patch.object(runner, "named", self._named),
+            mock.patch.object(calls, "named", self._named),
+            mock.patch.object(Runner, "_take_some", self._watching(Runner._take_some)),
             mock.patch.object(Run, "api", lambda _run, patience: contextlib.nullcontext((api or site.api).with_patience(patience))),
             mock.patch.object(files, "write", files.write if reports else mock.Mock()),
             mock.patch.object(rehearsal, "findings", rehearsal.findings if reports else mock.Mock(return_value={})),
@@ -157,8 +163,12 @@ class Roll:
     def diff(self):
         return "".join(result["diff"]["prepared"] for result in self.results if "diff" in result)
 
+    @property
+    def has_failed(self):
+        return self.outcome["outcome"] == "failed" if self.outcome else self.run.has_failed
+
     def completes(self):
-        assert not self.is_killed and not self.run.has_failed, self.run.ledger.error or self.state.failure
+        assert not self.is_killed and not self.has_failed, self.outcome or self.run.ledger.error or self.state.failure
         return self
 
     def _play(self):
@@ -169,29 +179,55 @@ class Roll:
             return
         opening.take_lock(self.run)
         self._block(["stage"])
-        if self.run.command in ("migrate", "rollback") and self.run.node_of and pacing.admit(self.run, ["host"], say)["go"]:
+        is_due = self.run.command in ("migrate", "rollback") and self.run.node_of
+        while is_due and self._is_admitted():
             for block in BLOCKS:
                 self._block(block)
+            is_due = self.run.state_of("host").is_put_off
+        if self._reports:
+            self._block(["look_last"])
         self.state = self.run.state_of("host")
         if self._reports:
-            self._tasks().inspect()
-            closing.finish(self.run, say)
+            self.outcome = closing.finish(self.run, say)
         else:
             lock.release(self._site.api, self.run.holder)
 
-    def _block(self, phases):
+    def _is_admitted(self):
+        with contextlib.suppress(RefitError):
+            return pacing.admit(self.run, ["host"], [].append)["go"]
+        return False
+
+    def _block(self, tasks):
+        """Does what Ansible does with a block and its rescue, in which a failure is ignored."""
+        is_in_a_hook = False
         try:
-            for phase in phases:
-                self.results.append(self._tasks().phase(phase))
-        except RefitError as error:
-            self._tasks().recover("a task", str(error))
+            for task in tasks:
+                self.results.append(self._tasks().look_last() if task == "look_last" else self._tasks().take(task))
+                if hook := self.results[-1].get("hook"):
+                    is_in_a_hook = True
+                    self._before_step(Path(hook).stem)
+                    self._hooks[Path(hook).stem]()
+                    is_in_a_hook = False
+                    self.results.append(self._tasks().after_hook())
+        except AssertionError:
+            raise
+        except Exception as error:
+            with contextlib.suppress(RefitError):
+                self.recoveries.append(self._tasks().recover("a task", str(error), is_in_a_hook))
+
+    def _watching(self, take_some):
+        def watched(runner, attempt, rest):
+            self._before_step(rest[0].name)
+            return take_some(runner, attempt, rest)
+
+        return watched
 
     def _wait(self, seconds):
         self._site.node.sync()
         time.sleep(seconds / 10)
 
     def _tasks(self):
-        return NodeTasks(self.run, "host", self._site.node, Controller(self._site.folder, None))
+        return Runner(self.run, "host", self._site.node, Controller(self._site.folder, None))
 
     def _at_step(self, step):
         fault = self._faults.pop(len(self.steps), None) or self._faults.pop(step, None)

@@ -41,6 +41,7 @@ def of_two_nodes(lab_node):
         "progress": None,
         "history": None,
         "steered": False,
+        "progress_damage": None,
     }
     node.update(ready=True, cordoned=False, tainted=False, control_plane=False, cpu=2, memory=1 << 30)
     cluster = {

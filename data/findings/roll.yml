@@ -107,6 +107,11 @@ findings:
   node.not_inspected:
     severity: info
     fix: Add the Node's host to the inventory, or to --limit, to assess it.
+  node.progress_damaged:
+    severity: blocker
+    fix: >-
+      If a newer refit.k8s wrote it, use that release. Otherwise remove it with `kubectl annotate node NAME refit.k8s/progress-`.
+      refit then leaves a cordon on that Node to you.
   node.not_ready:
     severity: blocker
     fix: Repair the node, or leave it out with --limit. Nothing could tell a fault of the migration from the one it has.

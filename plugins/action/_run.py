@@ -21,7 +21,7 @@ class ActionModule(ApiAction):
         "given_batch": {"type": "bool", "default": False},
         "only": {"type": "str"},
     }
-    VERBATIM = ("admin_conf_host", "folder", "hook", "hook_files", "order", "report_dir")
+    VERBATIM = ("admin_conf_host", "folder", "hook", "hook_files", "order", "report_dir", "waiting")
 
     def perform(self, options: Json) -> Json:
         if options["task"] == "start":

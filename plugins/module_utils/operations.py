@@ -28,6 +28,7 @@ WITH_CHECK_MODE: Dict[str, Callable[..., Json]] = {
 WITHOUT_CHECK_MODE: Dict[str, Callable[..., Json]] = {
     "note_origin": journal.note_origin,
     "keep_kernel_state": kernel_state.keep,
+    "put_back": restore.put_back,
     "stop": services.stop,
     "start": services.start,
     "restart_runtime": services.restart_runtime,
@@ -48,7 +49,16 @@ WITHOUT_CHECK_MODE: Dict[str, Callable[..., Json]] = {
     "proxy_stop": own_installation.stop,
     "proxy_start": own_installation.start,
 }
-_ONLY_WAIT_OR_READ = ("read", "etcd_wait", "felix_wait", "static_pods_wait", "proxy_compare", "pull_compare", "pod_network_compare")
+_ONLY_WAIT_OR_READ = (
+    "read",
+    "put_back",
+    "etcd_wait",
+    "felix_wait",
+    "static_pods_wait",
+    "proxy_compare",
+    "pull_compare",
+    "pod_network_compare",
+)
 _VISIT_LOCK = "/run/refit.lock"
 
 

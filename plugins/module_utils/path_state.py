@@ -44,6 +44,11 @@ def same_content(one: State, other: State) -> bool:
     return all(one.get(key) == other.get(key) for key in ("type", "sha256", "target"))
 
 
+def is_as(located: str, state: State) -> bool:
+    """Whether the path has this content. A program that refit has added is not read for that."""
+    return not os.path.lexists(located) if state["type"] == ABSENT["type"] else same_content(capture(located), state)
+
+
 def with_content(state: State, sha256: str) -> State:
     """Returns a file's state with that content, and so without the attributes that are bound to another."""
     result = dict(state, sha256=sha256)

@@ -72,6 +72,18 @@ def _restore(log: Journal, migrations: Optional[List[str]], run: Optional[str], 
     }
 
 
+def put_back(host: Host, run: str) -> Dict[str, Any]:
+    """Returns the files that this run has changed, and that are as they were before it. The trial entry is meant to go."""
+    before: Dict[str, State] = {}
+    after: Dict[str, State] = {}
+    for entry in Journal(host).entries:
+        if entry["kind"] == "path" and entry["run"] == run and entry["path"] not in (entry_files.TRIAL_ENTRY, trial.CUSTOM):
+            before.setdefault(entry["path"], entry["before"])
+            after[entry["path"]] = entry["after"]
+    changed = [path for path in sorted(before) if not path_state.same_content(before[path], after[path])]
+    return {"files": [path for path in changed if path_state.is_as(host.locate(path, follow=False), before[path])]}
+
+
 def prune(host: Host, migrations: List[str], check_mode: bool) -> Dict[str, Any]:
     """Gives up the way back: forgets these migrations' writes and deletes the backups."""
     has_staged = "containerd" in migrations and host.exists(staging.FOLDER)

@@ -1,5 +1,6 @@
 """Checks of the JSON that refit stores on a node, which has no schema library. A message names the place and never the value."""
 
+import json
 import re
 from typing import Any, Callable, Dict, Iterable, Optional
 
@@ -36,6 +37,10 @@ def number_up_to(highest: int) -> Shape:
     return satisfying(
         f"a number from 0 to {highest}", lambda value: isinstance(value, int) and not isinstance(value, bool) and 0 <= value <= highest
     )
+
+
+def format_number(number: int) -> Shape:
+    return satisfying(f"{number}, which this release reads", lambda value: value == number)
 
 
 def or_null(shape: Shape) -> Shape:
@@ -89,6 +94,17 @@ def chosen_by(field: str, shapes: Fields) -> Shape:
         shapes[value[field]](value, place)
 
     return check
+
+
+def damage(text: str, shape: Shape, place: str = "it") -> Optional[str]:
+    """Says why a text is no JSON of this shape."""
+    try:
+        shape(json.loads(text), place)
+    except (ValueError, RecursionError):
+        return f"{place} is not JSON"
+    except Mismatch as error:
+        return str(error)
+    return None
 
 
 def _is_text(value: Any) -> bool:

@@ -12,6 +12,7 @@ from plugins.module_utils.errors import RefitError
 from plugins.plugin_utils.api import lock, nodes, progress, recovery
 from plugins.plugin_utils.model.work import Change, Disruption, NodeWork
 from plugins.plugin_utils.roll import gate
+from plugins.plugin_utils.roll.ledger import Ledger
 from tests.integration.cluster import LOCK
 from tests.snapshots import settings_of
 
@@ -23,6 +24,14 @@ NO_BALANCER = "node.kubernetes.io/exclude-from-external-load-balancers"
 
 def options(**given):
     return settings_of(verify_timeout=1, **given)
+
+
+def wait_for_room(api, batch, finished, limit, **given):
+    return gate.wait_for_room(api, [replace(WORK, node=name) for name in batch], Ledger(finished=finished), limit, options(**given))
+
+
+def work_on(cluster):
+    return replace(WORK, identity={"uid": cluster.node("one")["metadata"]["uid"]})
 
 
 @pytest.mark.short
@@ -115,14 +124,25 @@ def test_the_short_rows_say_of_each_node_what_its_object_says(cluster, api):
 def test_the_gate_counts_what_has_gone_down_since_the_plan(cluster, api):
     for name in ("earlier", "next"):
         cluster.add_node(name)
-    gate.wait_for_room(api, ["next"], ["earlier"], 1, options())
+    wait_for_room(api, ["next"], ["earlier"], 1)
     cluster.add_node("unrelated", unschedulable=True)
     with pytest.raises(RefitError, match="unrelated down or cordoned"):
-        gate.wait_for_room(api, ["next"], ["earlier"], 1, options())
-    gate.wait_for_room(api, ["next"], ["earlier"], 2, options())
+        wait_for_room(api, ["next"], ["earlier"], 1)
+    wait_for_room(api, ["next"], ["earlier"], 2)
     cluster.report("/api/v1/nodes/earlier", conditions=[{"type": "Ready", "status": "False"}])
     with pytest.raises(RefitError, match="earlier, from an earlier batch, is not Ready"):
-        gate.wait_for_room(api, ["next"], ["earlier"], 5, options())
+        wait_for_room(api, ["next"], ["earlier"], 5)
+
+
+def test_a_batch_shrinks_to_the_room_that_there_is(cluster, api):
+    for name in "abc":
+        cluster.add_node(name)
+    assert wait_for_room(api, "abc", [], 3) == ["a", "b", "c"]
+    cluster.add_node("unrelated", unschedulable=True)
+    assert wait_for_room(api, "abc", [], 3) == ["a", "b"]
+    api.request("PATCH", "/api/v1/nodes/c", {"spec": {"unschedulable": True}})
+    assert wait_for_room(api, "abc", [], 3) == ["a", "c"]
+    assert wait_for_room(api, "ab", [], 1, waivers={"plan.budget_used": "one at a time"}) == ["a"]
 
 
 def test_the_gate_respects_kured(cluster, api):
@@ -131,24 +151,24 @@ def test_the_gate_respects_kured(cluster, api):
     spec = {"selector": {"matchLabels": {"app": "kured"}}, "template": template}
     cluster.add(f"/apis/apps/v1/namespaces/{cluster.namespace}/daemonsets", {"metadata": metadata, "spec": spec})
     with pytest.raises(RefitError, match="kured holds its lock"):
-        gate.wait_for_room(api, ["next"], [], 1, options())
+        wait_for_room(api, ["next"], [], 1)
 
 
 @pytest.mark.parametrize("was_cordoned", [False, True])
 def test_a_node_gets_back_exactly_what_it_had_also_after_a_resume(cluster, api, was_cordoned):
     cluster.add_node("one", unschedulable=was_cordoned)
     api.request("PATCH", "/api/v1/nodes/one", {"metadata": {"annotations": {NO_SCALE_DOWN: "false"}}})
-    progress.begin(api, WORK)
-    progress.begin(api, replace(WORK, first_phase="apply"))
+    work = work_on(cluster)
+    progress.begin(api, work, None)
+    progress.begin(api, replace(work, first_phase="apply"), None)
     node = cluster.node("one")
     assert (node["spec"]["unschedulable"], node["metadata"]["labels"][NO_BALANCER], node["metadata"]["annotations"][NO_SCALE_DOWN]) == (
         True,
         "true",
         "true",
     )
-    work = replace(WORK, identity={"uid": node["metadata"]["uid"]})
-    progress.advance(api, work, "settle")
-    progress.advance(api, work, "done")
+    progress.advance(api, work, None, "settle")
+    progress.advance(api, work, None, "done")
     assert progress.read(cluster.node("one")) == {"format": 1, "phase": "done", "edits": {}, "well": {}}
     node = cluster.node("one")
     assert node["spec"].get("unschedulable", False) is was_cordoned
@@ -166,7 +186,7 @@ def test_an_evicted_workload_has_to_recover(cluster, api):
     )
     with cluster.kubelets(start_pods=True):
         wait_until("two ready Pods", lambda: api.get(f"{sets}/web")["status"].get("readyReplicas") == 2)
-    baseline = progress.begin(api, WORK)
+    baseline = progress.begin(api, work_on(cluster), None)
     api.delete(f"{cluster.pods}/{cluster.pod_names()[0]}", gracePeriodSeconds=0)
     assert wait_until("the loss", lambda: recovery.not_recovered(api, baseline, {})).endswith(
         "has 1 ready Pods, and had 2 before the drain"

@@ -26,7 +26,7 @@ def roll(site, api):
         return daemon_sets.load(api).mode if is_original else found
 
     def finalize_or_roll(self, phases):
-        if self.run.command != "finalize":
+        if self.run.command != "finalize" or phases != ["stage"]:
             return block(self, phases)
         closing.finalize_cluster(self.run)
         return self._tasks().finalize()

@@ -11,6 +11,8 @@ from ..units import read_environment_file
 from . import next_boot
 
 # For an image, where systemctl cannot be asked.
+# The hook after_drain asks for a reboot with this file. It outlasts a dead controller, and the reboot removes it.
+REBOOT_FILE = "/run/refit-reboot"
 _SYSTEMD_219 = [("amzn", "2"), ("centos", "7"), ("rhel", "7"), ("ol", "7")]
 
 
@@ -30,6 +32,7 @@ def probe(host: Host) -> Dict[str, Any]:
         "swap_at_boot": next_boot.swap(host),
         "slices_at_boot": next_boot.slices(host),
         "lost_at_boot": kernel_state.lost_at_boot(host),
+        "hook_wants_reboot": host.exists(REBOOT_FILE),
         "cgroup_mode": cgroup_mode(host),
         "cgroup_controllers": host.text("/sys/fs/cgroup/cgroup.controllers").split(),
         "command_line": host.text("/proc/cmdline").split(),

@@ -3,23 +3,28 @@
 import contextlib
 import importlib
 import json
+import multiprocessing
+import os
+import shlex
+import threading
+import time
 from functools import cached_property, partial
 from pathlib import Path
 from typing import Any, ClassVar
 
 import yaml
 from ansible import constants
+from ansible.module_utils.common.text.converters import to_bytes
 from ansible.module_utils.urls import open_url
 from ansible.plugins.action import ActionBase
 
 from ...doc_fragments.common import ModuleDocFragment
 from ...module_utils.errors import RefitError, Refusal
 from ..api import client
-from ..migrations.steps import Controller
-from ..model.findings import explained
+from ..migrations.parts import Controller
 from ..model.masking import masked
 from ..model.nested import Json
-from ..roll.run import new_id
+from ..roll.run import cause_of, new_id
 from .node import AnsibleNode
 
 _ANSIBLE_KEYS = ("invocation", "ansible_facts", "warnings", "deprecations")
@@ -38,13 +43,14 @@ class RefitAction(ActionBase):
 
     def run(self, tmp: Any = None, task_vars: Json | None = None) -> Json:
         super().run(tmp, task_vars)
+        _end_with_the_playbook()
         self.variables = task_vars or {}
         self._passed_on: Json = {}
         try:
             self.options = self._checked_options()
             result = plain(self.perform(self.options))
         except RefitError as error:
-            result = {"failed": True, "msg": explained(error)}
+            result = {"failed": True, "msg": cause_of(error)}
             if isinstance(error, Refusal):
                 result["finding"] = error.finding
         if not self._task.diff:
@@ -79,6 +85,15 @@ class RefitAction(ActionBase):
             raise RefitError(" ".join(f"{result.get('msg')} {masked(result.get('module_stderr', ''))[-400:]}".split()))
         return {key: plain(value) for key, value in result.items() if key not in _ANSIBLE_KEYS and not key.startswith("_")}
 
+    def _transfer_data(self, remote_path: str, data: bytes) -> str:
+        """Sends a module from memory. Its arguments may hold Secrets, and a kill would leave Ansible's own copy on the controller."""
+        if not self._connection.has_pipelining:
+            return str(super()._transfer_data(remote_path, data))
+        answer = self._low_level_execute_command(f"cat > {shlex.quote(remote_path)}", sudoable=False, in_data=to_bytes(data))
+        if answer["rc"]:
+            raise RefitError(f"the host does not take the module: {answer['stderr'].strip()}")
+        return remote_path
+
     def _checked_options(self) -> Json:
         """Any other empty option counts as not given, since ansible-core 2.16 renders None as an empty string."""
         empty = [name for name, value in self._task.args.items() if value in ("", None)]
@@ -103,6 +118,18 @@ class ApiAction(RefitAction):
     """Runs on the controller alone, whichever host the task is for."""
 
     _requires_connection = False
+
+
+def _end_with_the_playbook() -> None:
+    """Ends this worker soon after Ansible's main process, which it would otherwise outlive, still evicting and renewing the lock."""
+
+    def watch(parent: int | None) -> None:
+        while os.getppid() == parent:
+            time.sleep(0.2)
+        os._exit(1)
+
+    if parent := multiprocessing.parent_process():
+        threading.Thread(target=watch, args=(parent.pid,), daemon=True).start()
 
 
 def plain(value: Any) -> Any:

@@ -31,9 +31,6 @@ def start(action: Any, command: str, given_batch: bool, only: str | None) -> Jso
     _refuse_differences(play, [everyone[0], *hosts])
     settings = _settings(given_variables(action), command, given_batch, only)
     settings = replace(settings, invocation=command_line.invocation(play, given_batch))
-    admin_conf_host = _admin_conf_host(play, settings)
-    if admin_conf_host:
-        settings = replace(settings, kubeconfig=str(scratch / "refit-admin.conf"))
     run_id = new_id()
     run = Run(
         folder=Path(scratch, f"refit-{run_id}"),
@@ -51,7 +48,7 @@ def start(action: Any, command: str, given_batch: bool, only: str | None) -> Jso
         run.play_file = Path(scratch, f"refit-play-{action._task.get_play()._uuid}-{'-'.join(settings.migrations)}")
         run.is_last_batch = is_last_batch(run, plain(play["ansible_play_hosts"]))
     run.save()
-    return {"folder": run.folder, "admin_conf_host": admin_conf_host, "report_dir": settings.report_dir}
+    return {"folder": run.folder, "admin_conf_host": _admin_conf_host(play, settings), "report_dir": settings.report_dir}
 
 
 def given_variables(action: Any) -> Json:

@@ -199,6 +199,9 @@ def _status(text: str) -> Json:
 
 
 @contextlib.contextmanager
-def connect(kubeconfig: str | None, context: str | None, patience: float, scratch: str | None = None) -> Iterator[Api]:
+def connect(
+    kubeconfig: str | None, context: str | None, patience: float, scratch: str | None = None, borrowed: str | None = None
+) -> Iterator[Api]:
+    """`borrowed` is the text of a kubeconfig that is no file."""
     with tempfile.TemporaryDirectory(prefix="refit-", dir=scratch) as folder:
-        yield Api(Connection(kubeconfig, context, folder), patience)
+        yield Api(Connection(kubeconfig, context, folder, borrowed), patience)

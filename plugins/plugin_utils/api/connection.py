@@ -18,8 +18,8 @@ from .server import Server
 class Connection:
     """It loads its credentials with the first request, so that an outage of their issuer is waited out like any other."""
 
-    def __init__(self, path: str | None, context: str | None, folder: str) -> None:
-        self._path, self._context, self._folder = path, context, folder
+    def __init__(self, path: str | None, context: str | None, folder: str, borrowed: str | None = None) -> None:
+        self._path, self._context, self._folder, self._borrowed = path, context, folder, borrowed
         self._unusable = require("kubernetes.config").ConfigException
         self._urllib3 = require("urllib3")
         self._loading = threading.Lock()
@@ -62,6 +62,8 @@ class Connection:
         self._expiry = context.expiry
 
     def _chosen_context(self) -> credentials.Context:
+        if self._borrowed:
+            return credentials.load({credentials.ADMIN_CONF: self._borrowed}, None, self._folder)
         if not self._path and not self._context and (host := os.environ.get("K8S_AUTH_HOST")):
             cluster: Json = {"server": host}
             cluster["insecure-skip-tls-verify"] = os.environ.get("K8S_AUTH_VERIFY_SSL", "").lower() in ("false", "no", "0")
@@ -70,7 +72,7 @@ class Connection:
             return credentials.Context(cluster, {"token": os.environ.get("K8S_AUTH_API_KEY", "")})
         if not (files := credentials.files(path := credentials.kubeconfig_path(self._path, os.environ))):
             raise BadCredentials(f"there is no kubeconfig at {path}. Set refit_kubeconfig, KUBECONFIG or the K8S_AUTH_* variables")
-        return credentials.load(files, self._context or os.environ.get("K8S_AUTH_CONTEXT"), self._folder)
+        return credentials.load(credentials.texts(files), self._context or os.environ.get("K8S_AUTH_CONTEXT"), self._folder)
 
 
 def _identity(user: Json, authorization: str | None) -> list[tuple[str, str]]:

@@ -71,14 +71,21 @@ class Context:
     expiry: float = float("inf")
 
 
-def load(paths: list[str], name: str | None, folder: str) -> Context:
-    """Of several files, the first counts for each name and for the current context."""
-    entries: dict[tuple[str, str], tuple[str, Json]] = {}
+def texts(paths: list[str]) -> dict[str, str]:
+    found = {}
     for path in paths:
         with open(path, "rb") as file:
             # Another task may be storing an OIDC token.
             fcntl.flock(file, fcntl.LOCK_SH)
-            config = Document(path, decode(file.read())).data
+            found[path] = decode(file.read())
+    return found
+
+
+def load(paths: dict[str, str], name: str | None, folder: str) -> Context:
+    """`paths` has the text of each file. Of several, the first counts for each name and for the current context."""
+    entries: dict[tuple[str, str], tuple[str, Json]] = {}
+    for path, text in paths.items():
+        config = Document(path, text).data
         name = name or dig(config, "current-context")
         for kind in ("context", "cluster", "user"):
             for entry in dig(config, f"{kind}s", default=[]):

@@ -4,14 +4,14 @@ import contextlib
 import re
 from collections.abc import Iterator
 
-from ...module_utils.errors import RefitError
 from ..model.nested import Json
+from ..model.work import OutsideFault
 
 ADD_THE_RIGHT = "Apply this release's rbac/, or give your own credentials that right"
 
 
-class ApiFault(RefitError):
-    """The API did not do what was asked. That says nothing about a node."""
+class ApiFault(OutsideFault):
+    """The API did not do what was asked."""
 
     # The seconds for which the server has asked to be left alone.
     retry_after = 0.0

@@ -3,6 +3,7 @@
 import json
 from collections.abc import Callable
 
+from ..model.facts import NodeFacts
 from ..model.history import History, Turn
 from ..model.nested import Json, dig
 from ..model.progress import Phase
@@ -23,6 +24,23 @@ def entering(api: Api, node: Json, work: NodeWork, phase: Phase) -> dict[str, st
 
 def finalized(api: Api, node: Json, turn: Turn) -> dict[str, str]:
     return _changed(api, node, turn, lambda started, now: started.finishing(now))
+
+
+def note_finalize(api: Api, name: str, turn: Turn) -> None:
+    api.modify(f"/api/v1/nodes/{name}", lambda node: {"metadata": {"annotations": finalized(api, node, turn)}})
+
+
+def awaiting_finalize(node: NodeFacts) -> set[str]:
+    """Returns the migrations that refit has made on the node, and that no finalize and no rollback has followed."""
+    turns = History.from_json(node["history"]).turns
+    # Release 0.1.0 kept no history.
+    awaiting = set(dig(node, "progress", "edits", default={})) - {name for turn in turns for name in turn.migrations}
+    for turn in turns:
+        if turn.result == "finished" and turn.action == "migrate":
+            awaiting.update(turn.migrations)
+        elif turn.result == "finished":
+            awaiting.difference_update(turn.migrations)
+    return awaiting if node["progress"] else set()
 
 
 def note_failure(api: Api, work: NodeWork, failure: Failure) -> None:

@@ -4,7 +4,7 @@ import contextlib
 import itertools
 import threading
 from collections.abc import Iterator
-from datetime import datetime, timedelta
+from datetime import datetime, timedelta, timezone
 
 from ...module_utils.errors import RefitError
 from ..model.nested import Json, dig
@@ -37,7 +37,7 @@ def describe(api: Api) -> Json | None:
     found = _status(api, lease)
     if not lease or not found["holder"]:
         return None
-    silence = api.now - objects.moment(lease["spec"]["renewTime"])
+    silence = api.now - _renewed(lease)
     return {**found, "silent_seconds": max(round(silence.total_seconds()), 0)}
 
 
@@ -70,7 +70,7 @@ def renew(api: Api, holder: str) -> None:
     def renewal(lease: Json) -> Json | None:
         if (current := lease["spec"].get("holderIdentity")) != holder:
             raise LockLost(f"{current} has taken over the lock")
-        if _expiry(lease) - api.now > timedelta(seconds=SECONDS - RENEW_AFTER):
+        if timedelta(seconds=SECONDS - RENEW_AFTER) < _expiry(lease) - api.now <= timedelta(seconds=SECONDS + RENEW_AFTER):
             return None
         return {"spec": _spec(api, holder, SECONDS)}
 
@@ -147,7 +147,13 @@ def _live_holder(api: Api, lease: Json) -> str | None:
 
 
 def _expiry(lease: Json) -> datetime:
-    return objects.moment(lease["spec"]["renewTime"]) + timedelta(seconds=lease["spec"]["leaseDurationSeconds"])
+    """A Lease that was made by hand may have no duration, and then holds until it is deleted or taken over."""
+    seconds = lease["spec"].get("leaseDurationSeconds")
+    return _renewed(lease) + timedelta(seconds=seconds) if seconds else datetime.max.replace(tzinfo=timezone.utc)
+
+
+def _renewed(lease: Json) -> datetime:
+    return objects.moment(lease["spec"].get("renewTime") or lease["spec"].get("acquireTime") or lease["metadata"]["creationTimestamp"])
 
 
 def _spec(api: Api, holder: str, seconds: int) -> Json:

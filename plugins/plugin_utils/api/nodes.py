@@ -41,9 +41,11 @@ def is_gone(api: Api, work: NodeWork) -> bool:
     return not work.is_for(api.find(f"/api/v1/nodes/{work.node}"))
 
 
-def require(api: Api, work: NodeWork) -> None:
-    if is_gone(api, work):
+def require(api: Api, work: NodeWork) -> Json:
+    node = api.find(f"/api/v1/nodes/{work.node}")
+    if not node or not work.is_for(node):
         raise RefitError(f"the Node {work.node} has been deleted")
+    return node
 
 
 def _describe(node: Json) -> NodeFacts:
@@ -63,6 +65,7 @@ def _describe(node: Json) -> NodeFacts:
         "control_plane": bool(_CONTROL_PLANE_LABELS & set(labels)),
         "extended_resources": objects.extended_resources(node),
         "progress": progress.read(node),
+        "progress_damage": progress.damage(node),
         "history": history.read(node).as_json(),
         "cpu": objects.quantity(dig(node, "status", "allocatable", "cpu", default=0)),
         "memory": objects.quantity(dig(node, "status", "allocatable", "memory", default=0)),

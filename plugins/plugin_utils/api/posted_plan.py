@@ -4,6 +4,7 @@ import json
 
 from ...module_utils import shapes
 from ...module_utils.errors import RefitError
+from ..model.history import TIME
 from ..model.masking import masked
 from ..model.nested import Json, dig
 from .client import Api
@@ -16,8 +17,9 @@ _KEY = "plan.json"
 _TEXTS = shapes.list_of(shapes.TEXT)
 _SHAPE = shapes.record(
     {
-        "format": shapes.satisfying(f"{FORMAT}, which this release reads", lambda value: value == FORMAT),
-        **dict.fromkeys(("run", "holder", "command", "posted"), shapes.TEXT),
+        "format": shapes.format_number(FORMAT),
+        **dict.fromkeys(("run", "holder", "command"), shapes.TEXT),
+        "posted": TIME,
         "invocation": shapes.record(
             {
                 **dict.fromkeys(("options", "withheld", "playbooks"), _TEXTS),
@@ -29,7 +31,8 @@ _SHAPE = shapes.record(
         "batches": shapes.list_of(shapes.mapping_of(shapes.TEXT, shapes.one_of(("none", "drain", "restart", "reboot")))),
         "done": _TEXTS,
         "left_out": _TEXTS,
-    }
+    },
+    {"migrations": _TEXTS},
 )
 
 

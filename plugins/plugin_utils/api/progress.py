@@ -3,10 +3,11 @@
 import json
 from dataclasses import replace
 
+from ...module_utils import shapes
 from ...module_utils.errors import RefitError
 from ..model.history import Turn
 from ..model.nested import Json, dig
-from ..model.progress import FORMAT, Phase, Progress
+from ..model.progress import Phase, Progress, check
 from ..model.work import NodeWork
 from . import history, objects, steering, symptoms, workloads
 from .client import Api
@@ -20,17 +21,19 @@ _MARKS = {
 
 
 def read(node: Json) -> Json | None:
+    """Returns None also for an annotation that has `damage`."""
     text = dig(node, "metadata", "annotations", ANNOTATION)
-    try:
-        record: Json | None = None if text is None else json.loads(text)
-        if record is not None and record["format"] != FORMAT:
-            raise RefitError(f"Node {node['metadata']['name']}: {ANNOTATION} has format {record['format']}. Use a newer refit.k8s")
-    except (ValueError, KeyError, TypeError):
-        raise RefitError(f"Node {node['metadata']['name']}: the annotation {ANNOTATION} is damaged") from None
+    record: Json | None = None if text is None or damage(node) else json.loads(text)
     return record
 
 
-def begin(api: Api, work: NodeWork) -> Progress:
+def damage(node: Json) -> str | None:
+    text = dig(node, "metadata", "annotations", ANNOTATION)
+    found = None if text is None else shapes.damage(text, check)
+    return found and f"the annotation {ANNOTATION} cannot be read, since {found}"
+
+
+def begin(api: Api, work: NodeWork, known: Progress | None) -> Progress:
     """Notes what was healthy, and cordons in the same write, so that no crash leaves a cordon that refit does not know as its own."""
     pods = workloads.pods_on(api, work.node)
     evicted = workloads.ready_replicas(api, pods) if work.drains else {}
@@ -39,7 +42,7 @@ def begin(api: Api, work: NodeWork) -> Progress:
     leaving = {pod for change in work.changes for pod in change.leaving_pods}
 
     def start(node: Json) -> Json:
-        record = _of(node)
+        record = _of_work(node, work, known)
         # An interrupted run has seen the node before it was touched, so its baseline stays.
         if record.phase == "done":
             boot_id = dig(node, "status", "nodeInfo", "bootID")
@@ -67,23 +70,29 @@ def begin(api: Api, work: NodeWork) -> Progress:
         turns = history.entering(api, node, work, "settle" if work.first_phase == "settle" else "drain")
         if not work.evicts:
             return _patch(record, turns=turns)
-        earlier_marks = {kind: {key: dig(node, "metadata", kind, key) for key in marks} for kind, marks in _MARKS.items()}
-        is_own_cordon = record.cordoned or not dig(node, "spec", "unschedulable")
-        record = replace(record, cordoned=is_own_cordon, marks=record.marks or earlier_marks)
-        return {**_patch(record, _MARKS, turns), "spec": {"unschedulable": True, **steering.taints(node, False)}}
+        return _cordoning(node, record, turns)
 
     return _of(api.modify(f"/api/v1/nodes/{work.node}", start) or {})
 
 
-def advance(api: Api, work: NodeWork, phase: Phase, seconds: float | None = None) -> None:
+def cordon_again(api: Api, work: NodeWork, known: Progress | None) -> Progress | None:
+    """Returns None where the node is still cordoned."""
+
+    def patch(node: Json) -> Json | None:
+        record = _of_work(node, work, known)
+        return None if dig(node, "spec", "unschedulable") else _cordoning(node, record, {})
+
+    node = api.modify(f"/api/v1/nodes/{work.node}", patch)
+    return _of(node) if node else None
+
+
+def advance(api: Api, work: NodeWork, known: Progress | None, phase: Phase, seconds: float | None = None) -> Progress | None:
     """Records the node's phase. From `settle` on the node is back in service. `seconds` is how long a finished node's turn took."""
 
     def step(node: Json) -> Json | None:
-        if not work.is_for(node):
-            raise RefitError(f"the Node {work.node} has been replaced")
-        if not read(node):
+        earlier = _of_work(node, work, known)
+        if not known and not read(node):
             return None
-        earlier = _of(node)
         # A node that ends without having settled is not migrated.
         is_abandoned = phase == "done" and earlier.drain and earlier.phase not in ("settle", "done")
         record = replace(earlier, phase=phase, well=None if is_abandoned else earlier.well)
@@ -99,11 +108,12 @@ def advance(api: Api, work: NodeWork, phase: Phase, seconds: float | None = None
             patch["spec"] = {"unschedulable": None}
         return patch
 
-    api.modify(f"/api/v1/nodes/{work.node}", step)
+    node = api.modify(f"/api/v1/nodes/{work.node}", step)
+    return _of(node) if node else None
 
 
 def note_plan(api: Api, name: str, digests: dict[str, str]) -> None:
-    api.modify(f"/api/v1/nodes/{name}", lambda node: _patch(replace(_of(node), planned=digests)))
+    api.modify(f"/api/v1/nodes/{name}", lambda node: None if damage(node) else _patch(replace(_of(node), planned=digests)))
 
 
 def forget(api: Api, name: str, finalize: Turn) -> None:
@@ -115,6 +125,21 @@ def forget(api: Api, name: str, finalize: Turn) -> None:
 
 def _of(node: Json) -> Progress:
     return Progress.from_json(read(node) or {"phase": "done"})
+
+
+def _of_work(node: Json, work: NodeWork, known: Progress | None) -> Progress:
+    """Returns the Node's record. What the run has `known` stands in for one that someone has removed or replaced while the node is out."""
+    if not work.is_for(node):
+        raise RefitError(f"the Node {work.node} has been replaced")
+    stored = _of(node)
+    return known if known and known.phase != "done" and stored.run not in (known.run, work.run) else stored
+
+
+def _cordoning(node: Json, record: Progress, turns: dict[str, str]) -> Json:
+    earlier_marks = {kind: {key: dig(node, "metadata", kind, key) for key in marks} for kind, marks in _MARKS.items()}
+    is_own_cordon = record.cordoned or not dig(node, "spec", "unschedulable")
+    record = replace(record, cordoned=is_own_cordon, marks=record.marks or earlier_marks)
+    return {**_patch(record, _MARKS, turns), "spec": {"unschedulable": True, **steering.taints(node, False)}}
 
 
 def _patch(record: Progress, marks: Json | None = None, turns: dict[str, str] | None = None) -> Json:

@@ -1,8 +1,11 @@
 """HTTPS to one server, with kubectl's rules for TLS and proxies. The official client's own requests and models are too slow."""
 
+import base64
+import contextlib
 import os
 import re
 import ssl
+from collections.abc import Iterator
 from typing import Any
 from urllib.parse import unquote
 
@@ -13,16 +16,18 @@ from .errors import ApiSilent, BadCredentials
 
 
 class Server:
-    """`cluster` and `user` are as in a kubeconfig. The client writes their keys to files, which go in `folder`."""
+    """`cluster` and `user` are as in a kubeconfig. The client writes their certificates to files, which go in `folder`."""
 
     def __init__(self, title: str, cluster: Json, user: Json, folder: str) -> None:
         self._urllib3, loaded = require("urllib3"), require("kubernetes.client").Configuration()
+        key, user = user.get("client-key-data"), {name: value for name, value in user.items() if name != "client-key-data"}
         entries = {"cluster": cluster, "user": user, "context": {"cluster": "own", "user": "own"}}
         config = {f"{kind}s": [{"name": "own", kind: entry}] for kind, entry in entries.items()}
         require("kubernetes.config").load_kube_config_from_dict(config, "own", loaded, persist_config=False, temp_file_path=folder)
         self.authorization: str | None = loaded.api_key.get("BearerToken")
         self._title = f"{title} at {loaded.host}"
-        context = tls.context(loaded.ssl_ca_cert, loaded.cert_file, loaded.key_file)
+        with _as_a_pipe(base64.b64decode(key or "")) as pipe:
+            context = tls.context(loaded.ssl_ca_cert, loaded.cert_file, pipe if key else loaded.key_file)
         if cluster.get("insecure-skip-tls-verify"):
             context.check_hostname = False
             context.verify_mode = ssl.CERT_NONE
@@ -59,6 +64,20 @@ class Server:
         headers = self._urllib3.make_headers(proxy_basic_auth=login or None)
         url = f"{proxy.scheme}://{proxy.netloc}"
         return self._urllib3.ProxyManager(url, proxy_headers=headers, proxy_ssl_context=options["ssl_context"], **options)
+
+
+@contextlib.contextmanager
+def _as_a_pipe(key: bytes) -> Iterator[str]:
+    """Yields a path from which the key can be read once. OpenSSL wants a path, and a file would outlast a kill."""
+    reading, writing = os.pipe()
+    try:
+        with open(writing, "wb", buffering=0) as pipe:
+            # Any key fits. Anything longer is cut, and then refused as no key.
+            os.set_blocking(writing, False)
+            pipe.write(key)
+        yield f"/dev/fd/{reading}"
+    finally:
+        os.close(reading)
 
 
 def _proxy_from_environment(url: str) -> str | None:

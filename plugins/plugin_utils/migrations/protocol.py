@@ -1,12 +1,11 @@
-"""What a migration is to the rest of refit. A migration overrides only what it needs."""
+"""What a migration is to the rest of refit: a core, and two optional protocols. A migration overrides only what it needs."""
 
 from collections.abc import Iterable
 from dataclasses import dataclass, field
-from typing import Any, Protocol
+from typing import Any, Protocol, runtime_checkable
 
 from ..api.client import Api
 from ..api.dry_runs import DryRun
-from ..api.health import Expected
 from ..api.reads import Reads
 from ..model.facts import HostFacts, NodeFacts, Snapshot
 from ..model.findings import Finding
@@ -17,7 +16,19 @@ from ..model.rehearsal import Rehearsal
 from ..model.settings import Settings
 from ..model.target import Target
 from ..model.work import Action, Change, Disruption, NodeWork, State
-from .steps import Job, Slot, Step
+from .parts import Job, Parts, Preparation
+
+
+@dataclass(frozen=True)
+class Course:
+    """Where a node stands in a migration."""
+
+    # What it runs now, and what it is to run.
+    current: str | None
+    goal: str | None
+    # What a rollback arrives at, if there is anything to roll back.
+    origin: str | None
+    can_roll_back: bool
 
 
 @dataclass(frozen=True)
@@ -43,12 +54,44 @@ class Migration(Protocol):
     needs_api: bool = False
     # Whether a snapshot that was taken for other migrations has its facts too.
     is_in_every_snapshot: bool = False
-
-    # Facts
+    # Whether the stopped node can tell by itself that the reboot is owed, so that a resumed run never reboots twice.
+    node_decides_reboot: bool = False
 
     def describe(self, reading: Reading, facts: Json, rehearsal: Rehearsal, settings: Settings) -> None:
         """Adds what it makes of the node's files to `facts`, and tries its edits, so that a refusal comes before any drain."""
-        return None
+
+    def state(self, target: Target) -> State: ...
+
+    def findings(self, target: Target, is_pending: bool) -> Iterable[Finding]: ...
+
+    def rollback_findings(self, target: Target, goal: str | None) -> Iterable[Finding]:
+        return ()
+
+    def course(self, target: Target) -> Course:
+        return Course(None, None, target.origin_of(self.name), self.name in target.facts["journal"]["origins"])
+
+    def change(self, target: Target, action: Action, change: Change) -> Change:
+        """Returns the change with the details that its parts need, and with all that an approval covers."""
+        return change
+
+    def edits(self, facts: HostFacts) -> Any:
+        """Returns what the node's own files make it do. A node on which that differs from the plan is refused."""
+        return facts["diffs"].get(self.name)
+
+    def preparation(self, job: Job) -> Preparation:
+        return Preparation()
+
+    def parts(self, job: Job, reading: Reading) -> Parts:
+        """The reading has the edits of the migrations before it made. Going back, the roll itself restores the files."""
+
+    def verify(self, job: Job, facts: HostFacts) -> Iterable[str]:
+        """Yields where the node is not as the job has left it."""
+        return ()
+
+
+@runtime_checkable
+class ClusterPart(Protocol):
+    """For a migration that has to do with the cluster's shared objects, or with `finalize`."""
 
     def describe_cluster(self, reads: Reads, services: list[Json], hosts: dict[str, Json]) -> Json:
         """Returns its share of the cluster's facts. `hosts` is empty unless the run includes this migration."""
@@ -62,68 +105,14 @@ class Migration(Protocol):
         """Returns what it decides once for the whole cluster. Each target has that among its `decisions`."""
         return None
 
-    # Assessment
-
-    def state(self, target: Target) -> State: ...
-
-    def findings(self, target: Target, is_pending: bool) -> Iterable[Finding]:
-        return target.refusals(self.name) if is_pending else ()
-
-    def rollback_findings(self, target: Target, goal: str | None) -> Iterable[Finding]:
-        return ()
-
     def cluster_findings(
         self, cluster: Json, settings: Settings, decision: Any, action: Action, changes: list[Change]
     ) -> Iterable[Finding]:
         """`changes` are its own, on all nodes."""
         return ()
 
-    # Plan
-
-    def current(self, target: Target) -> str | None:
-        """Returns what the node runs now, in the terms of `goal`."""
-        return None
-
-    def goal(self, target: Target) -> str | None:
-        return None
-
-    def can_roll_back(self, target: Target) -> bool:
-        return self.name in target.facts["journal"]["origins"]
-
-    def origin(self, target: Target, recorded: str | None) -> str | None:
-        """Returns what a rollback arrives at, given what the journal or the annotation has recorded."""
-        return recorded
-
-    def change(self, target: Target, action: Action, change: Change) -> Change:
-        """Returns the change with the details that its steps need."""
-        return change
-
-    def node_edits(self, facts: HostFacts) -> Any:
-        """Returns what the node's own files make it do. A node on which that differs from the plan is refused."""
-        return facts["diffs"].get(self.name)
-
-    def approved_edits(self, target: Target) -> list[Any]:
-        """Returns all that the plan's fingerprint covers."""
-        return [self.node_edits(target.facts)]
-
-    # Roll
-
     def dry_runs(self, api: Api, changes: list[tuple[NodeWork, Change]]) -> Iterable[DryRun]:
-        """Returns each request that its steps will make of the API for these changes, to be tried before the first drain."""
-        return ()
-
-    def steps(self, slot: Slot, job: Job) -> list[Step]:
-        """Returns its steps for this slot, forwards or back. Going back, the roll itself restores the files."""
-
-    def owes_reboot(self, job: Job) -> bool:
-        return self.disruption == Disruption.REBOOT
-
-    def expect(self, job: Job, expected: Expected) -> Expected:
-        """Adds to what the health check asks of the Node."""
-        return expected
-
-    def verify(self, job: Job, facts: HostFacts) -> Iterable[str]:
-        """Yields what is wrong with the node after the soak."""
+        """Returns each request that its parts will make of the API for these changes, to be tried before the first drain."""
         return ()
 
     def after_rollback(self, api: Api, settings: Settings) -> None:
@@ -138,15 +127,18 @@ class Migration(Protocol):
         """Returns the last writes on a node, once the whole cluster is done."""
         return []
 
-    # Report
+
+@runtime_checkable
+class ReportPart(Protocol):
+    """For a migration that has more to show than its state and the diffs of its files."""
 
     def runs(self, target: Target) -> Json:
         """Returns what the report shows of the node, by name."""
-        return {self.name: self.current(target)}
+        return {}
 
-    def diffs(self, target: Target, change: Change) -> list[str]:
-        """Returns every change that it will make for this node, as a reviewer reads it."""
-        return target.facts["diffs"].get(self.name, [])
+    def more_diffs(self, target: Target, change: Change) -> list[str]:
+        """Returns the changes that `describe` has not tried, as a reviewer reads them."""
+        return []
 
     def gaps(self, node: NodeFacts) -> list[str]:
         """Returns what a node lacks halfway through it, by the API alone."""

@@ -58,6 +58,8 @@ class NodeFacts(TypedDict):
     control_plane: bool
     extended_resources: dict[str, str]
     progress: Json | None
+    # Why the annotation for its progress cannot be read.
+    progress_damage: str | None
     history: Json | None
     # Whether it has the taint that steers Pods away.
     steered: bool

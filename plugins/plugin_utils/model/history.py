@@ -98,6 +98,10 @@ class History:
     def last(self) -> Turn | None:
         return self.turns[-1] if self.turns else None
 
+    @property
+    def last_roll(self) -> Turn | None:
+        return next((turn for turn in reversed(self.turns) if turn.action != "finalize"), None)
+
     def continuing(self, turn: Turn, now: str) -> Turn:
         """Returns that run's turn as it is stored, or starts it."""
         return self.last if self.last and self.last.run == turn.run else replace(turn, start=now)
@@ -118,20 +122,19 @@ def _is_time(value: object) -> bool:
 
 
 _TEXT = shapes.satisfying("a string", lambda value: isinstance(value, str))
-_TIME = shapes.satisfying("a time", _is_time)
+TIME = shapes.satisfying("a time", _is_time)
 _COUNT = shapes.number_up_to(1 << 31)
-_FORMAT = shapes.satisfying(f"{FORMAT}, which this release reads", lambda value: value == FORMAT)
 _TURN = shapes.record(
-    {"run": _TEXT, "holder": _TEXT, "action": _TEXT, "start": _TIME},
+    {"run": _TEXT, "holder": _TEXT, "action": _TEXT, "start": TIME},
     {
         **dict.fromkeys(("host", "approved_plan", "result"), _TEXT),
         **dict.fromkeys(("waivers", "before"), shapes.mapping_of(_TEXT, _TEXT)),
         "migrations": shapes.list_of(_TEXT),
         "more_waivers": _COUNT,
         "goal": shapes.mapping_of(_TEXT, shapes.or_null(_TEXT)),
-        "phases": shapes.list_of(shapes.record({"phase": _TEXT, "start": _TIME})),
-        "end": _TIME,
+        "phases": shapes.list_of(shapes.record({"phase": _TEXT, "start": TIME})),
+        "end": TIME,
         "failure": shapes.record({"step": _TEXT, "cause": _TEXT, "state": _TEXT}),
     },
 )
-_SHAPE = shapes.record({"format": _FORMAT, "turns": shapes.list_of(_TURN)}, {"dropped": _COUNT})
+_SHAPE = shapes.record({"format": shapes.format_number(FORMAT), "turns": shapes.list_of(_TURN)}, {"dropped": _COUNT})

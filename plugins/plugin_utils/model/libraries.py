@@ -31,6 +31,6 @@ def require(module: str, library: str | None = None) -> Any:
 
 def preload() -> None:
     """Imports them in Ansible's main process. Each task is a fork, which would otherwise spend a CPU-second on that."""
-    for module in ("kubernetes.client.rest", "kubernetes.config", "kubernetes.utils", "tomlkit"):
+    for module in ("kubernetes.client.rest", "kubernetes.config", "kubernetes.utils", "tomlkit", "cryptography.fernet"):
         with contextlib.suppress(RefitError):
             require(module)

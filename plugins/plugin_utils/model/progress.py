@@ -1,8 +1,9 @@
 """How far a node has come, as its annotation stores it. docs/state.md has the format."""
 
 from dataclasses import dataclass, field, fields
-from typing import Literal
+from typing import Any, Literal, get_args
 
+from ...module_utils import shapes
 from .nested import Json
 
 FORMAT = 1
@@ -57,3 +58,35 @@ class Progress:
         if self.well is None:
             del record["well"]
         return {"format": FORMAT, **record}
+
+
+def _mapping(item: shapes.Shape) -> shapes.Shape:
+    return shapes.mapping_of(shapes.TEXT, item)
+
+
+_TEXTS, _TEXT_OR_NULL = shapes.list_of(shapes.TEXT), shapes.or_null(shapes.TEXT)
+_NUMBER = shapes.satisfying("a whole number", lambda value: isinstance(value, int))
+_ANY_PHASE = shapes.record(
+    {"format": shapes.format_number(FORMAT), "phase": shapes.one_of(get_args(Phase))},
+    {
+        **dict.fromkeys(("edits", "planned", "proven", "proofs", "resources"), _mapping(shapes.TEXT)),
+        **dict.fromkeys(("origin", "before", "goal"), _mapping(_TEXT_OR_NULL)),
+        **dict.fromkeys(("drain", "cordoned"), shapes.BOOLEAN),
+        "took": shapes.record({"cost": shapes.TEXT, "seconds": _NUMBER}),
+        "boot_id": _TEXT_OR_NULL,
+        "migrations": _TEXTS,
+        "pods": shapes.list_of(shapes.matching("a Pod's ID", "[^/]+/[^/]+/[^/]+")),
+        "workloads": shapes.mapping_of(shapes.matching("a workload", "(ReplicaSet|StatefulSet)/[^/]+/[^/]+"), _NUMBER),
+        "well": shapes.or_null(_mapping(shapes.BOOLEAN)),
+        "marks": _mapping(_mapping(_TEXT_OR_NULL)),
+    },
+)
+
+
+def check(record: Any, place: str) -> None:
+    """Is the shape of the annotation. An unfinished node's has to say what is being done."""
+    _ANY_PHASE(record, place)
+    if record["phase"] != "done":
+        of_each = shapes.record(dict.fromkeys(record.get("migrations", []), _TEXT_OR_NULL))
+        doing = {"run": shapes.TEXT, "action": shapes.one_of(("migrate", "rollback")), "migrations": _TEXTS}
+        shapes.record({**doing, "before": of_each, "goal": of_each})(record, place)

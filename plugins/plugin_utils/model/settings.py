@@ -89,7 +89,8 @@ class Settings:
     take_over: Annotated[str | None, Variable("text", roles=_MIGRATING)] = None
     """The lock's holder, to replace a dead run before its lock runs out."""
     hooks_dir: Annotated[str | None, Variable("hooks_folder", scope="host")] = None
-    """A controller folder with any of `before_drain.yml`, `after_verify.yml`, `after_uncordon.yml`, `after_failure.yml` and `after_report.yml`."""
+    """A controller folder with any of `before_drain.yml`, `after_drain.yml`, `after_verify.yml`, `after_uncordon.yml`, `after_failure.yml` and
+    `after_report.yml`."""
     report_dir: Annotated[str, Variable("path")] = "./refit-report"
     """The controller folder for `report.html`, `report.md`, `report.json`, `snapshot.json` and `status.json`. Its folder `runs` keeps each run's
     own reports."""

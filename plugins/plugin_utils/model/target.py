@@ -40,6 +40,12 @@ class Target:
         """The record of a run that has not finished this node."""
         return self.progress if self.progress and self.progress.phase != "done" else None
 
+    def origin_of(self, migration: str) -> str | None:
+        """Returns what the node ran before refit, as recorded. An interrupted rollback may have emptied the journal already."""
+        if self.interrupted and migration in self.interrupted.migrations:
+            return self.interrupted.origin.get(migration)
+        return self.facts["journal"]["origins"].get(migration)
+
     @property
     def runs_containerd(self) -> bool:
         return self.node["runtime"].startswith("containerd:")

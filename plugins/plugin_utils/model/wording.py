@@ -1,5 +1,6 @@
-"""Lists, counts and durations as a reader wants them."""
+"""Lists, counts, durations and others' text as a reader wants them."""
 
+import re
 from collections.abc import Sequence
 
 
@@ -13,9 +14,16 @@ def counted(count: int, noun: str) -> str:
 
 
 def duration(seconds: float) -> str:
+    """A clock that has stepped back gives no time at all."""
+    seconds = max(seconds, 0)
     if round(seconds) < 120:
         return f"{round(seconds)} s"
     hours, minutes = divmod(round(seconds / 60), 60)
     if not hours:
         return f"{minutes} min"
     return f"{hours:,} h {minutes} min" if minutes else f"{hours:,} h"
+
+
+def printable(text: str) -> str:
+    """Text from a cluster must not steer the terminal, or turn the direction of what follows."""
+    return re.sub("[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff]", " ", text)

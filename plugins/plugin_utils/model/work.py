@@ -4,6 +4,7 @@ from dataclasses import dataclass, field
 from enum import IntEnum
 from typing import Any, Literal
 
+from ...module_utils.errors import RefitError
 from .history import Turn
 from .nested import Json, dig
 from .progress import Phase
@@ -33,9 +34,11 @@ class Change:
     origin: str | None
     before: str | None
     goal: str | None
-    # Whatever the migration's own steps need.
+    # Whatever the migration's own parts need.
     details: Any = None
-    # Of the edits, for the plan's fingerprint. None where an earlier run has recorded it, and in a rollback.
+    # All that an approval covers, and its digest for the plan's fingerprint.
+    approved: Any = None
+    # None where an earlier run has recorded it, and in a rollback.
     digest: str | None = None
     # Resident Pods that it removes, so that nobody waits for their return.
     leaving_pods: tuple[str, ...] = ()
@@ -64,6 +67,8 @@ class NodeWork:
     stops_etcd: bool = False
     needs_quorum: bool = False
     probe_image: str | None = None
+    # Whether the hook after_drain has asked for a reboot, which has yet to happen.
+    hook_wants_reboot: bool = False
     # By migration, what finishing this work proves for the other nodes of its kind.
     proofs: dict[str, str] = field(default_factory=dict)
     # What the node's history is to say of this run.
@@ -90,6 +95,11 @@ class NodeWork:
         return {change.migration: change.digest for change in self.changes if change.digest}
 
     @property
+    def starts_with_the_drain(self) -> bool:
+        """Otherwise an interrupted run has begun to change the node."""
+        return self.first_phase == "drain"
+
+    @property
     def drains(self) -> bool:
         return self.is_online and any(change.disruption >= Disruption.DRAIN for change in self.changes)
 
@@ -100,13 +110,18 @@ class NodeWork:
 
     @property
     def restarts(self) -> bool:
-        return any(change.disruption >= Disruption.RESTART for change in self.changes)
+        return self.hook_wants_reboot or any(change.disruption >= Disruption.RESTART for change in self.changes)
+
+    @property
+    def stops_kubelet(self) -> bool:
+        """A node that is resumed past its restart needs no other."""
+        return self.restarts and self.first_phase in ("drain", "apply")
 
     @property
     def reboots(self) -> bool:
         """Whether a reboot is still owed."""
         owed = [change for change in self.changes if change.disruption == Disruption.REBOOT and not change.is_reached]
-        return any(not change.goal or change.goal != change.before for change in owed)
+        return self.hook_wants_reboot or any(not change.goal or change.goal != change.before for change in owed)
 
     @property
     def cost(self) -> str:
@@ -118,6 +133,10 @@ class NodeWork:
         return "drain" if self.drains else "none"
 
 
+class OutsideFault(RefitError):
+    """A fault of the controller or of the cluster, which says nothing about the node that meets it."""
+
+
 @dataclass(frozen=True)
 class Failure:
     step: str
@@ -125,5 +144,5 @@ class Failure:
     state: FailureState
     restore_step: str | None = None
     restore_cause: str | None = None
-    # False where the API or the credentials have failed, which says nothing about the node.
+    # False where the API, the credentials or the controller have failed.
     is_the_nodes_own: bool = True

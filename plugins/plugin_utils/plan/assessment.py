@@ -7,14 +7,14 @@ from typing import Any, cast
 from ...module_utils import etcd
 from ..api import lock
 from ..migrations.protocol import Migration
-from ..migrations.registry import MIGRATIONS
+from ..migrations.registry import CLUSTER_PARTS, MIGRATIONS, REPORT_PARTS
 from ..model import hosts
 from ..model.facts import HostFacts, NodeFacts, Snapshot
 from ..model.findings import Finding, apply_waivers, blockers, finding, in_order
 from ..model.nested import Json, dig
 from ..model.settings import Settings
 from ..model.target import Target
-from ..model.work import Action, NodeWork
+from ..model.work import Action, Change, NodeWork
 from . import eviction, fingerprint, watch
 from .batches import Batch
 from .schedule import Schedule, schedule
@@ -68,7 +68,7 @@ def assess(snapshot: Snapshot, request: Request) -> Assessment:
     if findings := _forbidden(cluster, "nodes"):
         return Assessment(nodes={host: dict.fromkeys(settings.migrations, "unknown") for host in snapshot["hosts"]}, findings=findings)
 
-    decisions = {name: migration.decide(snapshot, settings) for name, migration in MIGRATIONS.items()}
+    decisions = {name: part.decide(snapshot, settings) for name, part in CLUSTER_PARTS.items()}
     targets, findings = hosts.match(snapshot, settings, decisions)
     result = Assessment(nodes={name: dict.fromkeys(settings.migrations, "unknown") for name in sorted(cluster["nodes"])})
     may_leave_out = settings.leave_out and request.action != "finalize"
@@ -86,7 +86,7 @@ def assess(snapshot: Snapshot, request: Request) -> Assessment:
         if work and request.action != "finalize" and target.name not in result.left_out:
             jobs.append((target, work))
         if work and request.action == "migrate":
-            result.diffs[target.name] = {change.migration: MIGRATIONS[change.migration].diffs(target, change) for change in work.changes}
+            result.diffs[target.name] = {change.migration: _diffs(target, change) for change in work.changes}
 
     if result.left_out and not jobs and not request.given_batch:
         # What blocks every node is a blocker of the run.
@@ -104,6 +104,11 @@ def assess(snapshot: Snapshot, request: Request) -> Assessment:
     findings += [*found, *_cluster_findings(cluster, request, decisions, result)]
     result.findings = in_order(of_nodes + apply_waivers(findings, settings.waivers, by_node))
     return result
+
+
+def _diffs(target: Target, change: Change) -> list[str]:
+    part = REPORT_PARTS.get(change.migration)
+    return [*target.facts["diffs"].get(change.migration, []), *(part.more_diffs(target, change) if part else [])]
 
 
 def _digests(target: Target, work: NodeWork | None) -> dict[str, str]:
@@ -145,12 +150,14 @@ def _assess_node(target: Target, request: Request, controller_boot_id: str | Non
     unseen = {migration.name: _forbidden(target.cluster, *migration.lists) for migration in migrations}
     states: dict[str, str] = {migration.name: "unknown" if unseen[migration.name] else migration.state(target) for migration in migrations}
     if request.action == "rollback":
-        pending = [migration.name for migration in migrations if migration.can_roll_back(target)]
+        pending = [migration.name for migration in migrations if migration.course(target).can_roll_back]
     else:
         pending = [name for name, state in states.items() if state == "pending"]
     work = describe(target, request.action, pending, request.run, request.holder)
 
     shared = [*_shared_findings(target, work, controller_boot_id), *request.refusals.get(target.name, [])] if work else []
+    if damage := target.node["progress_damage"]:
+        shared.append(target.finding("node.progress_damaged", damage))
     findings = list(shared)
     for migration in migrations:
         is_pending, is_interrupted = states[migration.name] == "pending", bool(record and migration.name in record.migrations)
@@ -174,11 +181,11 @@ def _shared_findings(target: Target, work: NodeWork, controller_boot_id: str | N
 
 def _disruption_findings(target: Target, work: NodeWork, controller_boot_id: str | None) -> Iterator[Finding]:
     """Yields what it means for the cluster to lose this node for a while."""
-    if not target.node["ready"] and work.action == "migrate" and work.first_phase == "drain":
+    if not target.node["ready"] and work.action == "migrate" and work.starts_with_the_drain:
         yield target.finding("node.not_ready", "the Node is not Ready")
     # The migration may be what ails the member, and then a rollback that restarts it is the cure.
     may_cure_etcd = work.action == "rollback" and work.restarts
-    if (errors := dig(target.facts, "etcd", "errors")) and work.first_phase == "drain" and not may_cure_etcd:
+    if (errors := dig(target.facts, "etcd", "errors")) and work.starts_with_the_drain and not may_cure_etcd:
         yield target.finding("etcd.member_unwell", "; ".join(errors))
     if not work.evicts:
         return
@@ -191,7 +198,7 @@ def _disruption_findings(target: Target, work: NodeWork, controller_boot_id: str
         yield target.finding("drain.runs_controller", "this run's controller is on this node")
     if work.stops_etcd and (risk := etcd.quorum_risk(target.facts["etcd"] or {})):
         yield target.finding("etcd.quorum_at_risk", risk)
-    if target.node["control_plane"] and not target.facts["etcd"] and work.first_phase == "drain":
+    if target.node["control_plane"] and not target.facts["etcd"] and work.starts_with_the_drain:
         yield target.finding(
             "etcd.not_snapshotted", "this control-plane node runs no etcd member, so refit cannot take a snapshot or check the quorum"
         )
@@ -233,14 +240,16 @@ def _cluster_findings(cluster: Json, request: Request, decisions: dict[str, Any]
         if cluster["lock"] not in (None, settings.take_over):
             yield finding("cluster.locked", "cluster", lock.held_by(cluster["lock"]))
     for name, node in cluster["nodes"].items():
+        if node["progress_damage"] and name not in result.hosts.values():
+            yield replace(finding("node.progress_damaged", name, node["progress_damage"]), severity="warning")
         if (record := node["progress"]) and record["phase"] != "done":
             evidence = f"a {record['action']} of {', '.join(record['migrations'])} stopped in the phase {record['phase']}"
             yield finding("node.interrupted", name, evidence)
     if not cluster["verifies_tls"]:
         yield finding("cluster.tls_unverified", "cluster", "the API server's certificate is not checked")
-    for name in settings.migrations:
+    for name in [name for name in settings.migrations if name in CLUSTER_PARTS]:
         changes = [change for work in result.work.values() for change in work.changes if change.migration == name]
-        yield from MIGRATIONS[name].cluster_findings(cluster, settings, decisions[name], request.action, changes)
+        yield from CLUSTER_PARTS[name].cluster_findings(cluster, settings, decisions[name], request.action, changes)
     # finalize clears the records of the edits, and leaves an empty plan, which needs no approval.
     if result.fingerprint and (result.work or result.edits) and settings.approved_plan:
         yield from _unless_approved(settings.approved_plan, result.fingerprint, result, cluster["nodes"])
@@ -265,7 +274,7 @@ def _unless_approved(approved: str, actual: str, result: Assessment, nodes: Json
     records = {host: nodes[work.node]["progress"] for host, work in result.work.items() if work.is_resumed}
     begun = {host: record for host, record in records.items() if record["action"] == "migrate" and record["phase"] != "drain"}
     only_finishes = bool(begun) and all(
-        host in begun and not work.digests and work.first_phase != "drain" for host, work in result.work.items()
+        host in begun and not work.digests and not work.starts_with_the_drain for host, work in result.work.items()
     )
     if begun and not only_finishes:
         host = min(begun)
@@ -284,7 +293,7 @@ def _without_the_api(snapshot: Snapshot, request: Request) -> Assessment:
         findings.append(finding("rollback.needs_limit", "cluster", "without the API no node is drained, and no --limit names the nodes"))
     result = Assessment()
     for host, facts in sorted(snapshot["hosts"].items()):
-        node = cast(NodeFacts, {"kubelet": dig(facts, "kubelet", "version"), "progress": None})
+        node = cast(NodeFacts, {"kubelet": dig(facts, "kubelet", "version"), "runtime": "", "progress": None})
         target = Target(
             host, dig(facts, "journal", "node", "name", default=host), cast(HostFacts, facts), node, {}, request.settings.of(host)
         )

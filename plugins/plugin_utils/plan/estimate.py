@@ -24,7 +24,8 @@ class Times:
     def of_cluster(cls, nodes: Mapping[str, NodeFacts], soak: int) -> "Times":
         times = cls(soak)
         for node in nodes.values():
-            if took := dig(node, "progress", "took"):
+            # Release 0.2.0 stored a negative time where the controller's clock had stepped back.
+            if (took := dig(node, "progress", "took")) and took["seconds"] >= 0:
                 times.add(took["cost"], took["seconds"])
         return times
 

@@ -45,6 +45,9 @@ def _upgrade(snapshot: Json) -> None:
     hosts = [facts for facts in snapshot["hosts"].values() if "error" not in facts]
     for facts in hosts:
         facts["journal"] = {"pruned": [], "floors": {}, "finalized": [], **facts["journal"]}
+        facts["system"].setdefault("hook_wants_reboot", False)
+    for node in snapshot["cluster"].get("nodes", {}).values():
+        node.setdefault("progress_damage", None)
     # Only 0.1.0 lacks the rest.
     if "host_settings" in snapshot:
         return

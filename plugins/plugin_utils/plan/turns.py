@@ -1,6 +1,6 @@
 """What a node runs, and what its history is to say of the coming turn. Pure."""
 
-from ..migrations.registry import MIGRATIONS
+from ..migrations.registry import REPORT_PARTS
 from ..model.history import Turn
 from ..model.target import Target
 from ..model.work import NodeWork
@@ -8,7 +8,7 @@ from ..model.work import NodeWork
 
 def runs_of(target: Target) -> dict[str, str]:
     """Returns what the reports show of a node, by name."""
-    runs = {name: value for migration in MIGRATIONS.values() for name, value in migration.runs(target).items()}
+    runs = {name: value for part in REPORT_PARTS.values() for name, value in part.runs(target).items()}
     runs.update(kubelet=target.node["kubelet"], kernel=target.facts["system"]["kernel"], os=target.facts["system"]["os"])
     return {name: str(value) for name, value in runs.items() if value is not None}
 
@@ -27,6 +27,6 @@ def _before(target: Target, work: NodeWork) -> dict[str, str]:
     if last and last.action == work.action and last.result != "finished":
         return last.before
     # Release 0.1.0 kept only one value for each migration.
-    changed = {key for name in record.migrations for key in MIGRATIONS[name].runs(target)}
+    changed = {key for name, part in REPORT_PARTS.items() if name in record.migrations for key in part.runs(target)}
     known = {name: value for name, value in record.before.items() if value}
     return {**known, **{key: value for key, value in runs.items() if key not in changed}}

@@ -26,8 +26,11 @@ def describe(target: Target, action: Action, pending: list[str], run: str, holde
         return None
     continued = record if record and record.action == action else None
     phase = _first_phase(record, bool(continued and continued.migrations == names), pending)
+    drains = any(MIGRATIONS[name].disruption >= Disruption.DRAIN for name in names)
+    hook_wants_reboot = drains and action == "migrate" and phase in ("drain", "apply") and target.facts["system"]["hook_wants_reboot"]
+    may_restart = _restarts(names) or hook_wants_reboot or (drains and action == "migrate" and "after_drain" in target.settings.hooks)
     # An interrupted run may have stopped the member already, and starting it again can only help.
-    stops_etcd = bool(etcd and _restarts(names) and (phase == "drain" or (phase == "apply" and "voters" in etcd)))
+    stops_etcd = bool(etcd and may_restart and (phase == "drain" or (phase == "apply" and "voters" in etcd)))
     work = NodeWork(
         node=target.name,
         identity={"name": target.name, "uid": target.node["uid"], "cluster_uid": target.cluster["uid"]},
@@ -46,6 +49,7 @@ def describe(target: Target, action: Action, pending: list[str], run: str, holde
         stops_etcd=stops_etcd,
         needs_quorum=stops_etcd and not waiver_for("etcd.quorum_at_risk", target.name, target.settings.waivers),
         probe_image=_pause_image(target),
+        hook_wants_reboot=hook_wants_reboot,
     )
     return replace(work, proofs=kinds.proofs(target, work), turn=turns.coming(target, work, run, holder))
 
@@ -54,9 +58,8 @@ def describe_offline(target: Target, run: str) -> NodeWork | None:
     """Returns a rollback that is planned from the node's journal alone, for when the API is down."""
     changes = []
     for migration in (MIGRATIONS[name] for name in target.settings.migrations):
-        if not migration.needs_api and migration.can_roll_back(target):
-            origin = _origin(migration, target)
-            changes.append(Change(migration.name, migration.disruption, origin, before=None, goal=origin))
+        if not migration.needs_api and (course := migration.course(target)).can_roll_back:
+            changes.append(Change(migration.name, migration.disruption, course.origin, before=None, goal=course.origin))
     if not changes:
         return None
     identity, command_line = target.facts["journal"]["node"], " ".join(target.facts["system"]["command_line"])
@@ -65,26 +68,21 @@ def describe_offline(target: Target, run: str) -> NodeWork | None:
 
 
 def _change(migration: Migration, target: Target, action: Action, continued: Progress | None) -> Change:
-    name, origin = migration.name, _origin(migration, target)
-    before, goal, digest = migration.current(target), origin, None
-    if continued and name in continued.migrations:
-        before = continued.before[name]
-        goal = continued.goal[name] if action == "migrate" else origin
-    elif action == "migrate":
-        goal = migration.goal(target)
-        # Masked, so that a saved snapshot gives the same digest, and no password can be guessed from it.
-        digest = hashlib.sha256(json.dumps(masked(migration.approved_edits(target)), sort_keys=True).encode()).hexdigest()[:12]
-    is_reached = bool(continued and goal and goal == migration.current(target))
-    return migration.change(target, action, Change(name, migration.disruption, origin, before, goal, digest=digest, is_reached=is_reached))
-
-
-def _origin(migration: Migration, target: Target) -> str | None:
-    # An interrupted rollback may have emptied the journal already.
-    if target.interrupted and migration.name in target.interrupted.migrations:
-        return migration.origin(target, target.interrupted.origin.get(migration.name))
-    if migration.can_roll_back(target):
-        return migration.origin(target, target.facts["journal"]["origins"].get(migration.name))
-    return migration.current(target)
+    name, course = migration.name, migration.course(target)
+    is_interrupted = bool(target.interrupted and name in target.interrupted.migrations)
+    origin = course.origin if course.can_roll_back or is_interrupted else course.current
+    before, goal = course.current, course.goal
+    if continued and is_interrupted:
+        before, goal = continued.before[name], continued.goal[name]
+    if action != "migrate":
+        goal = origin
+    is_reached = bool(continued and goal and goal == course.current)
+    change = Change(name, migration.disruption, origin, before, goal, approved=[target.facts["diffs"].get(name)], is_reached=is_reached)
+    change = migration.change(target, action, change)
+    if action != "migrate" or (continued and is_interrupted):
+        return change
+    # Masked, so that a saved snapshot gives the same digest, and no password can be guessed from it.
+    return replace(change, digest=hashlib.sha256(json.dumps(masked(change.approved), sort_keys=True).encode()).hexdigest()[:12])
 
 
 def _first_phase(record: Progress | None, is_same_work: bool, pending: list[str]) -> Phase:

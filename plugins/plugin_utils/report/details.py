@@ -1,6 +1,6 @@
 """What the report shows of each Node, beside its states."""
 
-from ..migrations.registry import MIGRATIONS
+from ..migrations.registry import REPORT_PARTS
 from ..model import hosts
 from ..model.facts import NodeFacts, Snapshot
 from ..model.nested import Json, dig
@@ -21,7 +21,7 @@ def of_nodes(snapshot: Snapshot, settings: Settings) -> dict[str, Json]:
 
 def measurements(facts: Json, work: NodeWork) -> Json:
     """Returns what a node's migrations have measured `before` and `after` their changes in this run."""
-    found = [MIGRATIONS[name].measurements(facts, work.run) for name in work.migrations]
+    found = [part.measurements(facts, work.run) for name, part in REPORT_PARTS.items() if name in work.migrations]
     return {side: {name: value for sides in found for name, value in sides.get(side, {}).items()} for side in ("before", "after")}
 
 

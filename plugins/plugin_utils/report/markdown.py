@@ -4,9 +4,8 @@ import re
 from collections.abc import Iterable, Iterator
 
 from ..model.nested import Json
-from ..model.wording import duration, some
+from ..model.wording import duration, printable, some
 from . import record_views, verdict, views, workloads
-from .views import printable
 
 # report.json and report.html have them all.
 _MOST_NAMES = 20

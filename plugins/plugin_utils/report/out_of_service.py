@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping
 
-from ..migrations.registry import MIGRATIONS
+from ..migrations.registry import REPORT_PARTS
 from ..model.facts import NodeFacts
 from ..model.history import History
 from ..model.nested import Json
@@ -16,7 +16,7 @@ def of_nodes(nodes: Mapping[str, NodeFacts]) -> dict[str, Json]:
 
 def of_node(node: NodeFacts) -> Json | None:
     record = node["progress"] or {"phase": "done"}
-    gaps = [gap for migration in MIGRATIONS.values() for gap in migration.gaps(node)]
+    gaps = [gap for part in REPORT_PARTS.values() for gap in part.gaps(node)]
     if not node["ready"]:
         gaps.insert(0, "is not Ready")
     if node["cordoned"]:

@@ -8,7 +8,7 @@ from ...module_utils.services import COMMAND_LINES
 from ..model.invocation import Invocation
 from ..model.masking import MASK, masked
 from ..model.nested import Json
-from ..model.wording import some
+from ..model.wording import printable, some
 from ..model.work import Disruption, Failure, NodeWork
 
 STATES = {
@@ -18,7 +18,7 @@ STATES = {
     "kept": "It is left as it is, and stays cordoned if it was drained.",
     "restore_failed": "Restoring it failed too, and it stays cordoned if it was drained.",
     "lock_lost": "It is left to the run that has taken over.",
-    "in_service": "It is changed, verified and back in service.",
+    "in_service": "It is changed, and back in service.",
 }
 _MOST_NAMED = 10
 _GONE = "The Node was deleted during the run, and was skipped. If its host joins again, assess it: it may be partly changed."
@@ -61,11 +61,11 @@ def of_run(
     left = [f"{name} was left out: {cause}." for name, cause in list(left_out.items())[:_MOST_NAMED]]
     if len(left_out) > _MOST_NAMED:
         left.append(f"{len(left_out) - _MOST_NAMED} more were left out. The report lists them under plan.left_out.")
-    messages = failures + errors + left + remarks
+    messages = [printable(message) for message in failures + errors + left + remarks]
     if errors or any(ending.failure and not ending.is_tolerated for ending in hosts.values()):
         return {"outcome": "failed", "messages": messages, "nodes": nodes}
     if stop_reason:
-        return {"outcome": "stopped", "messages": [f"Stopped before the next batch: {stop_reason}.", *messages], "nodes": nodes}
+        return {"outcome": "stopped", "messages": [printable(f"Stopped before the next batch: {stop_reason}."), *messages], "nodes": nodes}
     return {"outcome": "incomplete" if failures or left else "completed", "messages": messages, "nodes": nodes}
 
 

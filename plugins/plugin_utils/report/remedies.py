@@ -2,7 +2,7 @@
 
 from collections import Counter
 
-from ..migrations.registry import MIGRATIONS
+from ..migrations.registry import REPORT_PARTS
 from ..model.facts import Snapshot
 from ..model.nested import Json, dig
 from ..model.settings import Settings
@@ -21,11 +21,11 @@ def of(snapshot: Snapshot, details: dict[str, Json], work: dict[str, NodeWork], 
     for host, job in work.items():
         outcomes[host].update({name: goal for name, goal in job.goal.items() if goal})
     hosts, mixed, remedies = [snapshot["hosts"][host] for host in outcomes], [], []
-    for name in settings.migrations:
+    for name in [name for name in settings.migrations if name in REPORT_PARTS]:
         counts = Counter(outcome[name] for outcome in outcomes.values() if name in outcome)
         if len(counts) > 1:
             mixed.append(f"# {name} differs between nodes: {some(sorted(counts))}")
-        remedies.append(MIGRATIONS[name].remedy(counts.most_common(1)[0][0] if counts else None, hosts, settings))
+        remedies.append(REPORT_PARTS[name].remedy(counts.most_common(1)[0][0] if counts else None, hosts, settings))
     pools = Counter(node["pool"] for node in details.values() if node["pool"])
     return [
         {

@@ -4,11 +4,12 @@ from collections import Counter
 from dataclasses import dataclass, field, fields
 from datetime import datetime
 
-from ..api import lock, objects
+from ..api import history, lock, objects
+from ..migrations.registry import MIGRATIONS
 from ..model.facts import NodeFacts
 from ..model.history import History, Turn
 from ..model.invocation import Invocation
-from ..model.nested import Json
+from ..model.nested import Json, dig
 from ..model.wording import duration
 from ..plan.estimate import Times
 from . import out_of_service
@@ -34,18 +35,20 @@ class Seen:
 
 def build(seen: Seen) -> Json:
     histories = {name: History.from_json(node["history"]) for name, node in seen.nodes.items()}
-    plan = _current(seen.plan, [history.last for history in histories.values() if history.last])
+    plan = _current(seen.plan, [turns.last_roll for turns in histories.values() if turns.last_roll])
     batch_of = {name: number for number, batch in enumerate(plan["batches"], 1) for name in batch} if plan else {}
     planned = {**dict.fromkeys(plan["done"], "done"), **dict.fromkeys(plan["left_out"], "left_out")} if plan else {}
     nodes = {}
     for name in sorted(seen.nodes):
-        turn = histories[name].last
+        # A finalize of some migrations says nothing of a roll of the others.
+        turn = histories[name].last_roll if plan else histories[name].last
         is_due = bool(plan) and name in batch_of and not (turn and turn.result == "finished" and _is_after(turn, plan))
         nodes[name] = _of_node(seen, seen.nodes[name], turn, "waiting" if is_due else planned.get(name))
         if is_due:
             nodes[name]["batch"] = batch_of[name]
     counts = Counter(node["state"] for node in nodes.values())
-    damaged = [f"The history of {name} cannot be read: {history.error}." for name, history in histories.items() if history.error]
+    damaged = [f"The history of {name} cannot be read: {turns.error}." for name, turns in histories.items() if turns.error]
+    damaged += [f"On {name}, {node['progress_damage']}." for name, node in seen.nodes.items() if node["progress_damage"]]
     return {
         "format": FORMAT,
         "generated": seen.now.isoformat(timespec="seconds"),
@@ -74,7 +77,9 @@ def _of_node(seen: Seen, node: NodeFacts, turn: Turn | None, planned: str | None
     """`planned` is what the plan says of it."""
     out: Json = out_of_service.of_node(node) or {"state": None, "gaps": []}
     entry: Json = {key: out[key] for key in ("gaps", "action", "phase", "since") if key in out}
-    if turn and turn.result == "failed" and planned != "done":
+    if node["progress_damage"]:
+        entry["state"] = "unknown"
+    elif turn and turn.result == "failed" and planned != "done":
         # The restore goes on after the failure has been noted.
         is_restoring = out.get("phase") == "restore" and _is_at_work(seen, turn.holder)
         entry.update(state="failed", action=turn.action, failure=turn.failure, since=entry["since"] if is_restoring else turn.end)
@@ -140,6 +145,11 @@ def _next_step(seen: Seen, plan: Json | None, nodes: dict[str, Json], counts: Co
         return {**step, "advice": "Resume the roll.", "command": invocation.command(action)}
     if counts["unknown"] or counts["rolled_back"]:
         return {**step, "advice": "An assessment shows what the nodes still need.", "command": invocation.command("assess", limit=None)}
-    if any(node["progress"] for node in seen.nodes.values()) or any(part["awaiting_finalize"] for part in seen.shared.values()):
-        return {**step, "advice": "Every node is done.", "command": invocation.command("finalize", limit=None)}
+    awaiting = {name for name, part in seen.shared.items() if part["awaiting_finalize"]}
+    awaiting.update(*map(history.awaiting_finalize, seen.nodes.values()))
+    if awaiting:
+        # The last roll may have been for others, unless it was for all.
+        is_for_all = set(dig(seen.plan, "migrations", default=MIGRATIONS)) == set(MIGRATIONS)
+        changed = {} if is_for_all else {"refit_migrations": ",".join(sorted(awaiting))}
+        return {**step, "advice": "Every node is done.", "command": invocation.command("finalize", limit=None, **changed)}
     return {**step, "advice": "No roll is under way.", "command": invocation.command("assess", limit=None)}

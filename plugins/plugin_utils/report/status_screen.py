@@ -2,9 +2,8 @@
 
 from ..model.masking import masked
 from ..model.nested import Json
-from ..model.wording import duration, some
+from ..model.wording import duration, printable, some
 from . import out_of_service, outcome, status, terminal, views
-from .views import printable
 
 # These get a line for each node, and the others one line for all.
 _DETAILED = status.STATES[:4]

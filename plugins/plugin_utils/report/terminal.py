@@ -4,9 +4,8 @@ import textwrap
 
 from ..model.masking import masked
 from ..model.nested import Json
-from ..model.wording import duration, some
+from ..model.wording import duration, printable, some
 from . import verdict, views
-from .views import printable
 
 _WIDTH = 120
 _MOST_NODE_ROWS = 6

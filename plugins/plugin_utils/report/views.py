@@ -1,6 +1,5 @@
 """The report's parts, grouped as the terminal, the Markdown and the page all show them. Grouping is what keeps 5,000 nodes readable."""
 
-import re
 from collections import defaultdict
 from dataclasses import dataclass, field
 
@@ -45,11 +44,6 @@ class Group:
     @property
     def badge(self) -> str:
         return f"blocks the {self.scope}" if self.severity == "blocker" else self.severity
-
-
-def printable(text: str) -> str:
-    """Text from a cluster must not steer the terminal, or turn the direction of what follows."""
-    return re.sub("[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff]", " ", text)
 
 
 def label(key: str) -> str:

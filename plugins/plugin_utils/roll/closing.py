@@ -1,23 +1,22 @@
 """The end of a run: finalizing the cluster, releasing the lock, and the last report."""
 
-import json
 import shutil
 import time
 from collections.abc import Callable
 from dataclasses import replace
 
 from ...module_utils.errors import RefitError
-from ..api import lock, nodes, posted_plan, progress
-from ..migrations.registry import MIGRATIONS
+from ..api import history, lock, nodes, posted_plan, progress
+from ..migrations.registry import MIGRATIONS, cluster_parts
 from ..model import per_host
 from ..model.facts import Snapshot
-from ..model.findings import explained
 from ..model.history import Turn
 from ..model.nested import Json
+from ..model.wording import some
 from ..plan import assessment, batches
 from ..report import details, files, model, outcome, summary, terminal, timeline
-from . import gate, marks, play, survey
-from .run import Run
+from . import gate, marks, play, sealed, survey
+from .run import Run, cause_of
 
 
 def finalize_cluster(run: Run) -> Json:
@@ -27,15 +26,21 @@ def finalize_cluster(run: Run) -> Json:
         if run.needs_lock:
             lock.renew(api, run.holder)
         settings = replace(run.settings, batch_size=str(batches.size_for(run.settings.batch_size, len(nodes.availability(api)))))
-        for name in reversed(settings.migrations):
-            diff += MIGRATIONS[name].finalize_cluster(api, settings, run.check_mode)
+        for part in reversed(cluster_parts(settings.migrations)):
+            diff += part.finalize_cluster(api, settings, run.check_mode)
+        turn = Turn(run.id, run.holder, "finalize", migrations=settings.migrations)
         if len(run.settings.migrations) == len(MIGRATIONS):
             for name in [name for name, node in nodes.describe_all(api).items() if node["progress"]]:
                 diff += f"Node {name} loses the annotation {progress.ANNOTATION}\n"
                 if not run.check_mode:
-                    progress.forget(api, name, Turn(run.id, run.holder, "finalize", migrations=settings.migrations))
+                    progress.forget(api, name, turn)
             if not run.check_mode:
                 posted_plan.remove(api)
+        elif not run.check_mode:
+            # The annotation stays for the other migrations, so the history has to say that these need no more.
+            for name, node in nodes.describe_all(api).items():
+                if history.awaiting_finalize(node) & set(settings.migrations):
+                    history.note_finalize(api, name, turn)
     return {"changed": bool(diff), "diff": {"prepared": diff}}
 
 
@@ -57,14 +62,6 @@ def finish(run: Run, say: Callable[[str], None]) -> Json:
         if run.command == "migrate" and not run.has_failed and has_moved_pods:
             errors += _watch_workloads(run)
         errors += _unlock(run)
-    ended = outcome.of_run(run.command, endings, errors, _stop_reason(run), run.left_out, run.settings.invocation)
-    if not run.is_online:
-        ended["messages"].append(
-            "The API was down, so no node was drained, verified from the cluster's side, uncordoned or given its old kube-proxy."
-        )
-    path = run.etcd_snapshot_host and run.state_of(run.etcd_snapshot_host).etcd_snapshot
-    etcd_snapshot = {"host": run.etcd_snapshot_host, "path": path} if path else None
-    ended.update(id=run.id, holder=run.holder, check_mode=run.check_mode, etcd_snapshot=etcd_snapshot)
 
     earlier = play.of(run)
     of_hosts = {**(earlier.settings if earlier else {}), **{host: replace(run.settings.of(host), by_host={}) for host in run.hosts}}
@@ -72,7 +69,15 @@ def finish(run: Run, say: Callable[[str], None]) -> Json:
         run.settings = per_host.combined(run.settings, of_hosts)
     snapshot = _closing_snapshot(run, earlier)
     today = assessment.assess(snapshot, assessment.Request("migrate", replace(run.settings, approved_plan=None), run.id, run.forks))
-    opening = json.loads(run.opening_report.read_text(encoding="utf-8"))
+    if run.is_rolling and not errors and not run.has_failed:
+        errors += _not_as_planned(run, endings, today, earlier)
+    ended = outcome.of_run(run.command, endings, errors, _stop_reason(run), run.left_out, run.settings.invocation)
+    if not run.is_online:
+        ended["messages"].append(
+            "The API was down, so no node was drained, verified from the cluster's side, uncordoned or given its old kube-proxy."
+        )
+    ended.update(id=run.id, holder=run.holder, check_mode=run.check_mode, etcd_snapshot=ledger.etcd_snapshot)
+    opening = sealed.read(run.opening_report)
     report = model.after_run(opening, model.build(run.command, snapshot, today, run.settings, run.id), ended, phases, measured)
     if earlier:
         report = model.with_earlier_batches(earlier.report, report)
@@ -83,6 +88,21 @@ def finish(run: Run, say: Callable[[str], None]) -> Json:
     return {"outcome": ended["outcome"], "messages": ended["messages"], "summary": summary.for_awx(report, run.settings.deadline)}
 
 
+def _not_as_planned(run: Run, endings: dict[str, outcome.Ending], today: assessment.Assessment, earlier: play.Play | None) -> list[str]:
+    """Judges a run in which nothing is known to have failed. Each planned node has to be done now, or be left for a stated reason."""
+    errors = []
+    open_ended = [ending.work.node for ending in endings.values() if not (ending.is_finished or ending.failure or ending.is_gone)]
+    if cut_off := [name for name in open_ended if name in run.ledger.started or not _stop_reason(run)]:
+        errors.append(f"The run has ended without finishing {some(cut_off, 10)}. A hook may have ended the play.")
+    finished = [ending.work.node for ending in endings.values() if ending.is_finished and not ending.is_gone]
+    if earlier:
+        finished += [name for name, node in earlier.report["run"]["nodes"].items() if node["result"] == "finished"]
+    undone = [name for name in finished if {"ready", "blocked"} & set(today.nodes.get(name, {}).values())]
+    if undone and run.command == "migrate":
+        errors.append(f"Something has undone a migration on {some(undone, 10)} after refit had finished there.")
+    return errors
+
+
 def _stop_reason(run: Run) -> str | None:
     return run.ledger.stop_reason or run.planned_stop
 
@@ -91,7 +111,7 @@ def _closing_snapshot(run: Run, earlier: play.Play | None) -> Snapshot:
     """A role surveys the whole cluster again only after its last batch."""
     if not run.play_file:
         return survey.take_snapshot(run, RefitError)
-    known: Snapshot = json.loads(run.opening_snapshot.read_text(encoding="utf-8"))
+    known: Snapshot = sealed.read(run.opening_snapshot)
     known["hosts"] = earlier.snapshot["hosts"] if earlier else {}
     return survey.take_snapshot(run, RefitError, known, only=None if run.is_last_batch else list(run.node_of.values()))
 
@@ -105,7 +125,7 @@ def _watch_workloads(run: Run) -> list[str]:
             else:
                 gate.look_at_workloads(run, api, len(run.hosts))
     except RefitError as error:
-        return [f"After the last batch: {explained(error)}"]
+        return [f"After the last batch: {cause_of(error)}"]
     return []
 
 
@@ -135,8 +155,9 @@ def _clear_up(run: Run) -> None:
         marks.remove(run, api)
         if is_cut_short:
             return
-        for name in run.settings.migrations if run.command == "rollback" else ():
-            MIGRATIONS[name].after_rollback(api, run.settings)
+        if run.command == "rollback":
+            for part in cluster_parts(run.settings.migrations):
+                part.after_rollback(api, run.settings)
         # In the user's own play each batch has a lock of its own, so the next batch would not see the request.
         if run.given_batch and status["stop_request"] is not None:
             run.stop(f"a stop was requested: {status['stop_request']}")

@@ -67,11 +67,10 @@ def scan_paths(value: Any) -> list[str]:
 
 
 def hooks_folder(value: Any) -> str:
-    for name in sorted(os.listdir(existing(value, "folder"))):
-        stem, extension = os.path.splitext(name)
-        near = difflib.get_close_matches(stem, hooks.NAMES, n=1, cutoff=0.8)
-        if near and extension in (".yml", ".yaml") and name != f"{near[0]}.yml":
-            raise ValueError(f"holds {name}, which would never run; name it {near[0]}.yml")
+    folder = existing(value, "folder")
+    for name in sorted(os.listdir(folder)):
+        if (hook := hooks.meant_by(name)) and not os.path.isdir(os.path.join(folder, name)):
+            raise ValueError(f"holds {name}, which would never run; name it {hook}.yml")
     return path(value)
 
 

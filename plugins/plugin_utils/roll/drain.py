@@ -1,7 +1,7 @@
 """Draining a node through the Eviction API."""
 
 import time
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from concurrent.futures import ThreadPoolExecutor
 
 from ...module_utils.errors import RefitError
@@ -23,8 +23,8 @@ _EVICTIONS_AT_ONCE = 8
 
 
 def drain(api: Api, node: str, waivers: dict[str, str], timeout: int, check_mode: bool, wait_for: Mapping[str, int] | None = None) -> Json:
-    """`wait_for` names Pods that may first end by themselves, each with the seconds that they get."""
-    process = _Drain(api, node, waivers)
+    """Cordons and drains, for the module. `wait_for` names Pods that may first end by themselves, each with the seconds that they get."""
+    process = Drain(api, node, waivers)
     pending = process.evictable(workloads.pods_on(api, node))
     # A selector that the server refuses fails here, before the cordon.
     for selector in wait_for or {}:
@@ -32,8 +32,7 @@ def drain(api: Api, node: str, waivers: dict[str, str], timeout: int, check_mode
     if check_mode:
         return {"changed": bool(pending) or not is_cordoned(api, node), "evicted": sorted(objects.full_name(pod) for pod in pending)}
     cordoned = set_cordon(api, node, True)
-    _let_pods_end(api, node, wait_for or {})
-    wait_until_clear(process.remaining, timeout)
+    process.run(timeout, wait_for or {})
     return {"changed": cordoned or bool(process.evicted), "evicted": sorted(map(objects.full_name, process.evicted.values()))}
 
 
@@ -69,14 +68,27 @@ def _let_pods_end(api: Api, node: str, wait_for: Mapping[str, int]) -> None:
     wait_until_clear(still_running, timeout=float("inf"), interval=5)
 
 
-class _Drain:
-    def __init__(self, api: Api, node: str, waivers: dict[str, str]) -> None:
-        self._api, self._node, self._waivers = api, node, waivers
+class Drain:
+    """Empties a cordoned node. With a `uid` it leaves a later Node of that name alone. `staying` is from an earlier drain."""
+
+    def __init__(self, api: Api, node: str, waivers: dict[str, str], uid: str | None = None, staying: Collection[str] = ()) -> None:
+        self._api, self._node, self._waivers, self._uid = api, node, waivers, uid
+        # The UIDs of the Pods that have come in the place of evicted ones.
+        self.staying = set(staying)
         self._budgets, self._attachments = Budgets(api), Attachments(api)
         # By UID: the Pods that are evicted, those that have to go, and the last refusal with the time until which it stands.
         self.evicted: dict[str, Json] = {}
         self._due: set[str] = set()
         self._refusals: dict[str, tuple[str, float]] = {}
+
+    def arrivals(self) -> list[Json]:
+        """Returns the Pods that an earlier drain has not seen, or has not got rid of. refit's probe Pod is no workload."""
+        pods = workloads.pods_on(self._api, self._node, labelSelector=f"!{objects.PROBE_LABEL}")
+        return [pod for pod in pods if _would_be_evicted(pod) and pod["metadata"]["uid"] not in self.staying]
+
+    def run(self, timeout: int, wait_for: Mapping[str, int]) -> None:
+        _let_pods_end(self._api, self._node, wait_for)
+        wait_until_clear(self._remaining, timeout)
 
     def evictable(self, pods: list[Json]) -> list[Json]:
         """Checked on every listing: a Pod may have arrived since the assessment."""
@@ -85,14 +97,17 @@ class _Drain:
             raise RefitError("; ".join(f"{finding.id}: {finding.evidence}" for finding in refused))
         return [pod for pod in pods if _would_be_evicted(pod)]
 
-    def remaining(self) -> str | None:
+    def _remaining(self) -> str | None:
         """Asks once for each Pod that has to go, and says what is still there."""
         pods = workloads.pods_on(self._api, self._node)
         # A Pod that takes an evicted one's place tolerates the cordon, and would come back for ever. It stays, as under kubectl.
         moved = {objects.workload_of(pod) for pod in self.evicted.values()}
-        self._due |= {pod["metadata"]["uid"] for pod in pods if objects.workload_of(pod) not in moved}
+        self.staying |= {pod["metadata"]["uid"] for pod in pods if objects.workload_of(pod) in moved} - self._due
+        self._due |= {pod["metadata"]["uid"] for pod in pods} - self.staying
         due = self.evictable([pod for pod in pods if pod["metadata"]["uid"] in self._due])
         node = self._api.get(f"/api/v1/nodes/{self._node}")
+        if self._uid not in (None, node["metadata"]["uid"]):
+            raise RefitError(f"the Node {self._node} has been replaced")
         self._attachments.note(node)
         has_kubelet = objects.is_ready(node)
         if not has_kubelet:

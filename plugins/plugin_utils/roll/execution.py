@@ -3,16 +3,16 @@
 import contextlib
 import itertools
 from collections.abc import Iterator, Sequence
-from dataclasses import replace
+from typing import Any
 
 from ...module_utils.errors import RefitError
-from ..migrations.steps import Call, Session, Step
+from ..migrations.parts import Call, Session
 from ..model.nested import Json
 from ..model.node import Operation
 from . import narration
 
 
-def execute(steps: Sequence[Step], session: Session) -> list[Json]:
+def execute(steps: Sequence[Operation | Call[Any]], session: Session) -> list[Json]:
     """Returns the results of the steps that are no mere checks, and stops at the first that fails."""
     if session.node.check_mode:
         steps = [step for step in steps if isinstance(step, Operation) or step.has_check_mode]
@@ -25,7 +25,7 @@ def execute(steps: Sequence[Step], session: Session) -> list[Json]:
             if not operation.check_mode:
                 results.append(result)
         for call in (step for step in group if isinstance(step, Call)):
-            with named(call.step):
+            with named(call.step, call.is_quiet):
                 results.append(call.function(session) or {})
     return results
 
@@ -41,14 +41,8 @@ def named(step: str, is_quiet: bool = False) -> Iterator[None]:
         raise
 
 
-def as_checks(steps: Sequence[Step]) -> list[Step]:
-    """Returns the writes among the steps as checks, which fail if a file is no longer as it was read."""
-    writes = [step for step in steps if isinstance(step, Operation) and step.name in ("write", "restore")]
-    return [replace(write, step="Check that the files are as they were read", check_mode=True) for write in writes]
-
-
 def _visit(operations: list[Operation], session: Session) -> list[Json]:
     """One line names all that a visit does, since nothing comes back from the node before its end."""
-    doing = [operation.step for operation in operations if not operation.check_mode and operation.name != "read"]
+    doing = [operation.step for operation in operations if not operation.check_mode and operation.name not in ("read", "put_back")]
     with narration.step("; ".join(dict.fromkeys(doing)) or "Read the node", is_quiet=not doing):
         return session.node.visit(operations)

@@ -2,7 +2,6 @@
 
 import json
 import re
-from collections.abc import Collection
 from datetime import datetime, timedelta, timezone
 
 from ...module_utils.errors import Refusal
@@ -13,14 +12,16 @@ from ..model.findings import blockers, waiver_for
 from ..model.nested import dig
 from ..model.settings import Settings
 from ..model.wording import duration
+from ..model.work import NodeWork
 from ..plan import batches, watch
+from .ledger import Ledger
 from .run import Run
 
 _MOST_NAMED = 5
 _KURED_LOCK = "weave.works/kured-node-lock"
 
 
-def reason_to_stop(api: Api, settings: Settings, seconds_needed: int) -> str | None:
+def reason_to_stop(api: Api, settings: Settings, seconds_needed: float) -> str | None:
     """Returns a clean stop that the operator has asked for. `seconds_needed` is how long the next nodes may take."""
     if (request := lock.status(api)["stop_request"]) is not None:
         return f"a stop was requested: {request}"
@@ -34,23 +35,34 @@ def reason_to_stop(api: Api, settings: Settings, seconds_needed: int) -> str | N
     return None
 
 
-def wait_for_room(api: Api, batch: list[str], earlier: Collection[str], limit: int | None, settings: Settings) -> None:
-    """`limit` is how many Nodes may be out of service at once; None for a batch that takes none out."""
+def room(api: Api, batch: list[NodeWork], ledger: Ledger, limit: int, settings: Settings) -> tuple[list[str], str | None]:
+    """Returns the nodes of the batch that may start now, or else why none may. `limit` is how many Nodes may be out of service at once."""
+    api.text("GET", "/readyz")
+    states = nodes.availability(api)
+    if down := [name for name in ledger.finished if name in states and not states[name]["ready"]]:
+        return [], f"{', '.join(down)}, from an earlier batch, is not Ready"
+    unavailable = batches.unavailable(states)
+    # The waiver lets the roll go on, one node at a time.
+    most = max(limit, len(unavailable - set(ledger.out)) + 1) if waiver_for("plan.budget_used", "cluster", settings.waivers) else limit
+    taking = [work.node for work in batch if work.evicts and work.node not in unavailable]
+    waiting = taking[max(most - len(unavailable), 0) :]
+    if len(waiting) == len(batch):
+        return [], f"{', '.join(sorted(unavailable))} down or cordoned, and refit_batch_size lets only {limit} be out of service"
+    if any(work.evicts for work in batch) and (obstacle := _kured_is_rebooting(api)):
+        return [], obstacle
+    return [work.node for work in batch if work.node not in waiting], None
+
+
+def wait_for_room(api: Api, batch: list[NodeWork], ledger: Ledger, limit: int, settings: Settings) -> list[str]:
+    """Returns the nodes that may start, once there are any."""
+    fitting: list[str] = []
 
     def obstacle() -> str | None:
-        api.text("GET", "/readyz")
-        states = nodes.availability(api)
-        if down := [name for name in earlier if name in states and not states[name]["ready"]]:
-            return f"{', '.join(down)}, from an earlier batch, is not Ready"
-        if limit is None:
-            return None
-        unavailable = batches.unavailable(states)
-        added = set(batch) - unavailable
-        if added and len(unavailable | added) > limit and not waiver_for("plan.budget_used", "cluster", settings.waivers):
-            return f"{', '.join(sorted(unavailable))} down or cordoned, and refit_batch_size lets only {limit} be out of service"
-        return _kured_is_rebooting(api)
+        fitting[:], found = room(api, batch, ledger, limit, settings)
+        return found
 
     wait_until_clear(obstacle, settings.verify_timeout, interval=5)
+    return fitting
 
 
 def look_at_workloads(run: Run, api: Api, starting: int) -> None:

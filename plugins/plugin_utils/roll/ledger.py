@@ -27,6 +27,8 @@ class Ledger:
 
     times: Times = field(default_factory=Times)
     lookout: Lookout = field(default_factory=Lookout)
+    # The `host` and the `path` of the run's one snapshot.
+    etcd_snapshot: dict[str, str] | None = None
     stop_reason: str | None = None
     error: str | None = None
 

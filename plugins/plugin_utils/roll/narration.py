@@ -8,8 +8,7 @@ from contextvars import ContextVar
 
 from ...module_utils import waiting
 from ..model.masking import masked
-from ..model.wording import duration
-from ..report.views import printable
+from ..model.wording import duration, printable
 
 # In seconds: the longest silence, and the shortest. Most waits are over before they are worth a line.
 _LONGEST_SILENCE = 25
@@ -22,6 +21,7 @@ class Narrator:
         self._subject, self._say, self._clock = subject, say, clock
         # The task and the steps within it, outermost first, each with its start.
         self._steps = [(task, clock())]
+        self._is_in_a_named_step = False
         self._obstacle: str | None = None
         self._told: str | None = None
         self._last_line = clock()
@@ -32,15 +32,18 @@ class Narrator:
 
     @contextlib.contextmanager
     def step(self, name: str, is_quiet: bool = False) -> Iterator[None]:
-        """A quiet step, or one within another, is named only if it takes long."""
-        if not is_quiet and len(self._steps) == 1:
+        """A quiet step, or one within a step that was named, is named only if it takes long."""
+        was_named = self._is_in_a_named_step
+        if not is_quiet and not was_named:
             self.say(name)
+            self._is_in_a_named_step = True
         outer, self._obstacle = self._steps, None
         self._steps = [*outer, (name, self._clock())]
         try:
             yield
         finally:
             self._steps, self._obstacle, self._told = outer, None, None
+            self._is_in_a_named_step = was_named
 
     def hear(self, obstacle: str | None) -> None:
         self._obstacle = obstacle

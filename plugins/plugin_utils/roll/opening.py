@@ -1,7 +1,6 @@
 """The start of a run: its assessment, plan and first report, and the lock."""
 
 import contextlib
-import json
 from collections.abc import Callable
 from dataclasses import replace
 
@@ -12,14 +11,15 @@ from ..model import hosts, per_host
 from ..model.facts import Snapshot
 from ..model.findings import apply_waivers, blockers, in_order
 from ..model.nested import Json, dig
+from ..model.progress import Progress
 from ..model.work import Action
 from ..plan import assessment, batches, snapshots
 from ..plan.assessment import Assessment, Request
 from ..plan.batches import Batch
 from ..plan.estimate import Times
 from ..plan.watch import Lookout
-from ..report import files, model, summary, terminal, verdict, views
-from . import marks, play, rehearsal, status, survey
+from ..report import files, model, summary, terminal, verdict
+from . import marks, play, rehearsal, sealed, status, survey
 from .run import Run
 
 # `assess` only reports blockers, unless there was nothing to assess.
@@ -52,7 +52,7 @@ def plan(run: Run, say: Callable[[str], None]) -> Json:
     rolled, run.planned_stop = _up_to_the_stop(run, result.schedule.batches)
     run.batches = result.batches
     run.done = [name for name, states in result.nodes.items() if run.command == "migrate" and verdict.state_of(states) == "done"]
-    run.opening_report.write_text(json.dumps(report), encoding="utf-8")
+    sealed.write(run.opening_report, report)
     run.save()
     nodes = snapshot["cluster"].get("nodes", {})
     with run.editing_ledger() as ledger:
@@ -60,7 +60,7 @@ def plan(run: Run, say: Callable[[str], None]) -> Json:
         watched = sorted(name for name, node in nodes.items() if symptoms.is_watched(node["progress"]))
         ledger.lookout = earlier.lookout if earlier else Lookout(watched)
     if run.play_file:
-        run.opening_snapshot.write_text(json.dumps(snapshot), encoding="utf-8")
+        sealed.write(run.opening_snapshot, snapshot)
     return {**hooks, "order": _order(run, result, rolled)}
 
 
@@ -132,7 +132,9 @@ def _wants_lock(run: Run) -> bool:
 def _give_work(run: Run, snapshot: Snapshot, result: Assessment) -> None:
     for host, work in result.work.items():
         state = run.state_of(host)
-        state.work, state.failure_state = work, "kept" if work.is_resumed or not work.is_online else "untouched"
+        state.work, state.assessed = work, state.facts
+        if record := dig(snapshot, "cluster", "nodes", work.node, "progress"):
+            state.record = Progress.from_json(record)
         state.candidate, state.is_canary = result.schedule.candidates.get(work.node), work.node in result.schedule.canaries
         run.save_state(host, state)
     run.node_of, run.left_out, run.batch_size = result.hosts, result.left_out, result.schedule.size
@@ -140,14 +142,12 @@ def _give_work(run: Run, snapshot: Snapshot, result: Assessment) -> None:
     run.is_online = "error" not in snapshot["cluster"]
     marks.choose(run, snapshot["cluster"].get("nodes", {}), result)
     run.needs_lock = _wants_lock(run) and run.is_online and bool(result.work or run.left_steered or run.command != "migrate")
-    members = {work.node: host for host, work in result.work.items() if work.asks_etcd and work.first_phase == "drain"}
-    run.etcd_snapshot_host = next((members[node] for batch in result.batches for node in batch if node in members), None)
 
 
 def _up_to_the_stop(run: Run, planned: list[Batch]) -> tuple[list[Batch], str | None]:
     """Returns the batches that the settings let start, and why the others do not."""
     rolled, reason, settings = planned, None, run.settings
-    if run.command not in ("migrate", "rollback") or run.check_mode or not run.is_online:
+    if not run.is_rolling or not run.is_online:
         return rolled, reason
     if settings.stop_after_canaries and not all(batch.is_early for batch in rolled):
         rolled, reason = [batch for batch in rolled if batch.is_early], "refit_stop_after_canaries is set, and no canary is left"
@@ -183,4 +183,4 @@ def _refuse_if_blocked(command: str, result: assessment.Assessment) -> None:
     if len(found) > _MOST_BLOCKERS:
         shown.append(f"and {len(found) - _MOST_BLOCKERS} more in the report")
     if shown:
-        raise RefitError(views.printable(f"Nothing was changed. {'; '.join(shown)}"))
+        raise RefitError(f"Nothing was changed. {'; '.join(shown)}")

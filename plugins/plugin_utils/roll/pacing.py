@@ -1,4 +1,4 @@
-"""Lets nodes start: a whole batch at once, or in a window each as soon as there is room for it."""
+"""Lets nodes start: as much of a batch as there is room for, or in a window each as soon as there is room for it."""
 
 import contextlib
 import time
@@ -11,6 +11,7 @@ from ..api import lock, nodes, workloads
 from ..api.budgets import Budgets
 from ..api.client import Api
 from ..model.nested import Json
+from ..model.wording import some
 from ..plan import batches, schedule
 from ..plan.batches import Limits
 from ..report import terminal
@@ -26,20 +27,40 @@ _BEHIND = "an earlier node may take it"
 
 
 def admit(run: Run, hosts: list[str], say: Callable[[str], None]) -> Json:
-    """Waits until these hosts may start. Returns whether they may `go`."""
+    """Waits until some of these hosts may start. Returns whether they may `go`, and those that are left `waiting` for room."""
     with run.recording_errors():
-        if _is_over(run, run.ledger):
+        ledger = run.ledger
+        if _is_over(run, ledger):
             return {"go": False}
-        states = [state for state in map(run.state_of, hosts) if state.work and not state.failure and not state.is_gone]
+        if ledger.out and run.settings.pacing != "window":
+            raise _never_ended(ledger)
+        states = {host: run.state_of(host) for host in hosts}
+        states = {host: state for host, state in states.items() if state.work and not (state.failure or state.is_gone or state.is_finished)}
         if not states or not run.is_online or run.check_mode:
-            return {"go": True}
+            return {"go": True, "waiting": []}
         with run.api(run.settings.verify_timeout) as api, run.keeping_lock(api):
-            turn = _Turn(run, api, states)
+            turn = _Turn(run, api, list(states.values()))
             with turn.in_line():
                 if not turn.wait():
                     return {"go": False}
         say(turn.line)
-        return {"go": True}
+        return {"go": True, "waiting": [host for host in states if run.node_of[host] not in turn.started]}
+
+
+def obstacle_to_the_cordon(run: Run, api: Api, state: HostState) -> str | None:
+    """Asks again what `admit` has asked, at the moment that counts. A node that is out already is better finished."""
+    work, ledger = state.work, run.ledger
+    if not work or (state.candidate and state.candidate.is_held):
+        return None
+    if _is_over(run, ledger):
+        return ledger.stop_reason or "the run has failed"
+    spent = time.monotonic() - (state.started or 0)
+    seconds_needed = 0 if work.is_resumed else ledger.times.at_worst([work.cost]) - spent
+    return gate.reason_to_stop(api, run.settings, seconds_needed) or gate.room(api, [work], ledger, run.batch_size, run.settings)[1]
+
+
+def _never_ended(ledger: Ledger) -> RefitError:
+    return RefitError(f"{', '.join(ledger.out)} has started and not ended. A hook must not end its host's play")
 
 
 def _is_over(run: Run, ledger: Ledger) -> bool:
@@ -53,6 +74,7 @@ class _Turn:
         self._nodes = [state.candidate for state in states if state.candidate]
         self._followers = [state.candidate for state in states if state.candidate and not state.is_canary]
         self.line = ""
+        self.started: list[str] = []
         order, self._name = [name for batch in run.batches for name in batch], self._nodes[0].name
         self._earlier = order[: order.index(self._name)]
 
@@ -85,8 +107,11 @@ class _Turn:
             if ledger.out != last_out:
                 unchanged_since, last_out = time.monotonic(), ledger.out
             if time.monotonic() - unchanged_since > patience:
-                raise RefitError(f"{', '.join(ledger.out)} has started and not ended. A hook must not end its host's play")
+                raise _never_ended(ledger)
             self._wait_for_a_change(ledger, obstacle)
+            # Those that are out may never make room.
+            if self._run.ledger.out == ledger.out and (reason := gate.reason_to_stop(self._api, self._settings, 0)):
+                self._run.stop(reason)
         return True
 
     def _crowding(self, ledger: Ledger) -> str | None:
@@ -122,15 +147,14 @@ class _Turn:
         # An unfinished node goes on whatever the workloads do.
         if run.command == "migrate" and not all(work.is_resumed for work in self._jobs):
             gate.look_at_workloads(run, api, len(self._jobs))
-        limit = run.batch_size if any(work.evicts for work in self._jobs) else None
-        gate.wait_for_room(api, [work.node for work in self._jobs], ledger.finished, limit, self._settings)
+        self.started = gate.wait_for_room(api, self._jobs, ledger, run.batch_size, self._settings)
         if reason := self._reason_to_stop(ledger):
             run.stop(reason)
         with run.editing_ledger() as latest:
             if not _is_over(run, latest):
                 self.line = self._line(latest)
-                latest.out.update({node.name: node for node in self._nodes})
-                latest.started.update(node.name for node in self._nodes)
+                latest.out.update({node.name: node for node in self._nodes if node.name in self.started})
+                latest.started.update(self.started)
 
     def _reason_to_stop(self, ledger: Ledger) -> str | None:
         if untried := [node for node in self._followers if not node.is_interrupted and not node.unproven <= ledger.proven]:
@@ -166,7 +190,8 @@ class _Turn:
         is_window = self._settings.pacing == "window"
         seconds = sum(ledger.times.of_batch(costs) for costs in (waiting if is_window else waiting[index:]) if costs)
         timed = ledger.times.basis(list(run.costs.values()))
-        counts = terminal.counts(len(run.costs), len(ledger.finished), len(ledger.out) + len(self._nodes), len(ledger.failures))
+        counts = terminal.counts(len(run.costs), len(ledger.finished), len(ledger.out) + len(self.started), len(ledger.failures))
         if is_window:
             return terminal.window_line(first.name, len(ledger.started) + 1, len(run.costs), seconds, timed, counts)
-        return terminal.batch_line(run.batches, index, seconds, timed, counts)
+        line = terminal.batch_line(run.batches, index, seconds, timed, counts)
+        return line if len(self.started) == len(run.batches[index]) else f"{line} Of this batch, {some(self.started, 10)} can start now."

@@ -1,12 +1,12 @@
 """What the batches of a role share in the user's own play, so that the cluster is surveyed once and one report tells of them all."""
 
-import pickle
 from dataclasses import dataclass
 
 from ..model.facts import Snapshot
 from ..model.nested import Json
 from ..model.settings import Settings
 from ..plan.watch import Lookout
+from . import sealed
 from .run import Run
 
 
@@ -22,7 +22,7 @@ class Play:
 
 
 def of(run: Run) -> Play | None:
-    return pickle.loads(run.play_file.read_bytes()) if run.play_file and run.play_file.exists() else None
+    return sealed.read(run.play_file) if run.play_file else None
 
 
 def is_last_batch(run: Run, hosts: list[str]) -> bool:
@@ -35,4 +35,4 @@ def keep(run: Run, play: Play) -> None:
     if run.play_file and run.is_last_batch:
         run.play_file.unlink(missing_ok=True)
     elif run.play_file:
-        run.play_file.write_bytes(pickle.dumps(play))
+        sealed.write(run.play_file, play)

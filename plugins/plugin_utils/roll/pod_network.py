@@ -5,7 +5,7 @@ from ...module_utils.waiting import wait_until_clear
 from ..api import endpoints, objects
 from ..api.client import Api
 from ..api.probe import ProbePod
-from ..migrations.steps import Session
+from ..migrations.parts import Session
 from ..model.nested import Json
 from ..model.node import Operation
 from ..model.settings import Settings

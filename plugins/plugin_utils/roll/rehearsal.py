@@ -11,7 +11,7 @@ from ..api import dry_runs, evictions, lock, probe, progress, steering
 from ..api.client import Api
 from ..api.dry_runs import DryRun, rights
 from ..api.errors import ApiError, ApiUnreachable, BadCredentials
-from ..migrations.registry import MIGRATIONS
+from ..migrations.registry import CLUSTER_PARTS
 from ..model.findings import Finding, finding
 from ..model.nested import Json
 from ..model.work import NodeWork
@@ -49,7 +49,7 @@ def _all(run: Run, api: Api, work: list[NodeWork], pods: dict[str, list[Json]]) 
     yield from rights("get", lock.RESOURCE, "kube-node-lease")
     yield from rights("get", "daemonsets.apps")
     for item in work:
-        yield DryRun(f"Node/{item.node}", "cordon or annotate the Node", partial(progress.begin, work=item), item.node)
+        yield DryRun(f"Node/{item.node}", "cordon or annotate the Node", partial(progress.begin, work=item, known=None), item.node)
     for item in drained:
         yield replace(pod_network.probe_pod(api, item, settings).dry_run(), node=item.node)
         if settings.steer_pods:
@@ -65,8 +65,8 @@ def _all(run: Run, api: Api, work: list[NodeWork], pods: dict[str, list[Json]]) 
         for selector in sorted({selector for host in run.hosts for selector in settings.of(host).drain_wait}):
             send = partial(drain.awaited_pods, node=drained[0].node, selector=selector)
             yield DryRun("refit_drain_wait", f"list the Pods that match {selector}", send)
-    for name, migration in MIGRATIONS.items():
-        yield from migration.dry_runs(api, [(item, change) for item in work for change in item.changes if change.migration == name])
+    for name, part in CLUSTER_PARTS.items():
+        yield from part.dry_runs(api, [(item, change) for item in work for change in item.changes if change.migration == name])
 
 
 def _evict(api: Api, name: str) -> None:

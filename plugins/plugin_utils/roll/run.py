@@ -1,10 +1,8 @@
-"""What a run remembers between its tasks. Each task is a fork, so this lives in files, in a folder that only this run can read."""
+"""What a run remembers between its tasks. Each task is a fork, so this lives in files, sealed for this run."""
 
 import contextlib
 import fcntl
 import hashlib
-import os
-import pickle
 import secrets
 import time
 from collections.abc import Iterator
@@ -13,16 +11,17 @@ from pathlib import Path
 
 from ...module_utils.errors import RefitError
 from ..api import client, lock
-from ..migrations.steps import Direction, Slot, Step
+from ..migrations.parts import Parts
 from ..model.facts import HostFacts
 from ..model.findings import explained
 from ..model.progress import Progress
+from ..model.reading import Reading
 from ..model.settings import Settings
-from ..model.work import Failure, FailureState, NodeWork
+from ..model.wording import printable
+from ..model.work import Failure, NodeWork
 from ..plan.batches import Candidate
+from . import sealed
 from .ledger import Ledger
-
-Script = dict[Slot, list[Step]]
 
 
 @dataclass(repr=False)
@@ -35,28 +34,43 @@ class HostState:
     inspection_error: str = "it was not inspected"
     needs_inspection: bool = False
 
+    # From the plan, with the facts on which it rests.
     work: NodeWork | None = None
+    assessed: HostFacts | None = None
     candidate: Candidate | None = None
     is_canary: bool = False
-    # When its turn began.
-    started: float | None = None
-    # The node's steps hold its files and the Secrets of its static Pods, so they are dropped when it is done.
-    scripts: dict[Direction, Script] = field(default_factory=dict)
-    baseline: Progress | None = None
-    etcd_snapshot: str | None = None
-    # As refit has last read it or caused it.
-    boot_id: str | None = None
 
-    # Where a failure would leave the node now, and whether it would be restored from there.
-    failure_state: FailureState = "untouched"
-    may_restore: bool = False
-    failure: Failure | None = None
-    is_left_out: bool = False
-    is_finished: bool = False
-    # Whether its Node was deleted during the run.
-    is_gone: bool = False
+    # How many of its steps have ended, and when the first after staging began. All times here are of the monotonic clock.
+    position: int = 0
+    started: float | None = None
+    # What its migrations add to those steps, and to a restore.
+    parts: Parts = field(default_factory=Parts)
+    way_back: Parts = field(default_factory=Parts)
+    # The latest reading, its time, and the files in it that are as they were before the run.
+    reading: Reading | None = None
+    read_at: float = 0
+    put_back: list[str] = field(default_factory=list)
+    # The Node's annotation as refit has last seen or written it, with the baseline.
+    record: Progress | None = None
+    # The UIDs of the Pods that the drain has left, since they tolerate the cordon.
+    staying: set[str] = field(default_factory=set)
+    # Of the boot that refit has caused or checked.
+    boot_id: str | None = None
     # What its checks could not prove.
     notes: list[str] = field(default_factory=list)
+
+    # How its attempt has ended. A node that is put off may have another.
+    is_put_off: bool = False
+    is_finished: bool = False
+    failure: Failure | None = None
+    # Whether its Node was deleted during the run.
+    is_gone: bool = False
+
+    @property
+    def known(self) -> HostFacts:
+        """The facts of a node that has been read."""
+        assert self.facts
+        return self.facts
 
 
 @dataclass
@@ -75,6 +89,8 @@ class Run:
     # For a role: the file in which the play's batches keep what they share, and whether this is the last of them.
     play_file: Path | None = None
     is_last_batch: bool = True
+    # The text of a control-plane host's admin.conf, where the controller has no credentials.
+    borrowed_kubeconfig: str | None = field(default=None, repr=False)
 
     # From the plan.
     is_online: bool = True
@@ -88,7 +104,6 @@ class Run:
     done: list[str] = field(default_factory=list)
     # The Node of each host that is one.
     node_of: dict[str, str] = field(default_factory=dict)
-    etcd_snapshot_host: str | None = None
     # Why the order ends before the plan does.
     planned_stop: str | None = None
     # The digests that the Nodes are to remember, the Nodes to steer Pods away from, and those that an earlier run has left so.
@@ -98,31 +113,29 @@ class Run:
 
     @classmethod
     def load(cls, folder: str | Path) -> "Run":
-        run: Run = pickle.loads(Path(folder, "run").read_bytes())
+        run: Run = sealed.read(Path(folder, "run"))
         return run
 
     def save(self) -> None:
         self.folder.mkdir(mode=0o700, exist_ok=True)
-        _write(self.folder / "run", self)
+        sealed.write(self.folder / "run", self)
 
     def state_of(self, host: str) -> HostState:
-        path = self._file_of(host)
-        return pickle.loads(path.read_bytes()) if path.exists() else HostState()
+        return sealed.read(self._file_of(host)) or HostState()
 
     def save_state(self, host: str, state: HostState) -> None:
-        _write(self._file_of(host), state)
+        sealed.write(self._file_of(host), state)
 
     @property
     def ledger(self) -> Ledger:
-        path = self.folder / "ledger"
-        return pickle.loads(path.read_bytes()) if path.exists() else Ledger()
+        return sealed.read(self.folder / "ledger") or Ledger()
 
     @contextlib.contextmanager
     def editing_ledger(self) -> Iterator[Ledger]:
         with self.alone("ledger"):
             ledger = self.ledger
             yield ledger
-            _write(self.folder / "ledger", ledger)
+            sealed.write(self.folder / "ledger", ledger)
 
     @contextlib.contextmanager
     def alone(self, name: str) -> Iterator[None]:
@@ -130,6 +143,10 @@ class Run:
         with open(self.folder / f"{name}.lock", "wb") as file:
             fcntl.flock(file, fcntl.LOCK_EX)
             yield
+
+    @property
+    def is_rolling(self) -> bool:
+        return self.command in ("migrate", "rollback") and not self.check_mode
 
     @property
     def has_failed(self) -> bool:
@@ -145,25 +162,25 @@ class Run:
 
     @property
     def opening_report(self) -> Path:
-        return self.folder / "report.json"
+        return self.folder / "report"
 
     @property
     def opening_snapshot(self) -> Path:
-        return self.folder / "snapshot.json"
+        return self.folder / "snapshot"
 
     @property
     def timeline(self) -> Path:
         return self.folder / "timeline"
 
     def api(self, patience: float) -> contextlib.AbstractContextManager[client.Api]:
-        return client.connect(self.settings.kubeconfig, self.settings.context, patience, str(self.folder))
+        return client.connect(self.settings.kubeconfig, self.settings.context, patience, str(self.folder), self.borrowed_kubeconfig)
 
     def keeping_lock(self, api: client.Api) -> contextlib.AbstractContextManager[None]:
-        """Short tasks take turns at renewing it, by the age of a file."""
+        """Keeps the Lease renewed during the block. A file's age tells a short task whether another has just done so."""
         if not self.needs_lock:
             return contextlib.nullcontext()
         marker = self.folder / "renewed"
-        is_due = not marker.exists() or time.time() - marker.stat().st_mtime > lock.RENEW_AFTER
+        is_due = not marker.exists() or not 0 <= time.time() - marker.stat().st_mtime <= lock.RENEW_AFTER
         if is_due:
             marker.touch()
         return lock.kept(api, self.holder, is_due)
@@ -174,9 +191,8 @@ class Run:
         try:
             yield
         except Exception as error:
-            cause = explained(error) if isinstance(error, RefitError) else repr(error)
             with self.editing_ledger() as ledger:
-                ledger.error = ledger.error or f"The run could not go on: {cause}"
+                ledger.error = ledger.error or f"The run could not go on: {cause_of(error)}"
             raise
 
     def _file_of(self, host: str) -> Path:
@@ -187,7 +203,8 @@ def new_id() -> str:
     return f"{time.strftime('%Y%m%dT%H%M%SZ', time.gmtime())}-{secrets.token_hex(3)}"
 
 
-def _write(path: Path, value: object) -> None:
-    partial = path.with_name(f"{path.name}.new")
-    partial.write_bytes(pickle.dumps(value))
-    os.replace(partial, path)
+def cause_of(error: Exception) -> str:
+    """Returns one line for the operator. A node's or a cluster's words in it cannot steer the terminal."""
+    if isinstance(error, RefitError):
+        return printable(explained(error))
+    return printable(f"the controller has met an error, {type(error).__name__}: {error}")

@@ -1,277 +1,362 @@
-"""Takes one node through its phases. Each public method is one task of roles/rollout/tasks/node.yml, and holds that task's order."""
+"""The tasks that run for each host. They take a node through its steps, and bring a failed one to a known state."""
 
 import contextlib
+import itertools
 import time
-from collections.abc import Sequence
+from collections.abc import Iterator, Mapping
 from dataclasses import replace
-from functools import partial
+from typing import Any
 
 from ...module_utils.errors import RefitError
-from ...module_utils.waiting import wait_until_clear
-from ..api import events, lock, nodes, progress, recovery
-from ..api.health import HealthCheck
-from ..migrations.steps import Direction, Session, Slot, Step
-from ..model.facts import HostFacts
+from ..api import events, history, lock, nodes
+from ..api.errors import ApiFault, ApiSilent
+from ..migrations.parts import Controller, Parts
+from ..migrations.registry import cluster_parts
 from ..model.nested import Json
-from ..model.node import Operation, Unreachable, summary
-from ..model.progress import Phase
+from ..model.node import Node, Operation, Unreachable, summary
 from ..model.reading import Reading
-from ..model.wording import duration
-from ..model.work import NodeWork
-from ..plan import batches, node_facts
-from ..report import timeline
-from . import drain, execution, narration, pod_network, script
+from ..model.wording import printable
+from ..model.work import Failure, FailureState, NodeWork, OutsideFault
+from ..plan import node_facts
+from ..report import outcome
+from . import calls, narration, steps, variables
+from .calls import Attempt, PutOff
 from .execution import named
-from .run import HostState, Run
+from .ledger import Verdict
+from .run import Run, cause_of
+from .steps import Hook, Step
 
+PHASES = ("stage", "prepare", "drain", "apply", "verify", "settle")
 _RECONNECT_SECONDS = 120
+_SKIPPED = {"skipped": True}
+_LAST_LOOK = "Look at the node once more"
 
 
 class Runner:
-    def __init__(self, run: Run, host: str, state: HostState, work: NodeWork, session: Session) -> None:
-        self._run, self._host, self._state, self._work, self._session = run, host, state, work, session
-        self._settings, self._api, self._node = run.settings.of(host), session.api, session.node
-        self._direction: Direction = "rollback" if work.action == "rollback" else "migrate"
-        self._results: list[Json] = []
-        # The user's hook that is due after this task.
-        self._hook: str | None = None
+    def __init__(self, run: Run, host: str, node: Node, controller: Controller) -> None:
+        self._run, self._host, self._node, self._controller = run, host, node, controller
+        self._state = run.state_of(host)
+        self._settings = run.settings.of(host)
+        node.check_mode = run.check_mode
 
-    def result(self) -> Json:
-        return {**summary(self._results), "hook": self._settings.hooks.get(self._hook or "", ""), "node": self._work.node}
+    @property
+    def subject(self) -> str:
+        """The Node's name, once the plan has found it."""
+        return self._run.node_of.get(self._host, self._host)
 
-    def stage(self) -> None:
-        """Does what can be done long before the node's turn. The playbook `stage` also tries the edits, and ends here."""
-        self._node.timeout = self._settings.serving_timeout
-        self._execute(self._writer().before_reading(Slot.STAGE))
-        if self._run.command == "stage":
-            self._state.needs_inspection = True
-            self._preview()
-            self._state.is_finished = True
+    def take_settings(self, given: Mapping[str, Any]) -> None:
+        try:
+            self._settings = self._state.settings = variables.of_host(self._run.settings, given)
+            self._save()
+        except RefitError as error:
+            self.refuse_settings(str(error))
 
-    def preview(self) -> None:
-        self._results += self._preview()
+    def refuse_settings(self, cause: str) -> None:
+        """Leaves it to the plan to fail, since failing here would only drop the host."""
+        self._state.settings_error = cause
+        self._save()
 
-    def check(self) -> None:
-        self._state.started = time.time()
-        if not self._work.is_online:
-            return
-        if self._work.first_phase == "drain" and self._work.is_resumed:
-            self._state.failure_state = "not_drained"
-        with named("Check that the node can be reached", is_quiet=True):
-            nodes.require(self._api, self._work)
-            self._state.boot_id = self._node.boot_id()
-        self._node.timeout = self._settings.serving_timeout
-        if self._work.needs_quorum:
-            arguments = {"spare": True, "timeout": self._settings.verify_timeout}
-            self._execute([Operation("Check that etcd can spare this member", "etcd_wait", arguments)])
-        if self._host == self._run.etcd_snapshot_host:
-            self._execute([Operation("Take an etcd snapshot", "etcd_snapshot")])
-            self._state.etcd_snapshot = self._session.results["etcd_snapshot"]["path"]
-        if self._work.first_phase == "drain":
-            self._hook = "before_drain"
+    def inspect(self) -> Json:
+        """Reads the host. One that cannot be read becomes a finding."""
+        if self._run.settings.snapshot:
+            return _SKIPPED
+        with self._tolerating_no_answer():
+            self._state.facts = node_facts.inspect(self._node, self._settings)[1]
+        self._save()
+        return {}
 
-    def prepare(self) -> None:
-        """Takes the baselines and reads the node, while it still serves. Every edit is computed here, and so is the way back."""
-        planned = self._state.facts
-        with named("Take the baselines"):
-            reading, fresh = self._inspect_with_baselines()
-        with named("Compute the edits", is_quiet=True):
-            if self._work.first_phase == "settle":
-                self._write_last_steps(reading)
-                return
-            if planned and self._direction == "migrate":
-                script.refuse_other_edits(self._work, planned, fresh)
-            self._state.scripts = {self._direction: self._writer().script(reading)}
-            if self._direction == "migrate":
-                self._state.scripts["restore"] = replace(self._writer(), direction="restore").script(reading)
+    def take(self, phase: str) -> Json:
+        """Takes the node's next steps as far as they are of this phase, or up to a hook.
 
-    def drain(self) -> None:
-        if not self._work.is_online:
-            return
-        if self._work.first_phase == "drain":
-            self._state.failure_state = "not_drained"
-        with named("Note what is healthy, and cordon"):
-            lock.renew(self._api, self._run.holder)
-            self._note("drain")
-            self._state.baseline = progress.begin(self._api, self._work)
-            if self._work.first_phase != "settle":
-                events.of_phase(self._api, self._work, "drain")
-        if self._work.evicts:
-            settings, timeout = self._settings, self._settings.drain_timeout
-            with named("Drain"):
-                drain.drain(self._api.with_patience(timeout), self._work.node, settings.waivers, timeout, False, settings.drain_wait)
-            self._results.append({"changed": True})
-            with self._run.editing_ledger() as ledger:
-                if self._work.node in ledger.out:
-                    ledger.out[self._work.node] = batches.drained(ledger.out[self._work.node])
+        A node goes on only from a step that is known to have ended. So a failure that nobody could record holds it all the same.
+        """
+        state, step = self._state, self._next_step()
+        if not step or step.phase != phase or isinstance(step.does, Hook):
+            return {**_SKIPPED, "is_put_off": state.is_put_off}
+        if phase == "prepare":
+            state.started, state.is_put_off = time.monotonic(), False
+        return self._go_on(step)
 
-    def apply(self) -> None:
-        if self._work.first_phase == "settle":
-            return
-        if self._work.first_phase != "verify":
-            self._enter("apply")
-        self._state.failure_state, self._state.may_restore = "kept", self._direction == "migrate"
-        self._restart()
+    def after_hook(self) -> Json:
+        """Goes on with the phase, unless the hook has lost the host. Hooks ignore that, since Ansible would drop it with no rescue."""
+        if not (step := self._next_step()):
+            return _SKIPPED
+        with self._recording("Check that the hook could reach the node"):
+            self._node.boot_id()
+            self._state.position += 1
+        return self._go_on(step)
 
-    def verify(self) -> None:
-        if self._work.first_phase != "settle":
-            self._enter("verify")
+    def finalize(self) -> Json:
+        run, facts = self._run, self._state.facts
+        if run.ledger.error or not facts or self._host not in run.node_of:
+            return _SKIPPED
+        with self._recording("Finalize the node"):
+            migrations = run.settings.migrations
+            operations = [operation for part in cluster_parts(migrations) for operation in part.finalize_node(self._node, facts, run.id)]
+            if run.settings.prune_backups:
+                operations.append(Operation("Delete the backups", "prune", {"migrations": migrations}))
+            self._state.needs_inspection = bool(operations)
+            return summary(self._node.visit(operations))
+        return _SKIPPED
+
+    def look_last(self) -> Json:
+        """Reads a node that the run has changed for the report, and judges a started one by what it is now."""
+        state, is_rolling = self._state, self._run.is_rolling
+        if is_rolling and state.is_finished and not state.failure:
+            with self._recording(_LAST_LOOK), self._attempt() as attempt, named(_LAST_LOOK, is_quiet=True):
+                self._judge(attempt)
+            return {}
+        open_step = self._next_step() if state.started is not None and is_rolling else None
+        if state.needs_inspection or open_step:
+            self.inspect()
+        if open_step:
+            with self._recording(open_step.name):
+                raise OutsideFault("nothing has gone on from there. A hook may have ended the play, or the controller's disk was full")
+        if self._owes_a_hook():
+            raise RefitError("the run has ended before the node's cordon")
+        return {} if state.needs_inspection else _SKIPPED
+
+    def recover(self, failed_task: str, cause: str, is_a_hooks: bool) -> Json:
+        """Brings a failed node to a documented state. The arguments name a failure that refit has not recorded itself."""
+        state = self._state
+        if self._owes_a_hook():
+            return self._told(Failure(calls.cordon.step, printable(cause), "untouched"))
+        if not state.failure and self._notices_deletion():
+            self._leave()
+            return _SKIPPED
+        first = state.failure or self._fail(failed_task, RefitError(cause) if is_a_hooks else OutsideFault(cause))
+        self._announce(first)
+        # A restore has steps of its own, so this one tells what is due.
+        step = self._steps()[state.position :][:1]
+        may_restore = bool(step) and step[0].if_it_fails == "restored" and self._settings.on_failure == "restore"
+        if first.state == "kept" and may_restore and first.is_the_nodes_own:
+            failure = self._restore(first)
+        elif first.state == "not_drained":
+            failure = self._release(first)
+        else:
+            failure = first
+        if failure != first:
+            self._announce(failure, is_news=bool(failure.restore_cause))
+        state.failure, state.needs_inspection = failure, failure.state not in ("untouched", "not_drained", "restored")
+        self._leave()
+        narration.say(outcome.STATES[failure.state])
+        return self._told(failure)
+
+    def _steps(self) -> list[Step]:
+        work, run = self._state.work, self._run
+        if not work:
+            return []
+        if not run.is_rolling:
+            return steps.of_preview(work, is_staging_only=run.command == "stage")
+        return steps.steps(work, self._settings, self._state.parts, "rollback" if work.action == "rollback" else "migrate")
+
+    def _next_step(self) -> Step | None:
+        state = self._state
+        if state.failure or state.is_gone or state.is_finished:
+            return None
+        return next(iter(self._steps()[state.position :]), None)
+
+    def _go_on(self, first: Step) -> Json:
+        state, hook = self._state, ""
+        if state.is_gone:
+            return _SKIPPED
+        with self._recording(first.name), self._attempt() as attempt:
+            # Staging and the etcd snapshot may take far longer than a reboot.
+            if first.phase in ("stage", "prepare"):
+                self._node.timeout = self._settings.serving_timeout
             try:
-                self._verify()
-            except Unreachable:
-                if not self._is_back_without_a_reboot():
-                    raise
-                self._verify()
-            self._hook = "after_verify"
+                while (step := self._next_step()) and step.phase == first.phase:
+                    self._save()
+                    if isinstance(step.does, Hook):
+                        hook = self._settings.hooks[step.does.name]
+                        break
+                    state.position += self._take_some(attempt, self._steps()[state.position :])
+            except PutOff as obstacle:
+                self._put_off(str(obstacle))
+            state.needs_inspection = state.is_finished
+            return {**summary(attempt.changes), "hook": hook, "node": self.subject, "is_put_off": state.is_put_off}
+        return {**_SKIPPED, "msg": f"The Node {self.subject} has been deleted"}
 
-    def uncordon(self) -> None:
-        self._state.may_restore = False
-        self._enter("settle", "Uncordon")
-        self._state.failure_state = "in_service"
-        self._results.append({"changed": self._work.is_online})
-        if self._script(Slot.IN_SERVICE) and "after_verify" in self._settings.hooks:
-            # The hook may have changed the files.
-            self._write_last_steps(self._inspect()[0])
-        if steps := self._script(Slot.IN_SERVICE):
-            self._inspect(steps)
-        self._hook, self._state.scripts = "after_uncordon", {}
+    def _take_some(self, attempt: Attempt, rest: list[Step]) -> int:
+        """Takes the first step, or all the operations that can share its visit. Returns how many they were."""
+        first = rest[0]
 
-    def settle(self) -> None:
-        if baseline := self._state.baseline:
-            with named("Wait until the evicted workloads have recovered"):
-                obstacle = partial(recovery.not_recovered, self._api, baseline, self._settings.waivers)
-                wait_until_clear(obstacle, self._settings.verify_timeout, interval=2)
-        # A resumed node has had only a part of its turn.
-        seconds = None if self._work.is_resumed or not self._state.started else time.time() - self._state.started
-        self.release(seconds)
-        self._state.is_finished = True
-        narration.say("Done" if seconds is None else f"Done in {duration(seconds)}")
+        def shares_the_visit(step: Step) -> bool:
+            return isinstance(step.does, Operation) and (step.phase, step.if_it_fails) == (first.phase, first.if_it_fails)
+
+        taken = list(itertools.takewhile(shares_the_visit, rest)) or [first]
+        parts = [step.does for step in taken if not isinstance(step.does, Hook)]
+        try:
+            attempt.execute(parts)
+        except Unreachable:
+            # A node that is busy after its boot can miss one SSH connection, which is no reason to undo it. One that has crashed is.
+            is_repeatable = all(step.repeated_until == "verify" for step in taken)
+            if not is_repeatable or self._boot_id(min(self._settings.reboot_timeout, _RECONNECT_SECONDS)) != self._state.boot_id:
+                raise
+            attempt.execute(parts)
+        return len(taken)
+
+    def _put_off(self, obstacle: str) -> None:
+        """Sends the node back to wait, from where it prepares again."""
+        state = self._state
+        narration.say(f"Not cordoned yet: {obstacle}")
+        state.position = next(index for index, step in enumerate(self._steps()) if step.phase == "prepare")
+        state.started, state.is_put_off = None, True
         with self._run.editing_ledger() as ledger:
-            ledger.finish(self._work, seconds)
+            ledger.out.pop(self.subject, None)
+            ledger.started.discard(self.subject)
 
-    def restore(self) -> None:
-        """Undoes this run on a node that has failed, verifies it, and puts it back in service."""
-        self._direction = "restore"
-        self._enter("restore")
-        with named("Wait for the node"):
-            self._node.boot_id(self._settings.reboot_timeout)
-        self._restart()
-        self._verify()
-        self.release()
+    def _owes_a_hook(self) -> bool:
+        """A node that was put off for good has run before_drain, and after_failure is where the operator undoes that."""
+        return self._state.is_put_off and not self._state.failure and Hook("before_drain") in [step.does for step in self._steps()]
 
-    def release(self, seconds: float | None = None) -> None:
-        """Ends refit's hold on the node: it is uncordoned, if refit cordoned it, and recorded as done."""
-        self._enter("done", "Record that the node is done", seconds)
+    def _judge(self, attempt: Attempt) -> None:
+        with self._tolerating_no_answer():
+            attempt.read()
+        if self._state.facts:
+            attempt.execute([calls.in_service])
+        else:
+            self._state.notes.append(f"It could not be read at the end of the run: {self._state.inspection_error}.")
 
-    def _is_back_without_a_reboot(self) -> bool:
-        """A node that is busy after its boot can miss one SSH connection, which is no reason to undo it. One that has crashed is."""
-        with contextlib.suppress(RefitError):
-            return self._node.boot_id(min(self._settings.reboot_timeout, _RECONNECT_SECONDS)) == self._state.boot_id
+    def _restore(self, failure: Failure) -> Failure:
+        state = self._state
+        # This stands if the controller fails in the restore.
+        state.failure = replace(failure, state="restore_failed", restore_step="Restore", restore_cause="see the output above")
+        state.parts, state.needs_inspection = state.way_back, True
+        self._save()
+        try:
+            with self._attempt() as attempt:
+                attempt.direction = "restore"
+                rest = steps.of_restore(attempt.work, self._settings, state.parts)
+                while rest:
+                    rest = rest[self._take_some(attempt, rest) :]
+        except RefitError as error:
+            ended: FailureState = "lock_lost" if isinstance(error, lock.LockLost) else "restore_failed"
+            return replace(failure, state=ended, restore_step=error.step or "Restore", restore_cause=cause_of(error))
+        return replace(failure, state="restored")
+
+    def _release(self, failure: Failure) -> Failure:
+        with contextlib.suppress(RefitError), self._attempt() as attempt:
+            attempt.execute([calls.release])
+            return replace(failure, state="untouched")
+        return failure
+
+    def _told(self, failure: Failure) -> Json:
+        """Returns what the hook after_failure is told."""
+        message = outcome.of_failure(self._run.command, self._host, self._state.work, failure, self._run.settings.invocation)
+        return {
+            "changed": failure.state == "restored",
+            "failure": {"step": failure.step, "cause": failure.cause, "state": failure.state, "message": message},
+            "node": self.subject,
+            "hook": self._settings.hooks.get("after_failure", "") if not self._run.check_mode else "",
+        }
+
+    def _announce(self, failure: Failure, is_news: bool = True) -> None:
+        """Tells the cluster of the failure, if it can be told: the API may be the very cause."""
+        if not (work := self._state.work) or not self._run.needs_lock or failure.state == "lock_lost":
+            return
+        with contextlib.suppress(RefitError), self._run.api(patience=0) as api:
+            if is_news:
+                events.of_failure(api, work, failure)
+            history.note_failure(api, work, failure)
+
+    @contextlib.contextmanager
+    def _attempt(self) -> Iterator[Attempt]:
+        run, state, settings = self._run, self._state, self._settings
+        assert state.work
+        self._node.timeout = settings.reboot_timeout
+        with run.api(settings.verify_timeout) as api, run.keeping_lock(api), contextlib.ExitStack() as cleanup:
+            yield Attempt(
+                api,
+                self._node,
+                self._controller,
+                state.reading or Reading({}, {}, {}, is_live=True),
+                run=run,
+                host=self._host,
+                state=state,
+                work=state.work,
+                settings=settings,
+                direction="rollback" if state.work.action == "rollback" else "migrate",
+                cleanup=cleanup,
+            )
+
+    @contextlib.contextmanager
+    def _tolerating_no_answer(self) -> Iterator[None]:
+        try:
+            yield
+        except RefitError as error:
+            self._state.facts, self._state.inspection_error = None, cause_of(error)
+
+    @contextlib.contextmanager
+    def _recording(self, name: str) -> Iterator[None]:
+        """Keeps the host's state for the next task, with the failure if there is one. A Node that is gone has not failed."""
+        try:
+            yield
+        except Exception as error:
+            if not self._notices_deletion():
+                step = self._next_step()
+                # The error goes on even if it cannot be recorded.
+                with contextlib.suppress(OutsideFault, OSError):
+                    self._fail(getattr(error, "step", "") or (step.name if step and not isinstance(step.does, Hook) else name), error)
+                raise
+            self._leave()
+        else:
+            self._save()
+
+    def _fail(self, name: str, error: Exception) -> Failure:
+        """Records the failure of the next step, and tells the other hosts."""
+        state, step = self._state, self._next_step()
+        ended: FailureState = step.if_it_fails if step else "in_service" if state.is_finished else "untouched"
+        if isinstance(error, lock.LockLost):
+            ended = "lock_lost"
+        elif ended == "restored":
+            ended = "kept"
+        state.failure = Failure(printable(name), cause_of(error), ended, is_the_nodes_own=self._is_the_nodes_own(error))
+        verdict: Verdict = "recovering"
+        if state.work and self._settings.leave_out and isinstance(error, Unreachable) and ended == "untouched":
+            verdict = "left_out"
+        elif not state.work or state.is_canary or not state.failure.is_the_nodes_own:
+            verdict = "fatal"
+        with self._run.editing_ledger() as ledger:
+            ledger.failures[self._host] = verdict
+        self._save()
+        return state.failure
+
+    def _leave(self) -> None:
+        """Ends an attempt that has not finished its node, and tells the other hosts."""
+        state = self._state
+        state.parts, state.way_back, state.reading = Parts(), Parts(), None
+        self._save()
+        with self._run.editing_ledger() as ledger:
+            ledger.out.pop(self.subject, None)
+            if state.failure and ledger.failures.get(self._host) == "recovering":
+                ledger.failures[self._host] = "restored" if state.failure.state in ("restored", "untouched") else "fatal"
+
+    def _notices_deletion(self) -> bool:
+        """Asks whether the host's Node has been deleted, and if so ends its work.
+
+        A changed host that has vanished with its Node has failed all the same: a machine health check deletes one that does not boot.
+        """
+        state, step = self._state, self._next_step()
+        if state.work and not state.is_gone and self._is_deleted(state.work):
+            state.is_gone = not step or step.if_it_fails != "restored" or bool(self._boot_id())
+        return state.is_gone
+
+    def _is_deleted(self, work: NodeWork) -> bool:
+        with contextlib.suppress(ApiFault), self._run.api(patience=0) as api:
+            return work.is_online and nodes.is_gone(api, work)
         return False
 
-    def _inspect_with_baselines(self) -> tuple[Reading, HostFacts]:
-        steps = self._writer().before_reading(Slot.SERVING)
-        if not (self._work.drains and self._work.first_phase == "drain"):
-            return self._inspect(steps)
-        with pod_network.probe_pod(self._api, self._work, self._settings) as probe:
-            return self._inspect([*steps, pod_network.baseline(self._api, probe, self._work, self._settings.verify_timeout)])
+    def _boot_id(self, timeout: int = 0) -> str | None:
+        with contextlib.suppress(RefitError):
+            return self._node.boot_id(timeout)
+        return None
 
-    def _restart(self) -> None:
-        """Makes all edits in one visit to the stopped node, and brings it up. That needs no API, which may run on this very node."""
-        if not self._writer().stops_kubelet:
-            return
-        arguments = {
-            "node": self._work.identity,
-            "goal": self._work.before if self._direction == "restore" else self._work.goal,
-            "undoing": self._direction != "migrate",
-            "reboot": any(migration.owes_reboot(job) for migration, job in self._writer().jobs()),
-        }
-        stop = Operation("Stop the kubelet and remove all Pods", "stop", arguments)
-        self._execute(self._script(Slot.DRAINED))
-        self._execute([*execution.as_checks(self._script(Slot.EDIT)), stop, *self._script(Slot.STOPPED), *self._script(Slot.EDIT)])
-        if self._session.results["stop"]["reboot_required"]:
-            with named("Reboot"):
-                self._state.boot_id = self._node.reboot(self._settings.reboot_timeout)
-        else:
-            self._execute([Operation("Start containerd and the kubelet", "start", {"timeout": self._settings.verify_timeout})])
+    def _is_the_nodes_own(self, error: Exception) -> bool:
+        """A fault of the API is not, unless the API is silent and runs on this node. Nor is an exception that nobody foresaw."""
+        if isinstance(error, ApiSilent):
+            return bool(self._state.work and self._state.work.is_control_plane)
+        return isinstance(error, RefitError) and not isinstance(error, OutsideFault)
 
-    def _verify(self) -> None:
-        """Finishes the changes on the running node, and checks it from the cluster's side and from its own."""
-        steps = self._script(Slot.RUNNING)
-        if not self._writer().stops_kubelet:
-            steps = [*execution.as_checks(self._script(Slot.EDIT)), *self._script(Slot.STOPPED), *self._script(Slot.EDIT), *steps]
-        if self._work.asks_etcd:
-            steps = [*steps, Operation("Wait for the etcd member", "etcd_wait", {"spare": False, "timeout": self._settings.verify_timeout})]
-        self._execute(steps)
-        reading, facts = self._inspect_once_healthy()
-        with named("Verify what the node runs"):
-            if problems := [problem for migration, job in self._writer().jobs() for problem in migration.verify(job, facts)]:
-                raise RefitError("; ".join(problems))
-            self._write_last_steps(reading)
-
-    def _inspect_once_healthy(self) -> tuple[Reading, HostFacts]:
-        """The probe Pod starts, and the kubelet renews its Lease, while the migrations' own waits run on the node."""
-        # These waits are independent, so the operations go first and share one visit.
-        waits = sorted(self._script(Slot.VERIFY), key=lambda step: not isinstance(step, Operation))
-        if not (baseline := self._state.baseline):
-            self._execute(waits)
-            return self._inspect()
-        with named("Start the health check", is_quiet=True):
-            health = HealthCheck(self._api, self._writer().expected(baseline, self._node.boot_id()))
-        with health:
-            self._execute(waits)
-            with named("Wait until the node is healthy, and stays so"):
-                health.wait(self._node)
-            with named("Inspect the node again", is_quiet=True):
-                inspection = self._inspect([pod_network.comparison(self._api, health.probe)] if health.probe else [])
-            if health.probe:
-                with named(pod_network.COMPARE):
-                    self._state.notes += pod_network.wait(self._session, health.probe, self._settings.verify_timeout)
-        return inspection
-
-    def _preview(self) -> list[Json]:
-        """Returns what the node's steps would change, from one read."""
-        with named("Try the changes without making them"):
-            steps = replace(self._writer(), is_preview=True).script(self._inspect()[0])
-            self._node.check_mode = True
-            return execution.execute(steps[Slot.EDIT] + steps[Slot.RUNNING], self._session)
-
-    def _enter(self, phase: Phase, step: str | None = None, seconds: float | None = None) -> None:
-        """Checks the lock and records the phase. A restore goes on without the API, since its node may be why that is down."""
-        api = self._api.with_patience(10) if phase == "restore" else self._api
-        if phase != "done":
-            self._note(phase)
-        try:
-            with named(step or f"Enter the {phase} phase", is_quiet=phase != "settle"):
-                if self._work.is_online:
-                    lock.renew(api, self._run.holder)
-                    progress.advance(api, self._work, phase, seconds)
-                    events.of_phase(api, self._work, phase)
-        except RefitError as error:
-            if phase != "restore" or isinstance(error, lock.LockLost):
-                raise
-        if phase == "done":
-            self._note(phase)
-
-    def _inspect(self, first: Sequence[Step] = ()) -> tuple[Reading, HostFacts]:
-        """Reads the node after the `first` steps, and in one visit with them where they are operations."""
-        self._execute([*first, node_facts.operation(self._state.facts)])
-        reading, self._state.facts = node_facts.inspect(self._node, self._settings, self._session.results["read"])
-        return reading, self._state.facts
-
-    def _write_last_steps(self, reading: Reading) -> None:
-        self._state.scripts.setdefault(self._direction, {}).update(self._writer().script(reading, (Slot.IN_SERVICE,)))
-
-    def _writer(self) -> script.Writer:
-        return script.Writer(self._work, self._direction, self._settings, self._api, is_staging_only=self._run.command == "stage")
-
-    def _script(self, slot: Slot) -> list[Step]:
-        return self._state.scripts[self._direction][slot]
-
-    def _execute(self, steps: Sequence[Step]) -> None:
-        results = execution.execute(steps, self._session)
-        self._results += results
-        self._state.notes += [note for result in results for note in result.get("notes", [])]
-
-    def _note(self, phase: Phase) -> None:
-        timeline.record(self._run.timeline, self._work.node, phase, time.time())
+    def _save(self) -> None:
+        self._run.save_state(self._host, self._state)

@@ -7,7 +7,7 @@ from typing import Any
 from ...module_utils.errors import RefitError
 from ..api import client, dry_runs, lock, nodes, posted_plan
 from ..api.errors import ADD_THE_RIGHT, ApiFault
-from ..migrations.registry import MIGRATIONS
+from ..migrations.registry import REPORT_PARTS
 from ..model.nested import Json
 from ..report import files, status, status_screen, summary
 from . import narration, variables
@@ -22,7 +22,7 @@ def show(given: Mapping[str, Any], say: Callable[[str], None]) -> Json:
             plan = posted_plan.read(api)
         except RefitError as error:
             plan, notes = None, [f"The plan is unknown: {error}."]
-        shared = {name: found for name, migration in MIGRATIONS.items() if (found := migration.status(api))}
+        shared = {name: found for name, part in REPORT_PARTS.items() if (found := part.status(api))}
         seen = status.Seen(nodes.describe_all(api), lock.describe(api), plan, shared, api.now, notes)
     result = status.build(seen)
     files.write_status(settings.report_dir, result)
@@ -38,6 +38,7 @@ def publish_plan(run: Run) -> None:
         "run": run.id,
         "holder": run.holder,
         "command": run.command,
+        "migrations": run.settings.migrations,
         "invocation": asdict(run.settings.invocation),
         "soak": run.settings.soak_time,
         "batches": [{name: run.costs[name] for name in batch} for batch in run.batches],

@@ -10,7 +10,7 @@ from ..api.budgets import Budgets, disruptions_allowed
 from ..api.client import Api
 from ..api.drain_costs import DrainCosts
 from ..api.reads import Reads
-from ..migrations.registry import MIGRATIONS
+from ..migrations.registry import CLUSTER_PARTS, cluster_parts
 from ..model import per_host
 from ..model.facts import Snapshot
 from ..model.nested import Json
@@ -78,8 +78,8 @@ def of_cluster(api: Api, hosts: dict[str, Json] | None = None, migrations: Colle
         costs.jobs(reads.items("/apis/batch/v1/jobs", is_optional=True)),
     )
     services = list(survey.services())
-    for name, migration in MIGRATIONS.items():
-        cluster.update(migration.describe_cluster(reads, services, hosts if name in migrations else {}))
+    for name, part in CLUSTER_PARTS.items():
+        cluster.update(part.describe_cluster(reads, services, hosts if name in migrations else {}))
     return {
         **cluster,
         "verifies_tls": api.connection.verifies_tls,
@@ -107,6 +107,6 @@ def _renewed(api: Api, earlier: Json, names: Collection[str], hosts: dict[str, J
     for key, fresh in (("pods", budgets.summarize(pods)), ("workloads", symptoms.by_node(pods, api.now))):
         cluster[key] = {**{name: value for name, value in earlier[key].items() if name not in names}, **fresh}
     cluster["budgets"] = {**earlier["budgets"], **budgets.allowed()}
-    for name in migrations:
-        cluster.update(MIGRATIONS[name].renew_cluster(reads, earlier, hosts))
+    for part in cluster_parts(list(migrations)):
+        cluster.update(part.renew_cluster(reads, earlier, hosts))
     return {**cluster, "unread": {**earlier["unread"], **reads.unread}}

@@ -99,8 +99,8 @@ argument_specs:
         description: Whether nodes that are blocked or cannot be reached are left out and listed, while the others go on.
       refit_hooks_dir:
         type: path
-        description: A controller folder with any of C(before_drain.yml), C(after_verify.yml), C(after_uncordon.yml), C(after_failure.yml)
-          and C(after_report.yml).
+        description: A controller folder with any of C(before_drain.yml), C(after_drain.yml), C(after_verify.yml), C(after_uncordon.yml),
+          C(after_failure.yml) and C(after_report.yml).
       refit_report_dir:
         type: raw
         default: ./refit-report

@@ -129,8 +129,8 @@ argument_specs:
         description: The lock's holder, to replace a dead run before its lock runs out.
       refit_hooks_dir:
         type: path
-        description: A controller folder with any of C(before_drain.yml), C(after_verify.yml), C(after_uncordon.yml), C(after_failure.yml)
-          and C(after_report.yml).
+        description: A controller folder with any of C(before_drain.yml), C(after_drain.yml), C(after_verify.yml), C(after_uncordon.yml),
+          C(after_failure.yml) and C(after_report.yml).
       refit_report_dir:
         type: raw
         default: ./refit-report

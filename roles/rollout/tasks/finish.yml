@@ -1,9 +1,12 @@
 ---
-- name: Inspect the nodes that have changed since their last inspection
-  refit.k8s._node:
-    task: inspect
-  register: _refit_inspection
-  ignore_errors: true
+- name: Judge each node by what it is now
+  block:
+    - name: Look at the node once more
+      refit.k8s._node:
+        task: look_last
+  rescue:
+    - name: Bring the node to a known state
+      ansible.builtin.import_tasks: recover.yml
 
 - name: Release the lock and write the report
   refit.k8s._run:

@@ -7,7 +7,8 @@
       ignore_unreachable: true
       vars:
         node_name: "{{ _refit_task.node }}"
+        reboot_file: "{{ _refit_task.reboot_file }}"
 
-- name: Check that the hook could reach the node
+- name: Go on after the hook
   refit.k8s._node:
-    task: reach
+    task: after_hook

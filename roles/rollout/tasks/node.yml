@@ -1,23 +1,24 @@
 ---
-# plugins/plugin_utils/roll/runner.py has the steps of each task, and says when a hook is due.
+# plugins/plugin_utils/roll/steps.py has the steps of each phase, and says when a hook is due.
 - name: Change and verify the node
   block:
-    - name: Check the node
+    - name: Prepare
       refit.k8s._node:
-        task: check
+        task: prepare
       register: _refit_task
 
     - name: Run the before_drain hook
       ansible.builtin.include_tasks: hook.yml
       when: _refit_task.hook | default('') | length > 0
 
-    - name: Take the baselines and compute the edits
-      refit.k8s._node:
-        task: prepare
-
     - name: Drain
       refit.k8s._node:
         task: drain
+      register: _refit_task
+
+    - name: Run the after_drain hook
+      ansible.builtin.include_tasks: hook.yml
+      when: _refit_task.hook | default('') | length > 0
 
     - name: Apply
       refit.k8s._node:
@@ -38,18 +39,14 @@
 # Apart from the block above, so that a failed node of the same batch is back before anyone waits for workloads.
 - name: Put the node back in service
   block:
-    - name: Uncordon
+    - name: Settle
       refit.k8s._node:
-        task: uncordon
+        task: settle
       register: _refit_task
 
     - name: Run the after_uncordon hook
       ansible.builtin.include_tasks: hook.yml
       when: _refit_task.hook | default('') | length > 0
-
-    - name: Wait for the evicted workloads
-      refit.k8s._node:
-        task: settle
   rescue:
     - name: Bring the node to a known state
       ansible.builtin.import_tasks: recover.yml

@@ -8,3 +8,7 @@
 - name: Change the node
   ansible.builtin.include_tasks: node.yml
   when: _refit_turn.go | default(false)
+
+- name: Wait again if the node has found no room at its cordon
+  ansible.builtin.include_tasks: window.yml
+  when: _refit_turn.go | default(false) and _refit_task.is_put_off | default(false)

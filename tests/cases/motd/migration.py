@@ -2,13 +2,13 @@
 
 from ...model.edits import text_edit
 from ...model.work import Disruption
-from ..protocol import Migration, Remedy
-from ..steps import Slot
+from ..parts import Parts
+from ..protocol import Migration, Remedy, ReportPart
 
 PATH, TEXT = "/etc/motd", "Migrated.\n"
 
 
-class Motd(Migration):
+class Motd(Migration, ReportPart):
     name = "motd"
     label = "message of the day"
     disruption = Disruption.REBOOT
@@ -24,10 +24,8 @@ class Motd(Migration):
     def findings(self, target, is_pending):
         return [target.finding("motd.old", f"{PATH} is out of date")] if is_pending else []
 
-    def steps(self, slot, job):
-        if slot == Slot.EDIT and not job.is_undo:
-            return job.writing("Write the message", text_edit(PATH, job.reading.files[PATH], TEXT))
-        return []
+    def parts(self, job, reading):
+        return Parts(edits=[] if job.is_undo else job.writing("Write the message", text_edit(PATH, reading.files[PATH], TEXT)))
 
     def remedy(self, wanted, hosts, settings):
         return Remedy(image=[f"motd: {TEXT.strip()}"])

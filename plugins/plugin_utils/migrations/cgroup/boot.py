@@ -34,11 +34,6 @@ def can_try(system: Json) -> bool:
     return not system["trial_obstacle"] and not is_reboot_pending(system)
 
 
-def ends_a_trial(system: Json, wants_trial: bool) -> bool:
-    """Whether a migration of this node ends with making a trial boot permanent."""
-    return bool(system["has_trial_entry"] or (wants_trial and can_try(system) and _needs_the_argument(system)))
-
-
 def needs_generating(reading: Reading) -> bool:
     system = reading.facts["system"]
     return reading.is_live and _needs_the_argument(system) and not arguments.all_choose_v2(system["boot_entries"])

@@ -1,15 +1,16 @@
 """cgroup v1 to v2, with the kubelet and containerd on the systemd driver."""
 
+import re
 from collections.abc import Iterator
 from dataclasses import replace
-from typing import Any
+from functools import partial
 
+from ....module_utils.boot import entry_files
 from ....module_utils.errors import RefitError
 from ...api.client import Api
-from ...api.health import Expected
 from ...model.facts import HostFacts
 from ...model.nested import Json, dig
-from ...model.node import Node, Operation, writing
+from ...model.node import Node, Operation, summary, writing
 from ...model.reading import Reading
 from ...model.rehearsal import Rehearsal
 from ...model.settings import Settings
@@ -17,16 +18,20 @@ from ...model.target import Target
 from ...model.work import Action, Change, Disruption
 from ..containerd import driver
 from ..containerd.conversion import Conversion
-from ..protocol import Migration, Remedy
-from ..steps import Call, Job, Session, Slot, Step
+from ..parts import Call, Job, Parts, Preparation, Session, after
+from ..protocol import ClusterPart, Course, Migration, Remedy, ReportPart
 from . import boot, checks, kubelet_edits, reboot_checks, switch
 
+_PERMANENT = "Make the boot entry permanent"
 
-class Cgroup(Migration):
+
+class Cgroup(Migration, ClusterPart, ReportPart):
     name = label = "cgroup"
     disruption = Disruption.REBOOT
     settings = ("single_process_oom_kill",)
     is_in_every_snapshot = True
+    # It compares its mounts with the goal.
+    node_decides_reboot = True
     state = staticmethod(checks.state)
     findings = staticmethod(checks.findings)
     rollback_findings = staticmethod(checks.rollback_findings)
@@ -40,51 +45,46 @@ class Cgroup(Migration):
             with rehearsal.step(self.name) as edits:
                 edits += driver.edits(Conversion(reading), "systemd")
 
-    def current(self, target: Target) -> str | None:
-        return boot.way_back(target.facts)
-
-    def goal(self, target: Target) -> str:
-        return "v2"
+    def course(self, target: Target) -> Course:
+        return replace(super().course(target), current=boot.way_back(target.facts), goal="v2")
 
     def change(self, target: Target, action: Action, change: Change) -> Change:
-        """Its only detail is whether a trial boot is to be made permanent."""
-        return replace(change, details=boot.ends_a_trial(target.facts["system"], target.settings.trial_boot))
+        return replace(change, approved=[*change.approved, target.settings.trial_boot])
 
-    def approved_edits(self, target: Target) -> list[Any]:
-        return [self.node_edits(target.facts), target.settings.trial_boot]
+    def edits(self, facts: HostFacts) -> list[str]:
+        """A new kernel brings a boot entry of its own, which gets the same edit as the others."""
+        entry = f"({'|'.join(entry_files.FOLDERS)})\\S+"
+        return list(dict.fromkeys(re.sub(rf"{entry}|@@ [-+\d, ]+ @@", "", diff) for diff in facts["diffs"][self.name]))
 
-    def steps(self, slot: Slot, job: Job) -> list[Step]:
-        if slot == Slot.SERVING and job.work.first_phase == "drain" and job.goal != job.change.before:
-            return [Operation("Keep modules and sysctls that were set by hand", "keep_kernel_state")]
-        if slot == Slot.EDIT and job.is_undo:
-            return driver.after_undo_of_one(job)
-        if slot == Slot.EDIT:
-            runtime = job.writing("Put containerd on the systemd driver", driver.edits(Conversion(job.reading), "systemd"))
-            wants_trial = job.settings.trial_boot and not job.is_preview
-            return runtime + _switch("Put the kubelet on the systemd driver, and boot cgroup v2", job, wants_trial)
-        if slot == Slot.RUNNING and job.goal == "v2":
-            return [Call("Check the cgroup hierarchy", _check_hierarchy)]
-        if slot == Slot.IN_SERVICE and not job.is_undo and job.change.details:
-            return _switch("Make the boot entry permanent", job, wants_trial=False)
-        return []
+    def preparation(self, job: Job) -> Preparation:
+        keep = Operation("Keep modules and sysctls that were set by hand", "keep_kernel_state")
+        return Preparation(checks=[keep] if job.work.starts_with_the_drain and job.goal != job.change.before else [])
 
-    def owes_reboot(self, job: Job) -> bool:
-        """The stopped node compares its mounts with the goal itself, so that a resumed run never reboots twice."""
-        return False
-
-    def expect(self, job: Job, expected: Expected) -> Expected:
-        return replace(expected, check_memory_max=not job.is_undo)
+    def parts(self, job: Job, reading: Reading) -> Parts:
+        parts = Parts(running=[Call("Check the cgroup hierarchy", _check_hierarchy)] if job.goal == "v2" else [])
+        if job.is_undo:
+            return replace(parts, edits=driver.after_undo_of_one(job))
+        settings, run = job.settings, job.work.run
+        edits = job.writing("Put containerd on the systemd driver", driver.edits(Conversion(reading), "systemd"))
+        step, wants_trial = "Put the kubelet on the systemd driver, and boot cgroup v2", settings.trial_boot and not job.is_preview
+        edits += switch.plan(step, run, after(reading, edits), wants_trial, settings.single_process_oom_kill).operations
+        lasting = Call(_PERMANENT, partial(_make_permanent, run, settings.single_process_oom_kill))
+        return replace(parts, edits=edits, lasting=[lasting], health={"check_memory_max": True})
 
     def verify(self, job: Job, facts: HostFacts) -> Iterator[str]:
         system = facts["system"]
         if job.goal not in (None, system["cgroup_mode"]):
             yield f"the node has booted with the {system['cgroup_mode']} hierarchy, not {job.goal}"
+        if job.is_undo:
+            return
         in_use, controllers = dig(facts, "containerd", "running", "cgroup_driver"), system["cgroup_controllers"]
-        if not job.is_undo and (in_use != "systemd" or not checks.NEEDED_CONTROLLERS.issubset(controllers)):
+        if in_use != "systemd" or not checks.NEEDED_CONTROLLERS.issubset(controllers):
             yield f"containerd uses the {in_use} driver, and the controllers are {' '.join(controllers)}"
-        # Whatever starts the kubelet may write its config anew.
-        if not job.is_undo and (configured := dig(facts, "kubelet", "cgroup_driver", default="unknown")) != "systemd":
+        # Whatever starts them may write their configs anew.
+        if (configured := dig(facts, "kubelet", "cgroup_driver", default="unknown")) != "systemd":
             yield f"the kubelet is set to the {configured} driver"
+        if (configured := dig(facts, "containerd", "config", "cgroup_driver")) not in (None, "systemd"):
+            yield f"{facts['containerd']['config_path']} sets the {configured} driver"
 
     def finalize_cluster(self, api: Api, settings: Settings, check_mode: bool) -> str:
         return kubelet_edits.update_kubeadm(api, check_mode, settings.single_process_oom_kill)
@@ -95,8 +95,8 @@ class Cgroup(Migration):
         edits = kubelet_edits.without_fail_cgroup_v1(node.read(["kubelet"]))
         return writing("Remove the kubelet's permission to start on cgroup v1", run, self.name, edits)
 
-    def diffs(self, target: Target, change: Change) -> list[str]:
-        return [*target.facts["diffs"][self.name], *reboot_checks.diffs(target.facts["system"])]
+    def more_diffs(self, target: Target, change: Change) -> list[str]:
+        return reboot_checks.diffs(target.facts["system"])
 
     def runs(self, target: Target) -> Json:
         return {self.name: target.facts["system"]["cgroup_mode"], "cgroup_driver": dig(target.facts, "kubelet", "cgroup_driver")}
@@ -116,8 +116,12 @@ class Cgroup(Migration):
         return remedy
 
 
-def _switch(step: str, job: Job, wants_trial: bool) -> list[Step]:
-    return [*switch.plan(step, job.work.run, job.reading, wants_trial, job.settings.single_process_oom_kill).operations]
+def _make_permanent(run: str, single_process_oom_kill: bool, session: Session) -> Json | None:
+    """Works from the last reading, since the files may have changed after the first."""
+    system = session.reading.facts["system"]
+    if not system["has_trial_entry"] and not boot.falls_back_to_v1(system):
+        return None
+    return summary(session.node.visit(switch.plan(_PERMANENT, run, session.reading, False, single_process_oom_kill).operations))
 
 
 def _check_hierarchy(session: Session) -> None:

@@ -6,7 +6,7 @@ from ...formats import kubelet
 from ...model.edits import Edit
 from ...model.nested import Json
 from ...model.node import Node, summary, writing
-from ..steps import Call, Job, Session, Step
+from ..parts import Call, Job, Part, Session
 from .conversion import Conversion
 
 
@@ -15,7 +15,7 @@ def edits(conversion: Conversion, driver: str) -> list[Edit]:
     return conversion.edits()
 
 
-def after_undo_of_one(job: Job) -> list[Step]:
+def after_undo_of_one(job: Job) -> list[Part]:
     """Returns the step that follows a rollback of cgroup or of containerd without the other."""
     if job.direction != "rollback" or {"cgroup", "containerd"} <= set(job.work.migrations):
         return []

@@ -7,7 +7,7 @@ from pathlib import Path
 from ...model.nested import Json
 from ...model.node import Node, Operation
 from ...model.releases import CONTAINERD, RUNC
-from ..steps import Controller
+from ..parts import Controller
 from . import artifacts, work
 
 

@@ -6,25 +6,25 @@ from datetime import date
 from typing import Any
 
 from ....module_utils import versions
-from ...api.health import Expected
 from ...model.facts import HostFacts
 from ...model.findings import Finding
 from ...model.nested import Json, dig
 from ...model.node import Node, Operation
+from ...model.reading import Reading
 from ...model.releases import CONTAINERD
 from ...model.settings import Settings
 from ...model.target import Target
 from ...model.work import Action, Change, Disruption
-from ..protocol import Migration, Remedy
-from ..steps import Job, Slot, Step
-from . import artifacts, checks, diffs, driver, steps, work
+from ..parts import Job, Parts, Preparation
+from ..protocol import ClusterPart, Course, Migration, Remedy, ReportPart
+from . import artifacts, checks, diffs, driver, parts, work
 from .facts import describe_config
 
 # Up to 2.27 Kubespray adds the algorithm itself, and from 2.28 on its own table has it.
 _ALGORITHM = "{{ 'sha256:' if containerd_archive_checksums.amd64.values() | first is match('sha256:') else '' }}"
 
 
-class Containerd(Migration):
+class Containerd(Migration, ClusterPart, ReportPart):
     name = label = "containerd"
     disruption = Disruption.RESTART
     settings = ("containerd_source", "containerd_config_version")
@@ -40,38 +40,29 @@ class Containerd(Migration):
         for version in sorted({str(change.goal) for change in changes}) if action == "migrate" else ():
             yield from checks.support_findings(version, date.today())
 
-    def current(self, target: Target) -> str:
-        return target.runtime_version
-
-    def goal(self, target: Target) -> str:
-        return target.settings.containerd_version
-
-    def origin(self, target: Target, recorded: str | None) -> str | None:
-        """Where a package's program was only set aside, a rollback arrives at whatever the package has become since."""
-        return target.facts["containerd"]["package_version"] or recorded
+    def course(self, target: Target) -> Course:
+        course = super().course(target)
+        # Where a package's program was only set aside, a rollback arrives at whatever the package has become since.
+        origin = target.facts["containerd"]["package_version"] or course.origin
+        return replace(course, current=target.runtime_version, goal=target.settings.containerd_version, origin=origin)
 
     def change(self, target: Target, action: Action, change: Change) -> Change:
-        return replace(change, details=work.describe(target, str(change.goal))) if action == "migrate" else change
+        if action != "migrate":
+            return change
+        goal = str(change.goal)
+        installs = [target.settings.containerd_source, work.path(target, goal), work.upgrades_runc(target, goal)]
+        approved = [target.facts["diffs"][self.name], target.runtime_version, *installs]
+        return replace(change, details=work.describe(target, goal), approved=approved)
 
-    def node_edits(self, facts: HostFacts) -> Any:
+    def edits(self, facts: HostFacts) -> Any:
         return [facts["diffs"][self.name], dig(facts, "containerd", "running", "version")]
 
-    def approved_edits(self, target: Target) -> list[Any]:
-        goal = self.goal(target)
-        installs = [target.settings.containerd_source, work.path(target, goal), work.upgrades_runc(target, goal)]
-        return [target.facts["diffs"][self.name], target.runtime_version, *installs]
+    def preparation(self, job: Job) -> Preparation:
+        return parts.preparation(job)
 
-    def steps(self, slot: Slot, job: Job) -> list[Step]:
-        if slot == Slot.STAGE and not job.is_undo:
-            return steps.staging(job)
-        if slot == Slot.SERVING:
-            return steps.serving(job)
-        if slot == Slot.EDIT:
-            return driver.after_undo_of_one(job) if job.is_undo else steps.editing(job)
-        return steps.verifying(job) if slot == Slot.VERIFY else []
-
-    def expect(self, job: Job, expected: Expected) -> Expected:
-        return replace(expected, runtime_version=job.goal)
+    def parts(self, job: Job, reading: Reading) -> Parts:
+        edits = driver.after_undo_of_one(job) if job.is_undo else parts.editing(job, reading)
+        return Parts(edits=edits, checks=parts.verifying(job), health={"runtime_version": job.goal})
 
     def verify(self, job: Job, facts: HostFacts) -> Iterator[str]:
         running = facts["containerd"]["running"] or {}
@@ -88,8 +79,8 @@ class Containerd(Migration):
             return []
         return [Operation("Remove the staged releases", "unstage")]
 
-    def diffs(self, target: Target, change: Change) -> list[str]:
-        return [*target.facts["diffs"][self.name], *diffs.of_programs_and_unit(target, change)]
+    def more_diffs(self, target: Target, change: Change) -> list[str]:
+        return diffs.of_programs_and_unit(target, change)
 
     def runs(self, target: Target) -> Json:
         return {

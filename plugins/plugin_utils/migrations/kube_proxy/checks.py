@@ -12,7 +12,7 @@ from ...model.settings import Settings
 from ...model.target import Target
 from ...model.work import State
 from . import calico, choice, surroundings
-from .daemon_sets import HANDOVER_LABEL, NO_PROXY, RESIDENT_IDS, is_split_in_use
+from .daemon_sets import HANDOVER_LABEL, NO_PROXY, RESIDENT_IDS, SPLIT_DAMAGED, is_split_in_use
 
 _USUAL_MASQUERADE_BIT = "14"
 
@@ -48,6 +48,9 @@ def state(target: Target) -> State:
     current, wanted = mode(target), target.settings.kube_proxy_mode
     if current is None:
         return "unknown" if installation(target) else "not_applicable"
+    # Its next Pod, or its next start, is in the mode that it is set to.
+    if wanted != "ipvs" and PROXY_LABEL not in target.node["labels"] and installation(target).get("mode") == "ipvs":
+        return "pending"
     return "done" if current == wanted or (wanted == "auto" and current in ("nftables", "iptables")) else "pending"
 
 
@@ -64,6 +67,8 @@ def findings(target: Target, is_pending: bool) -> Iterator[Finding]:
     elif embedding := re.search(r"k3s|rke2", target.node["kubelet"] or ""):
         setting = f"set `kube-proxy-arg: [proxy-mode={goal(target)}]` in /etc/rancher/{embedding.group()}/config.yaml"
         yield target.finding("kube_proxy.installation_unsupported", f"{embedding.group()} starts kube-proxy; {setting}")
+    elif proxy.get("split_damage"):
+        yield finding(SPLIT_DAMAGED, "cluster", proxy["split_damage"])
     elif not proxy or proxy["unsupported"]:
         subject = target.name if target.facts["proxy"]["own_installation"] or not proxy else "cluster"
         yield finding(
@@ -107,6 +112,8 @@ def cluster_findings(cluster: Json, settings: Settings, chosen: choice.Choice, i
         if left := [name for name, node in cluster["nodes"].items() if _is_left_by_finalize(node["labels"])]:
             evidence += f", and an interrupted finalize has left {', '.join(left)} with neither. Run it again now"
         yield finding("kube_proxy.split", "cluster", evidence)
+    if proxy.get("split_damage"):
+        yield finding(SPLIT_DAMAGED, "cluster", proxy["split_damage"])
     if proxy.get("split_overwritten"):
         yield finding(
             "kube_proxy.split_overwritten", "cluster", "the kube-proxy DaemonSet has lost the affinity that keeps it off switched nodes"

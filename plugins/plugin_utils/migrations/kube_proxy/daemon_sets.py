@@ -4,12 +4,13 @@ import contextlib
 import copy
 import json
 import posixpath
+import shlex
 from dataclasses import dataclass
 
 import yaml
 
-from ....module_utils import versions
-from ....module_utils.errors import RefitError, Refusal
+from ....module_utils import shapes, versions
+from ....module_utils.errors import Refusal
 from ....module_utils.units import flag
 from ...api import nodes, objects
 from ...api.client import Api
@@ -38,6 +39,15 @@ _OWNERS = {
     "kustomize.toolkit.fluxcd.io/": "Flux; set `mode` in the ConfigMap in its repository",
 }
 REQUIRED = "requiredDuringSchedulingIgnoredDuringExecution"
+SPLIT_DAMAGED = "kube_proxy.split_damaged"
+_SPLIT = shapes.record(
+    {
+        "format": shapes.format_number(FORMAT),
+        "mode": shapes.or_null(shapes.one_of(config.MODES)),
+        "affinity": shapes.or_null(shapes.MAPPING),
+        "updateStrategy": shapes.record({"type": shapes.TEXT}),
+    }
+)
 
 
 @dataclass(frozen=True)
@@ -75,8 +85,6 @@ class Installation:
         """What finalize has to put back."""
         text = dig(self.daemon_set, "metadata", "annotations", SPLIT_ANNOTATION)
         record: Json | None = text and json.loads(text)
-        if record and record["format"] != FORMAT:
-            raise RefitError(f"{SPLIT_ANNOTATION} has format {record['format']}. Use a newer refit.k8s")
         return record
 
 
@@ -94,6 +102,7 @@ RESIDENT_IDS = [f"DaemonSet/kube-system/{name}" for name in (ORIGINAL, *map(seco
 def load(api: Api) -> Installation | None:
     if not (daemon_set := api.find(f"{DAEMON_SETS}/{ORIGINAL}")):
         return None
+    _check_split(api, daemon_set)
     pod = daemon_set["spec"]["template"]["spec"]
     for container in pod["containers"]:
         folder, key = posixpath.split(flag(flags.words_of(container), "--config") or "")
@@ -114,6 +123,30 @@ def load(api: Api) -> Installation | None:
         "kube_proxy.installation_unsupported",
         "the kube-proxy DaemonSet has neither a --config file in a ConfigMap nor a plain --proxy-mode=MODE",
     )
+
+
+def _check_split(api: Api, daemon_set: Json) -> None:
+    """Refuses a split whose record is lost. Only the operator knows the update strategy, so the message offers a record to put back."""
+    text = dig(daemon_set, "metadata", "annotations", SPLIT_ANNOTATION)
+    if not text and not is_restricted(daemon_set):
+        return
+    if not (damage := shapes.damage(text, _SPLIT) if text else "it is missing"):
+        return
+    mode, affinity = dig(find_second(api), "metadata", "labels", PROXY_LABEL), dig(daemon_set, "spec", "template", "spec", "affinity")
+    record = {"format": FORMAT, "mode": mode, "affinity": _unrestricted(affinity), "updateStrategy": {"type": "RollingUpdate"}}
+    command = f"kubectl -n kube-system annotate --overwrite daemonset {ORIGINAL} {shlex.quote(f'{SPLIT_ANNOTATION}={json.dumps(record)}')}"
+    raise Refusal(SPLIT_DAMAGED, f"the annotation {SPLIT_ANNOTATION} cannot be read, since {damage}. This puts one back: {command}")
+
+
+def _unrestricted(affinity: Json | None) -> Json | None:
+    """The reverse of `restricted`."""
+    affinity = copy.deepcopy(affinity or {})
+    terms = dig(affinity, "nodeAffinity", REQUIRED, "nodeSelectorTerms", default=[])
+    for term in terms:
+        term["matchExpressions"] = [entry for entry in term.get("matchExpressions", []) if entry["key"] != PROXY_LABEL]
+    if terms == [{"matchExpressions": []}]:
+        del affinity["nodeAffinity"][REQUIRED]
+    return {kind: rules for kind, rules in affinity.items() if rules} or None
 
 
 def find_second(api: Api) -> Json | None:
@@ -146,7 +179,8 @@ def describe(api: Api) -> Json | None:
     try:
         installation = load(api)
     except Refusal as refusal:
-        return {"unsupported": refusal.evidence, "mode": None, "split": None}
+        damage = refusal.evidence if refusal.finding == SPLIT_DAMAGED else None
+        return {"unsupported": refusal.evidence, "mode": None, "split": None, "split_damage": damage}
     if not installation:
         return None
     daemon_set, second = installation.daemon_set, find_second(api)

@@ -79,6 +79,9 @@ findings:
   kube_proxy.split:
     severity: warning
     fix: Hold kubeadm and Kubespray upgrades until refit.k8s.finalize has run, since they overwrite the DaemonSet.
+  kube_proxy.split_damaged:
+    severity: blocker
+    fix: If a newer refit.k8s wrote it, use that release. Otherwise run the command, with the update strategy that the DaemonSet had before.
   kube_proxy.split_overwritten:
     severity: blocker
     fix: Switched nodes run two proxies. Run the kube_proxy_mode module for one of them, which splits the DaemonSet again.

@@ -19,8 +19,9 @@ from ...model.rehearsal import Rehearsal
 from ...model.settings import Settings
 from ...model.target import Target
 from ...model.work import Action, Change, Disruption
-from ..protocol import Migration, Remedy
-from . import calico, checks, choice, config, daemon_sets, flags, host_files, merge, origins, steps, surroundings, switch
+from ..parts import Job, Parts
+from ..protocol import ClusterPart, Course, Migration, Remedy, ReportPart
+from . import calico, checks, choice, config, daemon_sets, flags, host_files, merge, origins, parts, surroundings, switch
 
 _FOR_KUBESPRAY = {
     "nftables": [
@@ -34,7 +35,7 @@ _FOR_KUBESPRAY = {
 }
 
 
-class KubeProxy(Migration):
+class KubeProxy(Migration, ClusterPart, ReportPart):
     name = "kube_proxy"
     label = "kube-proxy"
     disruption = Disruption.DRAIN
@@ -45,10 +46,9 @@ class KubeProxy(Migration):
     decide = staticmethod(choice.choose)
     state = staticmethod(checks.state)
     findings = staticmethod(checks.findings)
-    goal = staticmethod(checks.goal)
-    can_roll_back = staticmethod(origins.can_roll_back)
     dry_runs = staticmethod(switch.dry_runs)
-    steps = staticmethod(steps.for_slot)
+    preparation = staticmethod(parts.preparation)
+    verify = staticmethod(parts.verify)
 
     def describe(self, reading: Reading, facts: Json, rehearsal: Rehearsal, settings: Settings) -> None:
         facts["proxy"] = {**facts["proxy"], "own_installation": host_files.describe(reading), "diffs": host_files.diffs(reading)}
@@ -69,25 +69,28 @@ class KubeProxy(Migration):
         for mode in sorted({str(change.goal) for change in changes}):
             yield from decision.against.get(mode, [])
 
-    def current(self, target: Target) -> str | None:
-        mode = checks.mode(target)
-        return checks.installation(target).get("mode") if mode == daemon_sets.NO_PROXY else mode
-
-    def origin(self, target: Target, recorded: str | None) -> str | None:
-        return recorded or checks.installation(target).get("mode")
+    def course(self, target: Target) -> Course:
+        mode, configured = checks.mode(target), checks.installation(target).get("mode")
+        current = configured if mode == daemon_sets.NO_PROXY else mode
+        return Course(current, checks.goal(target), target.origin_of(self.name) or configured, origins.can_roll_back(target))
 
     def change(self, target: Target, action: Action, change: Change) -> Change:
         installation = checks.installation(target)
         floor = origins.new_floor(target, action, change)
         felix = calico.on_node(target.cluster, target.name)
-        details = steps.Details(installation.get("kind"), installation.get("metrics_port"), floor, bool(felix and felix.mode == "Auto"))
-        return replace(change, origin=floor or change.origin, details=details, leaving_pods=tuple(daemon_sets.RESIDENT_IDS))
+        return replace(
+            change,
+            origin=floor or change.origin,
+            details=parts.Details(installation.get("kind"), installation.get("metrics_port"), floor, bool(felix and felix.mode == "Auto")),
+            approved=[installation.get("digest"), change.goal],
+            leaving_pods=tuple(daemon_sets.RESIDENT_IDS),
+        )
 
-    def node_edits(self, facts: HostFacts) -> Any:
+    def edits(self, facts: HostFacts) -> Any:
         return facts["proxy"]["own_installation"]
 
-    def approved_edits(self, target: Target) -> list[Any]:
-        return [checks.installation(target).get("digest"), self.goal(target)]
+    def parts(self, job: Job, reading: Reading) -> Parts:
+        return parts.of_switch(job, reading)
 
     def after_rollback(self, api: Api, settings: Settings) -> None:
         merge.undo_unused_split(api, settings.verify_timeout)
@@ -107,9 +110,9 @@ class KubeProxy(Migration):
     def runs(self, target: Target) -> Json:
         return {self.name: checks.mode(target)}
 
-    def diffs(self, target: Target, change: Change) -> list[str]:
+    def more_diffs(self, target: Target, change: Change) -> list[str]:
         proxy, goal = checks.installation(target), str(change.goal)
-        diffs = [] if target.facts["proxy"]["forwarding_persisted"] else [steps.FORWARDING.diff()]
+        diffs = [] if target.facts["proxy"]["forwarding_persisted"] else [parts.FORWARDING.diff()]
         if proxy.get("kind") != "daemon_set":
             return diffs + list(target.facts["proxy"]["diffs"].get(goal, []))
         if proxy["unsupported"] or proxy["config_text"] is None:
@@ -121,6 +124,8 @@ class KubeProxy(Migration):
 
     def status(self, api: Api) -> Json | None:
         proxy = daemon_sets.describe(api)
+        if damage := dig(proxy, "split_damage"):
+            return {"mode": None, "split": None, "summary": f"kube-proxy's state is unknown: {damage}", "awaiting_finalize": False}
         if not proxy or not proxy["mode"]:
             return None
         summary = f"kube-proxy is one DaemonSet, in {proxy['mode']} mode."

@@ -12,7 +12,7 @@ from ...api.dry_runs import DryRun, rights
 from ...api.objects import PROXY_LABEL
 from ...model.edits import Edit
 from ...model.nested import Json, dig
-from ...model.work import Change, NodeWork
+from ...model.work import Change, NodeWork, OutsideFault
 from . import config, daemon_sets, merge
 from .daemon_sets import CONFIG_MAPS, DAEMON_SETS, NO_PROXY, ORIGINAL, Installation, set_label
 
@@ -44,6 +44,19 @@ def switch(api: Api, node: str, mode: str, timeout: int, check_mode: bool, clean
             raise
         set_label(api, node, wanted)
     return {"changed": bool(diff), "diff": {"prepared": diff}}
+
+
+def verify(api: Api, node: str, mode: str) -> Iterator[str]:
+    """Yields why the node is not served by the one DaemonSet for this mode."""
+    if not (installation := daemon_sets.load(api)):
+        raise OutsideFault("there is no DaemonSet kube-system/kube-proxy")
+    label = dig(api.get(f"/api/v1/nodes/{node}"), "metadata", "labels", PROXY_LABEL)
+    if (label or installation.mode) != mode:
+        yield f"the Node's label {PROXY_LABEL} is {label or 'gone'}, so its kube-proxy is not in {mode} mode"
+    elif mode != installation.mode and not daemon_sets.is_restricted(installation.daemon_set):
+        raise OutsideFault(f"the DaemonSet {ORIGINAL} has lost the affinity that keeps it off switched nodes, so they run two proxies")
+    elif mode != installation.mode and not api.find(f"{DAEMON_SETS}/{daemon_sets.second_name(mode)}"):
+        raise OutsideFault(f"the DaemonSet {daemon_sets.second_name(mode)} is gone, so the switched nodes have no kube-proxy")
 
 
 def add_second(api: Api, installation: Installation, mode: str) -> None:

@@ -8,18 +8,18 @@ from typing import Any
 from ....module_utils import sandboxes
 from ....module_utils.probes.static_pods import FOLDER, RECORDS
 from ...api.client import Api
-from ...api.health import Expected
 from ...api.reads import Reads
 from ...formats import kubelet
 from ...model.facts import HostFacts
 from ...model.findings import CATALOGUE, Finding, waiver_for
 from ...model.nested import Json
 from ...model.node import Operation
+from ...model.reading import Reading
 from ...model.settings import Settings
 from ...model.target import Target
 from ...model.work import Action, Change, Disruption
-from ..protocol import Migration, Remedy
-from ..steps import Call, Job, Session, Slot, Step
+from ..parts import Call, Job, Part, Parts, Session, after
+from ..protocol import ClusterPart, Migration, Remedy, ReportPart
 from . import checks, gate, manifest, node_plan, resident, sources
 from .facts import describe_pods
 
@@ -37,7 +37,7 @@ class Details:
     unwatched: list[str]
 
 
-class StaticPods(Migration):
+class StaticPods(Migration, ClusterPart, ReportPart):
     name = "static_pods"
     label = "static Pods"
     disruption = Disruption.NONE
@@ -57,31 +57,27 @@ class StaticPods(Migration):
 
     def change(self, target: Target, action: Action, change: Change) -> Change:
         if action != "rollback":
-            return replace(change, details=_details(target))
+            due = [[pod["path"], pod.get("outline")] for pod in target.facts["static_pods"] if checks.is_due(target, pod)]
+            approved = [target.facts["diffs"][self.name], due, target.settings.static_pod_copy_image]
+            return replace(change, details=_details(target), approved=approved)
         return replace(
             change, leaving_pods=tuple(checks.resident_id(target, pod) for pod in target.facts["static_pods"] if pod["converted"])
         )
 
-    def node_edits(self, facts: HostFacts) -> Any:
+    def edits(self, facts: HostFacts) -> Any:
         return [facts["diffs"][self.name], [[pod["path"], pod.get("outline")] for pod in facts["static_pods"] if pod["sources"]]]
 
-    def approved_edits(self, target: Target) -> list[Any]:
-        due = [[pod["path"], pod.get("outline")] for pod in target.facts["static_pods"] if checks.is_due(target, pod)]
-        return [target.facts["diffs"][self.name], due, target.settings.static_pod_copy_image]
-
-    def steps(self, slot: Slot, job: Job) -> list[Step]:
-        if slot == Slot.EDIT and not job.is_undo:
-            return _conversion(job)
-        if slot == Slot.EDIT and not job.stops_kubelet:
-            return [Call(_RESTART, partial(_restart_after_undo, job.reading.facts["manifests"]["kubelet_files"], job.work.is_resumed))]
-        if slot == Slot.RUNNING and not job.is_undo and not job.stops_kubelet and _owes_restart(job):
-            return [Operation(_RESTART, "restart_kubelet")]
-        if slot == Slot.VERIFY and not job.is_undo:
-            return _wait(job)
-        return []
-
-    def expect(self, job: Job, expected: Expected) -> Expected:
-        return expected if job.is_undo else replace(expected, pods=expected.pods + job.change.details.new_pods)
+    def parts(self, job: Job, reading: Reading) -> Parts:
+        work = job.work
+        if job.is_undo:
+            restart = Call(_RESTART, partial(_restart_after_undo, reading.facts["manifests"]["kubelet_files"], work.is_resumed))
+            return Parts(edits=[] if work.stops_kubelet else [restart])
+        edits = _conversion(job, reading)
+        edited = after(reading, edits)
+        parts = Parts(edits=edits, checks=_wait(job, edited), new_pods=job.change.details.new_pods)
+        if not work.stops_kubelet and _owes_restart(job, edited):
+            return replace(parts, running=[Operation(_RESTART, "restart_kubelet")])
+        return parts
 
     def verify(self, job: Job, facts: HostFacts) -> Iterator[str]:
         for pod in [] if job.is_undo else facts["static_pods"]:
@@ -95,15 +91,14 @@ class StaticPods(Migration):
     def finalize_cluster(self, api: Api, settings: Settings, check_mode: bool) -> str:
         return gate.remove_from_kubeadm(api, check_mode)
 
-    def diffs(self, target: Target, change: Change) -> list[str]:
+    def more_diffs(self, target: Target, change: Change) -> list[str]:
         """The copies are only named, since their content can be secret."""
         converted = [pod for pod in target.facts["static_pods"] if pod["references"] and pod.get("sources")]
-        copies = [
+        return [
             f"+++ {FOLDER}/{pod['namespace']}_{pod['name']}/ (with a record in {RECORDS}/)\n"
             + "".join(f"+what the Pod uses of {source['id']}\n" for source in pod["sources"])
             for pod in converted
         ]
-        return [*target.facts["diffs"][self.name], *copies]
 
     def runs(self, target: Target) -> Json:
         return {"static_pods_with_references": sum(bool(pod["references"]) for pod in target.facts["static_pods"])}
@@ -112,30 +107,30 @@ class StaticPods(Migration):
         return Remedy(image=["static Pods: the manifests and their host files, as the nodes have them after the run"])
 
 
-def _conversion(job: Job) -> list[Step]:
+def _conversion(job: Job, reading: Reading) -> list[Part]:
     details: Details = job.change.details
     request = node_plan.Request(details.kubelet_version, job.settings.static_pod_copy_image, details.waived)
-    plan = node_plan.build(job.reading, kubelet.settings(job.reading)["static_pod_path"], partial(sources.read, job.api), request)
-    return [*node_plan.operations(plan, job.reading, job.work.run)]
+    plan = node_plan.build(reading, kubelet.settings(reading)["static_pod_path"], partial(sources.read, job.api), request)
+    return [*node_plan.operations(plan, reading, job.work.run)]
 
 
-def _owes_restart(job: Job) -> bool:
+def _owes_restart(job: Job, reading: Reading) -> bool:
     """Whether the kubelet's own files are edited. An interrupted run may have done that, and never have restarted it."""
-    facts = job.reading.facts
+    facts = reading.facts
     own_files = {*facts["kubelet"]["config_files"], *facts["kubelet"]["flag_files"], facts["manifests"]["credentials"]["target"]}
-    return bool(own_files & job.reading.edited) or (job.work.is_resumed and not job.work.restarts)
+    return bool(own_files & reading.edited) or (job.work.is_resumed and not job.work.restarts)
 
 
-def _wait(job: Job) -> list[Step]:
+def _wait(job: Job, reading: Reading) -> list[Part]:
     """Waits for the revisions that the manifests have once they are written."""
-    manifests = manifest.load_all(job.reading, kubelet.settings(job.reading)["static_pod_path"]).manifests
+    manifests = manifest.load_all(reading, kubelet.settings(reading)["static_pod_path"]).manifests
     details: Details = job.change.details
     # A Pod without copies has no revision, so only its UID tells it from the one before.
-    old_uids = [sandbox["uid"] for sandbox in job.reading.facts["manifests"]["sandboxes"] or []]
+    old_uids = [sandbox["uid"] for sandbox in reading.facts["manifests"]["sandboxes"] or []]
     pods = [
-        {**resident.expectation(item.pod), "replaces": old_uids if item.path in job.reading.edited else []}
+        {**resident.expectation(item.pod), "replaces": old_uids if item.path in reading.edited else []}
         for item in manifests
-        if item.path in job.reading.edited or (job.work.is_resumed and item.path in details.manifests)
+        if item.path in reading.edited or (job.work.is_resumed and item.path in details.manifests)
     ]
     arguments = {"node": job.work.node, "pods": pods, "timeout": job.settings.verify_timeout}
     return [Operation("Wait until the new Pods run", "static_pods_wait", arguments)] if pods else []

@@ -1,7 +1,8 @@
-"""The steps that switch one node's kube-proxy, whether a DaemonSet runs it or the node itself."""
+"""The parts that switch one node's kube-proxy, whether a DaemonSet runs it or the node itself."""
 
 import re
 import time
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from functools import partial
 
@@ -9,9 +10,11 @@ from ....module_utils.errors import RefitError
 from ...api import endpoints
 from ...api.client import Api
 from ...model.edits import Edit
+from ...model.facts import HostFacts
 from ...model.nested import Json
 from ...model.node import Node, Operation
-from ..steps import Call, Job, Session, Slot, Step
+from ...model.reading import Reading
+from ..parts import Call, Job, Part, Parts, Preparation, Session
 from . import config, host_files, switch
 from .daemon_sets import NO_PROXY
 
@@ -33,58 +36,72 @@ class Details:
     felix_follows: bool = False
 
 
-def for_slot(slot: Slot, job: Job) -> list[Step]:
+def preparation(job: Job) -> Preparation:
+    def baselines() -> list[Part]:
+        probes = endpoints.of_services(job.api, job.work.node)
+        arguments = {"run": job.work.run, "probes": probes, "metrics_port": job.change.details.metrics_port}
+        return [Operation("Note which Services answer", "proxy_baseline", arguments)]
+
+    return Preparation(baselines=baselines)
+
+
+def of_switch(job: Job, reading: Reading) -> Parts:
     details: Details = job.change.details
     work, timeout, is_own = job.work, job.settings.verify_timeout, details.kind != "daemon_set"
-    if slot == Slot.SERVING and work.first_phase == "drain":
-        arguments: Json = {"run": work.run, "probes": endpoints.of_services(job.api, work.node), "metrics_port": details.metrics_port}
-        return [Operation("Note which Services answer", "proxy_baseline", arguments)]
-    if slot == Slot.DRAINED and not is_own and work.first_phase == "drain" and work.is_ready and job.direction != "restore":
+    drained: list[Part] = []
+    if not is_own and work.starts_with_the_drain and work.is_ready:
         # Otherwise the old kube-proxy would start once more after the restart.
-        return [Call("Take kube-proxy off the node", partial(_switch, work.node, NO_PROXY, timeout))]
-    if slot == Slot.STOPPED:
-        return _before_edits(job, is_own)
-    if slot == Slot.EDIT and not job.is_undo:
-        return _edits(job, is_own)
-    if slot == Slot.RUNNING and is_own:
-        return [Operation("Start the node's own kube-proxy", "proxy_start", {"kind": details.kind})]
-    if slot == Slot.RUNNING:
-        return [Call(f"Switch kube-proxy to {job.goal}", partial(_switch, work.node, str(job.goal), timeout), has_check_mode=True)]
-    if slot == Slot.VERIFY:
-        arguments = {"run": work.run, "mode": job.goal, "api": endpoints.api_probe(job.api), "metrics_port": details.metrics_port}
-        compare = Operation(_COMPARE, "proxy_compare", {**arguments, "without": [], "timeout": timeout})
-        felix = Operation("Wait until Calico has followed", "felix_wait", {"mode": job.goal, "timeout": timeout})
-        return [*([felix] if details.felix_follows else []), compare, Call(_COMPARE, partial(_compare_again, compare))]
-    return []
+        drained.append(Call("Take kube-proxy off the node", partial(_switch, work.node, NO_PROXY, timeout)))
+    start: Part = Operation("Start the node's own kube-proxy", "proxy_start", {"kind": details.kind})
+    if not is_own:
+        start = Call(f"Switch kube-proxy to {job.goal}", partial(_switch, work.node, str(job.goal), timeout), has_check_mode=True)
+    edits = [] if job.is_undo else _edits(job, reading, is_own)
+    return Parts(drained, _before_edits(job, is_own), edits, [start], _checks(job))
+
+
+def verify(job: Job, facts: HostFacts) -> Iterator[str]:
+    if (seen := facts["proxy"]["mode"]) not in (None, job.goal):
+        yield f"kube-proxy runs in {seen} mode, not {job.goal}"
+    if job.change.details.kind == "daemon_set":
+        yield from switch.verify(job.api, job.work.node, str(job.goal))
 
 
 def clean_up(api: Api, node: Node, timeout: int) -> None:
     node.visit([Operation("Remove the old mode's rules", "proxy_clean_up", {"node_ports": node_ports(api), "timeout": timeout})])
 
 
-def _before_edits(job: Job, is_own: bool) -> list[Step]:
+def _before_edits(job: Job, is_own: bool) -> list[Part]:
     details: Details = job.change.details
-    steps: list[Step] = []
+    parts: list[Part] = []
     if details.floor and job.direction != "restore":
         arguments: Json = {"run": job.work.run, "migration": job.change.migration, "origin": details.floor, "is_floor": True}
-        steps.append(Operation("Note kube-proxy's finalized mode", "note_origin", arguments))
+        parts.append(Operation("Note kube-proxy's finalized mode", "note_origin", arguments))
     if is_own:
         arguments = {"kind": details.kind, "metrics_port": details.metrics_port, "mode": job.goal, "timeout": job.settings.verify_timeout}
-        steps.append(Operation("Stop the node's own kube-proxy", "proxy_stop", {**arguments, "node_ports": node_ports(job.api)}))
-    return steps
+        parts.append(Operation("Stop the node's own kube-proxy", "proxy_stop", {**arguments, "node_ports": node_ports(job.api)}))
+    return parts
 
 
-def _edits(job: Job, is_own: bool) -> list[Step]:
-    steps: list[Step] = []
+def _edits(job: Job, reading: Reading, is_own: bool) -> list[Part]:
+    parts: list[Part] = []
     if job.change.before:
         arguments = {"run": job.work.run, "migration": job.change.migration, "origin": job.change.before}
-        steps.append(Operation("Note kube-proxy's old mode", "note_origin", arguments))
-    if not job.reading.facts["proxy"]["forwarding_persisted"]:
-        steps += job.writing("Keep IP forwarding on", [FORWARDING])
+        parts.append(Operation("Note kube-proxy's old mode", "note_origin", arguments))
+    if not reading.facts["proxy"]["forwarding_persisted"]:
+        parts += job.writing("Keep IP forwarding on", [FORWARDING])
     if is_own:
-        liberal_tcp = config.needs_liberal_tcp([job.reading.facts["system"]["kernel"]])
-        steps += job.writing("Set the mode in kube-proxy's files", host_files.edits(job.reading, str(job.goal), liberal_tcp))
-    return steps
+        liberal_tcp = config.needs_liberal_tcp([reading.facts["system"]["kernel"]])
+        parts += job.writing("Set the mode in kube-proxy's files", host_files.edits(reading, str(job.goal), liberal_tcp))
+    return parts
+
+
+def _checks(job: Job) -> list[Part]:
+    details: Details = job.change.details
+    wait = {"mode": job.goal, "timeout": job.settings.verify_timeout}
+    arguments: Json = {"run": job.work.run, "api": endpoints.api_probe(job.api), "metrics_port": details.metrics_port, "without": []}
+    compare = Operation(_COMPARE, "proxy_compare", {**wait, **arguments})
+    parts: list[Part] = [compare, Call(_COMPARE, partial(_compare_again, compare), is_quiet=True)]
+    return [Operation("Wait until Calico has followed", "felix_wait", wait), *parts] if details.felix_follows else parts
 
 
 def _switch(name: str, mode: str, timeout: int, session: Session) -> Json:

@@ -1,4 +1,4 @@
-"""The steps that stage, prove and install containerd."""
+"""The parts that stage, prove and install containerd."""
 
 import base64
 from dataclasses import replace
@@ -12,7 +12,7 @@ from ...model.nested import Json, dig
 from ...model.node import Operation, reading, summary
 from ...model.reading import Reading
 from ...model.settings import Settings
-from ..steps import Call, Job, Session, Step
+from ..parts import Call, Job, Part, Preparation, Session
 from . import facts, install, proof
 from .conversion import Conversion
 from .work import Details
@@ -21,46 +21,43 @@ _STAGE = "Stage containerd"
 _PROVE = "Prove that no setting is lost"
 
 
-def staging(job: Job) -> list[Step]:
-    needs_proof = job.change.details.needs_proof and job.work.first_phase == "drain"
-    stage = partial(_stage, job.settings, _staged_releases(_STAGE, job), job.goal if needs_proof else None, job.is_staging_only)
-    return [Call(_STAGE, stage, has_check_mode=True)]
+def preparation(job: Job) -> Preparation:
+    def baselines() -> list[Part]:
+        return [Operation("Note which images the node can pull", "pull_baseline")]
+
+    if job.is_undo:
+        return Preparation(baselines=baselines)
+    to_prove = job.goal if job.change.details.needs_proof and job.work.starts_with_the_drain else None
+    stage = partial(_stage, job.settings, _staged_releases(_STAGE, job), to_prove, job.is_staging_only)
+    # It was staged perhaps hours ago.
+    checks = _already_staged(_staged_releases("Check the staged containerd", job)) if job.work.stops_kubelet else []
+    return Preparation([Call(_STAGE, stage, has_check_mode=True)], checks, baselines)
 
 
-def serving(job: Job) -> list[Step]:
-    """Checks that what was staged, perhaps hours ago, is still whole, and takes the baseline of pulls."""
-    steps: list[Step] = []
-    if job.stops_kubelet and not job.is_undo:
-        steps += _already_staged(_staged_releases("Check the staged containerd", job))
-    if job.work.first_phase == "drain":
-        steps.append(Operation("Note which images the node can pull", "pull_baseline"))
-    return steps
-
-
-def verifying(job: Job) -> list[Step]:
+def verifying(job: Job) -> list[Part]:
     waived = [key.partition(":")[2] or "*" for key in job.settings.waivers if key.partition(":")[0] == pulls.FAILED]
     arguments = {"timeout": job.settings.verify_timeout, "is_restore": job.direction == "restore", "waived": waived}
     return [Operation("Pull those images again", "pull_compare", arguments)]
 
 
-def editing(job: Job) -> list[Step]:
+def editing(job: Job, files: Reading) -> list[Part]:
     details: Details = job.change.details
     version, settings, run = str(job.goal), job.settings, job.work.run
     # Every release on the way reads version 2.
-    conversion = facts.candidate(job.reading, version, None, kubelet.settings(job.reading)["cgroup_driver"])
+    conversion = facts.candidate(files, version, None, kubelet.settings(files)["cgroup_driver"])
     running = dig(conversion.running, "version")
-    steps = job.writing("Keep the config's meaning", conversion.edits(), running)
+    parts = job.writing("Keep the config's meaning", conversion.edits(), running)
     for stop in () if job.is_preview else details.stops:
-        steps += _already_staged(install.operations(f"Install containerd {stop}", run, "installed", stop, "tarball"))
-        steps.append(Operation(f"Start containerd {stop}", "restart_runtime", {"at_least": stop, "timeout": settings.verify_timeout}))
-    steps += _already_staged(
+        parts += _already_staged(install.operations(f"Install containerd {stop}", run, "installed", stop, "tarball"))
+        parts.append(Operation(f"Start containerd {stop}", "restart_runtime", {"at_least": stop, "timeout": settings.verify_timeout}))
+    parts += _already_staged(
         install.operations("Install containerd", run, "installed", version, settings.containerd_source, details.runc_path)
     )
     if settings.containerd_config_version in (3, 4):
-        raised = Conversion(job.reading.after(conversion.edits()))
+        raised = Conversion(files.after(conversion.edits()))
         raised.prepare_for(version, settings.containerd_config_version)
-        steps += job.writing("Raise the config's version", raised.edits(), running)
-    return steps
+        parts += job.writing("Raise the config's version", raised.edits(), running)
+    return parts
 
 
 def _staged_releases(step: str, job: Job) -> list[Operation]:
@@ -69,7 +66,7 @@ def _staged_releases(step: str, job: Job) -> list[Operation]:
     return stops + install.operations(step, job.work.run, "staged", str(job.goal), job.settings.containerd_source, details.runc_path)
 
 
-def _already_staged(releases: list[Operation]) -> list[Step]:
+def _already_staged(releases: list[Operation]) -> list[Part]:
     return [replace(release, arguments={**release.arguments, "must_be_staged": True}) for release in releases]
 
 
