@@ -129,7 +129,7 @@ short: collection
 	$(IN_COPY) $(ON_ALL_CORES) tests/integration tests/unit -m short
 
 sweep: collection
-	$(IN_COPY) $(ON_ALL_CORES) tests/integration/test_roll_faults.py --case="$$CASE"
+	$(IN_COPY) $(ON_ALL_CORES) tests/integration/sweep --case="$$CASE"
 
 # Playwright is large, so only these two targets install it.
 PLAYWRIGHT := $(VENV)/playwright-$(shell cksum < tests/browser/requirements.txt | cut -d' ' -f1)

@@ -12,11 +12,11 @@ import sys
 import tempfile
 from pathlib import Path
 
-from . import balancer, debian, el_image, image, inventory, kernel, monitoring, releases, startup
+from . import balancer, debian, el_image, image, inventory, kernel, monitoring, newer_kernel, releases, startup
 from .binaries import binary, newer_runc
 from .layout import CACHE
 from .process import LabError
-from .scenario import MACHINES
+from .scenario import MACHINES, NAME
 
 _PACKAGE_OF = {
     "qemu-system-x86_64": "qemu-system-x86",
@@ -59,6 +59,8 @@ def enter(command: list[str]) -> int:
     image.build()
     releases.build()
     monitoring.build()
+    if NAME == "faults":
+        newer_kernel.build()
     if any(machine.kind == "el" for machine in MACHINES):
         el_image.build()
     if any(machine.kind == "fleet" for machine in MACHINES):

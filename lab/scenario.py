@@ -66,9 +66,9 @@ def _problem(platforms: list[dict[str, Any]]) -> str | None:
     return None
 
 
-_NAME = os.environ.get("REFIT_LAB_SCENARIO")
+NAME = os.environ.get("REFIT_LAB_SCENARIO")
 try:
-    _CLUSTER = read(SCENARIOS / _NAME / "molecule.yml", HAS_KVM) if _NAME else _TWO_GUESTS
+    _CLUSTER = read(SCENARIOS / NAME / "molecule.yml", HAS_KVM) if NAME else _TWO_GUESTS
 except LabError as error:
     raise SystemExit(f"lab: {error}") from None
 MACHINES, KUBERNETES_VERSION = _CLUSTER.machines, _CLUSTER.kubernetes

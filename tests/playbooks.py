@@ -70,6 +70,10 @@ class Run:
         return json.loads((self.report_dir / "status.json").read_text())
 
     @property
+    def pid(self):
+        return self._process.pid
+
+    @property
     def is_running(self):
         return self._process.poll() is None
 
@@ -92,16 +96,16 @@ class Run:
         os.kill(self._process.pid, signal.SIGSTOP)
         # A fork that is under way ends before the stop does.
         os.waitid(os.P_PID, self._process.pid, os.WSTOPPED | os.WEXITED | os.WNOWAIT)
-        for pid in _family(self._process.pid):
+        for pid in family(self._process.pid):
             with contextlib.suppress(ProcessLookupError):
                 os.kill(pid, signal.SIGKILL)
         self._process.wait()
 
 
-def _family(pid):
+def family(pid):
     children = []
     for status in Path("/proc").glob("[0-9]*/status"):
         with contextlib.suppress(OSError):
             if f"\nPPid:\t{pid}\n" in status.read_text():
-                children += _family(int(status.parent.name))
+                children += family(int(status.parent.name))
     return [pid, *children]

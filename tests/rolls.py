@@ -71,6 +71,11 @@ class Site:
 
     def play(self, playbook, *arguments, env=None, failing=None, own=None, **variables):
         """Starts a real playbook on the nodes. By node, `failing` names a step and `own` has host variables."""
+        inventory, environment = self.inventory(failing, own)
+        return playbooks.Run(playbook, "-i", inventory, *arguments, env={**environment, **(env or {})}, **{**self.variables, **variables})
+
+    def inventory(self, failing=None, own=None):
+        """Returns its file, and the environment in which its hosts are the nodes."""
         hosts = {
             node.name: {
                 "image_root": str(node.image.root),
@@ -85,9 +90,8 @@ class Site:
             "ANSIBLE_CALLBACK_PLUGINS": str(tests / "integration/callback_plugins"),
             "PYTHONPATH": os.pathsep.join([os.environ.get("PYTHONPATH", ""), str(tests.parent)]),
             "IMAGE_NODES_KUBECONFIG": self.variables["kubeconfig"],
-            **(env or {}),
         }
-        return playbooks.Run(playbook, "-i", self.folder / "hosts.json", *arguments, env=environment, **{**self.variables, **variables})
+        return self.folder / "hosts.json", environment
 
     def add_workload(self):
         if not self.cluster.pod_names():
@@ -119,11 +123,13 @@ class Roll:
     """One run, started at once. `faults` maps a step's number or name to the error that it meets, or to something that happens then.
 
     `hooks` has a function for each, and `before_step` is called with the name of each step of the node's list.
-    Without `reports` it leaves out the upgrade checks' lists, the rehearsal and the end of the run, which cost as much as the roll.
+    Without `reports` it leaves out the upgrade checks' lists, the rehearsal and, unless it `is_judged`, the end of the run.
     """
 
-    def __init__(self, site, command, faults, check_mode=False, reports=True, api=None, hooks=None, before_step=None, **variables):
-        self.steps, self.results, self.is_killed, self._reports = [], [], False, reports
+    def __init__(
+        self, site, command, faults, check_mode=False, reports=True, api=None, hooks=None, before_step=None, is_judged=False, **variables
+    ):
+        self.steps, self.results, self.is_killed, self._is_judged = [], [], False, reports or is_judged
         self._site, self._faults, self._hooks, self._before_step = site, dict(faults), hooks or {}, before_step or (lambda _name: None)
         self.outcome, self.recoveries = None, []
         if hooks:
@@ -184,10 +190,10 @@ class Roll:
             for block in BLOCKS:
                 self._block(block)
             is_due = self.run.state_of("host").is_put_off
-        if self._reports:
+        if self._is_judged:
             self._block(["look_last"])
         self.state = self.run.state_of("host")
-        if self._reports:
+        if self._is_judged:
             self.outcome = closing.finish(self.run, say)
         else:
             lock.release(self._site.api, self.run.holder)

@@ -137,14 +137,13 @@ def _writes_made(log: Journal, path: str, writes: List[Entry]) -> List[Entry]:
     """Leaves out those that were recorded and never made, or are undone already."""
     made: List[Entry] = []
     current = path_state.capture(log.host.locate(path, follow=False))
-    for entry in reversed(writes):
-        before = entry["before"]
+    for index, entry in reversed(list(enumerate(writes))):
         if path_state.same_content(current, entry["after"]):
             made.insert(0, entry)
-        elif not path_state.same_content(current, before):
+            current = entry["before"]
+        elif not any(path_state.same_content(current, earlier["before"]) for earlier in writes[: index + 1]):
             raise Refusal("rollback.file_edited", f"{path} has changed since refit wrote it, and restoring it would lose that change")
-        _check_backup(log, path, before)
-        current = before
+        _check_backup(log, path, entry["before"])
     return made
 
 

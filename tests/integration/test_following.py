@@ -119,8 +119,21 @@ def test_the_record_tells_of_every_run_and_outlasts_finalize(site, on_site):
     assert not site.node.image.host.exists(staging.FOLDER)
     node = record["nodes"]["one"]
     assert [(node[side]["cgroup"], node[side]["containerd"]) for side in ("before", "after")] == [("v1", "1.7.24"), ("v2", "2.3.7")]
-    assert ([turn["result"] for turn in node["turns"]], node["retries"]) == (["failed", "unfinished", "finished"], 2)
+    assert ([turn["result"] for turn in node["turns"]], node["retries"]) == (["failed", "unfinished", "finished", "finished"], 2)
     assert record["runs"][0]["waivers"] == waivers
+
+
+def test_status_advises_a_finalize_of_some_migrations_until_it_has_run(site, on_site):
+    def advised():
+        return shlex.split(on_site("refit.k8s.status").succeeds().status["next"]["command"])
+
+    for migrations in ("containerd", "static_pods"):
+        site.roll(migrations=migrations).completes()
+    assert advised()[1:] == ["refit.k8s.finalize", "-e", "refit_migrations=containerd,static_pods"]
+    on_site("refit.k8s.finalize", migrations="static_pods").succeeds()
+    assert advised()[1:] == ["refit.k8s.finalize", "-e", "refit_migrations=containerd"]
+    on_site("refit.k8s.finalize", migrations="containerd").succeeds()
+    assert advised()[1] == "refit.k8s.assess"
 
 
 def test_a_history_from_a_later_release_is_left_as_it_is(site):

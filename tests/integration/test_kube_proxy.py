@@ -7,7 +7,7 @@ from lab.process import wait_until
 from plugins.module_utils.errors import RefitError, Refusal
 from plugins.plugin_utils.api import endpoints, objects, workloads
 from plugins.plugin_utils.migrations.cgroup import kubelet_edits
-from plugins.plugin_utils.migrations.kube_proxy import config, daemon_sets, first_sync, merge, steps, surroundings, switch
+from plugins.plugin_utils.migrations.kube_proxy import config, daemon_sets, first_sync, merge, parts, surroundings, switch
 from plugins.plugin_utils.migrations.kube_proxy.daemon_sets import CONFIG_MAPS, DAEMON_SETS
 
 ORIGINAL, SECOND = "kube-proxy", "kube-proxy-refit-nftables"
@@ -183,8 +183,8 @@ def test_every_node_port_is_read_from_the_short_rows(cluster, api):
     ports = [{"name": name, "port": 53, "protocol": name.upper(), "nodePort": 31000 + index} for index, name in enumerate(("tcp", "udp"))]
     cluster.add(collection, {"metadata": {"name": "dns"}, "spec": {"type": "LoadBalancer", "ports": ports}})
     cluster.add(collection, {"metadata": {"name": "alias"}, "spec": {"type": "ExternalName", "externalName": "example.org"}})
-    assert {31000, 31001} <= set(steps.node_ports(api))
-    assert steps.node_ports(api) == surroundings.node_ports_of(api.items("/api/v1/services"))
+    assert {31000, 31001} <= set(parts.node_ports(api))
+    assert parts.node_ports(api) == surroundings.node_ports_of(api.items("/api/v1/services"))
 
 
 def test_a_daemon_set_with_flags_is_switched_and_merged(api, installation):

@@ -8,6 +8,7 @@ from lab.process import wait_until
 from plugins.module_utils.errors import RefitError
 from plugins.plugin_utils.api import lock
 from plugins.plugin_utils.model.node import Operation
+from plugins.plugin_utils.roll import calls
 from tests.integration.cluster import LOCK
 from tests.rolls import MIGRATED, ORIGINAL, SECRET, Killed
 
@@ -120,7 +121,7 @@ def test_the_lock_is_renewed_for_as_long_as_a_step_takes(site, monkeypatch):
 
 def test_a_run_that_has_lost_its_lock_leaves_the_node_alone(site):
     lost = site.roll(faults={"Reboot": lambda: lock.acquire(site.api, "other", 600, take_over=site.lock_holder)})
-    assert (lost.state.failure.step, lost.ended_in) == ("Enter the verify phase", "lock_lost")
+    assert (lost.state.failure.step, lost.ended_in) == (calls.still_ours.step, "lock_lost")
     assert (site.lock_holder, site.is_cordoned, site.node.observed()["cgroup"]) == ("other", True, "v2")
 
 

@@ -152,3 +152,15 @@ def test_the_override_leaves_kubeadms_copy_of_the_config(api):
     assert gate.GATE in gate.remove_from_kubeadm(api, check_mode=True)
     assert gate.GATE in gate.remove_from_kubeadm(api, check_mode=False)
     assert (api.get(path)["data"]["kubelet"], gate.remove_from_kubeadm(api, check_mode=False)) == (clean, "")
+
+
+def test_without_pipelining_the_secrets_go_to_the_node_through_no_file_on_the_controller(convert, node, tmp_path, monkeypatch):
+    (plugins := tmp_path / "callbacks").mkdir()
+    stand_in = Path(__file__).parent / "stand_in/stand_in.py"
+    (plugins / "stand_in.py").write_text(
+        f"from ansible.plugins.action import ActionBase\ndel ActionBase._transfer_file\n{stand_in.read_text()}"
+    )
+    monkeypatch.setenv("ANSIBLE_CALLBACK_PLUGINS", str(plugins))
+    monkeypatch.setenv("ANSIBLE_PIPELINING", "0")
+    assert "cat > " in convert().succeeds().output
+    assert "secretName" not in node.host.text(MANIFEST)

@@ -209,6 +209,8 @@ def test_a_nodes_own_proxy_is_switched_by_its_config_file(lab_node, path, text):
 
 def test_ipvs_state_under_another_mode_is_reported(snapshot):
     put(snapshot, {"host.proxy.mode": "nftables"})
+    assert assess(snapshot).nodes["a"] == {"kube_proxy": "ready"}, "its next Pod is in ipvs mode"
+    snapshot["cluster"]["kube_proxy"]["mode"] = "nftables"
     assert "kube_proxy.ipvs_left_over" in ids(assess(snapshot), "warning")
     assert "kube_proxy.ipvs_left_over" not in ids(assess(put(snapshot, {"host.proxy.ipvs_interface": False})), "warning")
 

@@ -170,7 +170,7 @@ class TestWhatCameWithTheSecondRelease:
     def test_the_posted_plan_opens_whole_and_gives_the_status_that_it_gave(self, release, stored):
         plan = posted_plan.read(mock.Mock(**{"find.return_value": {"data": {"plan.json": json.dumps(stored("posted-plan"))}}}))
         assert plan == stored("posted-plan")
-        then, nodes = stored("status"), stored("snapshot-interrupted")["cluster"]["nodes"]
+        then, nodes = stored("status"), snapshots.load(str(release / "snapshot-interrupted.json"), [])["cluster"]["nodes"]
         assert status.build(status.Seen(nodes, then["lock"], plan, then["shared"], datetime.fromisoformat(then["generated"]))) == then
 
 

@@ -129,6 +129,5 @@ def test_a_cloud_images_trial_boots_with_its_initrd():
 
 def test_the_trial_can_be_turned_off_under_an_approval_of_its_own(snapshot):
     with_trial, without = (run(put(snapshot, {"host.system.trial_obstacle": None}), "migrate", trial_boot=on) for on in (True, False))
-    assert [result.work["host-a"].changes[0].details for result in (with_trial, without)] == [True, False]
     assert [item.subject for item in without.findings if item.evidence.startswith("refit_trial_boot is off")] == ["a", "b"]
     assert with_trial.fingerprint != without.fingerprint

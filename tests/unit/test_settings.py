@@ -73,9 +73,33 @@ def test_a_relative_path_starts_at_the_working_directory(tmp_path, monkeypatch):
     assert variables.parse({}).report_dir == str(tmp_path / "refit-report")
 
 
-def test_a_hook_that_would_never_run_is_an_error(tmp_path):
-    (tmp_path / "before-drain.yaml").touch()
+@pytest.mark.parametrize(
+    "name", ["before-drain.yaml", "BEFORE_DRAIN.YML", "before_drain", "pre_drain.yml", "10-before_drain.yml", "before_drain.yml "]
+)
+def test_a_hook_that_would_never_run_is_an_error(tmp_path, name):
+    (tmp_path / name).touch()
     with pytest.raises(RefitError, match=r"name it before_drain.yml"):
+        variables.parse({"refit_hooks_dir": str(tmp_path)})
+
+
+def test_a_hook_that_is_set_aside_or_only_included_is_no_error(tmp_path):
+    for name in ("after_verify.yml.disabled", "before_drain.yml~", "end_silence.yml", "README.md"):
+        (tmp_path / name).touch()
+    assert variables.parse({"refit_hooks_dir": str(tmp_path)}).hooks == {}
+
+
+@pytest.mark.parametrize("make", [lambda path: path.symlink_to("gone.yml"), lambda path: path.mkdir()], ids=["a dangling link", "a folder"])
+def test_a_hook_that_cannot_be_read_is_an_error(tmp_path, make):
+    make(tmp_path / "after_verify.yml")
+    with pytest.raises(RefitError, match=r"cannot be read: .*after_verify.yml"):
+        variables.parse({"refit_hooks_dir": str(tmp_path)})
+
+
+@pytest.mark.parametrize("tasks", ["- meta: end_host", "- block: [{ansible.builtin.meta: end_play}]", "- include_tasks: {file: more.yml}"])
+def test_a_hook_that_would_end_the_play_is_an_error(tmp_path, tasks):
+    (tmp_path / "after_verify.yml").write_text(tasks)
+    (tmp_path / "more.yml").write_text("- import_tasks: more.yml\n- meta: end_host")
+    with pytest.raises(RefitError, match="uses meta: end_"):
         variables.parse({"refit_hooks_dir": str(tmp_path)})
 
 

@@ -8,12 +8,12 @@ from pathlib import Path
 
 import pytest
 
-from lab import cluster, releases
+from lab import cluster, newer_kernel, releases
 from lab.demo import observe
 from lab.process import wait_until
 from lab.scenario import MACHINES
 from tests import mirror, nodes
-from tests.playbooks import Run
+from tests.playbooks import Run, hooks
 
 NODE, OTHER = MACHINES
 CONFIG = "/etc/containerd/config.toml"
@@ -94,6 +94,13 @@ def test_a_failing_hook_restores_the_node(back_as_it_was, tmp_path):
     assert (result["step"], result["cause"], result["state"]) == ("My own check", "worker-1 is too slow", "restored")
 
 
+def test_a_hook_that_reboots_and_so_uses_up_the_trial_entry_fails_the_node(back_as_it_was, tmp_path):
+    run = migrate(migrations="cgroup", hooks_dir=hooks(tmp_path, after_verify={"ansible.builtin.reboot": {}}))
+    result = nodes.failure(NODE, run)
+    assert (result["step"], result["state"]) == ("Verify the node again", "restored")
+    assert "hierarchy, not v2" in result["cause"] and ": Done" not in run.output
+
+
 def test_by_choice_a_failed_node_is_kept_cordoned_until_it_is_rolled_back(back_as_it_was, tmp_path):
     (tmp_path / "after_verify.yml").write_text("- ansible.builtin.fail:\n")
     result = nodes.failure(NODE, migrate(migrations="kube_proxy", hooks_dir=str(tmp_path), on_failure="keep"))
@@ -119,3 +126,16 @@ def test_a_power_cut_during_apply_is_restored(back_as_it_was):
     result = nodes.failure(NODE, run)
     assert result["state"] == "restored"
     assert "cannot be reached" in result["cause"]
+
+
+def test_the_example_hooks_new_kernel_shares_the_one_reboot_and_is_the_one_that_is_tried():
+    cluster.copy_to(OTHER, newer_kernel.PACKAGE, "/root/kernel.deb")
+    boots, examples = nodes.boots(OTHER), Path(__file__).parents[3] / "examples/hooks"
+    own = json.dumps({"hook_maintenance_command": "dpkg --install /root/kernel.deb", "ansible_pipelining": False})
+    run = Run("refit.k8s.migrate", "--limit", OTHER.host, "-e", own, migrations="cgroup", hooks_dir=str(examples)).succeeds()
+    kernel = cluster.ssh(OTHER, "uname -r").strip()
+    assert kernel.startswith(f"{newer_kernel.SERIES}.") and run.report["run"]["nodes"][OTHER.node]["after"]["runs"]["kernel"] == kernel
+    # Only the trial entry has this argument.
+    assert "panic=10" in cluster.ssh(OTHER, "cat /proc/cmdline").split()
+    assert (observe(OTHER)["cgroup"], nodes.boots(OTHER)) == ("v2", boots + 1)
+    assert nodes.is_in_service(OTHER) and nodes.boots_v2_for_good(OTHER)

@@ -7,9 +7,19 @@ from lab.demo import observe
 from lab.process import wait_until
 from lab.scenario import MACHINES
 from tests import nodes
-from tests.playbooks import Run
+from tests.playbooks import Run, hooks, waiting_for
 
 NODE, OTHER = MACHINES
+
+
+def test_a_request_to_stop_during_the_first_hook_cordons_nothing(tmp_path):
+    folder = hooks(tmp_path / "hooks", before_drain=waiting_for(tmp_path / "go"), after_failure={"debug": {"msg": "{{ failure.state }}!"}})
+    run = Run("refit.k8s.migrate", migrations="kube_proxy", hooks_dir=folder)
+    wait_until("the hook", lambda: "RETRYING" in run.output or not run.is_running)
+    cluster.kubectl("annotate", "--namespace=kube-system", "lease", "refit", "refit.k8s/stop=not tonight")
+    (tmp_path / "go").touch()
+    assert run.succeeds().report["run"]["outcome"] == "stopped" and '"untouched!"' in run.output
+    assert [(nodes.progress(machine), nodes.is_in_service(machine)) for machine in MACHINES] == [({}, True)] * 2
 
 
 def test_a_second_run_is_refused_and_the_first_stops_on_request(tmp_path):
@@ -18,10 +28,11 @@ def test_a_second_run_is_refused_and_the_first_stops_on_request(tmp_path):
         tasks = [
             {"ansible.builtin.lineinfile": {"path": str(trace), "line": hook, "create": True}, "delegate_to": "localhost", "become": False}
         ]
-        tasks += [{"ansible.builtin.wait_for": {"path": str(go), "timeout": 900}, "delegate_to": "localhost", "become": False}]
+        if hook == "after_verify":
+            tasks.append({"ansible.builtin.wait_for": {"path": str(go), "timeout": 900}, "delegate_to": "localhost", "become": False})
         (tmp_path / f"{hook}.yml").write_text(json.dumps(tasks))
     first = Run("refit.k8s.migrate", migrations="static_pods", hooks_dir=str(tmp_path))
-    wait_until("the first run to reach its hook", lambda: trace.exists() or not first.is_running)
+    wait_until("the first run to reach its hook", lambda: (trace.exists() and "after_verify" in trace.read_text()) or not first.is_running)
     holder = nodes.lock_holder()
 
     second = Run("refit.k8s.migrate").fails()

@@ -282,7 +282,7 @@ def look_again(attempt: Attempt) -> None:
         attempt.execute([start_health_check, *attempt.state.parts.checks, healthy, read_and_compare, as_planned])
 
 
-@_step("Verify the node again", is_quiet=True)
+@_step("Verify the node again if it has waited", is_quiet=True)
 def look_again_if_it_has_waited(attempt: Attempt) -> None:
     """In a batch, a verified node waits for the slowest."""
     if time.monotonic() - attempt.state.read_at > _FRESH:

@@ -53,7 +53,7 @@ def parts(of: Jobs, reading: Reading) -> Parts:
             whole.drained.extend(own.drained)
         # A node that is resumed past its restart has the edits that needed it.
         if job.work.stops_kubelet or migration.disruption < Disruption.RESTART:
-            whole.before_edits.extend(own.before_edits)
+            whole.before_edits.extend([*_origin(job), *own.before_edits])
             whole.edits.extend(own.edits)
             reading = after(reading, own.edits)
             edited.append((migration, job))
@@ -74,6 +74,16 @@ def refuse_other_edits(work: NodeWork, planned: HostFacts, fresh: HostFacts) -> 
     for name in work.migrations if work.starts_with_the_drain else work.digests:
         if _comparable(MIGRATIONS[name].edits(planned)) != _comparable(MIGRATIONS[name].edits(fresh)):
             raise Refusal("plan.not_approved", f"the node has changed since the plan was made, and {name} would now edit it differently")
+
+
+def _origin(job: Job) -> list[Operation]:
+    """An interrupted undo may have emptied the journal, and left the node running what it was undoing. Only the Node still knows."""
+    change = job.change
+    if job.is_undo or not job.work.is_resumed or not change.origin or change.disruption < Disruption.RESTART:
+        return []
+    return [
+        Operation("Note what the node ran", "note_origin", {"run": job.work.run, "migration": change.migration, "origin": change.origin})
+    ]
 
 
 def _restoring(of: Jobs) -> list[Operation]:

@@ -126,10 +126,7 @@ class Runner:
             return _SKIPPED
         first = state.failure or self._fail(failed_task, RefitError(cause) if is_a_hooks else OutsideFault(cause))
         self._announce(first)
-        # A restore has steps of its own, so this one tells what is due.
-        step = self._steps()[state.position :][:1]
-        may_restore = bool(step) and step[0].if_it_fails == "restored" and self._settings.on_failure == "restore"
-        if first.state == "kept" and may_restore and first.is_the_nodes_own:
+        if self._may_restore(first):
             failure = self._restore(first)
         elif first.state == "not_drained":
             failure = self._release(first)
@@ -217,6 +214,12 @@ class Runner:
             attempt.execute([calls.in_service])
         else:
             self._state.notes.append(f"It could not be read at the end of the run: {self._state.inspection_error}.")
+
+    def _may_restore(self, failure: Failure) -> bool:
+        work, failed = self._state.work, self._steps()[self._state.position :][:1]
+        if not work or not failure.is_the_nodes_own or failure.state != "kept" or self._settings.on_failure != "restore":
+            return False
+        return [step.if_it_fails for step in failed] == ["restored"] and not self._is_deleted(work)
 
     def _restore(self, failure: Failure) -> Failure:
         state = self._state

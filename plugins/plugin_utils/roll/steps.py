@@ -68,7 +68,8 @@ def steps(work: NodeWork, settings: Settings, parts: Parts, direction: Direction
     add("apply", drained, "apply", spare, when=work.needs_quorum)
     add("apply", drained, "verify", calls.still_drained, when=work.evicts)
     add("apply", drained, "apply", _enter("apply"))
-    add("apply", changed, "apply", *parts.drained, calls.still_drained, when=parts.drained)
+    add("apply", changed, "apply", *parts.drained)
+    add("apply", changed, "apply", calls.still_drained, when=work.evicts and work.restarts)
     add("apply", changed, "verify", *_as_checks(parts.edits))
     add("apply", changed, "apply", *_stop(work, direction), when=work.restarts)
     add("apply", changed, "verify", *parts.before_edits, *parts.edits)
@@ -91,7 +92,7 @@ def of_restore(work: NodeWork, settings: Settings, parts: Parts) -> list[Step]:
     """Returns the steps that undo this run on a failed node: those that change and verify it, with the parts for the way back."""
     forwards = steps(replace(work, first_phase="apply"), replace(settings, hooks={}), parts, "restore")
     # These need the API, and the node may be why that is down.
-    left_out = (calls.still_ours.step, _enter("verify").step)
+    left_out = (calls.still_drained.step, calls.still_ours.step, _enter("verify").step)
     changing = [step.does for step in forwards if step.phase in ("apply", "verify") and step.if_it_fails == "restored"]
     order = [calls.begin_restore, calls.wait_for_node, *([calls.still_drained_for_a_restore] if work.evicts else [])]
     return _of_one_phase("restore", "restore_failed", [*order, *(does for does in changing if does.step not in left_out), calls.release])

@@ -56,7 +56,7 @@ def of_switch(job: Job, reading: Reading) -> Parts:
     if not is_own:
         start = Call(f"Switch kube-proxy to {job.goal}", partial(_switch, work.node, str(job.goal), timeout), has_check_mode=True)
     edits = [] if job.is_undo else _edits(job, reading, is_own)
-    return Parts(drained, _before_edits(job, is_own), edits, [start], _checks(job))
+    return Parts(drained, _before_edits(job, is_own), edits, [start], [] if job.is_preview else _checks(job))
 
 
 def verify(job: Job, facts: HostFacts) -> Iterator[str]:

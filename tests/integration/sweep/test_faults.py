@@ -1,29 +1,16 @@
 """The real runner with a failure or a kill at every step, also inside the visits. Each ends in a state that docs/failures.md lists."""
 
-import collections
-import contextlib
-import functools
 import itertools
-import os
-import pickle
-import re
-import shlex
 
 import pytest
 
 from plugins.module_utils.containerd import staging
 from plugins.module_utils.errors import RefitError
-from plugins.module_utils.host import Host
-from plugins.plugin_utils.api import events
-from plugins.plugin_utils.api.connection import Connection
-from plugins.plugin_utils.formats import toml_text, yaml_reader, yaml_splice, yaml_text
-from plugins.plugin_utils.model import history
 from tests.rolls import MIGRATED, ORIGINAL, Killed
 
 # By the phase in which a step begins, the state in which its failure leaves the node.
 FORWARDS = {"done": "untouched", "drain": "untouched", "apply": "restored", "verify": "restored", "settle": "in_service"}
 BACKWARDS = {**FORWARDS, "apply": "kept", "verify": "kept"}
-RESOURCE = re.compile(r"(?:/api/v1|/apis/[^/]+/[^/]+)?(?:/namespaces/[^/]+(?=/))?/(\w+)")
 LAST_CHECK = "Verify what the node runs"
 # A resumed run leaves out what it does only once, an edit that is made already with its check, and a reboot that has happened.
 DONE_BY_THE_KILLED_RUN = {
@@ -43,79 +30,6 @@ DONE_BY_THE_KILLED_RUN = {
 def points(steps, start=1):
     """The number and name of each step after the first inspection. Of neighbours with one name, the last stands for all."""
     return [list(group)[-1] for _name, group in itertools.groupby(list(enumerate(steps))[start:], key=lambda point: point[1])]
-
-
-@pytest.fixture(autouse=True)
-def quick(monkeypatch):
-    """The same few files are parsed in every run, which would be a third of these tests' time. No disk loses power here, either."""
-    monkeypatch.setattr(os, "fsync", lambda _descriptor: None)
-    # No step depends on an Event or on an old turn, and one Node would collect hundreds of each.
-    monkeypatch.setattr(events, "_send", lambda *_arguments: None)
-    monkeypatch.setattr(history, "_MOST_BYTES", 0)
-
-    def remembering(parse, key):
-        results = {}
-
-        @functools.wraps(parse)
-        def cached(*arguments, **options):
-            arguments += tuple(options.values())
-            if key(*arguments) not in results:
-                results[key(*arguments)] = pickle.dumps(parse(*arguments))
-            return pickle.loads(results[key(*arguments)])
-
-        return cached
-
-    monkeypatch.setattr(yaml_reader, "load", remembering(yaml_reader.load, lambda _name, text: text))
-    monkeypatch.setattr(yaml_text.Document, "_parse", remembering(yaml_text.Document._parse, lambda _document, text: text))
-    monkeypatch.setattr(yaml_splice, "edited", remembering(yaml_splice.edited, lambda *arguments: repr(arguments)))
-    monkeypatch.setattr(yaml_splice, "dump", remembering(yaml_splice.dump, lambda *arguments: repr(arguments)))
-    monkeypatch.setattr(toml_text, "_load", remembering(toml_text._load, lambda *arguments: arguments))
-    # No link in the image changes.
-    monkeypatch.setattr(Host, "resolve", remembering(Host.resolve, lambda _host, *arguments: arguments))
-    more_documents = remembering(yaml_text.Document.has_more_documents.fget, lambda document: document._text)
-    monkeypatch.setattr(yaml_text.Document, "has_more_documents", property(more_documents))
-
-
-@pytest.fixture(autouse=True)
-def fewer_reads(monkeypatch, site):
-    """Nobody else writes what these rolls read, so the API server's answer stands until they write an object of that resource."""
-    answers, send = collections.defaultdict(dict), Connection.send
-
-    def remembering(connection, method, path, *arguments):
-        resource = RESOURCE.match(path)[1]
-        if method != "GET":
-            answers.pop(resource, None)
-            return send(connection, method, path, *arguments)
-        key = (path, *arguments)
-        if key not in answers[resource]:
-            answers[resource][key] = send(connection, method, path, *arguments)
-        return answers[resource][key]
-
-    monkeypatch.setattr(Connection, "send", remembering)
-    yield
-    monkeypatch.setattr(Connection, "send", send)
-
-
-@pytest.fixture
-def chosen(request):
-    """Returns a filter for a test's cases by name, which leaves those that `--case` asks for."""
-
-    def choose(cases):
-        if not (left := {name: item for name, item in cases.items() if request.config.getoption("case") in name}):
-            pytest.skip("--case names none of this test's cases")
-        return left.items()
-
-    return choose
-
-
-@contextlib.contextmanager
-def case(name):
-    """Names the case in a failure. Each leaves the node as it found it, unless it fails, so none runs after a failure."""
-    try:
-        yield
-    except Exception as error:
-        error.add_note(f"To run this case alone: make sweep CASE={shlex.quote(name)}")
-        raise
 
 
 class Sweep:
@@ -160,7 +74,7 @@ def sweep(site):
 
 
 @pytest.mark.short
-def test_a_failure_at_each_step_of_a_migration_leaves_the_node_in_the_state_of_its_phase(site, sweep, chosen):
+def test_a_failure_at_each_step_of_a_migration_leaves_the_node_in_the_state_of_its_phase(site, sweep, chosen, case):
     site.add_workload()
     steps, phases = sweep.clean("migrate")
     sweep.roll_back()
@@ -179,7 +93,7 @@ def test_a_failure_at_each_step_of_a_migration_leaves_the_node_in_the_state_of_i
 
 
 @pytest.mark.parametrize("half", [0, 1])
-def test_a_migration_that_is_killed_at_each_step_is_resumed_and_so_is_its_rollback(site, sweep, chosen, half):
+def test_a_migration_that_is_killed_at_each_step_is_resumed_and_so_is_its_rollback(site, sweep, chosen, case, half):
     """Each migrated node then serves for one fault in a rollback, and in the end has its original bytes."""
     forwards, phases = sweep.clean("migrate")
     backwards, back_phases = sweep.clean("rollback")
@@ -214,7 +128,7 @@ def test_a_migration_that_is_killed_at_each_step_is_resumed_and_so_is_its_rollba
             assert site.node.running["boots"] == boots + 2, "each direction has one reboot"
 
 
-def test_a_restore_that_fails_or_is_killed_at_each_step_leaves_a_node_that_goes_back_or_on(site, sweep, chosen):
+def test_a_restore_that_fails_or_is_killed_at_each_step_leaves_a_node_that_goes_back_or_on(site, sweep, chosen, case):
     def restoring(faults):
         return sweep.roll("migrate", {LAST_CHECK: RefitError("the first failure"), **faults})
 
