@@ -177,13 +177,15 @@ def test_a_node_gets_back_exactly_what_it_had_also_after_a_resume(cluster, api, 
     assert "karpenter.sh/do-not-disrupt" not in node["metadata"]["annotations"]
 
 
-def test_an_evicted_workload_has_to_recover(cluster, api):
+@pytest.mark.parametrize(
+    ("path", "selector"),
+    [("/apis/apps/v1/namespaces/{}/replicasets", {"matchLabels": {"app": "web"}}), ("/api/v1/namespaces/{}/replicationcontrollers", None)],
+)
+def test_an_evicted_workload_has_to_recover(cluster, api, path, selector):
     cluster.add_node("one")
-    sets = f"/apis/apps/v1/namespaces/{cluster.namespace}/replicasets"
+    sets = path.format(cluster.namespace)
     template = {"metadata": {"labels": {"app": "web"}}, "spec": {"nodeName": "one", "containers": [{"name": "web", "image": "none"}]}}
-    cluster.add(
-        sets, {"metadata": {"name": "web"}, "spec": {"replicas": 2, "selector": {"matchLabels": {"app": "web"}}, "template": template}}
-    )
+    cluster.add(sets, {"metadata": {"name": "web"}, "spec": {"replicas": 2, "selector": selector, "template": template}})
     with cluster.kubelets(start_pods=True):
         wait_until("two ready Pods", lambda: api.get(f"{sets}/web")["status"].get("readyReplicas") == 2)
     baseline = progress.begin(api, work_on(cluster), None)

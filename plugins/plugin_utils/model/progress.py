@@ -76,7 +76,7 @@ _ANY_PHASE = shapes.record(
         "boot_id": _TEXT_OR_NULL,
         "migrations": _TEXTS,
         "pods": shapes.list_of(shapes.matching("a Pod's ID", "[^/]+/[^/]+/[^/]+")),
-        "workloads": shapes.mapping_of(shapes.matching("a workload", "(ReplicaSet|StatefulSet)/[^/]+/[^/]+"), _NUMBER),
+        "workloads": shapes.mapping_of(shapes.matching("a workload", "[^/]+/[^/]+/[^/]+"), _NUMBER),
         "well": shapes.or_null(_mapping(shapes.BOOLEAN)),
         "marks": _mapping(_mapping(_TEXT_OR_NULL)),
     },
