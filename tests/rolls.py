@@ -18,7 +18,7 @@ from plugins.plugin_utils.api import lock, progress
 from plugins.plugin_utils.migrations.kube_proxy import merge
 from plugins.plugin_utils.migrations.parts import Controller
 from plugins.plugin_utils.report import files
-from plugins.plugin_utils.roll import calls, closing, execution, opening, pacing, rehearsal
+from plugins.plugin_utils.roll import calls, closing, execution, opening, pacing, rehearsal, runner
 from plugins.plugin_utils.roll.run import Run, new_id
 from plugins.plugin_utils.roll.runner import Runner
 from plugins.plugin_utils.upgrade.survey import Survey
@@ -143,6 +143,7 @@ class Roll:
             mock.patch.object(site.node, "at_step", self._at_step),
             mock.patch.object(execution, "named", self._named),
             mock.patch.object(calls, "named", self._named),
+            mock.patch.object(runner, "named", self._named),
             mock.patch.object(Runner, "_take_some", self._watching(Runner._take_some)),
             mock.patch.object(Run, "api", lambda _run, patience: contextlib.nullcontext((api or site.api).with_patience(patience))),
             mock.patch.object(files, "write", files.write if reports else mock.Mock()),

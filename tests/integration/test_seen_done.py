@@ -11,8 +11,11 @@ from lab import control_plane
 from plugins.module_utils.boot import debian, trial
 from plugins.module_utils.errors import RefitError
 from plugins.module_utils.probes.system import REBOOT_FILE
-from plugins.plugin_utils.api import lock, progress
+from plugins.plugin_utils.api import lock, nodes, progress
+from plugins.plugin_utils.api.errors import BadCredentials
 from plugins.plugin_utils.migrations.kube_proxy import daemon_sets
+from plugins.plugin_utils.model.node import Unreachable
+from plugins.plugin_utils.plan import node_facts
 from plugins.plugin_utils.roll import calls, sealed, status
 from plugins.plugin_utils.roll.runner import Runner
 from tests.integration.cluster import LOCK
@@ -44,6 +47,57 @@ def test_a_hook_that_uses_up_the_trial_boot_fails_its_node(site):
 def test_a_node_that_a_hook_reboots_and_that_stays_migrated_is_checked_again(site):
     assert site.roll(hooks={"after_verify": site.node.ask_to_reboot}, trial_boot=False).completes().steps.count(HEALTH) == 2
     site.assert_runs(MIGRATED)
+
+
+def test_a_node_that_a_hook_has_just_rebooted_gets_time_to_start_its_runtime(site, monkeypatch):
+    def reboot_and_return_early():
+        site.node.ask_to_reboot()
+        inspect = node_facts.inspect
+
+        def without_a_runtime(*arguments):
+            monkeypatch.setattr(node_facts, "inspect", inspect)
+            reading, facts = inspect(*arguments)
+            return reading, {**facts, "containerd": {**facts["containerd"], "running": None}}
+
+        monkeypatch.setattr(node_facts, "inspect", without_a_runtime)
+
+    site.roll(hooks={"after_verify": reboot_and_return_early}, migrations="containerd").completes()
+
+
+def test_a_finished_node_that_is_dead_at_the_end_fails_the_run(site, monkeypatch):
+    def die():
+        monkeypatch.setattr(site.node, "send", mock.Mock(side_effect=Unreachable("no route to host")))
+        monkeypatch.setattr(site.node, "sync", lambda: None)
+        site.cluster.report("/api/v1/nodes/one", conditions=[{"type": "Ready", "status": "Unknown"}])
+
+    failed = site.roll(faults={"Look at the node once more": die}, migrations="containerd", verify_timeout=3)
+    assert (failed.has_failed, failed.ended_in) == (True, "in_service") and "not Ready" in failed.state.failure.cause
+
+
+def test_a_fault_of_the_api_in_the_last_look_fails_the_run_and_not_its_finished_nodes(site, monkeypatch):
+    def expire():
+        monkeypatch.setattr(nodes, "require", mock.Mock(side_effect=BadCredentials("the token has expired")))
+
+    failed = site.roll(faults={"Look at the node once more": expire}, migrations="containerd")
+    assert (failed.has_failed, failed.report["run"]["nodes"]["one"]["result"]) == (True, "finished")
+
+
+def test_damage_to_the_split_during_a_nodes_change_undoes_nothing(site):
+    split = []
+
+    def damage():
+        split.append(site.api.get(PROXY)["metadata"]["annotations"][daemon_sets.SPLIT_ANNOTATION])
+        annotate(site, PROXY, daemon_sets.SPLIT_ANNOTATION, None)
+
+    failed = site.roll(faults={"Reboot": damage})
+    annotate(site, PROXY, daemon_sets.SPLIT_ANNOTATION, split[0])
+    assert failed.ended_in == "kept"
+    site.roll().completes()
+
+
+def test_an_exception_in_a_restore_ends_the_nodes_attempt(site):
+    failed = site.roll(faults={HEALTH: RefitError("broken"), "Wait for the node": KeyError("unforeseen")}, max_restored=1)
+    assert (failed.ended_in, failed.run.ledger.failures, failed.run.ledger.out) == ("restore_failed", {"host": "fatal"}, {})
 
 
 @pytest.mark.parametrize("migrations", ["containerd", "cgroup"])

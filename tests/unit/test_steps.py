@@ -39,9 +39,11 @@ prepare  Take the baselines                                     untouched    unt
 prepare  Compute the edits                                      untouched    untouched    not_drained  kept        kept        in_service  untouched
 drain    Note what is healthy, and cordon                       not_drained  not_drained  not_drained  kept        kept        in_service  not_drained
 drain    Drain                                                  not_drained  not_drained  not_drained  kept        kept        -           not_drained
-drain    Run the after_drain hook                               -            restored     -            -           -           -           -
-drain    Read the node again                                    -            restored     -            -           -           -           -
-drain    Compute the edits                                      -            restored     -            -           -           -           -
+apply    Check that etcd can spare this member                  -            kept         -            -           -           -           -
+apply    Check that the node is still drained                   -            kept         -            -           -           -           -
+apply    Run the after_drain hook                               -            restored     -            -           -           -           -
+apply    Read the node again                                    -            restored     -            -           -           -           -
+apply    Compute the edits                                      -            restored     -            -           -           -           -
 apply    Check that etcd can spare this member                  not_drained  kept         not_drained  kept        -           -           not_drained
 apply    Check that the node is still drained                   not_drained  kept         not_drained  kept        kept        -           not_drained
 apply    Enter the apply phase                                  not_drained  kept         not_drained  kept        -           -           not_drained
@@ -133,7 +135,7 @@ def test_any_work_looks_before_it_harms_and_is_seen_before_it_is_done(settings):
 
 
 def test_a_restore_changes_and_verifies_with_no_hook_and_needs_no_api_until_the_node_runs():
-    restore = steps.of_restore(replace(WORK, first_phase="verify"), HOOKS, replace(PARTS, drained=[]))
+    restore = steps.of_restore(replace(WORK, first_phase="verify"), HOOKS, replace(PARTS, drained=[]), is_unedited=False)
     assert [step.name for step in restore] == [
         "Enter the restore phase",
         "Wait for the node",
@@ -155,9 +157,14 @@ def test_a_restore_changes_and_verifies_with_no_hook_and_needs_no_api_until_the_
     assert restore[4].does.arguments["goal"] == {"cgroup": "v1"}
 
 
+def test_a_restore_after_a_failed_hook_stops_no_etcd_member_that_cannot_be_spared():
+    restore = [step.name for step in steps.of_restore(WORK, HOOKS, PARTS, is_unedited=True)]
+    assert restore.index("Check that etcd can spare this member") < restore.index(STOP)
+
+
 def test_a_hooks_reboot_is_made_once_and_not_by_a_restore():
     work = replace(WORK, changes=(Change("kube_proxy", Disruption.DRAIN, "ipvs", "ipvs", "nftables"),), hook_wants_reboot=True)
-    stops = [step for step in (*order(work), *steps.of_restore(work, NO_HOOKS, PARTS)) if step.name == STOP]
+    stops = [step for step in (*order(work), *steps.of_restore(work, NO_HOOKS, PARTS, is_unedited=False)) if step.name == STOP]
     assert [stop.does.arguments["reboot"] for stop in stops] == [True, False]
 
 

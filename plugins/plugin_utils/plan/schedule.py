@@ -2,7 +2,7 @@
 
 from collections import Counter
 from collections.abc import Iterator
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 from ..model.findings import Finding, finding
 from ..model.nested import Json, dig
@@ -39,7 +39,8 @@ def schedule(
     ]
     if given_batch:
         planned = [Batch([node.name for node in candidates], "the play's own batch")] if candidates else []
-        if obstacle := batches.conflict(candidates, limits):
+        # Nodes that are down only make the batch shrink.
+        if obstacle := batches.conflict(candidates, replace(limits, unavailable=frozenset())):
             findings.append(finding("plan.batch_not_allowed", "cluster", f"{', '.join(planned[0].nodes)} cannot go together: {obstacle}"))
     else:
         planned = batches.plan(candidates, limits)

@@ -97,6 +97,10 @@ def reach(attempt: Attempt) -> None:
     attempt.state.boot_id = attempt.node.boot_id()
 
 
+def etcd_can_spare(settings: Settings) -> Operation:
+    return Operation("Check that etcd can spare this member", "etcd_wait", {"spare": True, "timeout": settings.verify_timeout})
+
+
 @_step("Take an etcd snapshot", is_quiet=True)
 def snapshot_etcd(attempt: Attempt) -> None:
     """Each member asks, so that none restarts without one, whatever became of the members before it."""
@@ -224,6 +228,10 @@ def still_ours(attempt: Attempt) -> None:
         nodes.require(attempt.api, attempt.work)
 
 
+def etcd_member(settings: Settings) -> Operation:
+    return Operation("Wait for the etcd member", "etcd_wait", {"spare": False, "timeout": settings.verify_timeout})
+
+
 @_step("Start the health check", is_quiet=True)
 def start_health_check(attempt: Attempt) -> None:
     """The probe Pod starts, and the kubelet renews its Lease, while the migrations' own checks run on the node."""
@@ -275,11 +283,16 @@ def as_planned(attempt: Attempt) -> None:
 
 @_step("Verify the node again", is_quiet=True)
 def look_again(attempt: Attempt) -> None:
-    """A node that has rebooted since its checks has to pass them all again."""
+    """A node that has rebooted since its checks has to pass them all again. Only another hierarchy is wrong with no wait."""
+    state = attempt.state
+    hierarchy = state.known["system"]["cgroup_mode"]
     attempt.read()
+    if state.known["system"]["cgroup_mode"] != hierarchy:
+        as_planned.function(attempt)
+    if state.known["system"]["boot_id"] != state.boot_id:
+        member = [etcd_member(attempt.settings)] if attempt.work.asks_etcd else []
+        attempt.execute([*member, start_health_check, *state.parts.checks, healthy, read_and_compare])
     as_planned.function(attempt)
-    if attempt.state.known["system"]["boot_id"] != attempt.state.boot_id:
-        attempt.execute([start_health_check, *attempt.state.parts.checks, healthy, read_and_compare, as_planned])
 
 
 @_step("Verify the node again if it has waited", is_quiet=True)
@@ -325,7 +338,9 @@ def in_service(attempt: Attempt) -> None:
         node.update(nodes.require(attempt.api, attempt.work))
         return None if objects.is_ready(node) else "the Node is not Ready"
 
-    as_planned.function(attempt)
+    # A host that has stopped answering has no facts, and its Node still tells.
+    if attempt.state.facts:
+        as_planned.function(attempt)
     if attempt.work.is_online:
         wait_until_clear(not_ready, attempt.settings.verify_timeout)
     if dig(node, "spec", "unschedulable"):

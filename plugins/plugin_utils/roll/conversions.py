@@ -68,10 +68,9 @@ def scan_paths(value: Any) -> list[str]:
 
 def hooks_folder(value: Any) -> str:
     folder = existing(value, "folder")
-    for name in sorted(os.listdir(folder)):
-        if (hook := hooks.meant_by(name)) and not os.path.isdir(os.path.join(folder, name)):
-            raise ValueError(f"holds {name}, which would never run; name it {hook}.yml")
-    return path(value)
+    for name, hook in hooks.misnamed(folder):
+        raise ValueError(f"holds {name}, which would never run; name it {hook}.yml")
+    return folder
 
 
 def number(value: Any, minimum: int) -> int:

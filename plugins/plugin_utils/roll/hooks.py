@@ -33,14 +33,24 @@ def in_folder(folder: str | None, pacing: str) -> Json:
     return {"hooks": hooks, "hooks_digest": hashlib.sha256(repr(contents).encode()).hexdigest()[:12] if hooks else None}
 
 
-def meant_by(name: str) -> str | None:
+def misnamed(folder: str) -> Iterator[tuple[str, str]]:
+    """Yields each file that seems meant as a hook, with that hook. One beside that hook, or one that a hook names, is a helper."""
+    files = sorted(name for name in os.listdir(folder) if not os.path.isdir(f"{folder}/{name}"))
+    readable = [path for hook in NAMES if os.path.isfile(path := f"{folder}/{hook}.yml") and os.access(path, os.R_OK)]
+    for name in files:
+        hook = _meant_by(name)
+        if hook and f"{hook}.yml" not in files and not any(os.fsencode(name) in Path(path).read_bytes() for path in readable):
+            yield name, hook
+
+
+def _meant_by(name: str) -> str | None:
     """Returns the hook that a file is nearly named after. A name such as after_verify.yml.bak is out of the way on purpose."""
     stem, _dot, extension = name.strip().lower().partition(".")
     if extension not in ("", "yml", "yaml", "yml.yml", "yml.txt"):
         return None
     stem = re.sub("^post", "after", re.sub("^pre", "before", stem.lstrip("0123456789-_")))
     near = difflib.get_close_matches(stem, NAMES, n=1, cutoff=0.8)
-    return near[0] if near and name != f"{near[0]}.yml" else None
+    return near[0] if near else None
 
 
 def _refuse_what_ends_the_play(path: Path, pacing: str, seen: set[Path]) -> None:

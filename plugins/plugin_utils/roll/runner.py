@@ -28,6 +28,7 @@ from .steps import Hook, Step
 
 PHASES = ("stage", "prepare", "drain", "apply", "verify", "settle")
 _RECONNECT_SECONDS = 120
+_LAST_PATIENCE = 30
 _SKIPPED = {"skipped": True}
 _LAST_LOOK = "Look at the node once more"
 
@@ -171,7 +172,7 @@ class Runner:
             except PutOff as obstacle:
                 self._put_off(str(obstacle))
             state.needs_inspection = state.is_finished
-            return {**summary(attempt.changes), "hook": hook, "node": self.subject, "is_put_off": state.is_put_off}
+            return {**summary(attempt.changes), "hook": hook, "phase": first.phase, "node": self.subject, "is_put_off": state.is_put_off}
         return {**_SKIPPED, "msg": f"The Node {self.subject} has been deleted"}
 
     def _take_some(self, attempt: Attempt, rest: list[Step]) -> int:
@@ -210,10 +211,16 @@ class Runner:
     def _judge(self, attempt: Attempt) -> None:
         with self._tolerating_no_answer():
             attempt.read()
-        if self._state.facts:
-            attempt.execute([calls.in_service])
-        else:
+        if not self._state.facts:
             self._state.notes.append(f"It could not be read at the end of the run: {self._state.inspection_error}.")
+        if self._run.ledger.error:
+            return
+        try:
+            replace(attempt, api=attempt.api.with_patience(_LAST_PATIENCE)).execute([calls.in_service])
+        except ApiFault as error:
+            # That is one fault of the run, and not one of each node that it has finished.
+            with self._run.editing_ledger() as ledger:
+                ledger.error = f"The finished nodes could not be looked at once more: {cause_of(error)}"
 
     def _may_restore(self, failure: Failure) -> bool:
         work, failed = self._state.work, self._steps()[self._state.position :][:1]
@@ -230,12 +237,13 @@ class Runner:
         try:
             with self._attempt() as attempt:
                 attempt.direction = "restore"
-                rest = steps.of_restore(attempt.work, self._settings, state.parts)
+                is_unedited = bool(state.record and state.record.phase == "drain")
+                rest = steps.of_restore(attempt.work, self._settings, state.parts, is_unedited)
                 while rest:
                     rest = rest[self._take_some(attempt, rest) :]
-        except RefitError as error:
+        except Exception as error:
             ended: FailureState = "lock_lost" if isinstance(error, lock.LockLost) else "restore_failed"
-            return replace(failure, state=ended, restore_step=error.step or "Restore", restore_cause=cause_of(error))
+            return replace(failure, state=ended, restore_step=getattr(error, "step", "") or "Restore", restore_cause=cause_of(error))
         return replace(failure, state="restored")
 
     def _release(self, failure: Failure) -> Failure:

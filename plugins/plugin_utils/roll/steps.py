@@ -54,7 +54,7 @@ def steps(work: NodeWork, settings: Settings, parts: Parts, direction: Direction
 
     hooks = _hooks(work, settings)
     staged, serving, cordoned, drained, changed = _failure_states(work, hooks)
-    spare = _etcd("Check that etcd can spare this member", True, settings)
+    spare = calls.etcd_can_spare(settings)
 
     add("stage", staged, "settle", calls.stage)
     add("prepare", serving, "settle", calls.reach)
@@ -64,7 +64,9 @@ def steps(work: NodeWork, settings: Settings, parts: Parts, direction: Direction
     add("prepare", serving, "settle", calls.take_baselines, calls.compute_edits)
     add("drain", cordoned, "settle", calls.cordon, when=work.is_online)
     add("drain", cordoned, "verify", calls.drain, when=work.evicts)
-    add("drain", changed, "drain", Hook("after_drain"), calls.read, calls.compute_edits, when="after_drain" in hooks)
+    add("apply", drained, "drain", spare, when=work.needs_quorum and "after_drain" in hooks)
+    add("apply", drained, "drain", calls.still_drained, when="after_drain" in hooks)
+    add("apply", changed, "drain", Hook("after_drain"), calls.read, calls.compute_edits, when="after_drain" in hooks)
     add("apply", drained, "apply", spare, when=work.needs_quorum)
     add("apply", drained, "verify", calls.still_drained, when=work.evicts)
     add("apply", drained, "apply", _enter("apply"))
@@ -76,7 +78,7 @@ def steps(work: NodeWork, settings: Settings, parts: Parts, direction: Direction
     add("apply", changed, "apply", calls.reboot_or_start, calls.still_ours, when=work.restarts)
     add("apply", changed, "verify", *parts.running)
     add("verify", changed, "verify", _enter("verify"))
-    add("verify", changed, "verify", _etcd("Wait for the etcd member", False, settings), when=work.asks_etcd)
+    add("verify", changed, "verify", calls.etcd_member(settings), when=work.asks_etcd)
     add("verify", changed, "verify", calls.start_health_check, *parts.checks, calls.healthy, calls.read_and_compare, calls.as_planned)
     add("verify", changed, "verify", Hook("after_verify"), calls.look_again, when="after_verify" in hooks)
     add("settle", changed, "verify", calls.look_again_if_it_has_waited)
@@ -88,13 +90,20 @@ def steps(work: NodeWork, settings: Settings, parts: Parts, direction: Direction
     return [step for step in order if _RESUMABLE.index(work.first_phase) <= _RESUMABLE.index(step.repeated_until)]
 
 
-def of_restore(work: NodeWork, settings: Settings, parts: Parts) -> list[Step]:
-    """Returns the steps that undo this run on a failed node: those that change and verify it, with the parts for the way back."""
+def of_restore(work: NodeWork, settings: Settings, parts: Parts, is_unedited: bool) -> list[Step]:
+    """Returns the steps that undo this run on a failed node: those that change and verify it, with the parts for the way back.
+
+    An etcd member that `is_unedited` still serves, and a long hook has passed since anyone asked whether it can be spared.
+    """
     forwards = steps(replace(work, first_phase="apply"), replace(settings, hooks={}), parts, "restore")
     # These need the API, and the node may be why that is down.
     left_out = (calls.still_drained.step, calls.still_ours.step, _enter("verify").step)
     changing = [step.does for step in forwards if step.phase in ("apply", "verify") and step.if_it_fails == "restored"]
-    order = [calls.begin_restore, calls.wait_for_node, *([calls.still_drained_for_a_restore] if work.evicts else [])]
+    order: list[Operation | Call[Any]] = [calls.begin_restore, calls.wait_for_node]
+    if is_unedited and work.needs_quorum:
+        order.append(calls.etcd_can_spare(settings))
+    if work.evicts:
+        order.append(calls.still_drained_for_a_restore)
     return _of_one_phase("restore", "restore_failed", [*order, *(does for does in changing if does.step not in left_out), calls.release])
 
 
@@ -140,10 +149,6 @@ def _as_checks(edits: list[Part]) -> list[Operation]:
     """Returns the writes as checks, which fail if a file is no longer as it was read."""
     writes = [part for part in edits if isinstance(part, Operation) and part.name in ("write", "restore")]
     return [replace(write, step="Check that the files are as they were read", check_mode=True) for write in writes]
-
-
-def _etcd(name: str, spare: bool, settings: Settings) -> Operation:
-    return Operation(name, "etcd_wait", {"spare": spare, "timeout": settings.verify_timeout})
 
 
 def _enter(phase: Phase, name: str | None = None) -> Call[calls.Attempt]:

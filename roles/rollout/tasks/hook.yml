@@ -9,6 +9,6 @@
         node_name: "{{ _refit_task.node }}"
         reboot_file: "{{ _refit_task.reboot_file }}"
 
-- name: Go on after the hook
+- name: Go on with the phase {{ _refit_task.phase }}
   refit.k8s._node:
     task: after_hook

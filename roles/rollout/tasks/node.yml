@@ -14,15 +14,15 @@
     - name: Drain
       refit.k8s._node:
         task: drain
+
+    - name: Apply
+      refit.k8s._node:
+        task: apply
       register: _refit_task
 
     - name: Run the after_drain hook
       ansible.builtin.include_tasks: hook.yml
       when: _refit_task.hook | default('') | length > 0
-
-    - name: Apply
-      refit.k8s._node:
-        task: apply
 
     - name: Verify
       refit.k8s._node:

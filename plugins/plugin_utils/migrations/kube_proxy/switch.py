@@ -11,6 +11,7 @@ from ...api.client import Api
 from ...api.dry_runs import DryRun, rights
 from ...api.objects import PROXY_LABEL
 from ...model.edits import Edit
+from ...model.findings import explained
 from ...model.nested import Json, dig
 from ...model.work import Change, NodeWork, OutsideFault
 from . import config, daemon_sets, merge
@@ -19,9 +20,7 @@ from .daemon_sets import CONFIG_MAPS, DAEMON_SETS, NO_PROXY, ORIGINAL, Installat
 
 def switch(api: Api, node: str, mode: str, timeout: int, check_mode: bool, clean_up: Callable[[], object] | None = None) -> Json:
     """`clean_up` runs while the node has no kube-proxy."""
-    installation = daemon_sets.load(api)
-    if not installation:
-        raise RefitError("there is no DaemonSet kube-system/kube-proxy")
+    installation = _shared(api)
     label = dig(api.get(f"/api/v1/nodes/{node}"), "metadata", "labels", PROXY_LABEL)
     wanted = None if mode == installation.mode else mode
     if label == mode == installation.mode:
@@ -48,8 +47,7 @@ def switch(api: Api, node: str, mode: str, timeout: int, check_mode: bool, clean
 
 def verify(api: Api, node: str, mode: str) -> Iterator[str]:
     """Yields why the node is not served by the one DaemonSet for this mode."""
-    if not (installation := daemon_sets.load(api)):
-        raise OutsideFault("there is no DaemonSet kube-system/kube-proxy")
+    installation = _shared(api)
     label = dig(api.get(f"/api/v1/nodes/{node}"), "metadata", "labels", PROXY_LABEL)
     if (label or installation.mode) != mode:
         yield f"the Node's label {PROXY_LABEL} is {label or 'gone'}, so its kube-proxy is not in {mode} mode"
@@ -66,6 +64,17 @@ def add_second(api: Api, installation: Installation, mode: str) -> None:
         data = {**installation.config_map["data"], installation.config_key: _config_for(api, installation, mode)}
         api.create(CONFIG_MAPS, {"metadata": {"name": daemon_sets.second_name(mode), "labels": {PROXY_LABEL: mode}}, "data": data})
     api.create(DAEMON_SETS, daemon_sets.second_daemon_set(api, installation, mode))
+
+
+def _shared(api: Api) -> Installation:
+    """What is wrong with the cluster's kube-proxy is no fault of the node that meets it, and a restore would meet it too."""
+    try:
+        installation = daemon_sets.load(api)
+    except Refusal as refusal:
+        raise OutsideFault(explained(refusal)) from None
+    if not installation:
+        raise OutsideFault("there is no DaemonSet kube-system/kube-proxy")
+    return installation
 
 
 def _split(api: Api, installation: Installation, mode: str, timeout: int, check_mode: bool) -> str:
