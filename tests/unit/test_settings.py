@@ -117,3 +117,12 @@ def test_a_hook_that_a_window_cannot_run_is_refused_for_a_window_only(tmp_path, 
     assert variables.parse({"refit_hooks_dir": str(tmp_path)}).hooks
     with pytest.raises(RefitError, match=r"after_verify\.yml uses .*pause, which Ansible cannot run with refit_pacing=window"):
         variables.of_host(variables.parse({"refit_pacing": "window"}), {"refit_hooks_dir": str(tmp_path)})
+
+
+@pytest.mark.parametrize(
+    ("hook", "helper"), [("before_drain.yml", "before_drain_db.yml"), ("after_failure.yml", "after_uncordon_undo.yml")]
+)
+def test_a_file_with_a_near_name_is_a_helper_if_a_hook_includes_it(tmp_path, hook, helper):
+    (tmp_path / hook).write_text(f"- ansible.builtin.include_tasks: {helper}\n")
+    (tmp_path / helper).write_text("[]\n")
+    assert list(variables.parse({"refit_hooks_dir": str(tmp_path)}).hooks) == [hook.removesuffix(".yml")]
