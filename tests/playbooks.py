@@ -49,7 +49,8 @@ class Run:
         self.environment = {**os.environ, **plain, **(env or {})}
         with open(self._log, "wb") as log:
             self._process = subprocess.Popen(
-                ["ansible-playbook", str(playbook), *map(str, arguments), "--extra-vars", json.dumps(extra)],
+                # Under nohup it would ignore that signal.
+                ["env", "--default-signal=HUP", "ansible-playbook", str(playbook), *map(str, arguments), "--extra-vars", json.dumps(extra)],
                 stdin=subprocess.DEVNULL,
                 stdout=log,
                 stderr=log,

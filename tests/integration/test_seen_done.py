@@ -97,7 +97,7 @@ def test_damage_to_the_split_during_a_nodes_change_undoes_nothing(site):
 
 def test_an_exception_in_a_restore_ends_the_nodes_attempt(site):
     failed = site.roll(faults={HEALTH: RefitError("broken"), "Wait for the node": KeyError("unforeseen")}, max_restored=1)
-    assert (failed.ended_in, failed.run.ledger.failures, failed.run.ledger.out) == ("restore_failed", {"host": "fatal"}, {})
+    assert (failed.ended_in, failed.outcome["outcome"], site.is_cordoned) == ("restore_failed", "failed", True)
 
 
 @pytest.mark.parametrize("migrations", ["containerd", "cgroup"])

@@ -37,7 +37,7 @@ def test_with_kvm_no_scenario_needs_the_fleets_kernel(path):
 
 def test_without_kvm_only_the_scenarios_that_test_grub_have_qemu_guests():
     kinds = {path.parent.name: [machine.kind for machine in scenario.read(path, has_kvm=False).machines] for path in SCENARIOS}
-    assert {name: kinds[name].count("qemu") for name in kinds if "qemu" in kinds[name]} == {"cgroup": 2, "default": 1}
+    assert {name: kinds[name].count("qemu") for name in kinds if "qemu" in kinds[name]} == {"cgroup": 2, "default": 1, "faults": 1}
     assert kinds["fleet"] == ["fleet"] * 5
 
 

@@ -11,17 +11,20 @@ from ...api.client import Api
 from ...api.dry_runs import DryRun, rights
 from ...api.objects import PROXY_LABEL
 from ...model.edits import Edit
-from ...model.findings import explained
 from ...model.nested import Json, dig
 from ...model.work import Change, NodeWork, OutsideFault
 from . import config, daemon_sets, merge
 from .daemon_sets import CONFIG_MAPS, DAEMON_SETS, NO_PROXY, ORIGINAL, Installation, set_label
 
 
+class _SharedRefusal(Refusal, OutsideFault):
+    """A refusal of what all nodes share."""
+
+
 def switch(api: Api, node: str, mode: str, timeout: int, check_mode: bool, clean_up: Callable[[], object] | None = None) -> Json:
     """`clean_up` runs while the node has no kube-proxy."""
     installation = _shared(api)
-    label = dig(api.get(f"/api/v1/nodes/{node}"), "metadata", "labels", PROXY_LABEL)
+    label = _label_of(api, node)
     wanted = None if mode == installation.mode else mode
     if label == mode == installation.mode:
         # An interrupted finalize has given the original DaemonSet this mode already.
@@ -48,7 +51,7 @@ def switch(api: Api, node: str, mode: str, timeout: int, check_mode: bool, clean
 def verify(api: Api, node: str, mode: str) -> Iterator[str]:
     """Yields why the node is not served by the one DaemonSet for this mode."""
     installation = _shared(api)
-    label = dig(api.get(f"/api/v1/nodes/{node}"), "metadata", "labels", PROXY_LABEL)
+    label = _label_of(api, node)
     if (label or installation.mode) != mode:
         yield f"the Node's label {PROXY_LABEL} is {label or 'gone'}, so its kube-proxy is not in {mode} mode"
     elif mode != installation.mode and not daemon_sets.is_restricted(installation.daemon_set):
@@ -66,12 +69,20 @@ def add_second(api: Api, installation: Installation, mode: str) -> None:
     api.create(DAEMON_SETS, daemon_sets.second_daemon_set(api, installation, mode))
 
 
+def _label_of(api: Api, node: str) -> str | None:
+    """Credentials that only assess can make a preview, and they may list Nodes but not get one."""
+    for item in api.items("/api/v1/nodes", fieldSelector=f"metadata.name={node}"):
+        label: str | None = dig(item, "metadata", "labels", PROXY_LABEL)
+        return label
+    raise OutsideFault(f"there is no Node {node}")
+
+
 def _shared(api: Api) -> Installation:
     """What is wrong with the cluster's kube-proxy is no fault of the node that meets it, and a restore would meet it too."""
     try:
         installation = daemon_sets.load(api)
     except Refusal as refusal:
-        raise OutsideFault(explained(refusal)) from None
+        raise _SharedRefusal(refusal.finding, refusal.evidence) from None
     if not installation:
         raise OutsideFault("there is no DaemonSet kube-system/kube-proxy")
     return installation
