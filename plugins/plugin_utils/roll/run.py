@@ -69,7 +69,8 @@ class HostState:
     @property
     def known(self) -> HostFacts:
         """The facts of a node that has been read."""
-        assert self.facts
+        if not self.facts:
+            raise RefitError(self.inspection_error)
         return self.facts
 
 

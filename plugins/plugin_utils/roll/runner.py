@@ -274,7 +274,8 @@ class Runner:
     @contextlib.contextmanager
     def _attempt(self) -> Iterator[Attempt]:
         run, state, settings = self._run, self._state, self._settings
-        assert state.work
+        if not state.work:
+            raise OutsideFault("the plan has no work for this host")
         self._node.timeout = settings.reboot_timeout
         with run.api(settings.verify_timeout) as api, run.keeping_lock(api), contextlib.ExitStack() as cleanup:
             yield Attempt(

@@ -19,7 +19,7 @@ from ...model.rehearsal import Rehearsal
 from ...model.settings import Settings
 from ...model.target import Target
 from ...model.work import Action, Change, Disruption
-from ..parts import Job, Parts
+from ..parts import Job, Parts, Preparation
 from ..protocol import ClusterPart, Course, Migration, Remedy, ReportPart
 from . import calico, checks, choice, config, daemon_sets, flags, host_files, merge, origins, parts, surroundings, switch
 
@@ -47,8 +47,6 @@ class KubeProxy(Migration, ClusterPart, ReportPart):
     state = staticmethod(checks.state)
     findings = staticmethod(checks.findings)
     dry_runs = staticmethod(switch.dry_runs)
-    preparation = staticmethod(parts.preparation)
-    verify = staticmethod(parts.verify)
 
     def describe(self, reading: Reading, facts: Json, rehearsal: Rehearsal, settings: Settings) -> None:
         facts["proxy"] = {**facts["proxy"], "own_installation": host_files.describe(reading), "diffs": host_files.diffs(reading)}
@@ -88,6 +86,12 @@ class KubeProxy(Migration, ClusterPart, ReportPart):
 
     def edits(self, facts: HostFacts) -> Any:
         return facts["proxy"]["own_installation"]
+
+    def preparation(self, job: Job) -> Preparation:
+        return parts.preparation(job)
+
+    def verify(self, job: Job, facts: HostFacts) -> Iterator[str]:
+        return parts.verify(job, facts)
 
     def parts(self, job: Job, reading: Reading) -> Parts:
         return parts.of_switch(job, reading)
