@@ -1,7 +1,6 @@
 """containerd as the kubelet sees it. The numbers are fields of the CRI's runtime.v1 messages, or of containerd's own."""
 
 import json
-from concurrent.futures import ThreadPoolExecutor
 from typing import Any, Dict, List, NamedTuple, Optional, Union
 
 from . import grpc, versions
@@ -11,7 +10,7 @@ SOCKET = "/run/containerd/containerd.sock"
 _SANDBOX_READY = 0
 _CONTAINER_RUNNING = 1
 _NODE_NAMESPACE = 2
-_GRACE_SECONDS = 30
+_CALL_SECONDS = 120
 _PULL_SECONDS = 600
 _FROM_SCHEMA_1 = 'labels."io.containerd.image/converted-docker-schema1"'
 
@@ -25,6 +24,29 @@ class Login(NamedTuple):
 
 
 ANONYMOUS = Login("", "", "")
+
+
+class Sandbox(NamedTuple):
+    id: str
+    # NAMESPACE/NAME
+    pod: str
+    labels: Dict[str, str]
+    annotations: Dict[str, str]
+
+
+class Container(NamedTuple):
+    id: str
+    sandbox: str
+    name: str
+    is_running: bool
+    # They may hold secrets.
+    annotations: Dict[str, str]
+
+
+class Network(NamedTuple):
+    is_the_nodes: bool
+    # Empty on the node's network.
+    address: str
 
 
 class Runtime:
@@ -93,17 +115,39 @@ class Runtime:
             for status in statuses
         ]
 
-    def remove_all_sandboxes(self) -> None:
-        sandboxes = [item.text(1) for item in self._call("ListPodSandbox").messages(1)]
-        on_host_network = [
-            sandbox for sandbox in sandboxes if self._call("PodSandboxStatus", sandbox).message(1, 6, 1, 2).number(1) == _NODE_NAMESPACE
+    def sandboxes(self, timeout: int = _CALL_SECONDS) -> List[Sandbox]:
+        return [
+            Sandbox(item.text(1), f"{item.message(2).text(3)}/{item.message(2).text(1)}", item.mapping(5), item.mapping(6))
+            for item in self._call("ListPodSandbox", timeout=timeout).messages(1)
         ]
-        # Releasing a Pod's address may need the CNI's agent and kube-proxy, so these go last.
-        self._remove([sandbox for sandbox in sandboxes if sandbox not in on_host_network])
-        self._remove(on_host_network)
 
-    def remove_sandboxes_of(self, containers: List[str]) -> None:
-        self._remove([item.text(2) for item in self._call("ListContainers").messages(1) if item.text(1) in containers])
+    def containers(self, timeout: int = _CALL_SECONDS) -> List[Container]:
+        return [
+            Container(item.text(1), item.text(2), item.message(3).text(1), item.number(6) == _CONTAINER_RUNNING, item.mapping(9))
+            for item in self._call("ListContainers", timeout=timeout).messages(1)
+        ]
+
+    def network(self, sandbox: str) -> Network:
+        status = self._call("PodSandboxStatus", sandbox).message(1)
+        return Network(status.message(6, 1, 2).number(1) == _NODE_NAMESPACE, status.message(5).text(1))
+
+    def host_paths(self, container: str) -> List[str]:
+        return [mount.text(2) for mount in self._call("ContainerStatus", container).message(1).messages(14)]
+
+    def exit_code(self, container: str) -> int:
+        return self._call("ContainerStatus", container).message(1).number(7)
+
+    def execute(self, container: str, command: List[str], seconds: int) -> int:
+        """Runs a command in the container, and returns only its exit code."""
+        return self._call("ExecSync", container, command, seconds, timeout=seconds + _CALL_SECONDS).number(3)
+
+    def stop_container(self, container: str, seconds: int) -> None:
+        """Signals the container, and kills it if it still runs after that time."""
+        self._call("StopContainer", container, seconds, timeout=seconds + _CALL_SECONDS)
+
+    def remove_sandbox(self, sandbox: str) -> None:
+        self._call("StopPodSandbox", sandbox)
+        self._call("RemovePodSandbox", sandbox)
 
     def _ready_sandboxes(self) -> List[grpc.Message]:
         """The newest first."""
@@ -114,16 +158,8 @@ class Runtime:
         pid = json.loads(self._call("PodSandboxStatus", sandbox.text(1), True).mapping(2).get("info", "{}")).get("pid")
         return int(pid) if pid else None
 
-    def _remove(self, sandboxes: List[str]) -> None:
-        containers = self._call("ListContainers").messages(1)
-        running = [item.text(1) for item in containers if item.text(2) in sandboxes and item.number(6) == _CONTAINER_RUNNING]
-        with ThreadPoolExecutor(16) as pool:
-            list(pool.map(lambda container: self._call("StopContainer", container, _GRACE_SECONDS), running))
-            list(pool.map(lambda sandbox: self._call("StopPodSandbox", sandbox), sandboxes))
-            list(pool.map(lambda sandbox: self._call("RemovePodSandbox", sandbox), sandboxes))
-
-    def _call(self, method: str, *fields: Union[int, str]) -> grpc.Message:
-        return grpc.call(self.socket, f"/runtime.v1.RuntimeService/{method}", grpc.encode(*fields), timeout=_GRACE_SECONDS + 90)
+    def _call(self, method: str, *fields: Union[int, str, List[str]], timeout: int = _CALL_SECONDS) -> grpc.Message:
+        return grpc.call(self.socket, f"/runtime.v1.RuntimeService/{method}", grpc.encode(*fields), timeout)
 
     def _call_images(self, method: str, *fields: bytes, timeout: int = _PULL_SECONDS) -> grpc.Message:
         return grpc.call(self.socket, f"/runtime.v1.ImageService/{method}", grpc.encode(*fields), timeout)

@@ -53,15 +53,16 @@ class Message:
         return [Message(data) for data in self._fields.get(field, [])]
 
 
-def encode(*values: Union[int, str, bytes]) -> bytes:
-    """A message whose fields are numbered from 1. Bytes are a nested message."""
+def encode(*values: Union[int, str, bytes, List[str]]) -> bytes:
+    """A message whose fields are numbered from 1. Bytes are a nested message, and a list is a repeated field."""
     encoded = b""
     for field, value in enumerate(values, 1):
-        value = value.encode() if isinstance(value, str) else value
-        if isinstance(value, bytes):
-            encoded += _varint(field << 3 | 2) + _varint(len(value)) + value
-        else:
+        if isinstance(value, int):
             encoded += _varint(field << 3) + _varint(value)
+            continue
+        for item in value if isinstance(value, list) else [value]:
+            data = item if isinstance(item, bytes) else item.encode()
+            encoded += _varint(field << 3 | 2) + _varint(len(data)) + data
     return encoded
 
 

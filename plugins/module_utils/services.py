@@ -6,7 +6,7 @@ import os
 import signal
 from typing import Any, Dict, Optional
 
-from . import cri, journal, launch, path_state, versions
+from . import journal, launch, path_state, shutdown, versions
 from .containerd import daemon
 from .errors import RefitError
 from .host import Host
@@ -14,12 +14,16 @@ from .probes import kubelet, system
 from .waiting import wait_until_clear
 
 COMMAND_LINES = journal.FOLDER + "/kernel-command-lines"
-_POD_REMOVAL_SECONDS = 300
 _SHIM_EXIT_SECONDS = 30
 
 
-def stop(host: Host, node: Optional[Dict[str, str]], goal: Dict[str, Any], undoing: bool, reboot: bool) -> Dict[str, Any]:
-    """Stops the kubelet and removes every Pod, so that no old shim outlives a new daemon and no Pod holds up a reboot."""
+def stop(
+    host: Host, node: Optional[Dict[str, str]], goal: Dict[str, Any], undoing: bool, reboot: bool, pods: Dict[str, shutdown.Spec]
+) -> Dict[str, Any]:
+    """Stops the kubelet and removes every Pod, so that no old shim outlives a new daemon and no Pod holds up a reboot.
+
+    `pods` is what the API said of them, by NAMESPACE/NAME. It may lack any.
+    """
     with journal.writing(host) as log:
         # A kubelet that does not survive the reboot leaves the Node with a stale boot ID. This still ties the host to it.
         log.node = node or log.node
@@ -30,8 +34,9 @@ def stop(host: Host, node: Optional[Dict[str, str]], goal: Dict[str, Any], undoi
     launch.remember(host)
     host.run("systemctl", "stop", "kubelet")
     runtime = daemon.runtime(host)
+    removal = shutdown.Removal(host, runtime, pods)
     try:
-        _remove_all_pods(runtime)
+        removal.remove_all()
     except RefitError:
         # The daemon may be what an undo has to repair. A reboot then removes what it could not.
         if runtime.version() and not undoing:
@@ -42,7 +47,7 @@ def stop(host: Host, node: Optional[Dict[str, str]], goal: Dict[str, Any], undoi
     reboot_required = reboot or goal.get("cgroup") not in (None, system.cgroup_mode(host)) or not _shims_have_ended(host)
     if reboot_required:
         set_checkpoints_aside(host)
-    return {"changed": True, "reboot_required": reboot_required}
+    return {"changed": True, "reboot_required": reboot_required, "notes": removal.notes()}
 
 
 def keep_command_line(host: Host) -> None:
@@ -93,21 +98,6 @@ def restart_kubelet(host: Host) -> Dict[str, Any]:
     host.output("systemctl", "reset-failed", "kubelet")
     host.run("systemctl", "restart", "kubelet")
     return {"changed": True}
-
-
-def _remove_all_pods(runtime: cri.Runtime) -> None:
-    """Tries again while the daemon answers. It may still be starting or removing a Pod for the kubelet, and a call about that one fails."""
-
-    def obstacle() -> Optional[str]:
-        try:
-            runtime.remove_all_sandboxes()
-        except RefitError as error:
-            if not runtime.version():
-                raise
-            return str(error)
-        return None
-
-    wait_until_clear(obstacle, _POD_REMOVAL_SECONDS, interval=2)
 
 
 def _end_leaked_shims(host: Host) -> None:

@@ -123,7 +123,7 @@ def test_a_kubelet_that_refit_has_stopped_is_known_until_its_script_changes(lab_
 @pytest.mark.parametrize(
     "operation",
     [
-        lambda host: services.stop(host, None, {}, undoing=False, reboot=False),
+        lambda host: services.stop(host, None, {}, undoing=False, reboot=False, pods={}),
         services.restart_kubelet,
         lambda host: own_installation.stop(host, "static_pod", "nftables", 0, [], 0),
     ],

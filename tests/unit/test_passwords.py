@@ -80,7 +80,7 @@ def test_a_failure_names_the_nodes_file_only_where_the_line_is_masked(snapshot):
 def stop(image, line):
     image.write("/proc/cmdline", line)
     with mock.patch.object(image.host, "run", side_effect=RefitError("no systemd")), pytest.raises(RefitError, match="no systemd"):
-        services.stop(image.host, None, {"cgroup": "v2"}, undoing=False, reboot=True)
+        services.stop(image.host, None, {"cgroup": "v2"}, undoing=False, reboot=True, pods={})
 
 
 def test_the_true_line_is_kept_for_root_before_anything_stops_and_outlasts_a_resume(image):

@@ -4,8 +4,10 @@ import os
 import re
 from typing import Any, Dict, List, Optional
 
-from .. import kernel_state
+from .. import kernel_state, shutdown
 from ..boot import bls_trial, debian, entry_files, grub_menu, loaders, trial
+from ..containerd import daemon
+from ..errors import RefitError
 from ..host import Host
 from ..units import read_environment_file
 from . import next_boot
@@ -33,6 +35,7 @@ def probe(host: Host) -> Dict[str, Any]:
         "slices_at_boot": next_boot.slices(host),
         "lost_at_boot": kernel_state.lost_at_boot(host),
         "hook_wants_reboot": host.exists(REBOOT_FILE),
+        "stop_seconds": _stop_seconds(host) if host.is_live else 0,
         "cgroup_mode": cgroup_mode(host),
         "cgroup_controllers": host.text("/sys/fs/cgroup/cgroup.controllers").split(),
         "command_line": host.text("/proc/cmdline").split(),
@@ -69,6 +72,14 @@ def _not_started_at_boot(host: Host) -> Optional[List[str]]:
         return None
     units = shown.split("\n\n")
     return [name for unit in units if not re.search(r"By=\S", unit) for name in re.findall(r"Id=(\S+)", unit)]
+
+
+def _stop_seconds(host: Host) -> int:
+    """0 where no runtime answers, since no Pod is then waited for."""
+    try:
+        return shutdown.longest_seconds(daemon.runtime(host))
+    except (RefitError, OSError):
+        return 0
 
 
 def _boot(host: Host, name: str) -> Dict[str, Any]:

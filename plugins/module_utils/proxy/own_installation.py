@@ -4,7 +4,7 @@ import posixpath
 import re
 from typing import Any, Dict, List, Optional
 
-from .. import launch
+from .. import launch, shutdown
 from ..containerd import daemon
 from ..errors import RefitError
 from ..host import Host
@@ -42,9 +42,8 @@ def stop(host: Host, kind: str, mode: str, metrics_port: int, node_ports: List[i
     # The kubelet would start a static Pod again at once.
     host.run("systemctl", "stop", _unit(kind))
     try:
-        if kind == "static_pod" and _container_ids(host):
-            daemon.runtime(host).remove_sandboxes_of(_container_ids(host))
-        return cleanup.clean_up(host, node_ports, timeout)
+        notes = _remove_static_pod(host) if kind == "static_pod" else []
+        return {**cleanup.clean_up(host, node_ports, timeout), "notes": notes}
     except (RefitError, OSError):
         start(host, kind)
         raise
@@ -59,6 +58,16 @@ def start(host: Host, kind: str) -> Dict[str, Any]:
 
 def _unit(kind: str) -> str:
     return "kube-proxy" if kind == "unit" else "kubelet"
+
+
+def _remove_static_pod(host: Host) -> List[str]:
+    """Returns the notes on its stop."""
+    containers = _container_ids(host)
+    if not containers:
+        return []
+    removal = shutdown.Removal(host, daemon.runtime(host), {})
+    removal.remove_pods_of(containers)
+    return removal.notes()
 
 
 def _container_ids(host: Host) -> List[str]:
