@@ -18,10 +18,10 @@ def nodes_out(kubeconfig: str | Path) -> contextlib.AbstractContextManager[Momen
     return _watch(kubeconfig, ["nodes"], f"{_READY}{{.object.spec.unschedulable}}", lambda state: state != "True")
 
 
-def ready_pods(kubeconfig: str | Path, selector: str) -> contextlib.AbstractContextManager[Moments]:
+def ready_pods(kubeconfig: str | Path, selector: str, namespace: str = "default") -> contextlib.AbstractContextManager[Moments]:
     """Gives a function for the Pods that counted for their budget, after each change so far."""
     template = f"{_READY}{{.object.metadata.deletionTimestamp}}"
-    return _watch(kubeconfig, ["pods", f"--selector={selector}"], template, lambda state: state == "True")
+    return _watch(kubeconfig, ["pods", f"--selector={selector}", f"--namespace={namespace}"], template, lambda state: state == "True")
 
 
 def largest_groups(moments: list[frozenset[str]]) -> list[list[str]]:

@@ -23,6 +23,11 @@ items:
       - {apiGroups: [apiregistration.k8s.io], resources: [apiservices], verbs: [list]}
       - {apiGroups: [monitoring.coreos.com], resources: [podmonitors], verbs: [list]}
       - {apiGroups: [crd.projectcalico.org, projectcalico.org], resources: [felixconfigurations], verbs: [get, list]}
+      - {apiGroups: [remediation.medik8s.io], resources: [nodehealthchecks], verbs: [list]}
+      # Add the resources of refit_storage_checks.
+      - {apiGroups: [longhorn.io], resources: [volumes, replicas], verbs: [list]}
+      - {apiGroups: [ceph.rook.io], resources: [cephclusters], verbs: [list]}
+      - {apiGroups: [postgresql.cnpg.io], resources: [clusters], verbs: [list]}
   - apiVersion: rbac.authorization.k8s.io/v1
     kind: ClusterRoleBinding
     metadata: {name: refit-assess}

@@ -194,7 +194,8 @@ class ImageNode(Node):
     def _do_note_proof(self, digest):
         staging.write_note(self.image.host, staging.PROOF, digest)
 
-    def _do_stop(self, node, goal, undoing, reboot):
+    def _do_stop(self, node, goal, undoing, reboot, pods):
+        self.stopped_with = pods
         assert self.api.get(f"/api/v1/nodes/{self.name}")["spec"].get("unschedulable"), "the kubelet is stopped on a node in service"
         workload = [pod for pod in workloads.pods_on(self.api, self.name) if objects.controller_of(pod).get("kind") == "Job"]
         assert not workload, "the kubelet is stopped under its Pods"

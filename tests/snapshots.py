@@ -4,6 +4,7 @@ import copy
 import json
 from datetime import datetime, timedelta, timezone
 
+from plugins.plugin_utils.api import storage
 from plugins.plugin_utils.model.history import History, Turn
 from plugins.plugin_utils.model.invocation import Invocation
 from plugins.plugin_utils.plan import node_facts
@@ -17,8 +18,15 @@ POD = {
     "workload": "Pod/default/p",
     "resident": None,
     "managed": True,
+    "owner": None,
+    "stateful": False,
+    "ready": True,
+    "priority": 0,
+    "grace": 30,
     "empty_dirs": [],
     "budgets": [],
+    "refused": False,
+    "operator": None,
     "awx": False,
     "cpu": 0,
     "memory": 0,
@@ -41,6 +49,7 @@ def of_two_nodes(lab_node):
         "progress": None,
         "history": None,
         "steered": False,
+        "machine": None,
         "progress_damage": None,
     }
     node.update(ready=True, cordoned=False, tainted=False, control_plane=False, cpu=2, memory=1 << 30)
@@ -51,6 +60,9 @@ def of_two_nodes(lab_node):
         "lock": None,
         "pods": {},
         "budgets": {},
+        "budget_room": {},
+        "storage": storage.nothing(),
+        "health_checks": [],
         "node_ports": [30080],
         "daemon_sets": [],
         "unread": {},

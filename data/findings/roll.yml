@@ -28,7 +28,17 @@ findings:
   drain.budget_closed:
     link: https://kubernetes.io/docs/tasks/administer-cluster/safely-drain-node/
     severity: warning
-    fix: The drain waits for the budget until refit_drain_timeout, and then gives up. Add a replica or repair the workload.
+    fix: >-
+      refit waits for the budget before the cordon, until refit_drain_timeout. Repair the workload, or waive this if only a drain opens the budget.
+  drain.budget_never_opens:
+    link: https://kubernetes.io/docs/tasks/administer-cluster/safely-drain-node/
+    severity: blocker
+    waivable: true
+    fix: The drain could not end. Add a replica or loosen the budget; or waive this if an operator opens it in answer to the drain.
+  drain.budget_opens_on_drain:
+    link: https://kubernetes.io/docs/tasks/administer-cluster/safely-drain-node/
+    severity: info
+    fix: None. The drain waits for the operator until refit_drain_timeout.
   drain.empty_dir:
     link: https://kubernetes.io/docs/tasks/administer-cluster/safely-drain-node/
     severity: blocker
@@ -104,6 +114,12 @@ findings:
   node.interrupted_otherwise:
     severity: blocker
     fix: Add the migrations of the interrupted run to refit_migrations.
+  node.may_be_replaced:
+    link: https://cluster-api.sigs.k8s.io/tasks/automated-machine-management/healthchecking
+    severity: warning
+    fix: >-
+      A health check may delete or fence the node while it restarts, and a successor comes from the old image without this node's data.
+      Pause the check for the roll, and change the image too.
   node.not_inspected:
     severity: info
     fix: Add the Node's host to the inventory, or to --limit, to assess it.

@@ -1,6 +1,12 @@
 ---
 link: https://kubernetes.io/docs/tasks/debug/debug-application/debug-running-pod/
 findings:
+  workload.not_recovered:
+    severity: blocker
+    waivable: true
+    only_in_a_roll: true
+    fix: >-
+      Repair the workload, or raise refit_verify_timeout if it is slow to start. If it was scaled down or deleted on purpose, waive this for it.
   workload.unwell:
     severity: blocker
     waivable: true

@@ -47,7 +47,6 @@ def _role(runtime: cri.Runtime, sandbox: cri.Sandbox, containers: List[cri.Conta
     paths = [path for container in containers for path in runtime.host_paths(container.id)]
     if is_on_the_nodes_network and ("kube-proxy" in names or any(map(_NETWORK_PATH.search, paths))):
         return _Role.NETWORK
-    # A static Pod with an address of its own goes as late as it can.
-    if is_static(sandbox) or any(map(_STORAGE_PATH.search, paths)):
+    if any(map(_STORAGE_PATH.search, paths)):
         return _Role.STORAGE
     return _Role.OTHER

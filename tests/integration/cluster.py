@@ -40,7 +40,7 @@ class Cluster:
     def add_pod(self, name, node, owner="Job", labels=None, **spec):
         """An owner of a kind that the cluster does not serve keeps the garbage collector away."""
         owners = [{"apiVersion": "example.org/v1", "kind": owner, "name": name, "uid": name, "controller": True}] if owner else []
-        spec = {"nodeName": node, "containers": [{"name": "main", "image": "none"}], **spec}
+        spec = {"nodeName": node, "containers": [{"name": "main", "image": "none"}], "restartPolicy": "OnFailure", **spec}
         self.report_ready(
             self.api.request("POST", self.pods, {"metadata": {"name": name, "labels": labels, "ownerReferences": owners}, "spec": spec})
         )
@@ -123,11 +123,11 @@ def path_of(pod):
 
 
 @contextlib.contextmanager
-def repeating(step):
+def repeating(step, interval=0.2):
     stop = threading.Event()
 
     def loop():
-        while not stop.wait(0.2):
+        while not stop.wait(interval):
             step()
 
     thread = threading.Thread(target=loop)

@@ -94,7 +94,13 @@ def test_a_static_manager_is_named_but_blocks_nothing(snapshot):
 
 
 def test_closed_budgets_and_missing_room_are_warnings(snapshot):
-    put(snapshot, {"cluster.pods": {"a": [{**POD, "budgets": ["x"], "cpu": 1.5}], "b": [{**POD, "cpu": 1}]}, "cluster.budgets": {"x": 0}})
+    put(
+        snapshot,
+        {
+            "cluster.pods": {"a": [{**POD, "budgets": ["x"], "refused": True, "cpu": 1.5}], "b": [{**POD, "cpu": 1}]},
+            "cluster.budgets": {"x": 0},
+        },
+    )
     assert {"drain.budget_closed", "drain.no_room"} <= set(ids(run(snapshot), "warning"))
 
 

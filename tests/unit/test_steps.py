@@ -32,6 +32,7 @@ TABLE = """
 phase    step                                                   new          hooks        drain        apply       verify      settle      rollback
 stage    Stage                                                  untouched    untouched    kept         kept        kept        in_service  untouched
 prepare  Check that the node can be reached                     untouched    untouched    not_drained  kept        kept        in_service  untouched
+prepare  Wait until the Pods may be evicted                     untouched    untouched    not_drained  kept        kept        -           untouched
 prepare  Check that etcd can spare this member                  untouched    untouched    not_drained  kept        -           -           untouched
 prepare  Take an etcd snapshot                                  untouched    untouched    not_drained  -           -           -           untouched
 prepare  Run the before_drain hook                              -            untouched    -            -           -           -           untouched

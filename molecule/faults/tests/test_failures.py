@@ -60,10 +60,13 @@ def test_a_damaged_download_reaches_no_node_and_a_whole_one_is_staged(back_as_it
     assert version in cluster.ssh(NODE, "find /usr/local/lib -name containerd -type f -exec {} --version ';'")
 
 
-def test_a_budget_that_never_clears_is_named_and_no_later_batch_starts(back_as_it_was):
+def test_a_budget_that_never_clears_blocks_and_under_a_waiver_is_named_by_the_drain(back_as_it_was):
     cluster.kubectl("patch", "pdb", "web", "--patch", '{"spec": {"minAvailable": 2}}')
     try:
-        run = Run("refit.k8s.migrate", migrations="kube_proxy", drain_timeout=5)
+        wait_until("the budget to close", lambda: cluster.get("pdb", "web")["status"]["desiredHealthy"] == 2)
+        blocked = Run("refit.k8s.migrate", migrations="kube_proxy").fails()
+        assert blocked.findings("blocker") == [("drain.budget_never_opens", "default/web")]
+        run = Run("refit.k8s.migrate", migrations="kube_proxy", drain_timeout=5, waivers={"drain.budget_never_opens": "to see the drain"})
         result = nodes.failure(NODE, run)
     finally:
         cluster.kubectl("patch", "pdb", "web", "--patch", '{"spec": {"minAvailable": 1}}')

@@ -6,7 +6,7 @@ from ...module_utils.errors import RefitError
 from ..model.facts import NodeFacts
 from ..model.nested import Json, dig
 from ..model.work import NodeWork
-from . import history, objects, progress, steering
+from . import history, machines, objects, progress, steering
 from .client import Api
 
 _CONTROL_PLANE_LABELS = {"node-role.kubernetes.io/control-plane", "node-role.kubernetes.io/master"}
@@ -62,6 +62,7 @@ def _describe(node: Json) -> NodeFacts:
         "cordoned": bool(dig(node, "spec", "unschedulable")),
         "tainted": any(taint["effect"] != "PreferNoSchedule" for taint in dig(node, "spec", "taints", default=[])),
         "steered": steering.is_steered(node),
+        "machine": machines.of_node(node),
         "control_plane": bool(_CONTROL_PLANE_LABELS & set(labels)),
         "extended_resources": objects.extended_resources(node),
         "progress": progress.read(node),

@@ -1,8 +1,6 @@
 """Reading Pods, Nodes and PodDisruptionBudgets. Pure."""
 
 import re
-from collections import defaultdict
-from collections.abc import Iterable
 from datetime import datetime
 
 from ..model.libraries import require
@@ -11,6 +9,7 @@ from ..model.nested import Json, dig
 PROXY_LABEL = "refit.k8s/kube-proxy"
 PROBE_LABEL = "refit.k8s/probe"
 LEAST_REQUESTS = {"cpu": "1m", "memory": "16Mi"}
+DEFAULT_GRACE = 30
 
 
 def quantity(text: str | int) -> float:
@@ -37,6 +36,10 @@ def is_leaving(item: Json) -> bool:
 
 def is_finished(pod: Json) -> bool:
     return dig(pod, "status", "phase") in ("Succeeded", "Failed")
+
+
+def is_unschedulable(pod: Json) -> bool:
+    return any(condition.get("reason") == "Unschedulable" for condition in dig(pod, "status", "conditions", default=[]))
 
 
 def waiting_reason(pod: Json) -> str:
@@ -69,6 +72,30 @@ def workload_of(pod: Json) -> str:
 def lasting_workload_of(pod: Json) -> str:
     """As `workload_of`, but a CronJob stands for all its Jobs. It names each after itself and the minute of its start."""
     return re.sub(r"^Job/(.*)-\d{8}$", r"CronJob/\1", workload_of(pod))
+
+
+def awaited_owner(pod: Json) -> str | None:
+    """Names the controller that is to replace an evicted Pod, with its API group unless it is Kubernetes's own.
+
+    A Pod that may end, as a Job's or a workflow's does, need not come back.
+    """
+    owner = controller_of(pod)
+    if not owner or owner["kind"] == "Node" or resident_id(pod) or pod["spec"].get("restartPolicy", "Always") != "Always":
+        return None
+    group = owner["apiVersion"].rpartition("/")[0]
+    kind = owner["kind"] if group in ("", "apps") else f"{owner['kind']}.{group}"
+    return f"{kind}/{pod['metadata']['namespace']}/{owner['name']}"
+
+
+def is_stateful(pod: Json) -> bool:
+    """Whether the Pod may be a member of a quorum. Nothing shows that an operator's is not."""
+    return bool(awaited_owner(pod)) and controller_of(pod)["kind"] not in ("ReplicaSet", "ReplicationController")
+
+
+def for_the_stop(pod: Json) -> Json:
+    """Returns what the node cannot learn from its runtime."""
+    sidecars = [container["name"] for container in pod["spec"].get("initContainers") or [] if container.get("restartPolicy") == "Always"]
+    return {"priority": pod["spec"].get("priority", 0), "sidecars": sidecars}
 
 
 def claims_of(pod: Json) -> list[str]:
@@ -120,39 +147,3 @@ def _holds(term: Json, value: str | None) -> bool:
     except ValueError:
         return False
     return difference > 0 if operator == "Gt" else difference < 0
-
-
-def _is_empty_dir_on_disk(volume: Json) -> bool:
-    """One in memory holds nothing that its Pod could expect to keep."""
-    return "emptyDir" in volume and not dig(volume, "emptyDir", "medium")
-
-
-def summarize_pods(pods: Iterable[Json], budgets: list[Json]) -> dict[str, list[Json]]:
-    """By node, what a plan needs to know. A whole Pod can hold secrets, and 150,000 of them fill the memory."""
-    budgets_in = defaultdict(list)
-    for budget in budgets:
-        budgets_in[budget["metadata"]["namespace"]].append(budget)
-    by_node = defaultdict(list)
-    for pod in pods:
-        if is_finished(pod) or is_leaving(pod) or not pod["spec"].get("nodeName"):
-            continue
-        labels = dig(pod, "metadata", "labels", default={})
-        requests = [dig(container, "resources", "requests", default={}) for container in pod["spec"]["containers"]]
-        by_node[pod["spec"]["nodeName"]].append(
-            {
-                "name": full_name(pod),
-                "workload": lasting_workload_of(pod),
-                "resident": resident_id(pod),
-                "managed": bool(controller_of(pod)) or PROBE_LABEL in labels,
-                "empty_dirs": [volume["name"] for volume in pod["spec"].get("volumes") or [] if _is_empty_dir_on_disk(volume)],
-                "budgets": [
-                    full_name(budget)
-                    for budget in budgets_in[pod["metadata"]["namespace"]]
-                    if selects(budget["spec"].get("selector"), labels)
-                ],
-                "awx": "ansible-awx" in labels
-                or bool(re.fullmatch(r"(awx|automationcontroller)-operator", labels.get("app.kubernetes.io/managed-by", ""))),
-                **{name: sum(quantity(request.get(name, 0)) for request in requests) for name in ("cpu", "memory")},
-            }
-        )
-    return dict(by_node)

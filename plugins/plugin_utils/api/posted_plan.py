@@ -4,9 +4,9 @@ import json
 
 from ...module_utils import shapes
 from ...module_utils.errors import RefitError
-from ..model.history import TIME
 from ..model.masking import masked
 from ..model.nested import Json, dig
+from ..model.progress import TIME
 from .client import Api
 
 FORMAT = 1
@@ -32,7 +32,7 @@ _SHAPE = shapes.record(
         "done": _TEXTS,
         "left_out": _TEXTS,
     },
-    {"migrations": _TEXTS},
+    {"migrations": _TEXTS, "stop": shapes.number_up_to(1 << 63)},
 )
 
 

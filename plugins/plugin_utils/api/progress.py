@@ -8,6 +8,7 @@ from ...module_utils.errors import RefitError
 from ..model.history import Turn
 from ..model.nested import Json, dig
 from ..model.progress import Phase, Progress, check
+from ..model.storage import Faults
 from ..model.work import NodeWork
 from . import history, objects, steering, symptoms, workloads
 from .client import Api
@@ -33,7 +34,7 @@ def damage(node: Json) -> str | None:
     return found and f"the annotation {ANNOTATION} cannot be read, since {found}"
 
 
-def begin(api: Api, work: NodeWork, known: Progress | None) -> Progress:
+def begin(api: Api, work: NodeWork, known: Progress | None, faults: Faults | None = None) -> Progress:
     """Notes what was healthy, and cordons in the same write, so that no crash leaves a cordon that refit does not know as its own."""
     pods = workloads.pods_on(api, work.node)
     evicted = workloads.ready_replicas(api, pods) if work.drains else {}
@@ -48,7 +49,13 @@ def begin(api: Api, work: NodeWork, known: Progress | None) -> Progress:
             boot_id = dig(node, "status", "nodeInfo", "bootID")
             record = replace(record, boot_id=boot_id, pods=ready, resources=objects.extended_resources(node))
             if work.drains:
-                record = replace(record, well=well)
+                # What an earlier turn did not wait for is still owed.
+                owed = {name: max(count, record.workloads.get(name, 0)) for name, count in evicted.items()}
+                record = replace(record, well=well, workloads=owed)
+            else:
+                record = replace(record, workloads={})
+        if work.evicts and faults is not None:
+            record = replace(record, faults=faults)
         if work.action == "rollback" and work.drains:
             record = replace(record, well=None)
         record = replace(
@@ -97,12 +104,14 @@ def advance(api: Api, work: NodeWork, known: Progress | None, phase: Phase, seco
         is_abandoned = phase == "done" and earlier.drain and earlier.phase not in ("settle", "done")
         record = replace(earlier, phase=phase, well=None if is_abandoned else earlier.well)
         if phase == "done" and earlier.phase == "settle":
-            record = replace(record, proven={**record.proven, **record.proofs})
+            record = replace(record, proven={**record.proven, **record.proofs}, workloads={})
         if seconds is not None:
             record = replace(record, took={"cost": work.cost, "seconds": round(seconds)})
         turns = history.entering(api, node, work, phase)
         if phase not in ("settle", "done"):
             return _patch(record, turns=turns)
+        if record.faults is not None and earlier.drain and earlier.phase not in ("settle", "done"):
+            record = replace(record, returned=api.now.isoformat(timespec="seconds"))
         patch = _patch(replace(record, cordoned=False, marks={}), record.marks, turns)
         if record.cordoned:
             patch["spec"] = {"unschedulable": None}

@@ -1,22 +1,28 @@
 """Whether the workloads that a drain has evicted are back."""
 
+import re
+
 from ...module_utils.errors import Refusal
 from ..model.findings import waiver_for
 from ..model.nested import Json, dig
 from ..model.progress import Progress
-from . import objects, progress, symptoms, workloads
+from . import objects, progress, symptoms
 from .client import Api
+from .workloads import Owners
+
+NOT_RECOVERED = "workload.not_recovered"
 
 
 def not_recovered(api: Api, baseline: Progress, waivers: dict[str, str]) -> str | None:
-    """Says which evicted workload has fewer ready Pods than before. One that was deleted or scaled down meanwhile owes nothing."""
+    """Says which evicted workload has fewer ready Pods than before. One that is seen to be deleted or scaled down owes nothing."""
+    owners = Owners(api)
     for name, before in baseline.workloads.items():
-        controller = workloads.find(api, name)
-        ready, wanted = dig(controller, "status", "readyReplicas", default=0), min(before, dig(controller, "spec", "replicas", default=0))
-        if not controller or ready >= wanted:
+        ready, desired = owners.count(name)
+        wanted = before if desired is None else min(before, desired)
+        if ready >= wanted or is_waived(name, waivers):
             continue
-        shortfall = f"{name} has {ready} ready Pods, and had {wanted} before the drain"
-        if not (pod := _unwell_pod(api, controller)):
+        shortfall = f"{shown(name)} has {ready} ready Pods, and had {wanted} before the drain"
+        if not (pod := _unwell_pod(api, owners.pods_of(name))):
             return shortfall
         workload, symptom = objects.workload_of(pod), str(symptoms.of_pod(pod, api.now))
         if waiver_for(symptoms.UNWELL, workload, waivers) or dig(baseline.well, workload) is False:
@@ -28,12 +34,15 @@ def not_recovered(api: Api, baseline: Progress, waivers: dict[str, str]) -> str 
     return None
 
 
-def _unwell_pod(api: Api, controller: Json) -> Json | None:
-    """Returns one of the controller's Pods that is not ready and has a symptom."""
-    labels = dig(controller, "spec", "selector", "matchLabels") or dig(controller, "spec", "template", "metadata", "labels", default={})
-    selector = ",".join(f"{key}={value}" for key, value in labels.items())
-    for pod in api.items(f"/api/v1/namespaces/{controller['metadata']['namespace']}/pods", labelSelector=selector):
-        is_own = objects.controller_of(pod).get("uid") == controller["metadata"]["uid"]
-        if is_own and not objects.is_ready(pod) and not objects.is_leaving(pod) and symptoms.of_pod(pod, api.now):
-            return pod
-    return None
+def shown(owner: str) -> str:
+    """Returns the owner without its API group, as findings and waivers name it."""
+    return re.sub(r"^(\w+)[^/]*", r"\1", owner)
+
+
+def is_waived(owner: str, waivers: dict[str, str]) -> bool:
+    return bool(waiver_for(NOT_RECOVERED, shown(owner), waivers))
+
+
+def _unwell_pod(api: Api, pods: list[Json]) -> Json | None:
+    """Returns one that is not ready and has a symptom."""
+    return next((pod for pod in pods if not objects.is_ready(pod) and not objects.is_leaving(pod) and symptoms.of_pod(pod, api.now)), None)

@@ -63,8 +63,29 @@ class NodeFacts(TypedDict):
     history: Json | None
     # Whether it has the taint that steers Pods away.
     steered: bool
+    # The `name` and the `manager` of its Machine.
+    machine: dict[str, str] | None
     cpu: float
     memory: float
+
+
+class Resource(TypedDict):
+    kind: str
+    path: str
+
+
+class StorageFacts(TypedDict):
+    """What the API tells of the storage that a roll waits for. An object is named KIND/NAMESPACE/NAME."""
+
+    resources: dict[str, Resource]
+    # By the name of each check: how many objects it has, or why it cannot be read.
+    counts: dict[str, int]
+    unread: dict[str, str]
+    # By object.
+    faults: dict[str, list[str]]
+    # By Node name: the objects of which it holds a replica, and the only good one.
+    replicas: dict[str, list[str]]
+    last_replicas: dict[str, list[str]]
 
 
 class Snapshot(TypedDict):

@@ -7,7 +7,7 @@ from datetime import datetime
 from ...module_utils import shapes
 from .masking import masked
 from .nested import Json
-from .progress import Phase
+from .progress import TIME, Phase
 
 FORMAT = 1
 # All of a Node's annotations may have 256 KiB, and every list of Nodes carries them.
@@ -114,15 +114,7 @@ class History:
         return history
 
 
-def _is_time(value: object) -> bool:
-    try:
-        return isinstance(value, str) and bool(datetime.fromisoformat(value).tzinfo)
-    except ValueError:
-        return False
-
-
 _TEXT = shapes.satisfying("a string", lambda value: isinstance(value, str))
-TIME = shapes.satisfying("a time", _is_time)
 _COUNT = shapes.number_up_to(1 << 31)
 _TURN = shapes.record(
     {"run": _TEXT, "holder": _TEXT, "action": _TEXT, "start": TIME},

@@ -29,6 +29,8 @@ class Operation:
     check_mode: bool = False
     # What its failure means for the node, beyond the cause.
     consequence: str = ""
+    # The seconds for which it may wait, beyond its argument `timeout`.
+    seconds: int = 0
 
 
 def reading(subjects: Sequence[str], paths: Sequence[str] = (), files: Sequence[str] = (), step: str = "Read the node") -> Operation:
@@ -81,7 +83,7 @@ class Node(ABC):
         if not operations:
             return []
         requests = _requests(operations, self.check_mode)
-        timeout = self.timeout and self.timeout + sum(operation.arguments.get("timeout", 0) for operation in operations)
+        timeout = self.timeout and self.timeout + sum(operation.arguments.get("timeout", 0) + operation.seconds for operation in operations)
         try:
             answer = self.send(requests, timeout)
         except RefitError as error:

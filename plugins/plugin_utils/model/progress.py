@@ -1,6 +1,7 @@
 """How far a node has come, as its annotation stores it. docs/state.md has the format."""
 
 from dataclasses import dataclass, field, fields
+from datetime import datetime
 from typing import Any, Literal, get_args
 
 from ...module_utils import shapes
@@ -8,8 +9,8 @@ from .nested import Json
 
 FORMAT = 1
 Phase = Literal["drain", "apply", "verify", "restore", "settle", "done"]
-_KEPT_WHEN_DONE = ("phase", "edits", "planned", "proven", "took", "well")
-_LEFT_OUT_WHEN_EMPTY = ("planned", "proven", "took", "proofs")
+_KEPT_WHEN_DONE = ("phase", "edits", "planned", "proven", "took", "well", "workloads", "faults", "returned")
+_LEFT_OUT_WHEN_EMPTY = ("planned", "proven", "took", "proofs", "returned")
 
 
 @dataclass(frozen=True)
@@ -37,9 +38,13 @@ class Progress:
     boot_id: str | None = None
     pods: list[str] = field(default_factory=list)
     resources: dict[str, str] = field(default_factory=dict)
+    # The owners' ready Pods. A node that ends without having waited for them keeps this.
     workloads: dict[str, int] = field(default_factory=dict)
     # By workload, whether it was well here. Only a node that is drained for a migration has this, and keeps it once it is migrated.
     well: dict[str, bool] | None = None
+    # In a cluster with storage to wait for: the faults that no drain had caused, and when the node was put back in service.
+    faults: dict[str, list[str]] | None = None
+    returned: str = ""
 
     # Whether refit cordoned the node, and the earlier values of the labels and annotations that it set.
     cordoned: bool = False
@@ -50,13 +55,16 @@ class Progress:
         return cls(**{item.name: record[item.name] for item in fields(cls) if item.name in record})
 
     def as_json(self) -> Json:
-        """A finished node keeps only what later plans and the watch on workloads need."""
+        """A finished node keeps only what later plans, waits and the watch on workloads need."""
         record = {name: value for name, value in vars(self).items() if self.phase != "done" or name in _KEPT_WHEN_DONE}
         for name in _LEFT_OUT_WHEN_EMPTY:
             if not record.get(name):
                 record.pop(name, None)
-        if self.well is None:
-            del record["well"]
+        if self.phase == "done" and not self.workloads:
+            del record["workloads"]
+        for name in ("well", "faults"):
+            if record[name] is None:
+                del record[name]
         return {"format": FORMAT, **record}
 
 
@@ -64,6 +72,14 @@ def _mapping(item: shapes.Shape) -> shapes.Shape:
     return shapes.mapping_of(shapes.TEXT, item)
 
 
+def _is_time(value: object) -> bool:
+    try:
+        return isinstance(value, str) and bool(datetime.fromisoformat(value).tzinfo)
+    except ValueError:
+        return False
+
+
+TIME = shapes.satisfying("a time", _is_time)
 _TEXTS, _TEXT_OR_NULL = shapes.list_of(shapes.TEXT), shapes.or_null(shapes.TEXT)
 _NUMBER = shapes.satisfying("a whole number", lambda value: isinstance(value, int))
 _ANY_PHASE = shapes.record(
@@ -78,6 +94,8 @@ _ANY_PHASE = shapes.record(
         "pods": shapes.list_of(shapes.matching("a Pod's ID", "[^/]+/[^/]+/[^/]+")),
         "workloads": shapes.mapping_of(shapes.matching("a workload", "[^/]+/[^/]+/[^/]+"), _NUMBER),
         "well": shapes.or_null(_mapping(shapes.BOOLEAN)),
+        "faults": _mapping(_TEXTS),
+        "returned": TIME,
         "marks": _mapping(_mapping(_TEXT_OR_NULL)),
     },
 )

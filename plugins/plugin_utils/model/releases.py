@@ -21,3 +21,4 @@ RUNC: Json = _FACTS["runc"]
 CGROUP: Json = _FACTS["cgroup"]
 NFTABLES: Json = _FACTS["nftables"]
 STATIC_PODS = load("static_pods.yml")
+OPERATORS = load("operators.yml")

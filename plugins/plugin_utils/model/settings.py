@@ -6,6 +6,7 @@ from typing import Annotated, Literal, NamedTuple, get_type_hints
 from .invocation import Invocation
 from .nested import Json
 from .releases import CONTAINERD
+from .storage import Check
 
 # Staging may download over a slow link, and a node that still serves is in no hurry.
 _SERVING_TIMEOUT = 1800
@@ -61,6 +62,9 @@ class Settings:
     """How many Nodes may be out of service at once, for any reason. A number, or a percentage of the cluster's Nodes."""
     batch_limits: Annotated[dict[str, int], Variable("batch_limits")] = field(default_factory=dict)
     """The most nodes in a batch by node label. `key=value` counts the nodes with that label, and `key` those that share any one value."""
+    storage_checks: Annotated[list[Check], Variable("storage_checks")] = field(default_factory=list)
+    """More objects that have to be healthy again before the next cordon. Each row has a `resource`, a label `selector` if need be, and either
+    a `condition` or a `field` with its healthy `value`."""
     pacing: Annotated[str, Variable("one_of", ("batches", "window"), scope="roll", roles="assess")] = "batches"
     """With `batches`, the nodes of a batch take each step together. With `window`, a node starts as soon as there is room for it."""
     steer_pods: Annotated[bool, Variable("boolean", scope="roll", roles=_MIGRATING)] = False
@@ -101,7 +105,7 @@ class Settings:
     fail_on_blockers: Annotated[bool, Variable("boolean", roles="assess")] = False
     """Whether `assess` fails when anything blocks a migration or the upgrade, or could not be checked. For pipelines."""
     drain_timeout: Annotated[int, Variable("seconds", 1, scope="host", roles=_MIGRATING)] = 600
-    """The time for a node's Pods to leave."""
+    """The time for a node's Pods to leave, and before its cordon for a closed budget to open."""
     drain_wait: Annotated[dict[str, int], Variable("drain_wait", scope="host", roles=_MIGRATING)] = field(default_factory=dict)
     """The time for which a cordoned node's Pods may end by themselves before anything is evicted, by `jobs` or by label selector."""
     reboot_timeout: Annotated[int, Variable("seconds", 1, scope="host", roles="cgroup_v2")] = 900

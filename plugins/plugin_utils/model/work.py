@@ -69,6 +69,9 @@ class NodeWork:
     probe_image: str | None = None
     # Whether the hook after_drain has asked for a reboot, which has yet to happen.
     hook_wants_reboot: bool = False
+    # For the stop, by NAMESPACE/NAME: each Pod's `priority` and `sidecars`, which only the API knows. And the longest that it can take.
+    pods: Json = field(default_factory=dict)
+    stop_seconds: int = 0
     # By migration, what finishing this work proves for the other nodes of its kind.
     proofs: dict[str, str] = field(default_factory=dict)
     # What the node's history is to say of this run.
@@ -146,3 +149,5 @@ class Failure:
     restore_cause: str | None = None
     # False where the API, the credentials or the controller have failed.
     is_the_nodes_own: bool = True
+    # The Pods that its drain has evicted.
+    evicted: tuple[str, ...] = ()

@@ -13,9 +13,10 @@ from ..model.facts import HostFacts, NodeFacts, Snapshot
 from ..model.findings import Finding, apply_waivers, blockers, finding, in_order
 from ..model.nested import Json, dig
 from ..model.settings import Settings
+from ..model.storage import Faults
 from ..model.target import Target
 from ..model.work import Action, Change, NodeWork
-from . import eviction, fingerprint, watch
+from . import eviction, fingerprint, replacement, storage, watch
 from .batches import Batch
 from .schedule import Schedule, schedule
 from .work import describe, describe_offline
@@ -40,6 +41,15 @@ class Request:
     passed_over: tuple[str, ...] = ()
     # The digests of the approved plan, where the controller has kept them.
     approved_edits: fingerprint.Edits = field(default_factory=dict)
+
+
+@dataclass(frozen=True)
+class _Surroundings:
+    """What is worked out once for all nodes."""
+
+    controller_boot_id: str | None
+    pods_of: Mapping[str, int]
+    recovering: Faults
 
 
 @dataclass
@@ -75,8 +85,9 @@ def assess(snapshot: Snapshot, request: Request) -> Assessment:
     if may_leave_out:
         findings = [_left_out(item.subject, item, result) if item.id == "host.unreachable" else item for item in findings]
     jobs, of_nodes = [], []
+    around = _Surroundings(snapshot["controller_boot_id"], eviction.count_pods(cluster), storage.recovering(cluster))
     for target in targets:
-        result.nodes[target.name], work, found = _assess_node(target, request, snapshot["controller_boot_id"])
+        result.nodes[target.name], work, found = _assess_node(target, request, around)
         found = apply_waivers(found, target.settings.waivers)
         if may_leave_out:
             found = [_left_out(target.name, item, result) if _blocks_one_node(item, request) else item for item in found]
@@ -101,6 +112,8 @@ def assess(snapshot: Snapshot, request: Request) -> Assessment:
         result.fingerprint = fingerprint.of(result.edits, settings, result.schedule.size)
         unwell = watch.findings(cluster["nodes"], cluster["workloads"], lambda node: by_node.get(node, settings.waivers))
         of_nodes += [item if jobs else replace(item, severity="warning") for item in unwell]
+    if any(work.evicts for _target, work in jobs):
+        findings += storage.of_cluster(cluster, around.recovering)
     findings += [*found, *_cluster_findings(cluster, request, decisions, result)]
     result.findings = in_order(of_nodes + apply_waivers(findings, settings.waivers, by_node))
     return result
@@ -145,7 +158,7 @@ def _with_the_left_out(result: Assessment, cluster: Json, request: Request) -> f
     return result.edits
 
 
-def _assess_node(target: Target, request: Request, controller_boot_id: str | None) -> tuple[dict[str, str], NodeWork | None, list[Finding]]:
+def _assess_node(target: Target, request: Request, around: _Surroundings) -> tuple[dict[str, str], NodeWork | None, list[Finding]]:
     migrations, record = [MIGRATIONS[name] for name in request.settings.migrations], target.interrupted
     unseen = {migration.name: _forbidden(target.cluster, *migration.lists) for migration in migrations}
     states: dict[str, str] = {migration.name: "unknown" if unseen[migration.name] else migration.state(target) for migration in migrations}
@@ -155,7 +168,7 @@ def _assess_node(target: Target, request: Request, controller_boot_id: str | Non
         pending = [name for name, state in states.items() if state == "pending"]
     work = describe(target, request.action, pending, request.run, request.holder)
 
-    shared = [*_shared_findings(target, work, controller_boot_id), *request.refusals.get(target.name, [])] if work else []
+    shared = [*_shared_findings(target, work, around), *request.refusals.get(target.name, [])] if work else []
     if damage := target.node["progress_damage"]:
         shared.append(target.finding("node.progress_damaged", damage))
     findings = list(shared)
@@ -170,16 +183,16 @@ def _assess_node(target: Target, request: Request, controller_boot_id: str | Non
     return states, work, findings
 
 
-def _shared_findings(target: Target, work: NodeWork, controller_boot_id: str | None) -> Iterator[Finding]:
+def _shared_findings(target: Target, work: NodeWork, around: _Surroundings) -> Iterator[Finding]:
     """Yields what concerns all of a node's migrations."""
     if work.action != "finalize":
-        yield from _disruption_findings(target, work, controller_boot_id)
+        yield from _disruption_findings(target, work, around)
     yield from _forbidden(target.cluster, *_LISTS_FOR_A_CHANGE)
     if target.interrupted and (missing := [name for name in target.interrupted.migrations if name not in target.settings.migrations]):
         yield target.finding("node.interrupted_otherwise", f"the interrupted run also changed {', '.join(missing)}")
 
 
-def _disruption_findings(target: Target, work: NodeWork, controller_boot_id: str | None) -> Iterator[Finding]:
+def _disruption_findings(target: Target, work: NodeWork, around: _Surroundings) -> Iterator[Finding]:
     """Yields what it means for the cluster to lose this node for a while."""
     if not target.node["ready"] and work.action == "migrate" and work.starts_with_the_drain:
         yield target.finding("node.not_ready", "the Node is not Ready")
@@ -192,9 +205,14 @@ def _disruption_findings(target: Target, work: NodeWork, controller_boot_id: str
     pods = target.cluster["pods"].get(target.name, [])
     yield from eviction.check_pods(target.name, pods)
     yield from eviction.check_costs(target.name, target.cluster["drain_costs"].get(target.name, []))
-    yield from eviction.check_budgets(pods, target.cluster["budgets"])
+    yield from eviction.check_budgets(target.name, target.cluster, around.pods_of)
+    # The storage's own API may need a node that an earlier run has left out of service.
+    if not (work.is_resumed and target.node["cordoned"]):
+        yield from storage.of_node(target.name, target.cluster, around.recovering)
+    if work.stops_kubelet:
+        yield from replacement.findings(target)
     # A container sees the boot ID of its node.
-    if target.facts["system"]["boot_id"] == controller_boot_id:
+    if target.facts["system"]["boot_id"] == around.controller_boot_id:
         yield target.finding("drain.runs_controller", "this run's controller is on this node")
     if work.stops_etcd and (risk := etcd.quorum_risk(target.facts["etcd"] or {})):
         yield target.finding("etcd.quorum_at_risk", risk)

@@ -22,6 +22,8 @@ class Candidate:
     labels: Mapping[str, str] = field(default_factory=dict)
     # Evicted Pods by PodDisruptionBudget.
     budgets: Mapping[str, int] = field(default_factory=dict)
+    # The stateful workloads and volumes of which it holds a replica, each with the budget that guards that replica, if one does.
+    replicas: Mapping[str, str] = field(default_factory=dict)
     drains: bool = True
     is_interrupted: bool = False
     # An interrupted node whose resume takes nothing more out of service.
@@ -133,6 +135,16 @@ def conflict(batch: list[Candidate], limits: Limits) -> str | None:
         # On one node the evictions simply take turns. Across nodes they would compete, and time out.
         if nodes > 1 and sum(node.budgets.get(budget, 0) for node in batch) > limits.disruptions_allowed.get(budget, 0):
             return f"PodDisruptionBudget {budget} allows {limits.disruptions_allowed.get(budget, 0)} disruptions"
+    return shared_replica(batch)
+
+
+def shared_replica(batch: list[Candidate]) -> str | None:
+    """Says of what two of the nodes hold a replica, unless one budget guards both."""
+    guards: dict[str, str] = {}
+    for node in batch:
+        if shared := [name for name, budget in node.replicas.items() if name in guards and not (budget and guards[name] == budget)]:
+            return f"two nodes hold replicas of {min(shared)}"
+        guards.update(node.replicas)
     return None
 
 
@@ -200,11 +212,19 @@ def _fill(waiting: list[Candidate], limits: Limits) -> Iterator[tuple[list[Candi
 
 
 def obstacle(node: Candidate, out: Collection[Candidate], limits: Limits) -> str | None:
-    """Says why the node may not start beside those that are out. Only its own budgets count, so it never waits for a contest between others."""
+    """Says why the node may not start beside those that are out. Only its own budgets and replicas count, so it never waits for a contest between others."""
     if node.is_held:
         return None
-    others = [replace(other, budgets={name: count for name, count in other.budgets.items() if name in node.budgets}) for other in out]
-    return conflict([*others, node], limits)
+    return conflict([*(_in_common(other, node) for other in out), node], limits)
+
+
+def shared_with(node: Candidate, others: Iterable[Candidate]) -> str | None:
+    return next(filter(None, (shared_replica([other, node]) for other in others if other.name != node.name)), None)
+
+
+def _in_common(other: Candidate, node: Candidate) -> Candidate:
+    budgets = {name: count for name, count in other.budgets.items() if name in node.budgets}
+    return replace(other, budgets=budgets, replicas={name: budget for name, budget in other.replicas.items() if name in node.replicas})
 
 
 def drained(node: Candidate) -> Candidate:

@@ -39,8 +39,8 @@ def schedule(
     ]
     if given_batch:
         planned = [Batch([node.name for node in candidates], "the play's own batch")] if candidates else []
-        # Nodes that are down only make the batch shrink.
-        if obstacle := batches.conflict(candidates, replace(limits, unavailable=frozenset())):
+        # Nodes that are down, and replicas, only make the batch shrink.
+        if obstacle := batches.conflict([replace(node, replicas={}) for node in candidates], replace(limits, unavailable=frozenset())):
             findings.append(finding("plan.batch_not_allowed", "cluster", f"{', '.join(planned[0].nodes)} cannot go together: {obstacle}"))
     else:
         planned = batches.plan(candidates, limits)
@@ -52,6 +52,16 @@ def schedule(
 
 def evicted_by_budget(pods: list[Json]) -> dict[str, int]:
     return Counter(budget for pod in pods if not pod["resident"] for budget in pod["budgets"])
+
+
+def replicas_of(pods: list[Json], stored: list[str]) -> dict[str, str]:
+    """Returns a candidate's `replicas`, from its Pods and the storage objects that it holds."""
+    replicas: dict[str, str] = {}
+    for pod in pods:
+        if pod["stateful"]:
+            budget = ",".join(pod["budgets"])
+            replicas[pod["workload"]] = budget if replicas.get(pod["workload"], budget) == budget else ""
+    return {**replicas, **dict.fromkeys(stored, "")}
 
 
 def _about_the_limits(candidates: list[Candidate], limits: Limits, cluster: Json, settings: Settings) -> Iterator[Finding]:
@@ -71,12 +81,14 @@ def _about_the_limits(candidates: list[Candidate], limits: Limits, cluster: Json
 
 
 def _candidate(target: Target, work: NodeWork, unproven: frozenset[str]) -> Candidate:
+    pods, stored = target.cluster["pods"].get(target.name, []), target.cluster["storage"]["replicas"].get(target.name, [])
     return Candidate(
         name=target.name,
         kind=kinds.of(target, work.is_control_plane),
         unproven=unproven,
         labels=target.node["labels"],
-        budgets=evicted_by_budget(target.cluster["pods"].get(target.name, [])) if work.drains else {},
+        budgets=evicted_by_budget(pods) if work.drains else {},
+        replicas=replicas_of(pods, stored) if work.drains else {},
         drains=work.drains,
         is_interrupted=work.is_resumed,
         is_held=work.is_resumed and (target.node["cordoned"] or not work.evicts),

@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import cast
 
 from ...module_utils.errors import RefitError
+from ..api import objects, storage
 from ..formats import limits
 from ..migrations.registry import MIGRATIONS
 from ..model import per_host
@@ -45,12 +46,22 @@ def _upgrade(snapshot: Json) -> None:
     hosts = [facts for facts in snapshot["hosts"].values() if "error" not in facts]
     for facts in hosts:
         facts["journal"] = {"pruned": [], "floors": {}, "finalized": [], **facts["journal"]}
-        facts["system"].setdefault("hook_wants_reboot", False)
+        facts["system"] = {"hook_wants_reboot": False, "stop_seconds": 0, **facts["system"]}
     for node in snapshot["cluster"].get("nodes", {}).values():
         node.setdefault("progress_damage", None)
-    # Only 0.1.0 lacks the rest.
-    if "host_settings" in snapshot:
-        return
+        node.setdefault("machine", None)
+    if "host_settings" not in snapshot:
+        _upgrade_the_first(snapshot, hosts)
+    if "error" not in (cluster := snapshot["cluster"]) and "storage" not in cluster:
+        cluster.update(storage=storage.nothing(), budget_room={}, health_checks=[])
+        for pod in [pod for pods in cluster["pods"].values() for pod in pods]:
+            is_refused = any(cluster["budgets"][budget] < 1 for budget in pod["budgets"])
+            pod.update(owner=None, stateful=pod["workload"].startswith("StatefulSet/"), ready=True, refused=is_refused, operator=None)
+            pod.update(priority=0, grace=objects.DEFAULT_GRACE)
+
+
+def _upgrade_the_first(snapshot: Json, hosts: list[Json]) -> None:
+    """Adds what only 0.1.0 lacks."""
     snapshot["host_settings"] = {}
     for facts in hosts:
         facts["unread_manifests"] = [reason for reason in facts["skipped_manifests"] if not reason.endswith(_CERTAIN_SKIPS)]

@@ -26,7 +26,7 @@ def render(report: Json) -> str:
         report=report,
         views=views,
         record_views=record_views,
-        effects=workloads.EFFECTS,
+        effect_on=workloads.sentence,
         style=style,
         script=script,
         # Even markup that slipped past the escaping could neither run nor fetch.

@@ -105,7 +105,7 @@ def _plan(report: Json) -> Iterator[str]:
     rows = ([str(number), ", ".join(nodes), estimate, reason] for number, nodes, estimate, reason in batches)
     yield _table(["Batch", "Nodes", "Estimate", "Why it ends here"], rows)
     if affected := report["plan"]["workloads"]:
-        rows = ([item["workload"], workloads.EFFECTS[item["effect"]], f"{item['pods']:,}", some(item["nodes"])] for item in affected)
+        rows = ([item["workload"], workloads.sentence(item), f"{item['pods']:,}", some(item["nodes"])] for item in affected)
         yield from ("### Workloads", _table(["Workload", "During the roll it", "Pods", "On"], rows))
     for nodes, text in views.alike_edits(report):
         yield from (f"### Edits on {_text(some(nodes, _MOST_NAMES))}", _fenced("diff", text))

@@ -74,7 +74,8 @@ def _unused_waivers(command: str, settings: Settings, cluster: Json, findings: l
 
 def _plan(snapshot: Snapshot, assessment: Assessment, settings: Settings) -> Json:
     jobs = {job.node: job for job in assessment.work.values()}
-    times = estimate.Times.of_cluster(snapshot["cluster"].get("nodes", {}), settings.soak_time)
+    cluster = snapshot["cluster"]
+    times = estimate.Times.of_cluster(cluster.get("nodes", {}), settings.soak_time, estimate.longest_stop(cluster, jobs))
     seconds = [times.of_batch([jobs[node].cost for node in batch]) for batch in assessment.batches]
     return {
         "fingerprint": assessment.fingerprint,
@@ -88,7 +89,7 @@ def _plan(snapshot: Snapshot, assessment: Assessment, settings: Settings) -> Jso
         "drains": sum(job.drains for job in jobs.values()),
         "reboots": sum(job.reboots for job in jobs.values()),
         "diffs": assessment.diffs,
-        "workloads": workloads.of(snapshot["cluster"], jobs.values()),
+        "workloads": workloads.of(cluster, [[jobs[node] for node in batch] for batch in assessment.batches], seconds),
     }
 
 

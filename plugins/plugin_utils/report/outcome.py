@@ -12,8 +12,8 @@ from ..model.wording import printable, some
 from ..model.work import Disruption, Failure, NodeWork
 
 STATES = {
-    "untouched": "Nothing on it was changed, and it is in service as before.",
-    "not_drained": "Nothing on it was changed, but it may still be cordoned.",
+    "untouched": "Its files are unchanged, and it is in service.",
+    "not_drained": "Its files are unchanged, but it may still be cordoned.",
     "restored": "It was restored and verified, and is in service as before.",
     "kept": "It is left as it is, and stays cordoned if it was drained.",
     "restore_failed": "Restoring it failed too, and it stays cordoned if it was drained.",
@@ -48,6 +48,7 @@ def of_run(
             result["before"] = {"runs": ending.work.turn.before}
         if ending.failure:
             result.update({name: value for name, value in vars(ending.failure).items() if value is not None})
+            result.update(evicted=list(ending.failure.evicted))
             result.update(result="failed", message=of_failure(command, host, ending.work, ending.failure, invocation))
         if ending.is_gone and not ending.is_finished:
             result["result"] = "skipped"
@@ -73,7 +74,7 @@ def of_failure(command: str, host: str, work: NodeWork | None, failure: Failure,
     """Ends with a command. A host without `work` has failed outside a roll, and so is in service."""
     text = f"{work.node if work else host} failed at the step '{failure.step}': {failure.cause.rstrip('.')}."
     if work:
-        text += f" {STATES[failure.state]}"
+        text += f" {of_state(failure)}"
     if failure.restore_cause:
         text += f" The restore stopped at '{failure.restore_step}': {failure.restore_cause.rstrip('.')}."
     if failure.state == "lock_lost":
@@ -85,6 +86,12 @@ def of_failure(command: str, host: str, work: NodeWork | None, failure: Failure,
     if any(change.disruption == Disruption.REBOOT for change in work.changes):
         text += f" {_for_the_console(work.command_line)}"
     return f"{text} Run migrate to go on, or go back: {invocation.command('rollback', limit=host, refit_approved_plan=None)}"
+
+
+def of_state(failure: Failure) -> str:
+    if failure.evicted and failure.state in ("untouched", "not_drained"):
+        return f"Its drain has evicted {some(failure.evicted, _MOST_NAMED)}. {STATES[failure.state]}"
+    return STATES[failure.state]
 
 
 def _for_the_console(command_line: str) -> str:

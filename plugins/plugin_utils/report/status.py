@@ -102,7 +102,7 @@ def _is_at_work(seen: Seen, holder: str | None) -> bool:
 
 
 def _time_left(seen: Seen, plan: Json, nodes: dict[str, Json]) -> Json | None:
-    times, seconds = Times.of_cluster(seen.nodes, plan["soak"]), 0
+    times, seconds = Times.of_cluster(seen.nodes, plan["soak"], plan.get("stop", 0)), 0
     all_costs: list[str] = []
     for batch in plan["batches"]:
         if costs := {name: cost for name, cost in batch.items() if "batch" in nodes.get(name, {})}:

@@ -8,7 +8,7 @@ from functools import partial
 
 from ...module_utils.errors import RefitError
 from ...module_utils.waiting import wait_until_clear
-from ..api import events, lock, nodes, objects, progress, recovery
+from ..api import events, lock, nodes, objects, progress, recovery, workloads
 from ..api.errors import ApiFault, ApiUnreachable, BadCredentials
 from ..api.health import Expected, HealthCheck
 from ..migrations.parts import Call, Direction, Part, Session
@@ -18,11 +18,12 @@ from ..model.progress import Phase
 from ..model.settings import Settings
 from ..model.wording import duration, some
 from ..model.work import NodeWork
-from ..plan import batches, node_facts
+from ..plan import batches, eviction, node_facts
 from ..report import timeline
-from . import collecting, execution, narration, pacing, pod_network
+from . import collecting, execution, gate, narration, pacing, pod_network
 from .drain import Drain
 from .execution import named
+from .redundancy import Look
 from .run import HostState, Run
 
 # A reading that is older, in seconds, is taken again before the uncordon.
@@ -97,6 +98,26 @@ def reach(attempt: Attempt) -> None:
     attempt.state.boot_id = attempt.node.boot_id()
 
 
+@_step("Wait until the Pods may be evicted", is_quiet=True)
+def can_be_evicted(attempt: Attempt) -> None:
+    """A drain that met a closed budget would keep the node's other Pods down meanwhile."""
+    run, api, work, settings = attempt.run, attempt.api, attempt.work, attempt.settings
+
+    def wait(obstacle: Callable[[Look], str | None], finding: str) -> None:
+        def unless_stopped() -> str | None:
+            found = obstacle(Look(run, api))
+            if found and (reason := gate.reason_to_end(run, api)):
+                raise PutOff(reason)
+            return found
+
+        wait_until_clear(unless_stopped, settings.drain_timeout, interval=5, finding=finding)
+
+    wait(lambda look: look.missing_replica(work, run.ledger, settings.waivers), recovery.NOT_RECOVERED)
+    wait(lambda look: look.closed_budget(work, settings.waivers), eviction.CLOSED)
+    # The wait says nothing about how long a node takes.
+    attempt.state.started = time.monotonic()
+
+
 def etcd_can_spare(settings: Settings) -> Operation:
     return Operation("Check that etcd can spare this member", "etcd_wait", {"spare": True, "timeout": settings.verify_timeout})
 
@@ -115,6 +136,9 @@ def snapshot_etcd(attempt: Attempt) -> None:
 def take_baselines(attempt: Attempt) -> None:
     """Also reads the node, in the same visit."""
     api, work, settings = attempt.api, attempt.work, attempt.settings
+    if work.is_online and work.drains:
+        pods = {objects.full_name(pod): objects.for_the_stop(pod) for pod in workloads.pods_on(api, work.node)}
+        attempt.work = replace(work, pods=pods)
     parts = collecting.before_the_cordon(attempt.jobs())
     if not (work.drains and work.starts_with_the_drain):
         attempt.read(*parts)
@@ -126,7 +150,8 @@ def take_baselines(attempt: Attempt) -> None:
 @_step("Compute the edits", is_quiet=True)
 def compute_edits(attempt: Attempt) -> None:
     """The way back is computed too, since a node that needs it may be in no state to be read."""
-    state, work = attempt.state, attempt.work
+    state = attempt.state
+    work = attempt.work = replace(attempt.work, stop_seconds=state.known["system"]["stop_seconds"])
     if attempt.direction == "migrate":
         collecting.refuse_other_edits(work, state.assessed or state.known, state.known)
         wants_reboot = work.drains and work.starts_with_the_drain and state.known["system"]["hook_wants_reboot"]
@@ -141,10 +166,14 @@ def cordon(attempt: Attempt) -> None:
     run, api, work, state = attempt.run, attempt.api, attempt.work, attempt.state
     with run.alone("cordon"):
         lock.renew(api, run.holder)
-        if obstacle := pacing.obstacle_to_the_cordon(run, api, state):
+        look = Look(run, api)
+        if obstacle := pacing.obstacle_to_the_cordon(run, api, state, look):
             raise PutOff(obstacle)
+        if (faults := look.old_faults(work, run.ledger)) is not None:
+            with run.editing_ledger() as ledger:
+                ledger.old_faults = faults
         timeline.record(run.timeline, work.node, "drain", time.time())
-        state.record = progress.begin(api, work, state.record)
+        state.record = progress.begin(api, work, state.record, faults)
     if work.first_phase != "settle":
         events.of_phase(api, work, "drain")
 
@@ -155,7 +184,10 @@ def cordon(attempt: Attempt) -> None:
 @_step("Drain")
 def drain(attempt: Attempt) -> Json:
     process = _drain_of(attempt)
-    process.run(attempt.settings.drain_timeout, attempt.settings.drain_wait)
+    try:
+        process.run(attempt.settings.drain_timeout, attempt.settings.drain_wait)
+    finally:
+        attempt.state.evicted.update(process.evicted_names)
     attempt.state.staying = process.staying
     with attempt.run.editing_ledger() as ledger:
         if attempt.work.node in ledger.out:
@@ -205,6 +237,9 @@ def enter(attempt: Attempt, phase: Phase, seconds: float | None = None) -> Json:
     if work.is_online:
         lock.renew(api, attempt.run.holder)
         state.record = progress.advance(api, work, state.record, phase, seconds)
+        if state.record and phase in ("settle", "done"):
+            with attempt.run.editing_ledger() as ledger:
+                ledger.note(work.node, state.record)
         events.of_phase(api, work, phase)
     if phase == "done":
         timeline.record(attempt.run.timeline, work.node, phase, time.time())
@@ -327,7 +362,7 @@ def release(attempt: Attempt) -> None:
 def recovered(attempt: Attempt) -> None:
     if baseline := attempt.state.record:
         obstacle = partial(recovery.not_recovered, attempt.api, baseline, attempt.settings.waivers)
-        wait_until_clear(obstacle, attempt.settings.verify_timeout, interval=2)
+        wait_until_clear(obstacle, attempt.settings.verify_timeout, interval=2, finding=recovery.NOT_RECOVERED)
 
 
 @_step("Check that the node is in service, as planned", is_quiet=True)

@@ -13,6 +13,7 @@ from ...module_utils.errors import Refusal
 from ..api import probe
 from ..formats import yaml_reader
 from ..migrations.registry import MIGRATIONS
+from ..model import storage
 from ..model.findings import CATALOGUE
 from ..model.nested import Json
 from ..model.releases import CONTAINERD
@@ -26,6 +27,7 @@ _FALSE = ("n", "no", "off", "0", "0.0", "false", "f")
 _UNITS = {"d|days?": 86400, "h|hrs?|hours?": 3600, "m|mins?|minutes?": 60, "s|secs?|seconds?": 1}
 _DURATION = re.compile("".join(rf"(?:([0-9]{{1,9}}(?:\.[0-9]+)?) ?(?:{unit}) ?)?" for unit in _UNITS))
 _LONGEST = 3650 * 86400
+_STORAGE_KEYS = ("resource", "selector", "condition", "field", "value")
 
 
 def text(value: Any) -> str:
@@ -129,14 +131,17 @@ def migrations(value: Any) -> list[str]:
     return [name for name in MIGRATIONS if name in map(_name, names)]
 
 
-def _mapping(value: Any, shape: str) -> Json:
+def _parsed(value: Any) -> Any:
     try:
-        parsed = yaml_reader.load("it", value) if isinstance(value, str) else value
+        return yaml_reader.load("it", value) if isinstance(value, str) else value
     except Refusal as refusal:
         raise ValueError(f"cannot be read: {refusal.evidence}") from None
     except yaml.YAMLError:
-        parsed = None
-    if not isinstance(parsed, dict):
+        return None
+
+
+def _mapping(value: Any, shape: str) -> Json:
+    if not isinstance(parsed := _parsed(value), dict):
         raise ValueError(f"must be a mapping of {shape}")
     return {str(key): item for key, item in parsed.items()}
 
@@ -165,6 +170,33 @@ def drain_wait(value: Any) -> dict[str, int]:
     if not all(selector.strip() for selector in parsed):
         raise ValueError("has an empty selector")
     return {JOBS if _word(selector) == JOBS else selector.strip(): seconds(time, 0) for selector, time in parsed.items()}
+
+
+def storage_checks(value: Any) -> list[storage.Check]:
+    if not isinstance(rows := _parsed(value), list) or not all(isinstance(row, dict) for row in rows):
+        raise ValueError("must be a list of rows, each with a `resource` and a `condition` or a `field`")
+    return list(map(_storage_check, rows))
+
+
+def _storage_check(row: Json) -> storage.Check:
+    for key in row:
+        if key not in _STORAGE_KEYS:
+            raise ValueError(f"has the unknown key {key}{nearest(str(key), _STORAGE_KEYS)}")
+    resource = _word(row.get("resource", ""))
+    if not re.fullmatch(r"[a-z0-9]+([-.][a-z0-9]+)*", resource):
+        raise ValueError("needs a `resource` in each row, such as kafkas.kafka.strimzi.io")
+    if resource == "secrets":
+        raise ValueError("cannot name secrets, since refit shows the field's value")
+    values = row.get("value") if isinstance(row.get("value"), list) else [row.get("value")]
+    if row.get("condition") and "field" not in row and "value" not in row:
+        healthy = {"status.conditions." + str(row["condition"]).strip().replace(".", "\\."): ["True"]}
+    elif row.get("field") and "condition" not in row and values and all(isinstance(one, str | int) for one in values):
+        healthy = {str(row["field"]).strip("{. }"): list(map(storage.as_text, values))}
+    else:
+        raise ValueError(f"needs for {resource} either a `condition`, or a `field` with its healthy `value` or a list of them")
+    if not isinstance(selector := row.get("selector") or "", str):
+        raise ValueError(f"needs for {resource} a `selector` that is text, such as app=db")
+    return storage.Check(resource, healthy, selector.strip(), is_required=True)
 
 
 def namespace(value: Any) -> str:

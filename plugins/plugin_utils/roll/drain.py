@@ -1,12 +1,13 @@
 """Draining a node through the Eviction API."""
 
 import time
+from collections import defaultdict
 from collections.abc import Collection, Mapping
 from concurrent.futures import ThreadPoolExecutor
 
 from ...module_utils.errors import RefitError
 from ...module_utils.waiting import wait_until_clear
-from ..api import evictions, objects, workloads
+from ..api import evictions, objects, recovery, workloads
 from ..api.attachments import Attachments
 from ..api.budgets import Budgets
 from ..api.client import Api
@@ -32,8 +33,11 @@ def drain(api: Api, node: str, waivers: dict[str, str], timeout: int, check_mode
     if check_mode:
         return {"changed": bool(pending) or not is_cordoned(api, node), "evicted": sorted(objects.full_name(pod) for pod in pending)}
     cordoned = set_cordon(api, node, True)
-    process.run(timeout, wait_for or {})
-    return {"changed": cordoned or bool(process.evicted), "evicted": sorted(map(objects.full_name, process.evicted.values()))}
+    try:
+        process.run(timeout, wait_for or {})
+    except RefitError as error:
+        raise RefitError(f"{error}. The drain has evicted {some(process.evicted_names, 10) or 'nothing'}") from None
+    return {"changed": cordoned or bool(process.evicted), "evicted": process.evicted_names}
 
 
 def is_cordoned(api: Api, node: str) -> bool:
@@ -80,6 +84,12 @@ class Drain:
         self.evicted: dict[str, Json] = {}
         self._due: set[str] = set()
         self._refusals: dict[str, tuple[str, float]] = {}
+        # By stateful owner, its Pods before the first of them was evicted.
+        self._members: dict[str, list[Json]] = {}
+
+    @property
+    def evicted_names(self) -> list[str]:
+        return sorted(map(objects.full_name, self.evicted.values()))
 
     def arrivals(self) -> list[Json]:
         """Returns the Pods that an earlier drain has not seen, or has not got rid of. refit's probe Pod is no workload."""
@@ -113,12 +123,37 @@ class Drain:
         if not has_kubelet:
             # Nobody is there to confirm that a Pod has ended, or to unmount its volumes.
             due = [pod for pod in due if not objects.is_leaving(pod)]
+        held = self._held_back(due) if has_kubelet else {}
         with ThreadPoolExecutor(_EVICTIONS_AT_ONCE) as pool:
-            obstacles = "; ".join(pool.map(self._evict, due))
+            obstacles = "; ".join([*pool.map(self._evict, [pod for pod in due if objects.full_name(pod) not in held]), *held.values()])
         if obstacles or not has_kubelet:
             return obstacles
         volumes = self._attachments.left(pods)
         return f"the volumes {', '.join(volumes)} are still attached" if volumes else None
+
+    def _held_back(self, due: list[Json]) -> dict[str, str]:
+        """Says by Pod why it has to wait, so that a stateful workload with no budget keeps its majority.
+
+        A replacement that fits nowhere else comes only with this node, and is not waited for.
+        """
+        ready = [pod for pod in due if objects.is_ready(pod) and not objects.is_leaving(pod)]
+        by_owner = defaultdict(list)
+        for pod in self._budgets.summarize(ready).get(self._node, []):
+            if pod["stateful"] and not pod["budgets"] and not recovery.is_waived(pod["owner"], self._waivers):
+                by_owner[pod["owner"]].append(pod["name"])
+        owners, held = workloads.Owners(self._api), {}
+        for owner, names in by_owner.items():
+            if len(names) == 1 and owner not in self._members:
+                continue
+            members = owners.pods_of(owner)
+            before = self._members.setdefault(owner, members)
+            earlier, count = {pod["metadata"]["uid"] for pod in before}, workloads.count_ready(before)
+            if any(objects.is_unschedulable(pod) and pod["metadata"]["uid"] not in earlier for pod in members):
+                continue
+            may_go = max((count - 1) // 2, 1) - (count - workloads.count_ready(members))
+            for name in names[max(may_go, 0) :]:
+                held[name] = f"Pod {name} waits until {recovery.shown(owner)} has replaced an evicted Pod"
+        return held
 
     def _evict(self, pod: Json) -> str:
         """Says why the Pod is still there."""

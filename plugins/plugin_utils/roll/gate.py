@@ -15,6 +15,7 @@ from ..model.wording import duration
 from ..model.work import NodeWork
 from ..plan import batches, watch
 from .ledger import Ledger
+from .redundancy import Look
 from .run import Run
 
 _MOST_NAMED = 5
@@ -33,6 +34,33 @@ def reason_to_stop(api: Api, settings: Settings, seconds_needed: float) -> str |
     if settings.finish_by_deadline and seconds_needed > left:
         return f"the next node may take {duration(seconds_needed)}, and would not end by the deadline, {settings.deadline}"
     return None
+
+
+def reason_to_end(run: Run, api: Api) -> str | None:
+    """Says why a wait before a cordon is in vain: the run has failed, or is to stop."""
+    if run.has_failed:
+        return "the run has failed"
+    if reason := run.ledger.stop_reason or reason_to_stop(api, run.settings, 0):
+        run.stop(reason)
+    return reason
+
+
+def wait_for_storage(run: Run, api: Api, batch: list[NodeWork]) -> bool:
+    """Returns whether it had to wait. That harms nobody and a rebuild can take hours, so only the end of the run limits it."""
+    has_waited = False
+
+    def obstacle() -> str | None:
+        nonlocal has_waited
+        if not (found := Look(run, api).unhealthy_storage(batch, run.ledger)):
+            return None
+        has_waited = True
+        lock.renew(api, run.holder)
+        if reason := reason_to_stop(api, run.settings, 0):
+            run.stop(f"{reason}, while {found}")
+        return None if reason_to_end(run, api) else found
+
+    wait_until_clear(obstacle, timeout=float("inf"), interval=10)
+    return has_waited
 
 
 def room(api: Api, batch: list[NodeWork], ledger: Ledger, limit: int, settings: Settings) -> tuple[list[str], str | None]:

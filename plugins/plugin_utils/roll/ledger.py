@@ -3,6 +3,8 @@
 from dataclasses import dataclass, field
 from typing import Literal
 
+from ..model.progress import Progress
+from ..model.storage import Faults
 from ..model.work import NodeWork
 from ..plan.batches import Candidate
 from ..plan.estimate import Times
@@ -25,6 +27,12 @@ class Ledger:
     # By inventory name.
     failures: dict[str, Verdict] = field(default_factory=dict)
 
+    # The storage's faults that no drain has caused, and when a drained node last came back, by the API server's clock.
+    old_faults: Faults = field(default_factory=dict)
+    returned: str = ""
+    # By Node name, the owners' ready Pods before a drain whose turn has ended without waiting for them.
+    owed: dict[str, dict[str, int]] = field(default_factory=dict)
+
     times: Times = field(default_factory=Times)
     lookout: Lookout = field(default_factory=Lookout)
     # The `host` and the `path` of the run's one snapshot.
@@ -39,6 +47,14 @@ class Ledger:
     def has_yet_to_look(self, names: list[str]) -> bool:
         """Says whether one of these nodes waits, and has not asked for room since a node came or went."""
         return any(name in self.waiting and self.waiting[name] != list(self.out) for name in names)
+
+    def note(self, node: str, record: Progress) -> None:
+        """Takes from a Node's progress what the other nodes' cordons have to wait for."""
+        self.returned = max(self.returned, record.returned)
+        if record.workloads:
+            self.owed[node] = record.workloads
+        else:
+            self.owed.pop(node, None)
 
     def finish(self, work: NodeWork, seconds: float | None) -> None:
         self.out.pop(work.node, None)

@@ -7,16 +7,17 @@ from dataclasses import replace
 from ...module_utils.errors import RefitError
 from ..api import lock, symptoms
 from ..api.errors import ApiUnreachable
+from ..api.storage import Storage
 from ..model import hosts, per_host
 from ..model.facts import Snapshot
 from ..model.findings import apply_waivers, blockers, in_order
 from ..model.nested import Json, dig
 from ..model.progress import Progress
 from ..model.work import Action
-from ..plan import assessment, batches, snapshots
+from ..plan import assessment, batches, eviction, snapshots, storage
 from ..plan.assessment import Assessment, Request
 from ..plan.batches import Batch
-from ..plan.estimate import Times
+from ..plan.estimate import Times, longest_stop
 from ..plan.watch import Lookout
 from ..report import files, model, summary, terminal, verdict
 from . import marks, play, rehearsal, sealed, status, survey
@@ -25,7 +26,7 @@ from .run import Run
 # `assess` only reports blockers, unless there was nothing to assess.
 _FATAL_TO_ASSESS = ("cluster.api_unreachable", "cluster.no_host_matches")
 # These are about the moment of a drain, and staging comes days earlier.
-_NOT_FOR_STAGE = ("drain.", "etcd.", "plan.budget_used", "node.not_ready", symptoms.UNWELL)
+_NOT_FOR_STAGE = ("drain.", "etcd.", "storage.", "plan.budget_used", "node.not_ready", symptoms.UNWELL)
 _ACTIONS: dict[str, Action] = {"rollback": "rollback", "finalize": "finalize"}
 _MOST_BLOCKERS = 5
 
@@ -56,7 +57,11 @@ def plan(run: Run, say: Callable[[str], None]) -> Json:
     run.save()
     nodes = snapshot["cluster"].get("nodes", {})
     with run.editing_ledger() as ledger:
-        ledger.times = Times.of_cluster(nodes, settings.soak_time)
+        ledger.times = Times.of_cluster(nodes, settings.soak_time, longest_stop(snapshot["cluster"], run.costs))
+        ledger.old_faults = storage.old_faults(snapshot["cluster"]) if run.is_online else {}
+        for name, node in nodes.items():
+            if node["progress"]:
+                ledger.note(name, Progress.from_json(node["progress"]))
         watched = sorted(name for name, node in nodes.items() if symptoms.is_watched(node["progress"]))
         ledger.lookout = earlier.lookout if earlier else Lookout(watched)
     if run.play_file:
@@ -140,6 +145,9 @@ def _give_work(run: Run, snapshot: Snapshot, result: Assessment) -> None:
     run.node_of, run.left_out, run.batch_size = result.hosts, result.left_out, result.schedule.size
     run.costs = {work.node: work.cost for work in result.work.values()}
     run.is_online = "error" not in snapshot["cluster"]
+    run.held = {name for name, node in result.schedule.candidates.items() if node.is_held}
+    if run.is_online:
+        run.storage = Storage.of(snapshot["cluster"]["storage"], run.settings.storage_checks)
     marks.choose(run, snapshot["cluster"].get("nodes", {}), result)
     run.needs_lock = _wants_lock(run) and run.is_online and bool(result.work or run.left_steered or run.command != "migrate")
 
@@ -177,8 +185,8 @@ def _refuse_if_blocked(command: str, result: assessment.Assessment) -> None:
     elif command == "stage":
         found = [item for item in found if not item.id.startswith(_NOT_FOR_STAGE)]
     elif any(work.is_resumed for work in result.work.values()):
-        # The unfinished node has to get back in service. No later batch starts.
-        found = [item for item in found if item.id != symptoms.UNWELL]
+        # The unfinished node has to get back in service. Each later node is held before its cordon.
+        found = [item for item in found if item.id not in (symptoms.UNWELL, eviction.NEVER_OPENS)]
     shown = [f"{item.id} on {item.subject}: {item.evidence}" for item in found[:_MOST_BLOCKERS]]
     if len(found) > _MOST_BLOCKERS:
         shown.append(f"and {len(found) - _MOST_BLOCKERS} more in the report")

@@ -7,16 +7,17 @@ from dataclasses import replace
 
 from ...module_utils.errors import RefitError
 from ...module_utils.waiting import wait_until_clear
-from ..api import lock, nodes, workloads
-from ..api.budgets import Budgets
+from ..api import lock, nodes
 from ..api.client import Api
 from ..model.nested import Json
 from ..model.wording import some
-from ..plan import batches, schedule
-from ..plan.batches import Limits
+from ..model.work import NodeWork
+from ..plan import batches
+from ..plan.batches import Candidate, Limits
 from ..report import terminal
 from . import gate
 from .ledger import Ledger
+from .redundancy import Look
 from .run import HostState, Run
 
 # A node that waits asks the API again when the nodes that are out have changed, and otherwise after this many seconds.
@@ -47,16 +48,27 @@ def admit(run: Run, hosts: list[str], say: Callable[[str], None]) -> Json:
         return {"go": True, "waiting": [host for host in states if run.node_of[host] not in turn.started]}
 
 
-def obstacle_to_the_cordon(run: Run, api: Api, state: HostState) -> str | None:
+def obstacle_to_the_cordon(run: Run, api: Api, state: HostState, look: Look) -> str | None:
     """Asks again what `admit` has asked, at the moment that counts. A node that is out already is better finished."""
     work, ledger = state.work, run.ledger
-    if not work or (state.candidate and state.candidate.is_held):
+    if not work or not state.candidate or state.candidate.is_held:
         return None
     if _is_over(run, ledger):
         return ledger.stop_reason or "the run has failed"
     spent = time.monotonic() - (state.started or 0)
     seconds_needed = 0 if work.is_resumed else ledger.times.at_worst([work.cost]) - spent
-    return gate.reason_to_stop(api, run.settings, seconds_needed) or gate.room(api, [work], ledger, run.batch_size, run.settings)[1]
+    node = look.as_it_is(state.candidate, work)
+    obstacle = (
+        gate.reason_to_stop(api, run.settings, seconds_needed)
+        or gate.room(api, [work], ledger, run.batch_size, run.settings)[1]
+        or batches.shared_with(node, ledger.out.values())
+        or look.unhealthy_storage([work], ledger)
+        or look.closed_budget(work, run.waivers_of(work.node))
+    )
+    if not obstacle:
+        with run.editing_ledger() as latest:
+            latest.out[node.name] = node
+    return obstacle
 
 
 def _never_ended(ledger: Ledger) -> RefitError:
@@ -122,15 +134,13 @@ class _Turn:
         limits = Limits(self._run.batch_size, self._run.forks, self._settings.batch_limits)
         if "recovering" in ledger.failures.values():
             return "a failed node is being restored"
-        if obstacle := batches.obstacle(replace(node, budgets={}), out, limits):
+        if obstacle := batches.obstacle(replace(node, budgets={}, replicas={}), out, limits):
             return obstacle
         if ledger.has_yet_to_look(self._earlier):
             return _BEHIND
-        if self._jobs[0].evicts:
-            budgets = Budgets(self._api)
-            pods = budgets.summarize(workloads.pods_on(self._api, node.name)).get(node.name, [])
-            node, limits = replace(node, budgets=schedule.evicted_by_budget(pods)), replace(limits, disruptions_allowed=budgets.allowed())
-            self._nodes = [node]
+        look = Look(self._run, self._api)
+        node = self._nodes[0] = look.as_it_is(node, self._jobs[0])
+        limits = replace(limits, disruptions_allowed=look.budgets.allowed())
         if not out:
             return None
         if obstacle := batches.obstacle(node, out, limits):
@@ -144,10 +154,13 @@ class _Turn:
         if reason := self._reason_to_stop(ledger):
             run.stop(reason)
             return
+        # All else has to be asked again after such a wait.
+        if gate.wait_for_storage(run, api, self._jobs):
+            return
         # An unfinished node goes on whatever the workloads do.
         if run.command == "migrate" and not all(work.is_resumed for work in self._jobs):
             gate.look_at_workloads(run, api, len(self._jobs))
-        self.started = gate.wait_for_room(api, self._jobs, ledger, run.batch_size, self._settings)
+        self.started = gate.wait_for_room(api, self._apart(), ledger, run.batch_size, self._settings)
         if reason := self._reason_to_stop(ledger):
             run.stop(reason)
         with run.editing_ledger() as latest:
@@ -155,6 +168,18 @@ class _Turn:
                 self.line = self._line(latest)
                 latest.out.update({node.name: node for node in self._nodes if node.name in self.started})
                 latest.started.update(self.started)
+
+    def _apart(self) -> list[NodeWork]:
+        """Returns as many of a batch as hold no replicas of one thing now."""
+        if len(self._jobs) == 1:
+            return self._jobs
+        look = Look(self._run, self._api)
+        self._nodes = [look.as_it_is(node, work) for node, work in zip(self._nodes, self._jobs, strict=True)]
+        chosen: dict[str, Candidate] = {}
+        for node in self._nodes:
+            if node.is_held or not batches.shared_with(node, chosen.values()):
+                chosen[node.name] = node
+        return [work for work in self._jobs if work.node in chosen]
 
     def _reason_to_stop(self, ledger: Ledger) -> str | None:
         if untried := [node for node in self._followers if not node.is_interrupted and not node.unproven <= ledger.proven]:
@@ -178,9 +203,10 @@ class _Turn:
     def _longest_turn(self) -> int:
         everyone = [self._settings, *map(self._settings.of, self._settings.by_host)]
         waits = (
-            own.drain_timeout + max(own.drain_wait.values(), default=0) + 4 * (own.reboot_timeout + own.verify_timeout) for own in everyone
+            3 * own.drain_timeout + max(own.drain_wait.values(), default=0) + 4 * (own.reboot_timeout + own.verify_timeout)
+            for own in everyone
         )
-        return max(waits) + self._settings.soak_time + _HOOK_SECONDS
+        return max(waits) + self._settings.soak_time + 2 * self._run.ledger.times.stop + _HOOK_SECONDS
 
     def _line(self, ledger: Ledger) -> str:
         """Returns what the operator is told as the nodes start."""

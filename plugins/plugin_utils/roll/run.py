@@ -11,6 +11,7 @@ from pathlib import Path
 
 from ...module_utils.errors import RefitError
 from ..api import client, lock
+from ..api.storage import Storage
 from ..migrations.parts import Parts
 from ..model.facts import HostFacts
 from ..model.findings import explained
@@ -54,6 +55,7 @@ class HostState:
     record: Progress | None = None
     # The UIDs of the Pods that the drain has left, since they tolerate the cordon.
     staying: set[str] = field(default_factory=set)
+    evicted: set[str] = field(default_factory=set)
     # Of the boot that refit has caused or checked.
     boot_id: str | None = None
     # What its checks could not prove.
@@ -61,6 +63,7 @@ class HostState:
 
     # How its attempt has ended. A node that is put off may have another.
     is_put_off: bool = False
+    has_run_a_hook: bool = False
     is_finished: bool = False
     failure: Failure | None = None
     # Whether its Node was deleted during the run.
@@ -103,6 +106,9 @@ class Run:
     left_out: dict[str, str] = field(default_factory=dict)
     # The Nodes that need no migration.
     done: list[str] = field(default_factory=list)
+    # Those that an earlier run has left out of service.
+    held: set[str] = field(default_factory=set)
+    storage: Storage = field(default_factory=Storage)
     # The Node of each host that is one.
     node_of: dict[str, str] = field(default_factory=dict)
     # Why the order ends before the plan does.

@@ -137,7 +137,7 @@ class Runner:
             self._announce(failure, is_news=bool(failure.restore_cause))
         state.failure, state.needs_inspection = failure, failure.state not in ("untouched", "not_drained", "restored")
         self._leave()
-        narration.say(outcome.STATES[failure.state])
+        narration.say(outcome.of_state(failure))
         return self._told(failure)
 
     def _steps(self) -> list[Step]:
@@ -198,6 +198,7 @@ class Runner:
         """Sends the node back to wait, from where it prepares again."""
         state = self._state
         narration.say(f"Not cordoned yet: {obstacle}")
+        state.has_run_a_hook |= Hook("before_drain") in [step.does for step in self._steps()[: state.position]]
         state.position = next(index for index, step in enumerate(self._steps()) if step.phase == "prepare")
         state.started, state.is_put_off = None, True
         with self._run.editing_ledger() as ledger:
@@ -205,8 +206,8 @@ class Runner:
             ledger.started.discard(self.subject)
 
     def _owes_a_hook(self) -> bool:
-        """A node that was put off for good has run before_drain, and after_failure is where the operator undoes that."""
-        return self._state.is_put_off and not self._state.failure and Hook("before_drain") in [step.does for step in self._steps()]
+        """A node that was put off for good may have run before_drain, and after_failure is where the operator undoes that."""
+        return self._state.is_put_off and self._state.has_run_a_hook and not self._state.failure
 
     def _judge(self, attempt: Attempt) -> None:
         with self._tolerating_no_answer():
@@ -324,6 +325,7 @@ class Runner:
         elif ended == "restored":
             ended = "kept"
         state.failure = Failure(printable(name), cause_of(error), ended, is_the_nodes_own=self._is_the_nodes_own(error))
+        state.failure = replace(state.failure, evicted=tuple(sorted(state.evicted)))
         verdict: Verdict = "recovering"
         if state.work and self._settings.leave_out and isinstance(error, Unreachable) and ended == "untouched":
             verdict = "left_out"

@@ -41,6 +41,7 @@ def publish_plan(run: Run) -> None:
         "migrations": run.settings.migrations,
         "invocation": asdict(run.settings.invocation),
         "soak": run.settings.soak_time,
+        "stop": run.ledger.times.stop,
         "batches": [{name: run.costs[name] for name in batch} for batch in run.batches],
         "done": run.done,
         "left_out": list(run.left_out),

@@ -58,6 +58,7 @@ def steps(work: NodeWork, settings: Settings, parts: Parts, direction: Direction
 
     add("stage", staged, "settle", calls.stage)
     add("prepare", serving, "settle", calls.reach)
+    add("prepare", serving, "verify", calls.can_be_evicted, when=work.evicts)
     add("prepare", serving, "apply", spare, when=work.needs_quorum)
     add("prepare", serving, "drain", calls.snapshot_etcd, when=work.asks_etcd)
     add("prepare", serving, "drain", Hook("before_drain"), when="before_drain" in hooks)
@@ -140,8 +141,9 @@ def _stop(work: NodeWork, direction: Direction) -> list[Operation]:
         "goal": work.before if direction == "restore" else work.goal,
         "undoing": direction != "migrate",
         "reboot": hook_wants_reboot or any(not migration.node_decides_reboot for migration in rebooting),
+        "pods": work.pods,
     }
-    stop = Operation("Stop the kubelet and remove all Pods", "stop", arguments)
+    stop = Operation("Stop the kubelet and remove all Pods", "stop", arguments, seconds=work.stop_seconds)
     return [Operation("Keep modules and sysctls that were set by hand", "keep_kernel_state"), stop] if hook_wants_reboot else [stop]
 
 

@@ -1,12 +1,12 @@
 """Takes a snapshot. The cluster's half comes from paged lists, with no request per node or per Pod."""
 
 import time
-from collections.abc import Collection
+from collections.abc import Collection, Iterable
 from pathlib import Path
 
 from ...module_utils.errors import RefitError
-from ..api import lock, nodes, objects, symptoms, workloads
-from ..api.budgets import Budgets, disruptions_allowed
+from ..api import lock, machines, nodes, objects, storage, summaries, symptoms, workloads
+from ..api.budgets import Budgets, disruptions_allowed, room
 from ..api.client import Api
 from ..api.drain_costs import DrainCosts
 from ..api.reads import Reads
@@ -15,6 +15,7 @@ from ..model import per_host
 from ..model.facts import Snapshot
 from ..model.nested import Json
 from ..model.settings import Settings
+from ..model.storage import Check
 from ..plan import snapshots
 from ..report import timeline
 from ..upgrade import scan
@@ -39,7 +40,7 @@ def take_snapshot(run: Run, tolerated: type[RefitError], earlier: Snapshot | Non
             if earlier and only is not None and "error" not in earlier["cluster"]:
                 cluster = _renewed(api, earlier["cluster"], only, own, run.settings.migrations)
             else:
-                cluster = of_cluster(api, hosts, run.settings.migrations)
+                cluster = of_cluster(api, hosts, run.settings.migrations, run.settings.storage_checks)
     except tolerated as error:
         cluster = {"error": str(error)}
     return {
@@ -59,7 +60,7 @@ def of_scripts(settings: Settings) -> Json | None:
     return scan.of(settings.scan_paths, settings.report_dir) if settings.scan_paths else None
 
 
-def of_cluster(api: Api, hosts: dict[str, Json] | None = None, migrations: Collection[str] = ()) -> Json:
+def of_cluster(api: Api, hosts: dict[str, Json] | None = None, migrations: Collection[str] = (), checks: Iterable[Check] = ()) -> Json:
     """Returns the cluster's facts, in which `unread` names what these credentials may not read."""
     reads, hosts = Reads(api), hosts or {}
     cluster: Json = {"version": api.get("/version")["gitVersion"], "uid": None, "lock": None, "nodes": {}}
@@ -83,10 +84,13 @@ def of_cluster(api: Api, hosts: dict[str, Json] | None = None, migrations: Colle
     return {
         **cluster,
         "verifies_tls": api.connection.verifies_tls,
-        "pods": objects.summarize_pods(census.pods(costs.pods(survey.pods())), budgets),
+        "pods": summaries.of_pods(census.pods(costs.pods(survey.pods())), budgets),
         "drain_costs": costs.by_node(),
         "workloads": dict(census.by_node),
         "budgets": disruptions_allowed(budgets),
+        "budget_room": room(budgets),
+        "storage": storage.describe(api, checks),
+        "health_checks": machines.health_checks(api),
         "daemon_sets": sorted(objects.full_name(daemon_set) for daemon_set in survey.daemon_sets()),
         "upgrade": survey.finish(),
         "unread": reads.unread,
@@ -107,6 +111,7 @@ def _renewed(api: Api, earlier: Json, names: Collection[str], hosts: dict[str, J
     for key, fresh in (("pods", budgets.summarize(pods)), ("workloads", symptoms.by_node(pods, api.now))):
         cluster[key] = {**{name: value for name, value in earlier[key].items() if name not in names}, **fresh}
     cluster["budgets"] = {**earlier["budgets"], **budgets.allowed()}
+    cluster["budget_room"] = {**earlier["budget_room"], **budgets.room()}
     for part in cluster_parts(list(migrations)):
         cluster.update(part.renew_cluster(reads, earlier, hosts))
     return {**cluster, "unread": {**earlier["unread"], **reads.unread}}

@@ -74,6 +74,10 @@ argument_specs:
         type: raw
         description: The most nodes in a batch by node label. C(key=value) counts the nodes with that label, and C(key) those that share
           any one value.
+      refit_storage_checks:
+        type: raw
+        description: More objects that have to be healthy again before the next cordon. Each row has a C(resource), a label C(selector)
+          if need be, and either a C(condition) or a C(field) with its healthy C(value).
       refit_pacing:
         type: raw
         default: batches

@@ -77,6 +77,10 @@ argument_specs:
         type: raw
         description: The most nodes in a batch by node label. C(key=value) counts the nodes with that label, and C(key) those that share
           any one value.
+      refit_storage_checks:
+        type: raw
+        description: More objects that have to be healthy again before the next cordon. Each row has a C(resource), a label C(selector)
+          if need be, and either a C(condition) or a C(field) with its healthy C(value).
       refit_pacing:
         type: raw
         default: batches
@@ -149,7 +153,7 @@ argument_specs:
       refit_drain_timeout:
         type: raw
         default: 600
-        description: The time for a node's Pods to leave.
+        description: The time for a node's Pods to leave, and before its cordon for a closed budget to open.
       refit_drain_wait:
         type: raw
         description: The time for which a cordoned node's Pods may end by themselves before anything is evicted, by C(jobs) or by label

@@ -78,7 +78,8 @@ def _before_edits(job: Job, is_own: bool) -> list[Part]:
         parts.append(Operation("Note kube-proxy's finalized mode", "note_origin", arguments))
     if is_own:
         arguments = {"kind": details.kind, "metrics_port": details.metrics_port, "mode": job.goal, "timeout": job.settings.verify_timeout}
-        parts.append(Operation("Stop the node's own kube-proxy", "proxy_stop", {**arguments, "node_ports": node_ports(job.api)}))
+        arguments["node_ports"] = node_ports(job.api)
+        parts.append(Operation("Stop the node's own kube-proxy", "proxy_stop", arguments, seconds=job.work.stop_seconds))
     return parts
 
 
