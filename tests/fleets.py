@@ -11,6 +11,7 @@ _TRAITS = st.fixed_dictionaries(
         "kind": st.sampled_from(["debian", "ubuntu", "gpu", "proven"]),
         "labels": st.fixed_dictionaries({}, optional={ZONE_LABEL: st.sampled_from("ab"), "pool": st.sampled_from(["storage", "web"])}),
         "budgets": st.dictionaries(st.sampled_from(["db", "web"]), st.integers(1, 3), max_size=2),
+        "replicas": st.dictionaries(st.sampled_from(["quorum", "volume"]), st.sampled_from(["", "db", "web"]), max_size=1),
         "is_control_plane": st.sampled_from([False] * 5 + [True]),
         "is_etcd_leader": st.booleans(),
     }
@@ -45,3 +46,6 @@ def assert_may_be_out_together(group, limits):
     for budget, allowed in limits.disruptions_allowed.items():
         shares = [node.budgets[budget] for node in group if budget in node.budgets]
         assert len(shares) < 2 or sum(shares) <= allowed
+    for name in ("quorum", "volume"):
+        guards = [node.replicas[name] for node in group if name in node.replicas]
+        assert len(guards) < 2 or set(guards) in ({"db"}, {"web"})

@@ -7,10 +7,11 @@ short_description: Cordon a node and evict its Pods, or uncordon it
 version_added: 0.1.0
 author: refit.k8s maintainers (!UNKNOWN)
 description:
-  - Evicts all Pods at once, retries while a PodDisruptionBudget refuses, lists them again, and waits until volumes are detached.
+  - Evicts the Pods, retries while a PodDisruptionBudget refuses, lists them again, and waits until volumes are detached.
+  - Of a StatefulSet's or an operator's Pods that have no budget, it evicts only so many at a time that a majority stays ready.
   - DaemonSet, static and finished Pods stay. On a Node that is not Ready it does not wait for evicted Pods to end.
   - A Pod that tolerates the cordon and comes back in an evicted one's place stays too.
-  - A timeout fails the task, names the Pod and the budget, and leaves the node cordoned. The module runs on the controller.
+  - A timeout fails the task, names the Pod, the budget and the evicted Pods, and leaves the node cordoned. The module runs on the controller.
 extends_documentation_fragment:
   - refit.k8s.common
   - refit.k8s.common.api

@@ -2,7 +2,6 @@
 
 import json
 from dataclasses import asdict, dataclass, field, fields, replace
-from datetime import datetime
 
 from ...module_utils import shapes
 from .masking import masked

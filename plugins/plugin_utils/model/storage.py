@@ -65,9 +65,11 @@ def text_at(item: Json, path: str) -> str:
 
 
 def as_text(value: Any) -> str:
-    """A mapping or a list is not shown, since it may hold anything."""
+    """A mapping or a list is not shown, since it may hold anything. A truth value is spelt as a condition's status is."""
     if isinstance(value, dict | list):
         return "no single value"
+    if value in ("true", "false"):
+        return str(value).title()
     return "" if value is None else str(value)
 
 
