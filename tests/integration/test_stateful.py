@@ -206,6 +206,14 @@ def test_a_drain_leaves_a_quorum_without_a_budget_its_majority(cluster, kubeconf
         assert (len(result["evicted"]), min(map(len, moments()))) == (2, 2)
 
 
+def test_a_drain_that_is_tried_again_takes_no_second_member(site, roll):
+    for name, node in (("a", "one"), ("b", "one"), ("c", "other")):
+        add_member(site.cluster, name, node)
+    for _attempt in range(2):
+        assert roll(drain_timeout=2).ended_in == "untouched"
+        assert site.cluster.pod_names() == ["b", "c"]
+
+
 def test_a_drain_does_not_wait_for_a_replacement_that_fits_nowhere(cluster):
     cluster.add_node("one")
     for name in "ab":

@@ -1,6 +1,7 @@
 """Waiting for storage, with the objects of Longhorn, Rook and CloudNativePG on a real API server. Their operators do not run."""
 
 import functools
+import json
 import time
 from concurrent.futures import ThreadPoolExecutor
 
@@ -79,7 +80,7 @@ def test_ceph_is_judged_by_its_health_and_each_check_and_held_by_its_osds(cluste
     cluster.add_pod("osd-0", "one", labels={"app": "rook-ceph-osd"})
     assert (faults(cluster), storage.describe(cluster.api, [])["replicas"]) == ({}, {"one": [ceph.name]})
     operators.report_ceph(ceph, "OSD_DOWN", "PG_DEGRADED")
-    assert [fault.split()[-1] for fault in faults(cluster)[ceph.name]] == ["HEALTH_WARN", "OSD_DOWN", "PG_DEGRADED"]
+    assert [fault.split()[-1] for fault in faults(cluster)[ceph.name]] == ["OSD_DOWN", "PG_DEGRADED"]
 
 
 def test_a_postgres_cluster_needs_its_phase_and_all_its_instances_unless_it_hibernates(cluster, place):
@@ -152,6 +153,29 @@ def test_a_fault_that_a_drain_has_left_holds_later_runs_which_stop_at_the_deadli
     done, said = while_it_waits(lambda: roll("rollback", drain_timeout=1), site, heal_late)
     assert done.outcome["outcome"] == "completed" and site.node.observed() != migrated
     assert volume.name in said and "degraded" in said
+
+
+def test_a_volume_that_was_degraded_before_holds_up_the_node_that_is_left_with_its_last_replica(site, place, roll):
+    volume = operators.longhorn_volume(*place, "pvc-1", ["one", "two"])
+    volume.patch(status={"robustness": "degraded"})
+    other, failures = volume.path.replace("volumes/pvc-1", "replicas/pvc-1-r-two"), iter(["2026-01-02T10:00:00Z", "", ""])
+
+    def change_the_other_replica():
+        site.api.request("PATCH", other, {"spec": {"failedAt": next(failures)}})
+
+    done, _said = while_it_waits(lambda: roll(hooks={"before_drain": change_the_other_replica}), site, change_the_other_replica)
+    assert done.outcome["outcome"] == "completed"
+
+
+def test_a_roles_batch_finishes_its_held_node_before_another_waits_for_what_that_holds(site, on_site, place, tmp_path):
+    site.add_node("p")
+    volume = operators.longhorn_volume(*place, "pvc-1", ["one", "p"])
+    play = tmp_path / "play.yml"
+    play.write_text(json.dumps([{"hosts": "all", "gather_facts": False, "roles": ["refit.k8s.containerd_v2"]}]))
+    with repeating(lambda: volume.patch(status={"robustness": "degraded" if site.is_cordoned else "healthy"})):
+        on_site(play, batch_size=2, on_failure="keep", failing={"one": "Install containerd"}).fails()
+        assert site.is_cordoned
+        assert on_site(play, batch_size=2).succeeds().report["run"]["outcome"] == "completed"
 
 
 def test_a_waiver_ends_the_wait_for_what_will_not_recover(site, place, roll):

@@ -58,6 +58,23 @@ def test_no_fault_becomes_old_and_one_that_was_seen_cured_is_waited_for_when_it_
         assert {name: set(own) for name, own in storage.old_of([None, {}, *order]).items()} == {name: set(own) for name, own in old.items()}
 
 
+@pytest.mark.parametrize(
+    ("resource", "worse", "better"),
+    [
+        (
+            "ceph",
+            {"ceph": {"health": "HEALTH_ERR", "details": {"A": {}, "B": {}}}},
+            {"ceph": {"health": "HEALTH_WARN", "details": {"A": {}}}},
+        ),
+        ("cnpg", {"phase": "Failing over"}, {"phase": "Creating a new replica", "readyInstances": 2}),
+    ],
+)
+def test_an_improvement_is_no_new_fault(resource, worse, better):
+    (check,) = (check for check in storage.KNOWN if resource in check.resource)
+    worse, better = ({"it": check.faults({"spec": {"instances": 3}, "status": status})} for status in (worse, better))
+    assert storage.new(worse, better) and not storage.new(better, worse)
+
+
 def test_a_fault_is_recovering_only_if_an_earlier_drain_has_not_met_it(proven):
     put(proven, {"cluster.storage.faults": {VOLUME: ["degraded"]}, "cluster.storage.last_replicas": {"b": [VOLUME]}})
 

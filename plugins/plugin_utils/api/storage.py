@@ -25,6 +25,14 @@ class Health:
     names: dict[str, list[str]] = field(default_factory=dict)
 
 
+@dataclass
+class Holdings:
+    """By Node name: the objects of which it holds a replica, and the only good one."""
+
+    replicas: dict[str, list[str]] = field(default_factory=dict)
+    last_replicas: dict[str, list[str]] = field(default_factory=dict)
+
+
 @dataclass(frozen=True)
 class Storage:
     """The checks that this cluster can answer, and where their resources are."""
@@ -45,7 +53,7 @@ class Storage:
                 names.append(name := objects.name_of(resource["kind"], item))
                 if check.is_idle(item) or objects.is_leaving(item):
                     health.idle.add(name)
-                elif faults := list(check.faults(item)):
+                elif faults := check.faults(item):
                     health.faults[name] = list(dict.fromkeys([*health.faults.get(name, []), *faults]))
                 if check.checked and (checked := text_at(item, check.checked)):
                     health.checked[name] = objects.moment(checked)
@@ -53,7 +61,18 @@ class Storage:
                 health.faults[check.name] = ["there are none"]
         return health
 
-    def replicas(self, api: Api, health: Health) -> Iterator[tuple[str, str, bool]]:
+    def holdings(self, api: Api, health: Health) -> Holdings:
+        holdings, good = Holdings(), defaultdict(set)
+        for name, node, is_good in self._replicas(api, health):
+            holdings.replicas.setdefault(node, []).append(name)
+            if is_good:
+                good[name].add(node)
+        for name, nodes in good.items():
+            if len(nodes) == 1:
+                holdings.last_replicas.setdefault(min(nodes), []).append(name)
+        return holdings
+
+    def _replicas(self, api: Api, health: Health) -> Iterator[tuple[str, str, bool]]:
         """Yields each replica's object, its node, and whether it is known to hold good data."""
         for check in [check for check in self.checks if check.replicas]:
             row, kind = check.replicas, self.resources[check.resource]["kind"]
@@ -68,7 +87,6 @@ class Storage:
 def describe(api: Api, own: Iterable[Check]) -> StorageFacts:
     """Reads each check by itself, so that one that cannot be read hides no other."""
     facts, reads, discovery = nothing(), Reads(api), Discovery(api)
-    good: dict[str, set[str]] = defaultdict(set)
     for check in (*storage.KNOWN, *own):
         with reads.attempt(check.name, is_optional=True):
             if not (resource := discovery.find(check.resource)):
@@ -86,22 +104,22 @@ def describe(api: Api, own: Iterable[Check]) -> StorageFacts:
             if check.is_required and not health.names[check.name]:
                 reads.unread[check.name] = "the cluster has no such object"
                 continue
-            for name, node, is_good in list(one.replicas(api, health)):
-                facts["replicas"].setdefault(node, []).append(name)
-                if is_good:
-                    good[name].add(node)
+            holdings = one.holdings(api, health)
             facts["resources"].update(resources)
             facts["counts"][check.name] = len(health.names[check.name])
-            for name, faults in health.faults.items():
-                facts["faults"].setdefault(name, []).extend(faults)
-    for name, nodes in good.items():
-        if len(nodes) == 1:
-            facts["last_replicas"].setdefault(min(nodes), []).append(name)
+            _add(facts["faults"], health.faults)
+            _add(facts["replicas"], holdings.replicas)
+            _add(facts["last_replicas"], holdings.last_replicas)
     return {**facts, "unread": reads.unread}
 
 
 def nothing() -> StorageFacts:
     return {"resources": {}, "counts": {}, "faults": {}, "replicas": {}, "last_replicas": {}, "unread": {}}
+
+
+def _add(lists: dict[str, list[str]], more: dict[str, list[str]]) -> None:
+    for key, items in more.items():
+        lists.setdefault(key, []).extend(items)
 
 
 def _is_good(replica: Json, row: dict[str, str]) -> bool:

@@ -1,7 +1,7 @@
 """What counts as healthy storage, and which faults a drain has caused. Pure."""
 
 import re
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -11,6 +11,7 @@ from .releases import OPERATORS
 # By object, as KIND/NAMESPACE/NAME. A healthy object is left out.
 Faults = dict[str, list[str]]
 _LONGEST_VALUE = 80
+_MOST_LEVELS = 9
 
 
 @dataclass(frozen=True)
@@ -35,16 +36,14 @@ class Check:
     def is_idle(self, item: Json) -> bool:
         return bool(self.idle) and all(text_at(item, path) in values for path, values in self.idle.items())
 
-    def faults(self, item: Json) -> Iterator[str]:
-        for path, values in self.healthy.items():
-            if (value := text_at(item, path)) not in values:
-                yield f"{path} is {value[:_LONGEST_VALUE] or 'not set'}"
+    def faults(self, item: Json) -> list[str]:
+        """Returns them so that an improvement only takes some away. So the summary in `healthy` counts only where nothing finer does."""
+        found = [f"it reports {name}" for name in value_at(item, self.problems) or {}] if self.problems else []
         for path, wanted_at in self.counts.items():
             count, wanted = value_at(item, path) or 0, value_at(item, wanted_at) or 0
-            if count < wanted:
-                yield f"{path} is {count} of {wanted}"
-        if self.problems:
-            yield from (f"it reports {name}" for name in value_at(item, self.problems) or {})
+            found += [f"{path} is below {least}" for least in range(wanted, count, -1)[:_MOST_LEVELS]]
+        shown = {path: text_at(item, path) for path, values in self.healthy.items() if text_at(item, path) not in values}
+        return found or [f"{path} is {value[:_LONGEST_VALUE] or 'not set'}" for path, value in shown.items()]
 
 
 KNOWN = [Check(**row) for row in OPERATORS["storage"]]

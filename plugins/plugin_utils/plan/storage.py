@@ -8,7 +8,7 @@ from ..model.nested import Json
 from ..model.storage import Faults
 from ..model.wording import counted
 
-RECOVERING = "storage.recovering"
+RECOVERING, LAST_REPLICA = "storage.recovering", "storage.last_replica"
 
 
 def old_faults(cluster: Json) -> Faults:
@@ -18,12 +18,12 @@ def old_faults(cluster: Json) -> Faults:
 
 
 def of_node(node: str, cluster: Json, recovering: Faults) -> Iterator[Finding]:
-    """A volume that is `recovering` will have more replicas by the node's cordon."""
+    """A volume that is `recovering` is waited for at the node's cordon."""
     for name, cause in cluster["storage"]["unread"].items():
         yield finding("storage.unreadable", name, cause)
     for volume in cluster["storage"]["last_replicas"].get(node, []):
         if volume not in recovering:
-            yield finding("storage.last_replica", volume, f"its only healthy replica is on {node}")
+            yield finding(LAST_REPLICA, volume, f"its only healthy replica is on {node}")
 
 
 def recovering(cluster: Json) -> Faults:

@@ -185,7 +185,9 @@ def cordon(attempt: Attempt) -> None:
 def drain(attempt: Attempt) -> Json:
     process = _drain_of(attempt)
     try:
-        process.run(attempt.settings.drain_timeout, attempt.settings.drain_wait)
+        process.run(
+            attempt.settings.drain_timeout, attempt.settings.drain_wait, attempt.state.record.workloads if attempt.state.record else {}
+        )
     finally:
         attempt.state.evicted.update(process.evicted_names)
     attempt.state.staying = process.staying

@@ -34,7 +34,7 @@ def drain(api: Api, node: str, waivers: dict[str, str], timeout: int, check_mode
         return {"changed": bool(pending) or not is_cordoned(api, node), "evicted": sorted(objects.full_name(pod) for pod in pending)}
     cordoned = set_cordon(api, node, True)
     try:
-        process.run(timeout, wait_for or {})
+        process.run(timeout, wait_for or {}, {})
     except RefitError as error:
         raise RefitError(f"{error}. The drain has evicted {some(process.evicted_names, 10) or 'nothing'}") from None
     return {"changed": cordoned or bool(process.evicted), "evicted": process.evicted_names}
@@ -84,8 +84,9 @@ class Drain:
         self.evicted: dict[str, Json] = {}
         self._due: set[str] = set()
         self._refusals: dict[str, tuple[str, float]] = {}
-        # By stateful owner, its Pods before the first of them was evicted.
+        # By stateful owner: its Pods as this drain has first seen them, and how many were ready before any drain of this node.
         self._members: dict[str, list[Json]] = {}
+        self._ready_before: Mapping[str, int] = {}
 
     @property
     def evicted_names(self) -> list[str]:
@@ -96,7 +97,8 @@ class Drain:
         pods = workloads.pods_on(self._api, self._node, labelSelector=f"!{objects.PROBE_LABEL}")
         return [pod for pod in pods if _would_be_evicted(pod) and pod["metadata"]["uid"] not in self.staying]
 
-    def run(self, timeout: int, wait_for: Mapping[str, int]) -> None:
+    def run(self, timeout: int, wait_for: Mapping[str, int], ready_before: Mapping[str, int]) -> None:
+        self._ready_before = ready_before
         _let_pods_end(self._api, self._node, wait_for)
         wait_until_clear(self._remaining, timeout)
 
@@ -143,14 +145,14 @@ class Drain:
                 by_owner[pod["owner"]].append(pod["name"])
         owners, held = workloads.Owners(self._api), {}
         for owner, names in by_owner.items():
-            if len(names) == 1 and owner not in self._members:
-                continue
             members = owners.pods_of(owner)
-            before = self._members.setdefault(owner, members)
-            earlier, count = {pod["metadata"]["uid"] for pod in before}, workloads.count_ready(before)
-            if any(objects.is_unschedulable(pod) and pod["metadata"]["uid"] not in earlier for pod in members):
+            first = self._members.setdefault(owner, members)
+            before = max(self._ready_before.get(owner, 0), workloads.count_ready(first))
+            size = max(len(first), before)
+            stuck = {pod["metadata"]["uid"] for pod in members if objects.is_unschedulable(pod)}
+            if stuck - {pod["metadata"]["uid"] for pod in first} or len(stuck) > size - before:
                 continue
-            may_go = max((count - 1) // 2, 1) - (count - workloads.count_ready(members))
+            may_go = max(before - (size // 2 + 1), 1) - (before - workloads.count_ready(members))
             for name in names[max(may_go, 0) :]:
                 held[name] = f"Pod {name} waits until {recovery.shown(owner)} has replaced an evicted Pod"
         return held

@@ -42,7 +42,7 @@ def plan(run: Run, say: Callable[[str], None]) -> Json:
     if result.fingerprint and result.work and not run.given_batch:
         files.keep_plan(settings.report_dir, result.fingerprint, result.edits)
     say(terminal.render(report, settings.report_dir))
-    _refuse_if_blocked(run.command, result)
+    _refuse_if_blocked(run.command, result, snapshot["cluster"])
     hook_files = sorted({path for host in run.hosts for path in settings.of(host).hooks.values()})
     hooks = {"hook_files": hook_files, "hook": settings.hooks.get("after_report", "")}
     if run.command == "assess":
@@ -178,15 +178,17 @@ def _order(run: Run, result: Assessment, rolled: list[Batch]) -> Json:
     return {pacing: {"hosts": [host_of[node] for group in groups for node in group], "serial": [len(group) for group in groups]}}
 
 
-def _refuse_if_blocked(command: str, result: assessment.Assessment) -> None:
+def _refuse_if_blocked(command: str, result: Assessment, cluster: Json) -> None:
     found = blockers(result.findings)
     if command == "assess":
         found = [item for item in found if item.id in _FATAL_TO_ASSESS or (item.id, item.subject) == ("cluster.forbidden", "nodes")]
     elif command == "stage":
         found = [item for item in found if not item.id.startswith(_NOT_FOR_STAGE)]
     elif any(work.is_resumed for work in result.work.values()):
-        # The unfinished node has to get back in service. Each later node is held before its cordon.
-        found = [item for item in found if item.id not in (symptoms.UNWELL, eviction.NEVER_OPENS)]
+        # The unfinished node has to get back in service. Its absence may be why a budget has no room.
+        # Either holds each later node before its cordon.
+        found = [item for item in found if item.id != symptoms.UNWELL]
+        found = [item for item in found if item.id != eviction.NEVER_OPENS or cluster["budget_room"][item.subject]]
     shown = [f"{item.id} on {item.subject}: {item.evidence}" for item in found[:_MOST_BLOCKERS]]
     if len(found) > _MOST_BLOCKERS:
         shown.append(f"and {len(found) - _MOST_BLOCKERS} more in the report")

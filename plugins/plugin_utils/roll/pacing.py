@@ -40,7 +40,9 @@ def admit(run: Run, hosts: list[str], say: Callable[[str], None]) -> Json:
         if not states or not run.is_online or run.check_mode:
             return {"go": True, "waiting": []}
         with run.api(run.settings.verify_timeout) as api, run.keeping_lock(api):
-            turn = _Turn(run, api, list(states.values()))
+            # In the user's own batch the others may be waiting for just these.
+            held = [state for host, state in states.items() if run.node_of[host] in run.held]
+            turn = _Turn(run, api, held or list(states.values()))
             with turn.in_line():
                 if not turn.wait():
                     return {"go": False}
@@ -118,7 +120,7 @@ class _Turn:
                         latest.waiting[self._name] = list(ledger.out)
             if ledger.out != last_out:
                 unchanged_since, last_out = time.monotonic(), ledger.out
-            if time.monotonic() - unchanged_since > patience:
+            if ledger.out and time.monotonic() - unchanged_since > patience:
                 raise _never_ended(ledger)
             self._wait_for_a_change(ledger, obstacle)
             # Those that are out may never make room.

@@ -2,11 +2,12 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
+from functools import cached_property
 
 from ..api import objects, recovery, workloads
 from ..api.budgets import Budgets
 from ..api.client import Api
-from ..api.storage import Health
+from ..api.storage import Health, Holdings
 from ..model import storage
 from ..model.findings import waiver_for
 from ..model.nested import Json
@@ -16,7 +17,7 @@ from ..model.wording import some
 from ..model.work import NodeWork
 from ..plan import eviction, schedule
 from ..plan.batches import Candidate
-from ..plan.storage import RECOVERING
+from ..plan.storage import LAST_REPLICA, RECOVERING
 from .ledger import Ledger
 from .run import Run
 
@@ -28,19 +29,13 @@ class Look:
         self._run, self._api = run, api
         self.budgets = Budgets(api)
         self._pods: dict[str, list[Json]] = {}
-        self._health: Health | None = None
-        self._stored: dict[str, list[str]] | None = None
 
     def as_it_is(self, node: Candidate, work: NodeWork) -> Candidate:
         """Returns the node with the Pods and replicas that it holds now. Earlier drains have moved them since the plan."""
         if not work.evicts or self._is_held(work):
             return node
-        if self._stored is None:
-            self._stored = {}
-            for name, holder, _is_good in self._run.storage.replicas(self._api, self._storage()):
-                self._stored.setdefault(holder, []).append(name)
         pods = self._pods_on(node.name)
-        replicas = schedule.replicas_of(pods, self._stored.get(node.name, []))
+        replicas = schedule.replicas_of(pods, self._holdings.replicas.get(node.name, []))
         return replace(node, budgets=schedule.evicted_by_budget(pods), replicas=replicas)
 
     def unhealthy_storage(self, works: Sequence[NodeWork], ledger: Ledger) -> str | None:
@@ -52,7 +47,7 @@ class Look:
         waiting = [work.node for work in works if work.evicts and work.is_ready and not self._is_held(work)]
         if not waiting or not self._run.storage.checks:
             return None
-        health = self._storage()
+        health = self._health
         faults = storage.new(health.faults, ledger.old_faults)
         for name, checked in health.checked.items():
             if ledger.returned and checked <= objects.moment(ledger.returned):
@@ -62,7 +57,14 @@ class Look:
         faults = {
             name: own for name, own in faults.items() if name not in out and not all(waiver_for(RECOVERING, name, of) for of in waivers)
         }
-        return f"storage has to recover: {some(storage.described(faults))}" if faults else None
+        if faults:
+            return f"storage has to recover: {some(storage.described(faults))}"
+        # An old fault, or an idle volume, can hide that a drain has cost a replica.
+        for node in waiting:
+            for volume in self._holdings.last_replicas.get(node, []):
+                if not waiver_for(LAST_REPLICA, volume, self._run.waivers_of(node)):
+                    return f"storage has to recover: {volume} has its only healthy replica on {node}"
+        return None
 
     def old_faults(self, work: NodeWork, ledger: Ledger) -> Faults | None:
         """Returns the faults that the coming drain will not be blamed for, or None where it has no storage to wait for."""
@@ -71,7 +73,7 @@ class Look:
         # The storage's own API may need the node that is held.
         if self._is_held(work):
             return ledger.old_faults
-        return storage.still_old(ledger.old_faults, self._storage().faults, self._storage().idle)
+        return storage.still_old(ledger.old_faults, self._health.faults, self._health.idle)
 
     def closed_budget(self, work: NodeWork, waivers: dict[str, str]) -> str | None:
         """Says which budget would refuse an eviction, and is not one that opens in answer to the drain."""
@@ -97,6 +99,10 @@ class Look:
             self._pods[node] = self.budgets.summarize(workloads.pods_on(self._api, node)).get(node, [])
         return self._pods[node]
 
-    def _storage(self) -> Health:
-        self._health = self._health or self._run.storage.health(self._api)
-        return self._health
+    @cached_property
+    def _health(self) -> Health:
+        return self._run.storage.health(self._api)
+
+    @cached_property
+    def _holdings(self) -> Holdings:
+        return self._run.storage.holdings(self._api, self._health)
