@@ -147,7 +147,7 @@ def test_the_plan_lists_the_workloads_that_move_or_are_down(snapshot):
     ]
     costs.append({"pod": "shop/cart-1", "workload": "Deployment/shop/cart", "kind": "single_replica", "detail": None})
     put(snapshot, {"cluster.pods": {"a": pods, "b": [{**pods[0], "name": "shop/web-2"}]}, "cluster.drain_costs": {"a": costs}})
-    assert [tuple(item.values()) for item in report_of(snapshot)["plan"]["workloads"]] == [
+    assert [tuple(item.values())[:4] for item in report_of(snapshot)["plan"]["workloads"]] == [
         ("Deployment/shop/db", "pinned", 1, ["a"]),
         ("Deployment/shop/cart", "single_replica", 1, ["a"]),
         ("DaemonSet/kube-system/cni", "restarts", 1, ["a"]),

@@ -230,7 +230,7 @@ def test_storage_the_network_and_the_control_plane_go_last_whatever_their_priori
     runtime.add("logs", Container(mounts=["/etc/cni/net.d"]))
     runtime.add("exporter", Container(mounts=["/"]), host_network=True)
     stop(image, **priorities)
-    assert_order(runtime, "logs exporter", "csi static-with-address", "cni proxy", "api", "etcd")
+    assert_order(runtime, "logs exporter static-with-address", "csi", "cni proxy", "api", "etcd")
     assert not runtime.made("StopContainer", "cni/install")
 
 

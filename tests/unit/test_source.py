@@ -33,6 +33,5 @@ def test_there_are_at_most_five_private_modules():
 
 def test_the_catalogue_has_exactly_the_findings_that_the_code_raises():
     text = "".join(path.read_text() for path in sources("plugin_utils", "module_utils", "action"))
-    assert set(re.findall(r'(?:(?:finding|Refusal)\(\s*|\n(?:UNWELL|UNUSED|FAILED|SPLIT_DAMAGED) = )"([a-z_]+\.\w+)"', text)) == set(
-        CATALOGUE
-    )
+    raised = set(re.findall(r'(?:(?:finding|Refusal)\(\s*|\n[A-Z_]+ = )"([a-z_]+\.[a-z0-9_]+)"', text))
+    assert raised - {"plan.json"} == set(CATALOGUE)

@@ -6,7 +6,8 @@ from collections.abc import Iterator, Mapping
 from ..model.findings import Finding, finding, waiver_for
 from ..model.nested import Json, dig
 
-CLOSED, NEVER_OPENS = "drain.budget_closed", "drain.budget_never_opens"
+CLOSED = "drain.budget_closed"
+NEVER_OPENS = "drain.budget_never_opens"
 
 
 def check_pods(node: str, pods: list[Json]) -> Iterator[Finding]:

@@ -54,7 +54,7 @@ def _upgrade(snapshot: Json) -> None:
         _upgrade_the_first(snapshot, hosts)
     if "error" not in (cluster := snapshot["cluster"]) and "storage" not in cluster:
         cluster.update(storage=storage.nothing(), budget_room={}, health_checks=[])
-        for pod in [pod for pods in cluster["pods"].values() for pod in pods]:
+        for pod in [pod for pods in cluster.get("pods", {}).values() for pod in pods]:
             is_refused = any(cluster["budgets"][budget] < 1 for budget in pod["budgets"])
             pod.update(owner=None, stateful=pod["workload"].startswith("StatefulSet/"), ready=True, refused=is_refused, operator=None)
             pod.update(priority=0, grace=objects.DEFAULT_GRACE)

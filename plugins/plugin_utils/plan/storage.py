@@ -8,7 +8,8 @@ from ..model.nested import Json
 from ..model.storage import Faults
 from ..model.wording import counted
 
-RECOVERING, LAST_REPLICA = "storage.recovering", "storage.last_replica"
+RECOVERING = "storage.recovering"
+LAST_REPLICA = "storage.last_replica"
 
 
 def old_faults(cluster: Json) -> Faults:
