@@ -86,7 +86,12 @@ class TestTheControllersEnd:
         (tmp_path / "group.json").write_text(
             json.dumps({credentials.CONTROL_PLANE_GROUP: {"hosts": {"one": {"ansible_host": "127.0.0.1"}}}})
         )
-        return ["-i", str(tmp_path / "group.json"), "-e", json.dumps({"ansible_become": False})]
+        return [
+            "-i",
+            str(tmp_path / "group.json"),
+            "-e",
+            json.dumps({"ansible_become": False, "refit_waivers": {"drain.budget_never_opens": "it keeps the drain going"}}),
+        ]
 
     def assert_nothing_is_left(self, workers, folder, kubeconfig):
         wait_until("the workers to end", lambda: not any(map(is_alive, workers)), 10)

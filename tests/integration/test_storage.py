@@ -232,8 +232,8 @@ def test_no_volume_loses_a_second_replica_although_they_have_moved_since_the_pla
 
 def test_assess_names_the_machine_and_the_health_check_that_may_replace_a_node(site, place):
     site.api.request("PATCH", "/api/v1/nodes/one", {"metadata": {"annotations": {"cluster.x-k8s.io/machine": "blue-pool-1-x7k2p"}}})
-    linux = {"matchLabels": {"kubernetes.io/os": "linux"}}
-    for name, spec in (("all", {"selector": linux}), ("paused", {"selector": linux, "pauseRequests": ["refit"]})):
+    workers = {"matchExpressions": [{"key": "node-role.kubernetes.io/control-plane", "operator": "DoesNotExist"}]}
+    for name, spec in (("all", {"selector": workers}), ("paused", {"selector": workers, "pauseRequests": ["refit"]})):
         operators.Custom(site.api, site.cluster.add, "nodehealthchecks", "", name, spec=spec)
     operators.Custom(site.api, site.cluster.add, "nodehealthchecks", "", "gpus", spec={"selector": {"matchLabels": {"gpu": "yes"}}})
     machine, check = (item["evidence"] for item in found(site.roll("assess").report, "node.may_be_replaced"))

@@ -40,8 +40,8 @@ class SimulatedApi(client.Api):
             count, make = self._lists.get(address.path.rpartition("/")[2], (0, self._node))
             end = min(query.get("continue", 0) + query["limit"], count)
             answer = {"items": list(map(make, range(query.get("continue", 0), end))), "metadata": {"continue": str(end) * (end < count)}}
-        elif path in ("/version", "/api/v1/namespaces/kube-system"):
-            answer = {"gitVersion": "v1.34.3", "metadata": {"uid": "c"}}
+        elif path in ("/version", "/apis", "/api/v1/namespaces/kube-system"):
+            answer = {"gitVersion": "v1.34.3", "groups": [], "metadata": {"uid": "c"}}
         else:
             raise ApiError(path, 404, {})
         text = json.dumps(answer)
@@ -54,7 +54,7 @@ class SimulatedApi(client.Api):
 
     def _pod(self, index: int) -> Json:
         app = index // REPLICAS
-        owner = {"kind": "ReplicaSet", "name": f"app-{app}-7c9d", "controller": True}
+        owner = {"apiVersion": "apps/v1", "kind": "ReplicaSet", "name": f"app-{app}-7c9d", "controller": True}
         container = {
             "name": "main",
             "image": f"registry.example/app-{app}:1",
