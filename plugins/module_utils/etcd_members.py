@@ -5,6 +5,8 @@ import os
 import re
 from typing import Dict, List, NamedTuple, Optional
 
+from . import stop_order
+from .containerd import daemon
 from .errors import RefitError
 from .host import Host
 from .texts import readable
@@ -78,13 +80,24 @@ def _ports_of_the_api_server(host: Host) -> List[str]:
 
 
 def _of_the_node(host: Host, name: str) -> List[str]:
-    """An application's own etcd is in a Pod's network; the cluster's is in the node's."""
+    """The cluster's own is in the node's network, and no drain evicts it. Any other is an application's."""
     found = []
     for process in host.processes(name):
         with contextlib.suppress(OSError):
             if not host.is_live or os.readlink(f"{process}/ns/net") == os.readlink("/proc/self/ns/net"):
                 found.append(process)
-    return found
+    return [process for process in found if not _is_evicted(host, process)]
+
+
+def _is_evicted(host: Host, process: str) -> bool:
+    """Only a Pod from the API has a UID with dashes, so the runtime is seldom asked."""
+    with contextlib.suppress(OSError, RefitError):
+        group = re.search(r"pod[0-9a-f]{8}[-_][0-9a-f_-]{27}\b.*?([0-9a-f]{64})", host.text(f"{process}/cgroup"))
+        if group:
+            runtime = daemon.runtime(host)
+            own = {container.sandbox for container in runtime.containers() if container.id == group.group(1)}
+            return not any(stop_order.outlasts_a_drain(sandbox) for sandbox in runtime.sandboxes() if sandbox.id in own)
+    return False
 
 
 def _port(url: str) -> str:

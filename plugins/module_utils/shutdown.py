@@ -24,14 +24,13 @@ _RETRY_SECONDS = 300
 _PAUSE_SECONDS = 0.5
 _READING_SECONDS = 20
 _KILLED = 137
-_DAEMON_SET_LABEL = "pod-template-generation"
 
 
 def longest_seconds(runtime: cri.Runtime) -> int:
     """Returns how long the Pods may take to stop after a drain: those that stay one by one, and any others at once."""
     sandboxes = runtime.sandboxes(_READING_SECONDS)
     seconds = {item.sandbox: _grace_seconds(item) + _MINIMUM_SECONDS for item in runtime.containers(_READING_SECONDS) if item.is_running}
-    staying = {sandbox.id for sandbox in sandboxes if stop_order.is_static(sandbox) or _DAEMON_SET_LABEL in sandbox.labels}
+    staying = {sandbox.id for sandbox in sandboxes if stop_order.outlasts_a_drain(sandbox)}
     others = [seconds[sandbox] for sandbox in seconds if sandbox not in staying]
     return sum(seconds.get(sandbox, 0) for sandbox in staying) + max(others, default=0)
 

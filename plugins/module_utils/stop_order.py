@@ -11,6 +11,7 @@ _NETWORK_PATH = re.compile(r"/(cni|net\.d|xtables\.lock)(/|$)")
 # Where a CSI node plugin registers with the kubelet.
 _STORAGE_PATH = re.compile(r"/plugins_registry(/|$)")
 _SYSTEM_NODE_CRITICAL = 2000001000
+_DAEMON_SET_LABEL = "pod-template-generation"
 
 
 class _Role(enum.IntEnum):
@@ -34,7 +35,11 @@ def groups(runtime: cri.Runtime, sandboxes: List[cri.Sandbox], priorities: Dict[
     return [ranked[rank] for rank in sorted(ranked)]
 
 
-def is_static(sandbox: cri.Sandbox) -> bool:
+def outlasts_a_drain(sandbox: cri.Sandbox) -> bool:
+    return _is_static(sandbox) or _DAEMON_SET_LABEL in sandbox.labels
+
+
+def _is_static(sandbox: cri.Sandbox) -> bool:
     return sandbox.annotations.get("kubernetes.io/config.source", "api") != "api"
 
 
@@ -42,7 +47,7 @@ def _role(runtime: cri.Runtime, sandbox: cri.Sandbox, containers: List[cri.Conta
     """Containers that have ended count too, since often only an init container mounts the CNI's folders."""
     names = [container.name for container in containers]
     is_on_the_nodes_network = runtime.network(sandbox.id).is_the_nodes
-    if is_on_the_nodes_network and is_static(sandbox):
+    if is_on_the_nodes_network and _is_static(sandbox):
         return _Role.ETCD if "etcd" in names else _Role.CONTROL_PLANE
     paths = [path for container in containers for path in runtime.host_paths(container.id)]
     if is_on_the_nodes_network and ("kube-proxy" in names or any(map(_NETWORK_PATH.search, paths))):
