@@ -13,6 +13,7 @@ breaking_changes:
   - Nodes that hold Pods of one StatefulSet or one operator's object go one at a time unless a budget guards those Pods.
     Add a PodDisruptionBudget to keep larger batches.
 bugfixes:
+  - An application's etcd on the node's network is no longer taken for the cluster's, which failed its node after the drain.
   - DaemonSet and static Pods get their preStop hooks and their own grace periods, and stop in order of priority.
     They used to be killed after 30 seconds.
   - A roll waits for the Pods of every operator, and no longer only for ReplicaSets and StatefulSets.

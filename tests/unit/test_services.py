@@ -13,7 +13,7 @@ from unittest import mock
 
 import pytest
 
-from plugins.module_utils import cri, services, shutdown
+from plugins.module_utils import cri, etcd_members, services, shutdown
 from plugins.module_utils.errors import RefitError
 from plugins.module_utils.probes import system
 from plugins.module_utils.proxy import own_installation
@@ -69,6 +69,25 @@ def web():
 def stop(image, undoing=False, sidecars=(), **priorities):
     pods = {f"ns/{name}": {"priority": priority, "sidecars": list(sidecars)} for name, priority in priorities.items()}
     return services.stop(image.host, None, {}, undoing=undoing, reboot=False, pods=pods)
+
+
+@pytest.mark.parametrize(
+    ("kind", "uid", "is_the_clusters"),
+    [
+        ("static", "5f" * 16, True),
+        ("DaemonSet", "3ac4672b_3846_41a9_938c_2921844b19aa", True),
+        ("StatefulSet", "3ac4672b_3846_41a9_938c_2921844b19aa", False),
+        ("StatefulSet", "3ac4672b-3846-41a9-938c-2921844b19aa", False),
+    ],
+)
+def test_an_etcd_that_a_drain_evicts_is_not_the_clusters_although_it_is_on_the_nodes_network(
+    image, runtime, monkeypatch, kind, uid, is_the_clusters
+):
+    runtime.add("store", host_network=True, kind=kind)
+    monkeypatch.setattr(runtime, "ListContainers", lambda *_request: {1: {1: "c" * 64, 2: "store", 6: 1}})
+    image.write("/proc/7/comm", "etcd")
+    image.write("/proc/7/cgroup", f"0::/kubepods.slice/kubepods-pod{uid}.slice/cri-containerd-{'c' * 64}.scope\n")
+    assert bool(etcd_members.on_this_node(image.host)) == is_the_clusters
 
 
 def seconds_given(runtime, container):
