@@ -130,7 +130,7 @@ class Handler(socketserver.StreamRequestHandler):
     def handle(self):
         # After the preface come the settings, a window update, the headers and the request.
         self.rfile.read(24)
-        *_, headers, data = [self.rfile.read(int.from_bytes(self.rfile.read(9)[:3], "big")) for _frame in range(4)]
+        *_earlier, headers, data = [self.rfile.read(int.from_bytes(self.rfile.read(9)[:3], "big")) for _frame in range(4)]
         method = headers.partition(b"RuntimeService/")[2].partition(b"\0")[0].decode()
         answer = self.server.answer(method, grpc.Message(data[5:]))
         if answer is not None:

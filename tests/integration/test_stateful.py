@@ -41,8 +41,8 @@ def add_budget(cluster, name, labels, pods, **spec):
     return f"{path}/{name}"
 
 
-def add_member(cluster, name, node, reference=QUORUM, is_ready=True, labels=DB, **spec):
-    metadata = {"name": name, "labels": labels, "ownerReferences": [reference]}
+def add_member(cluster, name, node, reference=None, is_ready=True, **spec):
+    metadata = {"name": name, "labels": DB, "ownerReferences": [reference or QUORUM]}
     pod = cluster.api.request("POST", cluster.pods, {"metadata": metadata, "spec": {**SPEC, "nodeName": node, **spec}})
     if is_ready:
         cluster.report_ready(pod)

@@ -8,11 +8,12 @@ from ..model.releases import OPERATORS
 from ..model.target import Target
 
 _FINDING = "node.may_be_replaced"
+_PAUSES = {row["manager"]: row["pause"] for row in OPERATORS["machines"]}
 
 
 def findings(target: Target) -> Iterator[Finding]:
     if machine := target.node["machine"]:
-        pause = next(row["pause"] for row in OPERATORS["machines"] if row["manager"] == machine["manager"])
+        pause = _PAUSES[machine["manager"]]
         yield target.finding(_FINDING, f"{machine['manager']} owns it as the Machine {machine['name']}. To pause a health check, {pause}")
     row, labels = OPERATORS["health_check"], target.node["labels"]
     for check in target.cluster["health_checks"]:
