@@ -8,6 +8,7 @@ import pytest
 
 from lab import control_plane, process
 from plugins.plugin_utils.api import client
+from tests import operators
 from tests.images import Image
 from tests.integration.cluster import Cluster, repeating
 from tests.rolls import Site
@@ -43,6 +44,12 @@ def kubeconfig(control_plane_dir):
 def api(kubeconfig):
     with client.connect(kubeconfig, None, patience=120) as connection:
         yield connection
+
+
+@pytest.fixture(scope="module")
+def operators_resources(api):
+    with operators.served(api):
+        yield
 
 
 @pytest.fixture

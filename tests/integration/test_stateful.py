@@ -19,11 +19,7 @@ SPEC = {"containers": [{"name": "main", "image": "none"}]}
 QUORUM = operators.owner("apps.kruise.io/v1beta1", "StatefulSet", "member")
 DB = {"app": "db"}
 
-
-@pytest.fixture(scope="module", autouse=True)
-def resources(api):
-    with operators.served(api):
-        yield
+pytestmark = pytest.mark.usefixtures("operators_resources")
 
 
 @pytest.fixture

@@ -18,11 +18,7 @@ from tests.snapshots import found, settings_of
 
 KAFKAS = [{"resource": "kafkas.kafka.strimzi.io", "selector": "tier=prod", "condition": "Ready"}]
 
-
-@pytest.fixture(scope="module", autouse=True)
-def resources(api):
-    with operators.served(api):
-        yield
+pytestmark = pytest.mark.usefixtures("operators_resources")
 
 
 @pytest.fixture

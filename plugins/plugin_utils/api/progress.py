@@ -54,7 +54,7 @@ def begin(api: Api, work: NodeWork, known: Progress | None, faults: Faults | Non
                 record = replace(record, well=well, workloads=owed)
             else:
                 record = replace(record, workloads={})
-        if work.evicts and faults is not None:
+        if faults is not None:
             record = replace(record, faults=faults)
         if work.action == "rollback" and work.drains:
             record = replace(record, well=None)
@@ -100,8 +100,9 @@ def advance(api: Api, work: NodeWork, known: Progress | None, phase: Phase, seco
         earlier = _of_work(node, work, known)
         if not known and not read(node):
             return None
+        was_out = earlier.drain and earlier.phase not in ("settle", "done")
         # A node that ends without having settled is not migrated.
-        is_abandoned = phase == "done" and earlier.drain and earlier.phase not in ("settle", "done")
+        is_abandoned = phase == "done" and was_out
         record = replace(earlier, phase=phase, well=None if is_abandoned else earlier.well)
         if phase == "done" and earlier.phase == "settle":
             record = replace(record, proven={**record.proven, **record.proofs}, workloads={})
@@ -110,7 +111,7 @@ def advance(api: Api, work: NodeWork, known: Progress | None, phase: Phase, seco
         turns = history.entering(api, node, work, phase)
         if phase not in ("settle", "done"):
             return _patch(record, turns=turns)
-        if record.faults is not None and earlier.drain and earlier.phase not in ("settle", "done"):
+        if record.faults is not None and was_out:
             record = replace(record, returned=api.now.isoformat(timespec="seconds"))
         patch = _patch(replace(record, cordoned=False, marks={}), record.marks, turns)
         if record.cordoned:

@@ -136,7 +136,7 @@ def snapshot_etcd(attempt: Attempt) -> None:
 def take_baselines(attempt: Attempt) -> None:
     """Also reads the node, in the same visit."""
     api, work, settings = attempt.api, attempt.work, attempt.settings
-    if work.is_online and work.drains:
+    if work.drains:
         pods = {objects.full_name(pod): objects.for_the_stop(pod) for pod in workloads.pods_on(api, work.node)}
         attempt.work = replace(work, pods=pods)
     parts = collecting.before_the_cordon(attempt.jobs())

@@ -36,12 +36,12 @@ def reason_to_stop(api: Api, settings: Settings, seconds_needed: float) -> str |
     return None
 
 
-def reason_to_end(run: Run, api: Api) -> str | None:
-    """Says why a wait before a cordon is in vain: the run has failed, or is to stop."""
+def reason_to_end(run: Run, api: Api, remark: str = "") -> str | None:
+    """Says why a wait before a cordon is in vain: the run has failed, or is to stop. The `remark` follows a stop's reason in the report."""
     if run.has_failed:
         return "the run has failed"
     if reason := run.ledger.stop_reason or reason_to_stop(api, run.settings, 0):
-        run.stop(reason)
+        run.stop(reason + remark)
     return reason
 
 
@@ -55,9 +55,7 @@ def wait_for_storage(run: Run, api: Api, batch: list[NodeWork]) -> bool:
             return None
         has_waited = True
         lock.renew(api, run.holder)
-        if reason := reason_to_stop(api, run.settings, 0):
-            run.stop(f"{reason}, while {found}")
-        return None if reason_to_end(run, api) else found
+        return None if reason_to_end(run, api, f", while {found}") else found
 
     wait_until_clear(obstacle, timeout=float("inf"), interval=10)
     return has_waited

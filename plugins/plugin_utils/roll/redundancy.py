@@ -32,7 +32,7 @@ class Look:
 
     def as_it_is(self, node: Candidate, work: NodeWork) -> Candidate:
         """Returns the node with the Pods and replicas that it holds now. Earlier drains have moved them since the plan."""
-        if not work.evicts or self._is_held(work):
+        if not self._takes_pods_away(work):
             return node
         pods = self._pods_on(node.name)
         replicas = schedule.replicas_of(pods, self._holdings.replicas.get(node.name, []))
@@ -44,7 +44,7 @@ class Look:
         What a node that is out holds has to wait for that node, so it holds up only the other holders, which may not go beside it anyway.
         A node that is down or held takes nothing more away, and its turn may be the cure.
         """
-        waiting = [work.node for work in works if work.evicts and work.is_ready and not self._is_held(work)]
+        waiting = [work.node for work in works if work.is_ready and self._takes_pods_away(work)]
         if not waiting or not self._run.storage.checks:
             return None
         health = self._health
@@ -71,13 +71,13 @@ class Look:
         if not work.evicts or not self._run.storage.checks:
             return None
         # The storage's own API may need the node that is held.
-        if self._is_held(work):
+        if work.node in self._run.held:
             return ledger.old_faults
         return storage.still_old(ledger.old_faults, self._health.faults, self._health.idle)
 
     def closed_budget(self, work: NodeWork, waivers: dict[str, str]) -> str | None:
         """Says which budget would refuse an eviction, and is not one that opens in answer to the drain."""
-        if not work.evicts or self._is_held(work):
+        if not self._takes_pods_away(work):
             return None
         closed = eviction.to_wait_for(self._pods_on(work.node), self.budgets.room(), waivers)
         return f"PodDisruptionBudget {some(closed)} allows no disruption" if closed else None
@@ -85,14 +85,14 @@ class Look:
     def missing_replica(self, work: NodeWork, ledger: Ledger, waivers: dict[str, str]) -> str | None:
         """Says which of the node's stateful workloads is not back from another node's drain, whose turn has ended without that wait."""
         owed = [of_node for node, of_node in ledger.owed.items() if node != work.node]
-        if not owed or not work.evicts or self._is_held(work):
+        if not owed or not self._takes_pods_away(work):
             return None
         own = {pod["owner"] for pod in self._pods_on(work.node) if pod["stateful"] and not pod["budgets"]}
         before = {name: max(counts) for name in own if (counts := [of_node[name] for of_node in owed if name in of_node])}
         return recovery.not_recovered(self._api, Progress("done", workloads=before), waivers)
 
-    def _is_held(self, work: NodeWork) -> bool:
-        return work.node in self._run.held
+    def _takes_pods_away(self, work: NodeWork) -> bool:
+        return work.evicts and work.node not in self._run.held
 
     def _pods_on(self, node: str) -> list[Json]:
         if node not in self._pods:

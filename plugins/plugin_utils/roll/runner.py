@@ -324,8 +324,9 @@ class Runner:
             ended = "lock_lost"
         elif ended == "restored":
             ended = "kept"
-        state.failure = Failure(printable(name), cause_of(error), ended, is_the_nodes_own=self._is_the_nodes_own(error))
-        state.failure = replace(state.failure, evicted=tuple(sorted(state.evicted)))
+        state.failure = Failure(
+            printable(name), cause_of(error), ended, is_the_nodes_own=self._is_the_nodes_own(error), evicted=tuple(sorted(state.evicted))
+        )
         verdict: Verdict = "recovering"
         if state.work and self._settings.leave_out and isinstance(error, Unreachable) and ended == "untouched":
             verdict = "left_out"
