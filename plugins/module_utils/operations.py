@@ -5,12 +5,13 @@ import fcntl
 import os
 from typing import Any, Callable, Dict, Iterator, List
 
-from . import changes, etcd, journal, kernel_state, pod_network, restore, sandboxes, selinux, services
+from . import changes, etcd, journal, pod_network, restore, sandboxes, selinux, services
 from .containerd import dumps, pulls, release, staging
 from .errors import RefitError, failure
 from .host import Host
 from .probes import node
 from .proxy import baseline, cleanup, felix, own_installation
+from .reboot import comparison, table
 
 Json = Dict[str, Any]
 
@@ -27,7 +28,10 @@ WITH_CHECK_MODE: Dict[str, Callable[..., Json]] = {
 # Each takes the host and its own arguments. Check mode skips them.
 WITHOUT_CHECK_MODE: Dict[str, Callable[..., Json]] = {
     "note_origin": journal.note_origin,
-    "keep_kernel_state": kernel_state.keep,
+    "reboot_keep": table.keep,
+    "reboot_baseline": comparison.take,
+    "reboot_check": comparison.check,
+    "reboot_compare": comparison.compare,
     "put_back": restore.put_back,
     "stop": services.stop,
     "start": services.start,
@@ -58,6 +62,8 @@ _ONLY_WAIT_OR_READ = (
     "proxy_compare",
     "pull_compare",
     "pod_network_compare",
+    "reboot_check",
+    "reboot_compare",
 )
 _VISIT_LOCK = "/run/refit.lock"
 

@@ -55,6 +55,7 @@ apply    Stop the kubelet and remove all Pods                   restored     res
 apply    *before_edits                                          restored     restored     restored     restored    restored    -           kept
 apply    *edits                                                 restored     restored     restored     restored    restored    -           kept
 apply    Reboot or start the node                               restored     restored     restored     restored    -           -           kept
+apply    Check that the reboot has lost nothing                 restored     restored     restored     restored    restored    -           kept
 apply    Check that the lock and the Node are still this run's  restored     restored     restored     restored    -           -           kept
 apply    *running                                               restored     restored     restored     restored    restored    -           kept
 verify   Enter the verify phase                                 restored     restored     restored     restored    restored    -           kept

@@ -70,6 +70,27 @@ def may_protect_kernel_defaults(host: Host) -> bool:
     return "protect-kernel-defaults" in kubelet["flag_names"] or bool({"true", "yes", "on"} & set(values))
 
 
+def fails_on_swap(host: Host) -> bool:
+    values = _likely_values(host, probe(host), "failSwapOn", "fail-swap-on")
+    return "".join(values[-1:]).lower() not in ("false", "f", "0", "no", "off")
+
+
+def kubeconfig(host: Host) -> str:
+    """The usual one where a process does not give the flag's value."""
+    path = flag(_command(host, launch.find(host, "kubelet")), "--kubeconfig") or ""
+    return path if path.startswith("/") else "/etc/kubernetes/kubelet.conf"
+
+
+def resolver_file(host: Host) -> str:
+    """Empty where the kubelet is told to use none, and where a process has the flag but does not give its value."""
+    by_flag = flag(_command(host, launch.find(host, "kubelet")), "--resolv-conf")
+    if by_flag is not None:
+        return by_flag if by_flag.startswith("/") else ""
+    texts = "\n".join(host.text(path) for path in probe(host)["config_files"])
+    values = re.findall(r"""(?m)^[^#\n]*?resolvConf["']?[ \t]*:[ \t]*(?=\S)["']?([^\s"',}]*)""", texts)
+    return str(values[-1]) if values else "/etc/resolv.conf"
+
+
 def credential_files(host: Host) -> List[str]:
     """Where the kubelet looks for registry credentials, in order. It reads only the first that exists."""
     root = root_folder(host)

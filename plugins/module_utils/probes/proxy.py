@@ -5,9 +5,10 @@ import socket
 import struct
 from typing import Any, Dict, List
 
-from .. import kernel_state
 from ..host import Host
 from ..proxy import baseline, ipvs, own_installation, status
+from ..reboot import kernel
+from .next_boot import NextBoot
 
 _NFTABLES_CONFIGS = ("/etc/nftables.conf", "/etc/sysconfig/nftables.conf")
 
@@ -18,6 +19,7 @@ def probe(host: Host, manifests: List[str]) -> Dict[str, Any]:
     flushes = [
         path for path in _NFTABLES_CONFIGS if _is_enabled(host, "nftables") and re.search(r"(?m)^\s*flush\s+ruleset", host.text(path))
     ]
+    is_forwarding_persisted, forwarding_undone_by = kernel.forwarding(NextBoot(host))
     return {
         "mode": status.mode(status.USUAL_PORT) if host.is_live else None,
         "own_installation": own_installation.find(host, manifests),
@@ -30,7 +32,8 @@ def probe(host: Host, manifests: List[str]) -> Dict[str, Any]:
         "flushes_at_boot": flushes,
         "routes": _routes(host.text("/proc/self/net/route")),
         "ipv6_routes": _ipv6_routes(host.text("/proc/self/net/ipv6_route")),
-        "forwarding_persisted": kernel_state.sysctls_at_boot(host).get(kernel_state.FORWARDING, ("0", ""))[0] == "1",
+        "forwarding_persisted": is_forwarding_persisted,
+        "forwarding_undone_by": forwarding_undone_by,
         "last_switch": {key: record[key] for key in ("run", "before", "after")} if record else None,
     }
 

@@ -4,11 +4,12 @@ import os
 import re
 from typing import Any, Dict, List, Optional
 
-from .. import kernel_state, shutdown
+from .. import shutdown
 from ..boot import bls_trial, debian, entry_files, grub_menu, loaders, trial
 from ..containerd import daemon
 from ..errors import RefitError
 from ..host import Host
+from ..reboot import table
 from ..units import read_environment_file
 from . import next_boot
 
@@ -22,18 +23,18 @@ def probe(host: Host) -> Dict[str, Any]:
     release = read_environment_file(host, "/etc/os-release")
     systemd = re.match(r"systemd (\d+)", host.output("systemctl", "--version"))
     has_systemd_219 = (release.get("ID"), release.get("VERSION_ID", "").partition(".")[0]) in _SYSTEMD_219
+    boot = next_boot.NextBoot(host)
     return {
         "boot_id": host.boot_id(),
-        "not_started_at_boot": _not_started_at_boot(host),
         "os": release.get("PRETTY_NAME") or release.get("ID"),
         "os_id": release.get("ID"),
         "kernel": os.uname().release if host.is_live else None,
         "architecture": os.uname().machine if host.is_live else None,
         "glibc": glibc_version() if host.is_live else None,
         "systemd": int(systemd.group(1)) if systemd else 219 if has_systemd_219 else None,
-        "swap_at_boot": next_boot.swap(host),
-        "slices_at_boot": next_boot.slices(host),
-        "lost_at_boot": kernel_state.lost_at_boot(host),
+        "swap_at_boot": next_boot.swap(boot),
+        "slices_at_boot": next_boot.slices(boot),
+        "reboot_differences": table.differences(boot),
         "hook_wants_reboot": host.exists(REBOOT_FILE),
         "stop_seconds": _stop_seconds(host) if host.is_live else 0,
         "cgroup_mode": cgroup_mode(host),
@@ -63,15 +64,6 @@ def cgroup_mode(host: Host) -> str:
     if types["/sys/fs/cgroup"] == "cgroup2":
         return "v2"
     return "hybrid" if "cgroup2" in (types.get("/sys/fs/cgroup/unified"), types.get("/sys/fs/cgroup/systemd")) else "v1"
-
-
-def _not_started_at_boot(host: Host) -> Optional[List[str]]:
-    """None where systemd does not answer."""
-    shown = host.output("systemctl", "show", "--property=Id,WantedBy,RequiredBy", "kubelet", "containerd")
-    if not shown:
-        return None
-    units = shown.split("\n\n")
-    return [name for unit in units if not re.search(r"By=\S", unit) for name in re.findall(r"Id=(\S+)", unit)]
 
 
 def _stop_seconds(host: Host) -> int:

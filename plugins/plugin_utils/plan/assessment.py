@@ -15,8 +15,8 @@ from ..model.nested import Json, dig
 from ..model.settings import Settings
 from ..model.storage import Faults
 from ..model.target import Target
-from ..model.work import Action, Change, NodeWork
-from . import eviction, fingerprint, replacement, storage, watch
+from ..model.work import Action, Change, Disruption, NodeWork
+from . import eviction, fingerprint, reboot, replacement, storage, watch
 from .batches import Batch
 from .schedule import Schedule, schedule
 from .work import describe, describe_offline
@@ -171,13 +171,16 @@ def _assess_node(target: Target, request: Request, around: _Surroundings) -> tup
     shared = [*_shared_findings(target, work, around), *request.refusals.get(target.name, [])] if work else []
     if damage := target.node["progress_damage"]:
         shared.append(target.finding("node.progress_damaged", damage))
-    findings = list(shared)
+    of_the_reboot = _reboot_findings(target, work) if work else []
+    findings = shared + of_the_reboot
     for migration in migrations:
         is_pending, is_interrupted = states[migration.name] == "pending", bool(record and migration.name in record.migrations)
         # Halfway through, a node shows faults that finishing cures. Its checks passed before it was touched.
         is_underway = record and is_interrupted and record.phase != "drain"
         own = unseen[migration.name] or _own_findings(migration, target, request.action, work, is_pending and not is_underway)
         findings += own
+        if migration.disruption == Disruption.REBOOT or (work and work.hook_wants_reboot):
+            own = own + of_the_reboot
         if is_pending or is_interrupted:
             states[migration.name] = _readiness(own + shared, target.settings)
     return states, work, findings
@@ -190,6 +193,16 @@ def _shared_findings(target: Target, work: NodeWork, around: _Surroundings) -> I
     yield from _forbidden(target.cluster, *_LISTS_FOR_A_CHANGE)
     if target.interrupted and (missing := [name for name in target.interrupted.migrations if name not in target.settings.migrations]):
         yield target.finding("node.interrupted_otherwise", f"the interrupted run also changed {', '.join(missing)}")
+
+
+def _reboot_findings(target: Target, work: NodeWork) -> list[Finding]:
+    """Whether a hook reboots the node is not known before it has run, so its blockers are warnings until then."""
+    found = list(reboot.findings(target.name, target.facts["system"]))
+    if work.action != "finalize" and reboot.is_due(work):
+        return found
+    if work.starts_with_the_drain and reboot.is_up_to_a_hook(work, target.settings):
+        return [replace(item, severity="warning") if item.severity == "blocker" else item for item in found]
+    return []
 
 
 def _disruption_findings(target: Target, work: NodeWork, around: _Surroundings) -> Iterator[Finding]:
@@ -320,6 +333,7 @@ def _without_the_api(snapshot: Snapshot, request: Request) -> Assessment:
         findings += [item for name in request.settings.migrations for item in _pruned(name, target)]
         if work := describe_offline(target, request.run):
             result.work[host] = work
+            findings += _reboot_findings(target, work)
             result.nodes[work.node] = dict.fromkeys(request.settings.migrations, "unknown")
             result.schedule.batches.append(Batch([work.node], "without the API, nodes go alone", stage=work.node))
             findings += [item for change in work.changes for item in MIGRATIONS[change.migration].rollback_findings(target, change.goal)]

@@ -1,7 +1,7 @@
 """How a run ended, in words for the operator: the node, the step, the cause, the node's state now, and the next command."""
 
 from collections import defaultdict
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
 from ...module_utils.services import COMMAND_LINES
@@ -35,6 +35,8 @@ class Ending:
     notes: tuple[str, ...] = ()
     # Whether the settings let the run go on despite its failure.
     is_tolerated: bool = False
+    after_reboot: tuple[str, ...] = ()
+    is_canary: bool = False
 
 
 def of_run(
@@ -54,6 +56,10 @@ def of_run(
             result["result"] = "skipped"
         if notes := [_GONE] if result["result"] == "skipped" else list(dict.fromkeys(ending.notes)):
             result["notes"] = notes
+        if ending.after_reboot:
+            result["after_reboot"] = list(ending.after_reboot)
+            if ending.is_canary:
+                notes = [*notes, of_reboot(ending.after_reboot)]
         for note in notes:
             nodes_by_note[note].append(ending.work.node)
         nodes[ending.work.node] = result
@@ -86,6 +92,11 @@ def of_failure(command: str, host: str, work: NodeWork | None, failure: Failure,
     if any(change.disruption == Disruption.REBOOT for change in work.changes):
         text += f" {_for_the_console(work.command_line)}"
     return f"{text} Run migrate to go on, or go back: {invocation.command('rollback', limit=host, refit_approved_plan=None)}"
+
+
+def of_reboot(differences: Sequence[str]) -> str:
+    more = f"; and {len(differences) - _MOST_NAMED} more in report.json" if len(differences) > _MOST_NAMED else ""
+    return f"After the reboot, {'; '.join(differences[:_MOST_NAMED])}{more}."
 
 
 def of_state(failure: Failure) -> str:

@@ -19,8 +19,8 @@ from ..model.settings import Settings
 from ..model.wording import duration, some
 from ..model.work import NodeWork
 from ..plan import batches, eviction, node_facts
-from ..report import timeline
-from . import collecting, execution, gate, narration, pacing, pod_network
+from ..report import outcome, timeline
+from . import collecting, execution, gate, narration, pacing, pod_network, reboot
 from .drain import Drain
 from .execution import named
 from .redundancy import Look
@@ -139,7 +139,7 @@ def take_baselines(attempt: Attempt) -> None:
     if work.drains:
         pods = {objects.full_name(pod): objects.for_the_stop(pod) for pod in workloads.pods_on(api, work.node)}
         attempt.work = replace(work, pods=pods)
-    parts = collecting.before_the_cordon(attempt.jobs())
+    parts = [*collecting.before_the_cordon(attempt.jobs()), *reboot.before(work, settings)]
     if not (work.drains and work.starts_with_the_drain):
         attempt.read(*parts)
         return
@@ -156,6 +156,10 @@ def compute_edits(attempt: Attempt) -> None:
         collecting.refuse_other_edits(work, state.assessed or state.known, state.known)
         wants_reboot = work.drains and work.starts_with_the_drain and state.known["system"]["hook_wants_reboot"]
         attempt.work = replace(work, hook_wants_reboot=work.hook_wants_reboot or wants_reboot)
+    reboot.refuse_losses(attempt.work, attempt.settings, state.known["system"])
+    if reboot.is_unprepared(work, attempt.work, attempt.settings):
+        attempt.execute(reboot.before(attempt.work, attempt.settings))
+    if attempt.direction == "migrate":
         state.way_back = collecting.parts(attempt.jobs("restore"), attempt.reading)
     state.work, state.parts = attempt.work, collecting.parts(attempt.jobs(), attempt.reading)
 
@@ -199,7 +203,8 @@ def drain(attempt: Attempt) -> Json:
 
 @_step("Read the node again", is_quiet=True)
 def read(attempt: Attempt) -> None:
-    attempt.read()
+    """What the hook has changed on purpose is part of the baseline."""
+    attempt.read(*reboot.before(attempt.work, attempt.settings))
     attempt.state.boot_id = attempt.state.known["system"]["boot_id"]
 
 
@@ -300,12 +305,16 @@ def healthy(attempt: Attempt) -> None:
 @_step("Inspect the node again", is_quiet=True)
 def read_and_compare(attempt: Attempt) -> None:
     probe = attempt.health and attempt.health.probe
-    if not probe:
-        attempt.read()
-        return
-    attempt.read(pod_network.comparison(attempt.api, probe))
-    with named(pod_network.COMPARE, is_quiet=True):
-        attempt.state.notes += pod_network.wait(attempt, probe, attempt.settings.verify_timeout)
+    comparisons: list[Part] = [*reboot.comparison(attempt.work, attempt.settings, attempt.direction)]
+    if probe:
+        comparisons.append(pod_network.comparison(attempt.api, probe))
+    attempt.read(*comparisons)
+    attempt.state.after_reboot = attempt.results.get("reboot_compare", {}).get("differences", [])
+    if attempt.state.is_canary and attempt.state.after_reboot:
+        narration.say(outcome.of_reboot(attempt.state.after_reboot))
+    if probe:
+        with named(pod_network.COMPARE, is_quiet=True):
+            attempt.state.notes += pod_network.wait(attempt, probe, attempt.settings.verify_timeout)
 
 
 @_step("Verify what the node runs")
@@ -328,7 +337,8 @@ def look_again(attempt: Attempt) -> None:
         as_planned.function(attempt)
     if state.known["system"]["boot_id"] != state.boot_id:
         member = [etcd_member(attempt.settings)] if attempt.work.asks_etcd else []
-        attempt.execute([*member, start_health_check, *state.parts.checks, healthy, read_and_compare])
+        losses = reboot.check(attempt.work, attempt.settings, attempt.direction)
+        attempt.execute([*losses, *member, start_health_check, *state.parts.checks, healthy, read_and_compare])
     as_planned.function(attempt)
 
 

@@ -11,7 +11,7 @@ from ..model.node import Operation
 from ..model.progress import Phase
 from ..model.settings import Settings
 from ..model.work import Disruption, FailureState, NodeWork
-from . import calls
+from . import calls, reboot
 
 # The Node's annotation stores only the phases from the drain on.
 AnyPhase = Literal["stage", "prepare", Phase]
@@ -55,6 +55,8 @@ def steps(work: NodeWork, settings: Settings, parts: Parts, direction: Direction
     hooks = _hooks(work, settings)
     staged, serving, cordoned, drained, changed = _failure_states(work, hooks)
     spare = calls.etcd_can_spare(settings)
+    # A loss on a control-plane node may be why the API is down. On any other, this shares the visit of the migrations' checks.
+    check_losses, is_urgent = reboot.check(work, settings, direction), work.is_control_plane or work.asks_etcd
 
     add("stage", staged, "settle", calls.stage)
     add("prepare", serving, "settle", calls.reach)
@@ -74,13 +76,17 @@ def steps(work: NodeWork, settings: Settings, parts: Parts, direction: Direction
     add("apply", changed, "apply", *parts.drained)
     add("apply", changed, "apply", calls.still_drained, when=work.evicts and work.restarts)
     add("apply", changed, "verify", *_as_checks(parts.edits))
-    add("apply", changed, "apply", *_stop(work, direction), when=work.restarts)
+    add("apply", changed, "apply", _stop(work, direction), when=work.restarts)
     add("apply", changed, "verify", *parts.before_edits, *parts.edits)
-    add("apply", changed, "apply", calls.reboot_or_start, calls.still_ours, when=work.restarts)
+    add("apply", changed, "apply", calls.reboot_or_start, when=work.restarts)
+    add("apply", changed, "verify", *check_losses, when=is_urgent)
+    add("apply", changed, "apply", calls.still_ours, when=work.restarts)
     add("apply", changed, "verify", *parts.running)
     add("verify", changed, "verify", _enter("verify"))
     add("verify", changed, "verify", calls.etcd_member(settings), when=work.asks_etcd)
-    add("verify", changed, "verify", calls.start_health_check, *parts.checks, calls.healthy, calls.read_and_compare, calls.as_planned)
+    add("verify", changed, "verify", calls.start_health_check)
+    add("verify", changed, "verify", *check_losses, when=not is_urgent)
+    add("verify", changed, "verify", *parts.checks, calls.healthy, calls.read_and_compare, calls.as_planned)
     add("verify", changed, "verify", Hook("after_verify"), calls.look_again, when="after_verify" in hooks)
     add("settle", changed, "verify", calls.look_again_if_it_has_waited)
     add("settle", "in_service" if work.first_phase == "settle" else "kept", "settle", _enter("settle", "Uncordon"))
@@ -133,7 +139,7 @@ def _failure_states(work: NodeWork, hooks: Collection[str]) -> tuple[FailureStat
     return ("untouched", "untouched", "not_drained", drained, changed)
 
 
-def _stop(work: NodeWork, direction: Direction) -> list[Operation]:
+def _stop(work: NodeWork, direction: Direction) -> Operation:
     hook_wants_reboot = work.hook_wants_reboot and direction == "migrate"
     rebooting = [MIGRATIONS[change.migration] for change in work.changes if change.disruption == Disruption.REBOOT]
     arguments = {
@@ -143,8 +149,7 @@ def _stop(work: NodeWork, direction: Direction) -> list[Operation]:
         "reboot": hook_wants_reboot or any(not migration.node_decides_reboot for migration in rebooting),
         "pods": work.pods,
     }
-    stop = Operation("Stop the kubelet and remove all Pods", "stop", arguments, seconds=work.stop_seconds)
-    return [Operation("Keep modules and sysctls that were set by hand", "keep_kernel_state"), stop] if hook_wants_reboot else [stop]
+    return Operation("Stop the kubelet and remove all Pods", "stop", arguments, seconds=work.stop_seconds)
 
 
 def _as_checks(edits: list[Part]) -> list[Operation]:

@@ -1,4 +1,4 @@
-"""What a node's reboot would change besides its cgroup hierarchy."""
+"""What the boot on cgroup v2 brings with it. plan/reboot.py has what any reboot changes."""
 
 from collections.abc import Iterator
 
@@ -22,24 +22,13 @@ def findings(target: Target, system: Json, kubelet: Json) -> Iterator[Finding]:
         yield target.finding("cgroup.boot_files_differ", f"update-grub would also change the kernel's arguments: {' '.join(words)}")
     if system["next_kernel"] and system["kernel"] and system["next_kernel"] != system["kernel"]:
         yield target.finding("cgroup.new_kernel", f"the reboot also changes the kernel from {system['kernel']} to {system['next_kernel']}")
-    if system["not_started_at_boot"] is None:
-        yield target.finding("cgroup.not_checked", "systemd did not say whether the kubelet and containerd start at boot")
-    elif system["not_started_at_boot"]:
-        yield target.finding("cgroup.not_started_at_boot", f"nothing starts {' or '.join(system['not_started_at_boot'])} after a reboot")
-    if system["swap_at_boot"] and kubelet.get("fail_swap_on"):
-        yield target.finding("cgroup.swap_returns", f"a boot turns on {', '.join(system['swap_at_boot'])}")
-    for item in system["lost_at_boot"]:
-        if item["obstacle"]:
-            yield target.finding("cgroup.lost_at_boot", f"`{item['line']}` is in force now, and {item['obstacle']}")
-        else:
-            yield target.finding("cgroup.kept_for_boot", f"`{item['line']}` is in force now, and no file sets it at boot")
     for manager in ("cpu", "memory"):
         if str(kubelet.get(f"{manager}_manager_policy")).lower() == "static":
             yield target.finding("cgroup.manager_checkpoint", f"the {manager} manager's policy is static")
 
 
 def diffs(system: Json) -> list[str]:
-    kept = [item for item in system["lost_at_boot"] if not item["obstacle"] and system["cgroup_mode"] != "v2"]
+    kept = [item for item in system["reboot_differences"] if item.get("file") and system["cgroup_mode"] != "v2"]
     files = sorted({item["file"] for item in kept})
     return [
         f"+++ {path} (stays after a rollback)\n" + "".join(f"+{item['line']}\n" for item in kept if item["file"] == path) for path in files
