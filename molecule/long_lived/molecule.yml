@@ -1,0 +1,3 @@
+---
+platforms:
+  - {name: vm1, kind: fleet, kubernetes: 1.34.3}

@@ -1,0 +1,25 @@
+"""A node on which things were set by hand since its last boot."""
+
+from lab import cluster
+from lab.scenario import MACHINES
+from tests import nodes
+from tests.playbooks import Run
+
+(NODE,) = MACHINES
+DATA = "/var/lib/etcd"
+
+
+def test_a_mount_and_a_name_that_the_boot_would_lose_stop_the_node_before_its_drain():
+    cluster.ssh(NODE, f"mkdir -p {DATA}; mount -t tmpfs by-hand {DATA}; echo golden-image >/etc/hostname")
+    run = Run("refit.k8s.migrate", migrations="cgroup").fails()
+    assert sorted(name for name, _subject in run.findings("blocker")) == ["reboot.mount_lost", "reboot.name_changes"]
+    assert (nodes.progress(NODE), nodes.is_in_service(NODE)) == ({}, True)
+    cluster.ssh(NODE, f"echo tmpfs {DATA} tmpfs defaults 0 0 >>/etc/fstab; hostname >/etc/hostname")
+
+
+def test_what_no_row_foresaw_is_named_after_the_reboot_and_nothing_else():
+    cluster.ssh(NODE, "mount -t tmpfs by-hand /srv; echo 777 >/proc/sys/net/core/somaxconn")
+    run = Run("refit.k8s.migrate", migrations="cgroup").succeeds()
+    mount, sysctl = run.report["run"]["nodes"][NODE.node]["after_reboot"]
+    assert "/srv" in mount and "net.core.somaxconn" in sysctl
+    assert mount in run.output
