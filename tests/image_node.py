@@ -155,7 +155,9 @@ class ImageNode(Node):
             if name in operations.WITH_CHECK_MODE:
                 return simulated(check_mode=request["check_mode"], **arguments)
             return {} if request["check_mode"] else simulated(**arguments) or {}
-        assert name in ("write", "restore", "prune", "put_back", "note_origin", "unstage", "keep_kernel_state"), f"{name} is not simulated"
+        assert name in ("write", "restore", "prune", "put_back", "note_origin", "unstage") or name.startswith("reboot_"), (
+            f"{name} is not simulated"
+        )
         result = operations.perform(self.image.host, request)
         if not request["check_mode"]:
             assert not self.running["kubelet"] or "/etc/containerd/config.toml" not in result.get("paths", [])

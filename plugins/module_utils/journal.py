@@ -16,6 +16,8 @@ from .path_state import State
 from .shapes import Mismatch
 
 FOLDER = "/var/lib/refit"
+# In the place of a migration, for the writes that keep what a reboot would lose. No rollback undoes them.
+KEPT = "reboot"
 _FILE = FOLDER + "/journal.json"
 _BACKUPS = FOLDER + "/backups"
 _PRIVATE_FILE: State = {"type": "file", "mode": 0o600}
@@ -56,6 +58,7 @@ class Journal:
     def above_floors(self) -> List[Entry]:
         """Returns the entries that a rollback undoes: those that follow their migration's last floor, or all where it has none."""
         floors = {entry["migration"]: index for index, entry in enumerate(self.entries) if _is_floor(entry)}
+        floors[KEPT] = len(self.entries)
         return [entry for index, entry in enumerate(self.entries) if index > floors.get(entry["migration"], -1)]
 
     def pruned_of_run(self, run: str) -> List[str]:

@@ -20,8 +20,12 @@ def test_hosts_are_matched_by_boot_id_and_all_four_are_ready(snapshot):
     [
         ({"host.system.systemd": 219}, "cgroup.system_too_old", ["cgroup"]),
         ({"host.system.systemd": 239}, "cgroup.system_old", ["cgroup"]),
-        ({"host.system.not_started_at_boot": ["kubelet.service"]}, "cgroup.not_started_at_boot", ["cgroup"]),
-        ({"host.system.swap_at_boot": ["/swap.img"]}, "cgroup.swap_returns", ["cgroup"]),
+        (
+            {"host.system.reboot_differences": [{"finding": "cgroup.not_started_at_boot", "evidence": ""}]},
+            "cgroup.not_started_at_boot",
+            ["cgroup"],
+        ),
+        ({"host.system.reboot_differences": [{"finding": "cgroup.swap_returns", "evidence": ""}]}, "cgroup.swap_returns", ["cgroup"]),
         ({"host.system.command_line": ["cgroup_disable=memory"]}, "cgroup.controller_disabled", ["cgroup"]),
         ({"host.kubelet.kube_reserved_cgroup": "/system.slice/kubelet.service"}, "cgroup.reserved_cgroup", ["cgroup"]),
         ({"node.runtime": "cri-o://1.34.0"}, "cgroup.runtime_unsupported", ["cgroup"]),
@@ -63,7 +67,6 @@ def test_a_blocker_blocks_what_it_is_about(snapshot, changes, blocker, blocked):
 @pytest.mark.parametrize(
     "changes",
     [
-        {"host.system.swap_at_boot": ["/swap.img"], "host.kubelet.fail_swap_on": False},
         {"host.system.command_line": ["cgroup_disable=pressure"]},
         {"host.kubelet.system_reserved_cgroup": "/system.slice"},
         {"host.kubelet.runtime_endpoint": "unix:///var/run/containerd/containerd.sock"},

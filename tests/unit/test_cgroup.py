@@ -254,7 +254,11 @@ def test_the_reserved_case_is_blocked_and_its_checkpoint_is_set_aside(tmp_path, 
     kubelet_facts = {**facts["kubelet"], "has_unit": True}
     put(
         snapshot,
-        {"host.kubelet": kubelet_facts, "host.v1_paths": facts["v1_paths"], "host.system.swap_at_boot": facts["system"]["swap_at_boot"]},
+        {
+            "host.kubelet": kubelet_facts,
+            "host.v1_paths": facts["v1_paths"],
+            "host.system.reboot_differences": facts["system"]["reboot_differences"],
+        },
     )
     evidence = {item.id: (item.severity, item.evidence) for item in run(snapshot, migrations="cgroup").findings}
     assert evidence["cgroup.reserved_cgroup"][1].endswith("kubelet.service.slice")

@@ -6,9 +6,10 @@ import pytest
 import tomllib
 import yaml
 
-from plugins.module_utils import etcd_members, kernel_state
+from plugins.module_utils import etcd_members
 from plugins.module_utils.containerd import unit
 from plugins.module_utils.errors import RefitError, Refusal
+from plugins.module_utils.reboot import table
 from plugins.plugin_utils.migrations.containerd import artifacts, checks, facts, hops
 from plugins.plugin_utils.migrations.kube_proxy import flags, host_files
 from plugins.plugin_utils.upgrade import kubectl_calls
@@ -71,7 +72,7 @@ def test_what_was_set_by_hand_is_kept_unless_a_file_says_otherwise(case):
     assert "+br_netfilter\n" in "".join(
         report_of(of_two_nodes(image), waivers={"cgroup.lost_at_boot": "x"})["plan"]["diffs"]["a"]["cgroup"]
     )
-    assert [kernel_state.keep(image.host)["changed"] for _time in range(2)] == [True, False]
+    assert [table.keep(image.host, "run")["changed"] for _time in range(2)] == [True, False]
     assert (evidence(image, "cgroup.kept_for_boot"), evidence(image, "cgroup.lost_at_boot")) == ([], blocked)
 
 
@@ -87,7 +88,8 @@ def test_what_was_set_by_hand_is_kept_unless_a_file_says_otherwise(case):
 def test_a_module_counts_as_kept_however_the_boot_loads_it(case, path, text, obstacles):
     image = case("lost-at-reboot")
     image.write(path, text)
-    assert [item["obstacle"] for item in kernel_state.lost_at_boot(image.host)] == obstacles
+    texts = evidence(image, "cgroup.lost_at_boot") + evidence(image, "cgroup.kept_for_boot")
+    assert [text.partition(", and ")[2] for text in texts] == [obstacle or "no file sets it at boot" for obstacle in obstacles]
 
 
 @pytest.mark.parametrize(
@@ -103,7 +105,7 @@ def test_the_sysctls_are_kept_on_which_a_protecting_kubelet_would_exit(lab_node,
     lab_node.write("/proc/sys/kernel/panic", "10\n")
     lab_node.write("/etc/default/kubelet", f"KUBELET_EXTRA_ARGS={flags}\n")
     lab_node.write(path, "protectKernelDefaults: true\n")
-    assert [item["line"] for item in kernel_state.lost_at_boot(lab_node.host)] == (["kernel.panic = 10"] if is_kept else [])
+    assert [text.split("`")[1] for text in evidence(lab_node, "cgroup.kept_for_boot")] == (["kernel.panic = 10"] if is_kept else [])
 
 
 def test_swap_from_a_service_is_seen(case):

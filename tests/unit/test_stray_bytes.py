@@ -6,9 +6,10 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from plugins.module_utils import kernel_state, texts
+from plugins.module_utils import texts
 from plugins.module_utils.boot import arguments, grubenv, loaders
 from plugins.module_utils.errors import Refusal
+from plugins.module_utils.reboot import kernel, table
 from plugins.plugin_utils.formats import toml_text, yaml_text
 from plugins.plugin_utils.migrations.cgroup import boot, kubelet_edits
 from plugins.plugin_utils.migrations.kube_proxy import host_files
@@ -65,10 +66,10 @@ def test_the_entry_of_a_kernel_that_came_after_the_migration(image):
 
 
 def test_the_file_of_kept_sysctls(image):
-    image.write(kernel_state.SYSCTL_FILE, COMMENT)
+    image.write(kernel.SYSCTL_FILE, COMMENT)
     image.write("/proc/sys/vm/max_map_count", "262144\n")
-    kernel_state.keep(image.host)
-    assert (image / kernel_state.SYSCTL_FILE).read_bytes() == COMMENT + b"vm.max_map_count = 262144\n"
+    table.keep(image.host, "run")
+    assert (image / kernel.SYSCTL_FILE).read_bytes() == COMMENT + b"vm.max_map_count = 262144\n"
 
 
 @pytest.mark.parametrize("document", [yaml_text.Document, toml_text.Document])

@@ -152,14 +152,14 @@ def test_a_state_that_rests_on_something_unread_is_unknown(clean, changes, migra
     ("changes", "migration"),
     [
         ({"host.system.systemd": None}, "cgroup"),
-        ({"host.system.not_started_at_boot": None}, "cgroup"),
+        ({"host.system.reboot_differences": [{"finding": "cgroup.not_started_at_boot", "evidence": "", "is_unknown": True}]}, "cgroup"),
         ({"host.containers": None}, "cgroup"),
         ({"host.containerd.running.runc": None}, "containerd"),
     ],
 )
 def test_a_check_that_could_not_be_made_is_reported(snapshot, changes, migration):
     for facts in snapshot["hosts"].values():
-        facts["system"]["not_started_at_boot"] = []
+        facts["system"]["reboot_differences"] = []
     assert f"{migration}.not_checked" not in ids(run(snapshot), "warning")
     assert f"{migration}.not_checked" in ids(run(put(snapshot, changes)), "warning")
 
@@ -205,7 +205,7 @@ def test_a_probe_that_fails_gives_none(image, monkeypatch):
     monkeypatch.setattr(image.host, "is_live", True)
     monkeypatch.setattr(image.host, "run", fail)
     monkeypatch.setattr(cgroup_users.daemon, "runtime", fail)
-    assert system.probe(image.host)["not_started_at_boot"] is None
+    assert [item["is_unknown"] for item in system.probe(image.host)["reboot_differences"]] == [True]
     assert cgroup_users._containers(image.host) is None
 
 

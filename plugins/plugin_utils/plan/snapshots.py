@@ -52,12 +52,30 @@ def _upgrade(snapshot: Json) -> None:
         node.setdefault("machine", None)
     if "host_settings" not in snapshot:
         _upgrade_the_first(snapshot, hosts)
+    for facts in hosts:
+        facts["proxy"].setdefault("forwarding_undone_by", None)
+        if "reboot_differences" not in facts["system"]:
+            facts["system"]["reboot_differences"] = list(_reboot_differences(facts["system"], facts["kubelet"] or {}))
     if "error" not in (cluster := snapshot["cluster"]) and "storage" not in cluster:
         cluster.update(storage=storage.nothing(), budget_room={}, health_checks=[])
         for pod in [pod for pods in cluster.get("pods", {}).values() for pod in pods]:
             is_refused = any(cluster["budgets"][budget] < 1 for budget in pod["budgets"])
             pod.update(owner=None, stateful=pod["workload"].startswith("StatefulSet/"), ready=True, refused=is_refused, operator=None)
             pod.update(priority=0, grace=objects.DEFAULT_GRACE)
+
+
+def _reboot_differences(system: Json, kubelet: Json) -> Iterator[Json]:
+    """Up to 0.2.0, each had a field of its own."""
+    if (units := system["not_started_at_boot"]) is None:
+        evidence = "systemd did not say whether the kubelet and containerd start at boot"
+        yield {"finding": "cgroup.not_started_at_boot", "evidence": evidence, "is_unknown": True}
+    elif units:
+        yield {"finding": "cgroup.not_started_at_boot", "evidence": f"nothing starts {' or '.join(units)} after a reboot"}
+    if system["swap_at_boot"] and kubelet.get("fail_swap_on"):
+        yield {"finding": "cgroup.swap_returns", "evidence": f"a boot turns on {', '.join(system['swap_at_boot'])}"}
+    for item in system["lost_at_boot"]:
+        evidence = f"`{item['line']}` is in force now, and {item['obstacle'] or 'no file sets it at boot'}"
+        yield {"finding": "cgroup.lost_at_boot", "evidence": evidence, **({} if item["obstacle"] else item)}
 
 
 def _upgrade_the_first(snapshot: Json, hosts: list[Json]) -> None:

@@ -53,7 +53,16 @@ def finish(run: Run, say: Callable[[str], None]) -> Json:
         state = run.state_of(host)
         if state.work:
             is_tolerated = ledger.failures.get(host) == "left_out" or (ledger.failures.get(host) == "restored" and not run.has_failed)
-            endings[host] = outcome.Ending(state.work, state.is_finished, state.failure, state.is_gone, tuple(state.notes), is_tolerated)
+            endings[host] = outcome.Ending(
+                state.work,
+                state.is_finished,
+                state.failure,
+                state.is_gone,
+                tuple(state.notes),
+                is_tolerated,
+                tuple(state.after_reboot),
+                state.is_canary,
+            )
             measured[state.work.node] = details.measurements(dict(state.facts or {}), state.work)
         elif state.failure:
             errors.append(outcome.of_failure(run.command, host, None, state.failure, run.settings.invocation))

@@ -60,6 +60,8 @@ class HostState:
     boot_id: str | None = None
     # What its checks could not prove.
     notes: list[str] = field(default_factory=list)
+    # What its reboot has changed, besides what it needs.
+    after_reboot: list[str] = field(default_factory=list)
 
     # How its attempt has ended. A node that is put off may have another.
     is_put_off: bool = False

@@ -18,7 +18,7 @@ from ...model.target import Target
 from ...model.work import Action, Change, Disruption
 from ..containerd import driver
 from ..containerd.conversion import Conversion
-from ..parts import Call, Job, Parts, Preparation, Session, after
+from ..parts import Call, Job, Parts, Session, after
 from ..protocol import ClusterPart, Course, Migration, Remedy, ReportPart
 from . import boot, checks, kubelet_edits, reboot_checks, switch
 
@@ -55,10 +55,6 @@ class Cgroup(Migration, ClusterPart, ReportPart):
         """A new kernel brings a boot entry of its own, which gets the same edit as the others."""
         entry = f"({'|'.join(entry_files.FOLDERS)})\\S+"
         return list(dict.fromkeys(re.sub(rf"{entry}|@@ [-+\d, ]+ @@", "", diff) for diff in facts["diffs"][self.name]))
-
-    def preparation(self, job: Job) -> Preparation:
-        keep = Operation("Keep modules and sysctls that were set by hand", "keep_kernel_state")
-        return Preparation(checks=[keep] if job.work.starts_with_the_drain and job.goal != job.change.before else [])
 
     def parts(self, job: Job, reading: Reading) -> Parts:
         parts = Parts(running=[Call("Check the cgroup hierarchy", _check_hierarchy)] if job.goal == "v2" else [])

@@ -81,6 +81,8 @@ def findings(target: Target, is_pending: bool) -> Iterator[Finding]:
 def switch_findings(target: Target, wanted: str | None) -> Iterator[Finding]:
     """kube-proxy erases the working rules before it finds that it cannot start."""
     proxy, seen, current = installation(target), target.facts["proxy"], mode(target)
+    if wanted != "ipvs" and current == "ipvs" and (path := seen["forwarding_undone_by"]):
+        yield target.finding("reboot.forwarding_lost", f"{path} turns IP forwarding off at boot, and only ipvs mode turns it on again")
     if proxy.get("split") not in (None, wanted) and wanted != proxy["mode"] and is_split_in_use(target.cluster):
         yield finding("kube_proxy.mode_unsupported", "cluster", f"a switch from {proxy['mode']} to {proxy['split']} is under way")
     if proxy.get("owner"):

@@ -7,6 +7,7 @@ from dataclasses import dataclass, replace
 from functools import partial
 
 from ....module_utils.errors import RefitError
+from ....module_utils.reboot.kernel import FORWARDING_FILE
 from ...api import endpoints
 from ...api.client import Api
 from ...model.edits import Edit
@@ -19,7 +20,7 @@ from . import config, host_files, switch
 from .daemon_sets import NO_PROXY
 
 FORWARDING = Edit(
-    "/etc/sysctl.d/zz-refit-ip-forward.conf",
+    FORWARDING_FILE,
     after=b"# Written by refit.k8s. kube-proxy sets this only in ipvs mode.\nnet.ipv4.ip_forward = 1\n",
 )
 _COMPARE = "Wait until Services answer as before"
