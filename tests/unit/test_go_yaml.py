@@ -16,6 +16,7 @@ FORMS = [
     ("v: |\t# note\n  a\tb\n  \tc", "a\tb\n\tc\n"),
     ("v: |# note\n  a # b", "a # b\n"),
     ('v: "it\\\'s\\\t"', "it's\t"),
+    ("v: [a,\n\tb]", ["a", "b"]),
     ("v: [a:, b:]", ["a:", "b:"]),
     ("v: !x\ty", "y"),
     ("v: [!x 1, !x true, ! 12, !x {a: 1}, !x [1], !!python/str a, !x ]", ["1", "true", "12", {"a": 1}, [1], "a", ""]),
@@ -40,6 +41,12 @@ def test_a_form_is_read_and_survives_an_edit(text, value):
     assert document.data["v"] == value
     document.set(("added",), 1)
     assert document.result() == f"{text}\nadded: 1\n"
+
+
+@pytest.mark.parametrize("text", ["v:\n\ta: 1", "v: a\n\tb", "v: 1\n\t\nb: 2", "v: 'a'\n\t# note", "v:\n-\ta", "v: [a\n\t]", "v:\n  \ta"])
+def test_a_tab_cannot_indent(text):
+    with pytest.raises(Refusal, match="file, line 2"):
+        Document("file", f"{text}\n")
 
 
 def test_a_key_that_a_later_merge_overrides_can_be_changed():

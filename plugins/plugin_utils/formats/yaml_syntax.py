@@ -11,6 +11,7 @@ _TAB_AS_SPACE = {"\t": " "}
 # Inside a JSON string these are characters like any other.
 _BREAKS_AS_LETTERS = dict.fromkeys("\x85\u2028\u2029", "x")
 _ONLY_JSON_ALLOWS = re.compile("[\x7f-\x9f\ufffe\uffff]")
+_BREAK = re.compile("\r\n|[\r\n\x85\u2028\u2029]")
 
 
 class Parser(yaml.BaseLoader):
@@ -22,6 +23,7 @@ class Parser(yaml.BaseLoader):
         self.is_json = bool(re.match(r'\s*\{\s*"', text))
         self._disguises = _TAB_AS_SPACE
         self._is_in_plain = False
+        self._is_between_tokens = False
         super().__init__(text)
 
     def check_printable(self, data: str) -> None:
@@ -32,7 +34,25 @@ class Parser(yaml.BaseLoader):
         # `[a:, b]` is a list of two strings.
         if character == ":" and self._is_in_plain and super().peek(index + 1) in ",[]{}":
             return "x"
+        # Outside brackets, no tab may stand where a key could begin. The scanner stops at it, and finds no token there.
+        if character == "\t" and self._is_between_tokens and self.allow_simple_key and not self.flow_level:
+            return character
         return self._disguises.get(character, character)
+
+    def scan_to_next_token(self) -> None:
+        self._is_between_tokens = not self.is_json
+        super().scan_to_next_token()
+        self._is_between_tokens = False
+
+    def scan_plain_spaces(self, indent: int, start_mark: Any) -> Any:
+        """On the lines after a plain scalar, a tab may only follow the indentation."""
+        start, mark = self.pointer, self.get_mark()
+        chunks = super().scan_plain_spaces(indent, start_mark)
+        for blanks in _BREAK.split(self.buffer[start : self.pointer])[1:]:
+            mark.line += 1
+            if "\t" in blanks[:indent]:
+                raise yaml.MarkedYAMLError(problem="a tab is used to indent", problem_mark=mark)
+        return chunks
 
     def scan_plain(self) -> Any:
         self._is_in_plain = True
