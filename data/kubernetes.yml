@@ -173,7 +173,13 @@ removed_gates:
     - CustomResourceFieldSelectors
     - DynamicResourceAllocation
     - ExecProbeTimeout
+    - KubeletTracing
+    - MatchLabelKeysInPodAffinity
+    - PodSchedulingReadiness
+    - SeparateTaintEvictionController
+    - ServiceAccountTokenPodNodeInfo
     - SystemdWatchdog
+    - WindowsHostNetwork
 # By the release that locks them, with the only value that it accepts. The sources are the same.
 locked_gates:
   "1.31":
@@ -287,6 +293,15 @@ locked_gates:
   "1.37":
     DeclarativeValidationTakeover: false
     WatchCacheInitializationPostStartHook: true
+  "1.38":
+    AuthorizePodWebsocketUpgradeCreatePermission: true
+    DRADeviceTaintRules: true
+    DRADeviceTaints: true
+    EnvFiles: true
+    ExtendWebSocketsToKubelet: true
+    HPAGeneration: true
+    PortForwardWebsockets: true
+    TranslateStreamCloseWebsocketRequests: true
 # Gates that the newest release still has.
 kept_gates: [AllAlpha, AllBeta, CSIVolumeHealth, GitRepoVolumeDriver, KubeletInUserNamespace, SELinuxMount]
 # By the name of their APIService. Their objects have to be deleted first.

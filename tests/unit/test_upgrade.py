@@ -52,6 +52,8 @@ REFERENCES = [{"path": "/m/agent.yaml", "references": ["secret volume a"], "sour
         ({"host.kubelet.flag_names": ["containerd"]}, "upgrade.flag_removed", "1.37", "warning", "blocker"),
         ({"host.kubelet.feature_gates": {"SidecarContainers": True}}, "upgrade.gate_removed", "1.37", "warning", "blocker"),
         ({"host.kubelet.feature_gates": {"TopologyAwareHints": True}}, "upgrade.gate_removed", "1.36", "warning", "blocker"),
+        ({"host.kubelet.feature_gates": {"KubeletTracing": True}}, "upgrade.gate_removed", "1.38", "warning", "blocker"),
+        ({"host.kubelet.feature_gates": {"EnvFiles": False}}, "upgrade.gate_locked", "1.38", "warning", "blocker"),
         ({"node.kubelet": "v1.31.2"}, "upgrade.skew", "1.35", "warning", "blocker"),
         (
             {"cluster.upgrade.components": [component("kube-scheduler", "v1.33.0")]},
