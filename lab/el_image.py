@@ -49,10 +49,10 @@ def _add_boot_files(root: Path, grub: Path) -> None:
     words = [line.partition("=")[2].strip('"') for line in defaults if line.startswith("GRUB_CMDLINE_LINUX")]
     shutil.rmtree(root / "boot/grub", ignore_errors=True)
     shutil.copytree(grub / "usr/lib/grub/i386-pc", root / "boot/grub2/i386-pc")
-    shutil.copy(_FILES / "grub.cfg", root / "boot/grub2")
-    environment = grubenv.with_variable("", "saved_entry", f"lab-{kernel}")
     options = " ".join(["root=/dev/vda1 ro selinux=1 security=selinux enforcing=1", *words])
-    (root / "boot/grub2/grubenv").write_text(grubenv.with_variable(environment, "kernelopts", options))
+    # The environment block has no kernelopts, so the menu supplies it.
+    (root / "boot/grub2/grub.cfg").write_text((_FILES / "grub.cfg").read_text().replace("KERNELOPTS", options))
+    (root / "boot/grub2/grubenv").write_text(grubenv.with_variable("", "saved_entry", f"lab-{kernel}"))
     (root / "boot/loader/entries").mkdir(parents=True)
     (root / f"boot/loader/entries/lab-{kernel}.conf").write_text(
         f"title Lab ({kernel})\nversion {kernel}\nlinux /boot/vmlinuz-{kernel}\ninitrd /boot/initrd.img-{kernel}\noptions $kernelopts\n"

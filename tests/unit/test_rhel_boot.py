@@ -12,6 +12,7 @@ from tests.images import CASES, KUBELET_CONFIG, Image
 from tests.snapshots import put, run
 
 V2 = arguments.V2
+GRUBENV = "/boot/grub2/grubenv"
 MENU = 'if [ "${next_entry}" ] ; then\n  set default="${next_entry}"\nelse\n  set default="${saved_entry}"\nfi\nblscfg\n'
 
 
@@ -30,14 +31,14 @@ def system(image):
 
 def test_a_trial_entry_changes_only_the_next_boot_and_leaves_nothing(rhel):
     original, entries = rhel.tree(), system(rhel)["boot_entries"]
-    assert rhel.apply(boot.trial_edits(rhel.read()))["paths"] == [entry_files.TRIAL_ENTRY, entry_files.GRUBENV]
+    assert rhel.apply(boot.trial_edits(rhel.read()))["paths"] == [entry_files.TRIAL_ENTRY, GRUBENV]
     lines = dict(line.split(None, 1) for line in rhel.host.text(entry_files.TRIAL_ENTRY).splitlines())
     assert lines["options"].startswith("root=/dev/mapper/sys-root ro") and lines["options"].endswith(f"panic=10 {V2}")
     assert (lines["title"], lines["linux"]) == ("Trial of cgroup v2", "/vmlinuz-4.18.0-553.el8.x86_64")
-    assert grubenv.variables(rhel.host.text(entry_files.GRUBENV))["next_entry"] == "refit-trial"
+    assert grubenv.variables(rhel.host.text(GRUBENV))["next_entry"] == "refit-trial"
     assert (system(rhel)["boot_entries"], system(rhel)["has_trial_entry"], boot.trial_edits(rhel.read())) == (entries, True, [])
 
-    grubenv.write(rhel.host, entry_files.GRUBENV, "next_entry", "")
+    grubenv.write(rhel.host, GRUBENV, "next_entry", "")
     rhel.apply(boot.edits(rhel.read()) + boot.end_of_trial(rhel.read()))
     assert (system(rhel)["boot_entries"], system(rhel)["has_trial_entry"]) == ([[V2]], False)
     restore.restore(rhel.host, None, None, False)
@@ -54,7 +55,7 @@ def test_a_trial_entry_that_was_edited_at_the_console_is_still_removed(rhel):
 
 @pytest.mark.parametrize("saved", ["0", "", "a-removed-kernel"])
 def test_there_is_no_trial_where_its_entry_could_become_the_default(rhel, saved):
-    grubenv.write(rhel.host, entry_files.GRUBENV, "saved_entry", saved)
+    grubenv.write(rhel.host, GRUBENV, "saved_entry", saved)
     assert system(rhel)["trial_obstacle"] == "saved_entry does not name GRUB's default entry"
 
 

@@ -1,4 +1,4 @@
-"""A RHEL-style node, under ansible-core 2.16: BLS with $kernelopts, dnf with a version lock, enforcing SELinux, firewalld and Python 3.6."""
+"""A RHEL-style node, under ansible-core 2.16: BLS with grub.cfg's $kernelopts, dnf with a version lock, enforcing SELinux, firewalld and Python 3.6."""
 
 import os
 
@@ -20,7 +20,7 @@ def play(playbook, source="package", **variables):
 
 
 def boot_files():
-    return cluster.ssh(NODE, "cat /boot/loader/entries/* /etc/default/grub; grep -v '^#' /boot/grub2/grubenv")
+    return cluster.ssh(NODE, "cat /boot/loader/entries/* /etc/default/grub /boot/grub2/grub.cfg; grep -v '^#' /boot/grub2/grubenv")
 
 
 def labels(pattern):
@@ -30,6 +30,7 @@ def labels(pattern):
 def test_the_node_is_what_it_should_be_and_assess_sees_that():
     seen = cluster.ssh(NODE, f"getenforce; systemctl is-active firewalld; {el_image.PYTHON} -V; dnf -q versionlock list").split()
     assert (seen[:2], seen[3][:4], seen[-1][:19]) == (["Enforcing", "active"], "3.6.", "containerd-0:1.6.20")
+    assert "kernelopts" not in cluster.ssh(NODE, "cat /boot/grub2/grubenv")
     nodes.remember("boot", boot_files())
     run = play("assess").succeeds()
     assert run.findings("blocker") == []
@@ -52,6 +53,8 @@ def test_all_four_are_migrated_and_each_new_file_has_the_policys_label():
     play("migrate").succeeds()
     wait_until("all four", lambda: observe(NODE) == nodes.migrated(), 120)
     assert "unified_cgroup_hierarchy=1" in boot_files() and "hierarchy=0" not in boot_files() and "Trial" not in boot_files()
+    assert {"root=/dev/vda1", "enforcing=1", "panic=10"} <= set(cluster.ssh(NODE, "cat /proc/cmdline").split())
+    assert "unified_cgroup_hierarchy=1" in cluster.ssh(NODE, "grep 'set kernelopts=' /boot/grub2/grub.cfg")
     assert cluster.ssh(NODE, "rpm -q --qf '%{VERSION}' containerd") == nodes.migrated()["containerd"]
     written = "/etc/containerd /etc/sysctl.d /etc/systemd/system/containerd.service.d /etc/default /boot/loader /var/lib/refit-static-pods"
     assert cluster.ssh(NODE, f"restorecon -Rnv {written}") == ""

@@ -1,7 +1,7 @@
 """The kernel arguments that choose the cgroup hierarchy, and edits of the texts that hold them."""
 
 import re
-from typing import List, Optional, Sequence
+from typing import List, Optional, Sequence, Set
 
 from ..errors import Refusal
 
@@ -15,6 +15,12 @@ _ANY = (
 _WORD = rf"(?<![^\s\"'=]){_ANY}(?![^\s\"'\\;])"
 # Takes one neighbouring space along, so that the other words stay as they were.
 _WORD_AND_SPACE = re.compile(rf"(?<=\S) {_WORD}|{_WORD}(?: (?![ #]))?")
+# The keys by which the kernel or the initramfs finds and opens the root filesystem.
+_FINDS_THE_ROOT = re.compile(
+    r"root|rootfstype|rootflags|netroot|nfsroot|mount\.usr|cryptdevice|cryptopts|roothash"
+    r"|rd\.(?:lvm\.(?:lv|vg)|(?:luks|md|dm)\.uuid|luks\.(?:name|key)|iscsi\.\S+|multipath|zfcp|dasd|driver\.pre)"
+)
+_ADDED_BY_THE_LOADER = ("BOOT_IMAGE", "initrd", "root", "rootflags", "ro", "panic", "vt.handoff")
 
 
 def among(line: str) -> List[str]:
@@ -24,6 +30,27 @@ def among(line: str) -> List[str]:
 def choose_v1(words: List[str]) -> bool:
     values = [word.partition("=")[2].strip('"').lower() for word in words if re.match(_UNIFIED, word)]
     return bool(values) and values[-1] in ("0", "n", "no", "f", "false", "off")
+
+
+def choose_any(words: List[str]) -> bool:
+    return any(re.match(_UNIFIED, word) for word in words)
+
+
+def asks_for_v1(text: str) -> bool:
+    """Of a whole file, without its comments."""
+    return choose_v1(re.findall(_WORD, re.sub(r"(?m)^[ \t]*#.*", "", text)))
+
+
+def lacking(line: str, running: str) -> List[str]:
+    """Returns the keys that lead the running system to its root, and that `line` lacks. A value may name the same disk in another way."""
+    present, needed = ({word.strip("\"'").partition("=")[0] for word in text.split()} for text in (line, running))
+    return sorted(key for key in needed - present if _FINDS_THE_ROOT.fullmatch(key))
+
+
+def differences(old: str, new: str) -> List[str]:
+    """Returns the arguments that `new` adds (+) or drops (-), without those that choose the hierarchy."""
+    before, after = _other_words(old), _other_words(new)
+    return sorted([f"+{word}" for word in after - before] + [f"-{word}" for word in before - after])
 
 
 def all_choose_v2(entries: List[List[str]]) -> bool:
@@ -37,6 +64,12 @@ def removed(text: str) -> str:
 def replaced(line: str, words: Sequence[str] = (V2,)) -> str:
     """A plain command line, with these words at its end in the place of those that it had."""
     return appended(removed(line), words)
+
+
+def for_the_kernel(line: str, words: Sequence[str]) -> str:
+    """Like `replaced`, but before a `--`, since what follows that is for init."""
+    for_kernel, separator, for_init = removed(line).partition(" -- ")
+    return appended(for_kernel, words) + separator + for_init
 
 
 def appended(text: str, words: Sequence[str]) -> str:
@@ -60,6 +93,13 @@ def set_in_shell(path: str, text: str, variables: Sequence[str]) -> str:
         if quoted:
             return text[: start + 1] + appended(quoted.group()[1:], [V2]) + text[start + quoted.end() :]
     return text + "\n" * (text[-1:] not in ("", "\n")) + '{}="{}"\n'.format(name, f"${name} {V2}" if start else V2)
+
+
+def _other_words(line: str) -> Set[str]:
+    """An argument with spaces stays whole and in quotes, so that a password in it can be masked."""
+    words = [re.sub("[\"']", "", word) for word in re.findall(r"""(?:"[^"]*"|'[^']*'|\S)+""", removed(line).replace("\\", ""))]
+    own = [word for word in words if word and word.partition("=")[0] not in _ADDED_BY_THE_LOADER and "$" not in word]
+    return {f'"{word}"' if " " in word else word for word in own}
 
 
 def _last_assignment(text: str, name: str) -> Optional[int]:

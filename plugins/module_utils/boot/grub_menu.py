@@ -4,9 +4,10 @@ import re
 import shlex
 from typing import Dict, List, NamedTuple, Optional, Tuple
 
-from . import arguments
+from . import arguments, grubenv
 
 KERNEL_LINE = re.compile(r"^([ \t]*linux(?:efi|16)?[ \t]+(\S+))(.*)", re.MULTILINE)
+_OWN_SECTION = re.compile(r"### BEGIN /etc/grub\.d/10_linux(?:_zfs)? ###.*?### END", re.DOTALL)
 
 
 class Item(NamedTuple):
@@ -15,10 +16,25 @@ class Item(NamedTuple):
     is_submenu: bool
 
 
-def own_entries(menu: str) -> List[List[str]]:
-    """For each entry of this system's own kernels, the arguments that choose the hierarchy."""
-    sections = re.findall(r"### BEGIN /etc/grub\.d/10_linux(?:_zfs)? ###(.*?)### END", menu, re.DOTALL)
-    return [arguments.among(words) for _start, _kernel, words in KERNEL_LINE.findall("".join(sections))]
+def own_lines(menu: str) -> List[str]:
+    """The arguments of each entry of this system's own kernels."""
+    return [words for _start, _kernel, words in KERNEL_LINE.findall("".join(_OWN_SECTION.findall(menu)))]
+
+
+def with_words(menu: str, words: List[str]) -> str:
+    """Returns the menu in which these words choose the hierarchy of this system's own kernels."""
+
+    def edited(section: str) -> str:
+        return KERNEL_LINE.sub(lambda line: f"{line.group(1)} {arguments.for_the_kernel(line.group(3), words).lstrip()}", section)
+
+    return _OWN_SECTION.sub(lambda section: edited(section.group()), menu)
+
+
+def expanded(line: str, menu: str, environment: str) -> str:
+    """Replaces GRUB's variables by their values in its environment block, or else in the menu."""
+    values = dict(re.findall(r'(?m)^[ \t]*set (\w+)="(.*)"', menu))
+    values.update({name: value for name, value in grubenv.variables(environment).items() if value})
+    return re.sub(r"\$\{?(\w+)\}?", lambda variable: values.get(variable.group(1), ""), line)
 
 
 def default_entry(menu: str, variables: Dict[str, str]) -> Optional[str]:

@@ -6,6 +6,7 @@ from typing import List
 from ..host import Host
 from . import arguments
 from .grub2 import Grub2
+from .loader import Loader
 
 _KEYS = ("systemd.unified_cgroup_hierarchy", "systemd.legacy_systemd_cgroup_controller", "SYSTEMD_CGROUP_ENABLE_LEGACY_FORCE")
 
@@ -14,7 +15,13 @@ class Grubby(Grub2):
     NAME = "grubby"
 
     def entries(self, host: Host) -> List[List[str]]:
-        return [arguments.among(line) for line in re.findall(r'^args="(.*)"', host.output("grubby", "--info=ALL"), re.MULTILINE)]
+        lines = re.findall(r'^args="(.*)"', host.output("grubby", "--info=ALL"), re.MULTILINE)
+        entries, default = [arguments.among(line) for line in lines], super().entries(host)
+        return sorted(entries, key=lambda words: words not in default)
+
+    def update(self, host: Host, words: List[str]) -> None:
+        # grubby changes no other argument.
+        Loader.update(self, host, words)
 
     def command(self, words: List[str]) -> List[str]:
         # --args replaces the value of a key that is there already.

@@ -1,10 +1,18 @@
 """What a bootloader's back end has to say."""
 
-from typing import Dict, List, Sequence
+from typing import Dict, List, NamedTuple, Optional, Sequence
 
 from ..host import Host
 
 GRUB_DEFAULTS = "/etc/default/grub"
+
+
+class Entry(NamedTuple):
+    # Its kernel arguments, and the files that hold them.
+    line: str
+    files: List[str]
+    # Whether it is written by hand or is another system's, so that the edited files do not reach it.
+    is_foreign: bool = False
 
 
 class Loader:
@@ -21,8 +29,12 @@ class Loader:
         raise NotImplementedError
 
     def entries(self, host: Host) -> List[List[str]]:
-        """For each boot entry, the arguments that choose the hierarchy."""
+        """For each boot entry, the arguments that choose the hierarchy. The default entry is the first."""
         raise NotImplementedError
+
+    def default(self, host: Host) -> Optional[Entry]:
+        """The entry that boots if nobody chooses another. None where that cannot be told."""
+        return None
 
     def entry_files(self, host: Host) -> List[str]:
         """Files that come and go with a kernel."""
@@ -31,3 +43,9 @@ class Loader:
     def command(self, words: List[str]) -> List[str]:
         """`words` are the arguments that the entries are to have."""
         return list(self.COMMAND)
+
+    def update(self, host: Host, words: List[str]) -> None:
+        """Brings a running node's entries in line with its files."""
+        command = self.command(words)
+        if command:
+            host.run(*command)

@@ -48,9 +48,7 @@ def _with_initrd(body: str) -> str:
 
 
 def command_line(line: str) -> str:
-    # What follows `--` is for init, not for the kernel.
-    for_kernel, separator, for_init = arguments.removed(line).partition(" -- ")
-    return arguments.appended(for_kernel, [_RESET_ON_PANIC, arguments.V2]) + separator + for_init
+    return arguments.for_the_kernel(line, [_RESET_ON_PANIC, arguments.V2])
 
 
 def unwritable(host: Host, environment: str) -> Optional[str]:

@@ -15,7 +15,9 @@ from ...model.releases import CGROUP
 
 def falls_back_to_v1(system: Json) -> bool:
     """Whether the node runs cgroup v2 and its next boot would not, as after a trial boot."""
-    return (system["cgroup_mode"] == "v2" and any(map(arguments.choose_v1, system["boot_entries"][:1]))) or _is_on_trial(system)
+    if system["cgroup_mode"] != "v2":
+        return False
+    return any(_boots_v1(system, words) for words in system["boot_entries"][:1]) or _is_on_trial(system)
 
 
 def is_reboot_pending(system: Json) -> bool:
@@ -49,6 +51,7 @@ def edits(reading: Reading) -> list[Edit]:
         raise Refusal(
             "cgroup.bootloader_unsupported", CGROUP["other_ways_of_booting"][system["bootloader"]].replace("ARGUMENT", arguments.V2)
         )
+    _check_default_entry(system)
     texts = _sources(reading)
     return [edit for path, text in loader.edit(texts).items() if text != texts.get(path, "") for edit in _edit(reading, path, text)]
 
@@ -58,9 +61,9 @@ def trial_edits(reading: Reading) -> list[Edit]:
         return []
     if reading.facts["system"]["bootloader"] == "bls":
         texts = _sources(reading)
-        environment = texts[entry_files.GRUBENV]
-        entry = _edit(reading, entry_files.TRIAL_ENTRY, bls_trial.entry(texts, environment))
-        return entry + _edit(reading, entry_files.GRUBENV, grubenv.with_variable(environment, "next_entry", trial.ENTRY_ID))
+        path = entry_files.named("grubenv", texts)
+        entry = _edit(reading, entry_files.TRIAL_ENTRY, bls_trial.entry(texts))
+        return entry + _edit(reading, path, grubenv.with_variable(texts[path], "next_entry", trial.ENTRY_ID))
     custom, environment = _text(reading, trial.CUSTOM), _text(reading, trial.GRUBENV)
     entry = _edit(reading, trial.CUSTOM, trial.with_entry(custom, _text(reading, debian.MENU), environment))
     return entry + _edit(reading, trial.GRUBENV, grubenv.with_variable(environment, "next_entry", trial.ENTRY_ID))
@@ -73,6 +76,24 @@ def end_of_trial(reading: Reading) -> list[Edit]:
     if custom and not trial.without_entry(custom):
         return [Edit(trial.CUSTOM, is_removal=True)]
     return _edit(reading, trial.CUSTOM, trial.without_entry(custom))
+
+
+def _check_default_entry(system: Json) -> None:
+    """Refuses an entry that neither the trial nor the permanent edit can start from."""
+    entry = system["default_entry"]
+    files = " and ".join(entry["files"])
+    if entry["lacks"]:
+        keys = ", ".join(f"{key}=" for key in entry["lacks"])
+        raise Refusal("cgroup.entry_incomplete", f"the default boot entry lacks {keys}, which this system boots with. See {files}")
+    if entry["is_foreign"] and not arguments.all_choose_v2(system["boot_entries"][:1]):
+        raise Refusal("cgroup.argument_elsewhere", f"the default entry in {files} is not generated from /etc/default/grub")
+
+
+def _boots_v1(system: Json, words: list[str]) -> bool:
+    if versions.parse(system["systemd"]) >= versions.parse(CGROUP["systemd_without_v1"]):
+        return False
+    needs_a_word = system["defaults_to_v1"] and arguments.choose_any(arguments.among(" ".join(system["command_line"])))
+    return arguments.choose_v1(words) or bool(needs_a_word and not arguments.choose_any(words))
 
 
 def _is_on_trial(system: Json) -> bool:
