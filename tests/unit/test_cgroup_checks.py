@@ -1,10 +1,9 @@
-import subprocess
-
 import pytest
 
-from plugins.module_utils.boot import arguments, debian
+from plugins.module_utils.boot import arguments
 from plugins.module_utils.probes import cgroup_users
-from tests.snapshots import MIGRATED, ids, of_two_nodes, put, run
+from tests.images import CASES, Image
+from tests.snapshots import MIGRATED, POD, ids, of_two_nodes, put, run
 
 CONTAINER = {"id": "c", "pod": "shop/cart", "image": "shop.example/cart:1", "host_paths": []}
 JVM = {"pod_uid": "u", "container_id": "c", "path": "/jdk/lib/server/libjvm.so", "is_openj9": False}
@@ -93,16 +92,56 @@ def test_a_node_that_someone_else_has_set_to_boot_v2_has_no_way_back_to_expect(s
     assert run(put(snapshot, {"host.journal.origins": {"cgroup": "hybrid"}})).work["host-a"].before["cgroup"] == "hybrid"
 
 
-def test_arguments_that_update_grub_would_change_are_named(image, monkeypatch):
-    image.write("/etc/default/grub", 'GRUB_CMDLINE_LINUX="quiet acpi_osi=\\"a b\\""\necho noise\n')
-    image.write("/etc/default/grub.d/10.cfg", 'GRUB_CMDLINE_LINUX="$GRUB_CMDLINE_LINUX iommu=pt"\n')
-    image.write("/proc/cmdline", 'BOOT_IMAGE=/vmlinuz root=/dev/sda ro quiet "acpi_osi=a b" nomodeset\n')
+@pytest.mark.parametrize(
+    ("jvm", "waivers", "severity"),
+    [
+        ({}, {}, "blocker"),
+        ({}, {"cgroup.old_jvm:Deployment/shop/cart": "it has no limit"}, "warning"),
+        ({"has_heap_limit": True}, {}, "warning"),
+        ({"version": None}, {}, "warning"),
+    ],
+)
+def test_a_jvm_blocks_only_if_it_is_known_to_misjudge_its_heap(snapshot, jvm, waivers, severity):
+    pods = {"a": [{**POD, "name": "shop/cart", "workload": "Deployment/shop/cart"}]}
+    put(snapshot, {"host.containers": [CONTAINER], "host.jvms": [{**JVM, "version": "1.8.0_292", **jvm}], "cluster.pods": pods})
+    assert [item.severity for item in run(snapshot, waivers=waivers).findings if item.id == "cgroup.old_jvm"] == [severity]
 
-    def in_the_image(*command):
-        return subprocess.check_output([*command[:4], *(image / path for path in command[4:])], text=True)
 
-    monkeypatch.setattr(image.host, "output", in_the_image)
-    assert debian.differences_from_this_boot(image.host) == ["+iommu=pt", "-nomodeset"]
+@pytest.mark.parametrize(
+    ("words", "variables", "is_limited"),
+    [("-Xmx2g", "", True), ("-jar", "A=1\0JAVA_TOOL_OPTIONS=-Xmx1g", True), ("-XX:MaxRAMPercentage=75", "UNUSED=-Xmx1g", False)],
+)
+def test_a_heap_limit_counts_where_the_jvm_reads_it(image, words, variables, is_limited):
+    image.write("/cmdline", f"java\0{words}\0")
+    image.write("/environ", variables)
+    assert cgroup_users.has_heap_limit(str(image.root)) == is_limited
+
+
+def test_v1_paths_in_braces_are_found_in_a_vendors_drop_in(tmp_path):
+    found = cgroup_users.probe(Image(tmp_path, CASES / "sites/v1-path-unseen/root").host, "v1")["v1_paths"]
+    path = "/usr/lib/systemd/system/kubelet.service.d/30-groups.conf"
+    assert found == [f"{path} names /sys/fs/cgroup/{name}" for name in ("cpuset", "memory")]
+
+
+@pytest.mark.parametrize(
+    ("line", "names"),
+    [
+        ("true; mkdir /sys/fs/cgroup/cpu,cpuacct/a", ["cpu"]),
+        ('for c in pids hugetlb; do mkdir "/sys/fs/cgroup/${c}/a"; done', ["hugetlb", "pids"]),
+        ("cat /sys/fs/cgroup/memory.stat /sys/fs/cgroup/$slice/cpu.max # /sys/fs/cgroup/cpu", []),
+    ],
+)
+def test_v1_paths_are_found_in_the_scripts_of_a_start(lab_node, line, names):
+    lab_node.write("/lib/systemd/system/containerd.service.d/a.conf", "[Service]\nExecStartPre=-/opt/prepare\n")
+    lab_node.write("/opt/prepare", "#!/bin/sh\n. /opt/groups.sh\n")
+    lab_node.write("/opt/groups.sh", f"{line}\n[ -e /opt/prepare ]\n")
+    assert cgroup_users.probe(lab_node.host, "v1")["v1_paths"] == [f"/opt/groups.sh names /sys/fs/cgroup/{name}" for name in names]
+
+
+def test_a_kubelet_config_that_is_indented_with_a_tab_blocks(tmp_path):
+    result = run(of_two_nodes(Image(tmp_path, CASES / "sites/tab-indent-accepted/root")), migrations="cgroup")
+    evidence = {item.evidence for item in result.findings if item.id == "file.unreadable"}
+    assert (result.nodes["a"]["cgroup"], evidence) == ("blocked", {"/var/lib/kubelet/config.yaml, line 6: not valid YAML"})
 
 
 @pytest.mark.parametrize(("snapshotter", "blockers"), [("zfs", ["containerd.snapshotter_wakes_up"]), ("overlayfs", [])])

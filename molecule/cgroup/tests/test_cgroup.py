@@ -50,7 +50,7 @@ def test_assess_finds_workloads_that_depend_on_v1():
         ("cgroup.old_jvm", "default/old"),
         ("cgroup.pod_mounts_cgroups", "default/old"),
     ]
-    assert "Java 1.8.0_292" in found[0]["evidence"]
+    assert "Java 1.8.0_292" in found[0]["evidence"] and found[0]["severity"] == "blocker"
 
 
 def test_an_unbootable_trial_entry_comes_back_on_v1_and_fails(tmp_path):

@@ -3,14 +3,19 @@
 import contextlib
 import os
 import re
-from typing import Any, Dict, List, Optional
+from typing import Any, Dict, List, Optional, Set
 
 from ..containerd import daemon
 from ..errors import RefitError
 from ..host import Host
 from ..texts import readable
+from ..units import Service
 
-_V1_PATH = re.compile(r"(?m)^[^#;\n]*?(/sys/fs/cgroup/(?:cpu|cpuset|cpuacct|memory|hugetlb|pids|blkio|devices|freezer|net_cls|systemd)\b)")
+_CONTROLLER = re.compile(r"(?<![\w.-])(?:cpu|cpuset|cpuacct|memory|hugetlb|pids|blkio|devices|freezer|net_cls|net_prio|systemd)(?![\w.-])")
+# The first folder below the mount: a variable, a list in braces, or a name.
+_FOLDER = re.compile(r"/sys/fs/cgroup/\"?(?:\$\{?(\w+)|(\{[^}\s]*\}|[\w.-]+))")
+_HEAP_LIMIT = re.compile(r"-Xmx\d|-XX:(?:MaxHeapSize|MaxRAM)=\d")
+_JAVA_VARIABLES = ("JAVA_TOOL_OPTIONS=", "JDK_JAVA_OPTIONS=", "_JAVA_OPTIONS=", "OPENJ9_JAVA_OPTIONS=")
 _STARTED_AT_BOOT = ("/etc/systemd/system/*.service", "/etc/systemd/system/*.d/*.conf", "/etc/fstab", "/etc/rc.local")
 _POD_GROUPS = ("kubepods*/*pod????????[-_]*", "kubepods*/*/*pod????????[-_]*")
 _FIFO_AND_ROUND_ROBIN = ("1", "2")
@@ -40,8 +45,35 @@ def java_release(root: str, library: str) -> Dict[str, str]:
 
 def _v1_paths(host: Host) -> List[str]:
     paths = [path for pattern in _STARTED_AT_BOOT for path in host.glob(pattern)]
-    found = [f"{path} names {folder}" for path in paths for folder in sorted(set(_V1_PATH.findall(host.text(path))))]
+    for name in ("kubelet", "containerd"):
+        paths += _files_of_the_start(host, Service(host, name))
+    found = [f"{path} names /sys/fs/cgroup/{name}" for path in dict.fromkeys(paths) for name in sorted(_v1_folders(_code(host, path)))]
     return found + ["/etc/cgconfig.conf defines groups"] * bool(re.search(r"(?m)^\s*(group|mount)\b", host.text("/etc/cgconfig.conf")))
+
+
+def _files_of_the_start(host: Host, service: Service) -> List[str]:
+    """Returns a unit's files, the scripts that they name, and the scripts that those name."""
+    files = service.files()
+    for path in files:
+        for named in re.findall(r"(?<![\w}])/[\w./@+-]+", _code(host, path)):
+            if named in files or named.startswith(("/proc/", "/sys/", "/dev/")):
+                continue
+            with contextlib.suppress(OSError, RefitError):
+                if (host.is_script(named) or named.endswith(".sh")) and host.read(named):
+                    files.append(named)
+    return files
+
+
+def _code(host: Host, path: str) -> str:
+    return re.sub(r"(?m)^[ \t]*[#;].*|[ \t]#.*", "", host.text(path))
+
+
+def _v1_folders(text: str) -> Set[str]:
+    names: Set[str] = set()
+    for variable, folder in _FOLDER.findall(text.replace("$$", "$")):
+        values = re.findall(rf"\b{variable}(?:=| in )([^;\n]*)", text) if variable else [folder]
+        names.update(_CONTROLLER.findall(" ".join(values)))
+    return names
 
 
 def _realtime_processes(host: Host) -> List[str]:
@@ -79,8 +111,17 @@ def _jvm(process: str) -> Optional[Dict[str, Any]]:
                 "path": library.group(1),
                 "version": java_release(f"{process}/root", library.group(1)).get("JAVA_VERSION"),
                 "is_openj9": "libj9vm" in mapped,
+                "has_heap_limit": has_heap_limit(process),
             }
     return None
+
+
+def has_heap_limit(process: str) -> bool:
+    """Whether a JVM's arguments, or the variables that it reads itself, set the size of its heap."""
+    with contextlib.suppress(OSError):
+        variables = [item for item in _read(f"{process}/environ").split("\0") if item.startswith(_JAVA_VARIABLES)]
+        return any(_HEAP_LIMIT.search(text) for text in [_read(f"{process}/cmdline"), *variables])
+    return False
 
 
 def _measurements(host: Host, cpu_root: str) -> Dict[str, float]:

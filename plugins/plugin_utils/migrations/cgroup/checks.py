@@ -9,7 +9,7 @@ from ...model.releases import CGROUP
 from ...model.target import Target
 from ...model.work import State
 from ..containerd import runtime_checks
-from . import boot, reboot_checks, workloads
+from . import boot, drift, reboot_checks, workloads
 
 NEEDED_CONTROLLERS = {"memory", "cpu", "cpuset", "pids"}
 
@@ -25,7 +25,7 @@ def state(target: Target) -> State:
         # The daemon or its file is witness enough. None stands for a driver that is unknown.
         drivers |= (of_runtime - {None}) or {None}
     # An interrupted run makes its own trial boot last, with no further restart.
-    is_underway = target.progress and "cgroup" in target.progress.migrations
+    is_underway = target.interrupted and "cgroup" in target.interrupted.migrations
     stays_on_v2 = facts["system"]["cgroup_mode"] == "v2" and (is_underway or not boot.falls_back_to_v1(facts["system"]))
     if not stays_on_v2 or drivers - {None, "none", "systemd"}:
         return "pending"
@@ -42,6 +42,7 @@ def findings(target: Target, is_pending: bool) -> Iterator[Finding]:
     if not target.runs_containerd:
         yield target.finding("cgroup.runtime_unsupported", f"the runtime is {target.node['runtime']}")
         return
+    yield from drift.findings(target)
     yield from target.refusals("cgroup")
     yield from runtime_checks.restart_findings(target)
     yield from runtime_checks.config_findings(target, "driver_findings")
@@ -59,8 +60,6 @@ def findings(target: Target, is_pending: bool) -> Iterator[Finding]:
         yield from _about_the_system(target, system)
         yield from reboot_checks.findings(target, system, kubelet)
         yield from workloads.findings(target)
-    elif boot.falls_back_to_v1(system):
-        yield target.finding("cgroup.next_boot_v1", "the node runs cgroup v2, but its default boot entry does not ask for it")
 
 
 def _about_the_groups(target: Target, system: Json, kubelet: Json) -> Iterator[Finding]:

@@ -4,9 +4,13 @@ findings:
   cgroup.argument_elsewhere:
     severity: blocker
     fix: Put the kernel's cgroup arguments, as plain words, in /etc/default/grub or in a drop-in that only appends.
+  cgroup.back_on_v1:
+    severity: warning
+    is_drift: true
+    fix: Run refit.k8s.migrate, and correct whatever has changed that file.
   cgroup.boot_files_differ:
     severity: warning
-    fix: Make /etc/default/grub agree with the running boot. The trial boot does not try these changes, and a rollback does not undo them.
+    fix: Any reboot brings these changes, and a rollback keeps them. Make the default boot entry agree with the running boot if they are unwanted.
   cgroup.bootloader_unsupported:
     severity: blocker
     fix: Do as the evidence says on a drained node, or replace the node. refit then changes only the cgroup driver.
@@ -16,6 +20,13 @@ findings:
   cgroup.driver_flag:
     severity: blocker
     fix: Start the kubelet with --config and without --cgroup-driver, set its present driver as cgroupDriver in that file, and restart it.
+  cgroup.driver_reverted:
+    severity: warning
+    is_drift: true
+    fix: Pods fail when the kubelet and containerd use different drivers. Run refit.k8s.migrate, and correct whatever has changed that file.
+  cgroup.entry_incomplete:
+    severity: blocker
+    fix: The node may not find its root at the next boot, by refit or not. Give the default boot entry those arguments from /proc/cmdline.
   cgroup.gpu_reload:
     severity: warning
     link: https://github.com/NVIDIA/nvidia-container-toolkit/issues/48
@@ -41,6 +52,7 @@ findings:
     fix: Reboot into the new kernel first, to change one thing at a time. A rollback stays on it.
   cgroup.next_boot_v1:
     severity: warning
+    is_drift: true
     fix: Run refit.k8s.migrate, which makes the boot entry ask for v2.
   cgroup.no_trial_boot:
     severity: warning
@@ -57,8 +69,11 @@ findings:
     waivable: true
     fix: Enable the unit with systemctl, or waive this if something else starts it.
   cgroup.old_jvm:
-    severity: warning
-    fix: It would size its heap by the node's memory, and be OOM-killed. Use OpenJDK 8u372, 11.0.16, 15 or later, or set -Xmx.
+    severity: blocker
+    waivable: true
+    fix: >-
+      It would size its heap by the node's memory, and be OOM-killed. Use OpenJDK 8u372, 11.0.16, 15 or later, or set -Xmx.
+      With -Xmx, or where the version cannot be told, this is only a warning.
   cgroup.jvm_on_new_kernel:
     severity: warning
     link: https://bugs.openjdk.org/browse/JDK-8349988

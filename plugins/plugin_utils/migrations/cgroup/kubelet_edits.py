@@ -26,6 +26,16 @@ def for_v2(reading: Reading, single_process_oom_kill: bool = False) -> list[Edit
     return _edits(reading, layers) + _flag_edits(reading, has_config=bool(layers))
 
 
+def driver_files(reading: Reading) -> list[str]:
+    """Returns the files that decide the kubelet's driver."""
+    facts = reading.facts["kubelet"]
+    if "cgroup-driver" in facts["flags"]:
+        files = [path for path in facts["flag_files"] if re.search("--cgroup[-_]driver", decode(reading.files[path]))]
+        return [facts["wrapper"]] if facts["wrapper"] else files
+    setting = [document.name for document in kubelet.documents(reading) if "cgroupDriver" in document.data]
+    return setting[-1:] or list(facts["config_files"][:1])
+
+
 def without_fail_cgroup_v1(reading: Reading) -> list[Edit]:
     layers = kubelet.documents(reading)
     for document in [document for document in layers if document.data.get("failCgroupV1") is False]:

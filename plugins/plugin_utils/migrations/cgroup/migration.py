@@ -40,6 +40,7 @@ class Cgroup(Migration, ClusterPart, ReportPart):
         with rehearsal.step(self.name) as edits:
             edits += boot.edits(reading)
         if facts["kubelet"]:
+            facts["kubelet"]["driver_files"] = kubelet_edits.driver_files(reading)
             with rehearsal.step(self.name) as edits:
                 edits += kubelet_edits.for_v2(reading, settings.single_process_oom_kill)
             with rehearsal.step(self.name) as edits:

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator
+from dataclasses import replace
 
 from ....module_utils import versions
 from ...model.findings import Finding, finding
@@ -22,12 +23,17 @@ def findings(target: Target) -> Iterator[Finding]:
             if (tag := re.search(rf"(?:^|/){hint['image']}:v?(\d+(?:\.\d+)*)", image)) and _is_too_old(versions.parse(tag.group(1)), hint):
                 yield finding("cgroup.old_runtime_image", pod, f"going by its tag, {image} has {hint['name']} {tag.group(1)}")
     kernel = max((target.facts["system"][key] or "0" for key in ("kernel", "next_kernel")), key=versions.parse)
+    workloads = {pod["name"]: pod["workload"] for pod in target.cluster["pods"].get(target.name, [])}
     for jvm in target.facts["jvms"]:
         pod = containers.get(jvm["container_id"], {}).get("pod") or f"Pod {jvm['pod_uid']}"
         if not jvm["version"]:
-            yield finding("cgroup.old_jvm", pod, f"the version of {jvm['path']} on {target.name} cannot be told")
+            evidence = f"the version of {jvm['path']} on {target.name} cannot be told"
+            yield replace(finding("cgroup.old_jvm", pod, evidence, workloads.get(pod)), severity="warning")
         elif _is_too_old(_java_version(jvm["version"]), CGROUP["openj9" if jvm.get("is_openj9") else "openjdk"]):
-            yield finding("cgroup.old_jvm", pod, f"it runs Java {jvm['version']} on {target.name}")
+            item = finding("cgroup.old_jvm", pod, f"it runs Java {jvm['version']} on {target.name}", workloads.get(pod))
+            if jvm.get("has_heap_limit"):
+                item = replace(item, severity="warning", evidence=f"{item.evidence}. Its heap is limited, but it may misjudge its CPUs")
+            yield item
         elif _consults_proc_cgroups(jvm) and not versions.older(kernel, CGROUP["kernel_with_short_proc_cgroups"]):
             evidence = f"Java {jvm['version']} on {target.name} consults /proc/cgroups, where kernel {kernel} can leave controllers out"
             yield finding("cgroup.jvm_on_new_kernel", pod, evidence)
