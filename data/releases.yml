@@ -84,6 +84,7 @@ cgroup:
     flatcar: the node runs Flatcar. Remove the v1 arguments from grub.cfg on the OEM partition, and 10-use-cgroupfs.conf from containerd.service.d, and reboot
     transactional: the node's root is transactional. Add ARGUMENT to /etc/default/grub, run `transactional-update grub.cfg`, and reboot
     unified-image: the node boots a unified kernel image. Add ARGUMENT to /etc/kernel/cmdline, build and sign the image again, and reboot
+    zipl: the node boots by zipl. Add ARGUMENT with `grubby --update-kernel=ALL` or in /etc/zipl.conf, remove the v1 arguments, run `zipl`, and reboot
     pxe: the node boots by PXE, or its kernel is loaded directly. Add ARGUMENT where its command line comes from, and reboot
     unknown: the bootloader is none that refit knows. Add ARGUMENT to the kernel's command line, and reboot
 nftables:

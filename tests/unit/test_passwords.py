@@ -8,7 +8,7 @@ from unittest import mock
 import pytest
 
 from plugins.module_utils import services
-from plugins.module_utils.boot import debian
+from plugins.module_utils.boot import arguments
 from plugins.module_utils.errors import RefitError
 from plugins.plugin_utils.migrations.cgroup import boot
 from plugins.plugin_utils.model.invocation import Invocation
@@ -109,10 +109,9 @@ def test_the_fingerprint_tells_nothing_of_a_password_and_still_covers_its_line(l
     assert with_other(MARKER.decode(), "another") == run(live).fingerprint != with_other("proxy.example", "other.example")
 
 
-def test_a_quoted_password_that_update_grub_would_change_is_masked_whole(image):
-    image.write("/proc/cmdline", 'ro "rootpw=old words" quiet\n')
-    with mock.patch.object(image.host, "output", return_value="\nrootpw='new words' quiet"):
-        assert masked(debian.differences_from_this_boot(image.host)) == ['+"rootpw=********"', '-"rootpw=********"']
+def test_a_quoted_password_that_the_reboot_would_change_is_masked_whole():
+    differences = arguments.differences('ro "rootpw=old words" quiet', "rootpw='new words' quiet")
+    assert masked(differences) == ['+"rootpw=********"', '-"rootpw=********"']
 
 
 def test_a_long_error_of_a_command_is_not_cut_inside_a_url(image):

@@ -5,7 +5,8 @@ import re
 from typing import Any, Dict, List, Optional
 
 from .. import shutdown
-from ..boot import bls_trial, debian, entry_files, grub_menu, loaders, trial
+from ..boot import entry_files, loaders, trial
+from ..boot import facts as boot_facts
 from ..containerd import daemon
 from ..errors import RefitError
 from ..host import Host
@@ -21,7 +22,8 @@ _SYSTEMD_219 = [("amzn", "2"), ("centos", "7"), ("rhel", "7"), ("ol", "7")]
 
 def probe(host: Host) -> Dict[str, Any]:
     release = read_environment_file(host, "/etc/os-release")
-    systemd = re.match(r"systemd (\d+)", host.output("systemctl", "--version"))
+    build = host.output("systemctl", "--version")
+    systemd = re.match(r"systemd (\d+)", build)
     has_systemd_219 = (release.get("ID"), release.get("VERSION_ID", "").partition(".")[0]) in _SYSTEMD_219
     boot = next_boot.NextBoot(host)
     return {
@@ -40,7 +42,8 @@ def probe(host: Host) -> Dict[str, Any]:
         "cgroup_mode": cgroup_mode(host),
         "cgroup_controllers": host.text("/sys/fs/cgroup/cgroup.controllers").split(),
         "command_line": host.text("/proc/cmdline").split(),
-        **_boot(host, loaders.detect(host, release)),
+        "defaults_to_v1": boot_facts.defaults_to_v1(build),
+        **boot_facts.probe(host, loaders.detect(host, release)),
     }
 
 
@@ -72,28 +75,3 @@ def _stop_seconds(host: Host) -> int:
         return shutdown.longest_seconds(daemon.runtime(host))
     except (RefitError, OSError):
         return 0
-
-
-def _boot(host: Host, name: str) -> Dict[str, Any]:
-    loader = loaders.SUPPORTED.get(name)
-    kernel: Optional[str] = None
-    obstacle: Optional[str] = f"refit makes a trial boot only with Debian's GRUB or with BLS entries, and this is {name}"
-    if name == "debian-grub":
-        line = grub_menu.KERNEL_LINE.search(trial.default_entry(host) or "")
-        kernel, obstacle = line.group(2) if line else None, trial.obstacle(host)
-    elif name == "bls":
-        kernel, obstacle = bls_trial.kernel_of(bls_trial.default_entry(host)), bls_trial.obstacle(host)
-    kernels = [kernel] if kernel else host.glob("/boot/vmlinuz-[1-9]*")
-    return {
-        "bootloader": name,
-        "boot_sources": loader.sources(host) if loader else [],
-        "boot_entries": loader.entries(host) if loader else [],
-        "trial_obstacle": obstacle,
-        "boot_drift": debian.differences_from_this_boot(host) if name == "debian-grub" else [],
-        "has_trial_entry": trial.ENTRY_ID in host.text(trial.CUSTOM) or host.exists(entry_files.TRIAL_ENTRY),
-        "next_kernel": max((path.rpartition("vmlinuz")[2].lstrip("-") for path in kernels), key=_numbers, default=None),
-    }
-
-
-def _numbers(kernel: str) -> List[int]:
-    return [int(number) for number in re.findall(r"\d+", kernel)]

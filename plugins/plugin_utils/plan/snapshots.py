@@ -47,6 +47,10 @@ def _upgrade(snapshot: Json) -> None:
     for facts in hosts:
         facts["journal"] = {"pruned": [], "floors": {}, "finalized": [], **facts["journal"]}
         facts["system"] = {"hook_wants_reboot": False, "stop_seconds": 0, **facts["system"]}
+        facts["system"].setdefault("defaults_to_v1", False)
+        facts["system"].setdefault("default_entry", {"files": [], "lacks": [], "is_foreign": False})
+        if facts["kubelet"]:
+            facts["kubelet"].setdefault("driver_files", facts["kubelet"]["config_files"][:1])
     for node in snapshot["cluster"].get("nodes", {}).values():
         node.setdefault("progress_damage", None)
         node.setdefault("machine", None)

@@ -19,7 +19,7 @@ def findings(target: Target, system: Json, kubelet: Json) -> Iterator[Finding]:
     elif system["trial_obstacle"]:
         yield target.finding("cgroup.no_trial_boot", f"{system['trial_obstacle']}. {old_line}")
     if words := system["boot_drift"]:
-        yield target.finding("cgroup.boot_files_differ", f"update-grub would also change the kernel's arguments: {' '.join(words)}")
+        yield target.finding("cgroup.boot_files_differ", f"the reboot also changes the kernel's arguments: {' '.join(words)}")
     if system["next_kernel"] and system["kernel"] and system["next_kernel"] != system["kernel"]:
         yield target.finding("cgroup.new_kernel", f"the reboot also changes the kernel from {system['kernel']} to {system['next_kernel']}")
     for manager in ("cpu", "memory"):
