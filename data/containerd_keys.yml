@@ -67,10 +67,8 @@ now_on: [enable_cdi, enable_unprivileged_ports, enable_unprivileged_icmp]
 removed_runtimes: [io.containerd.runtime.v1.linux, io.containerd.runc.v1]
 # They configure nothing once no handler or snapshotter uses them.
 removed_plugins: [io.containerd.runtime.v1.linux, io.containerd.snapshotter.v1.aufs]
-# 2.4 drops these. Upstream's plan names the registry's passwords too, and whether they went is not confirmed.
+# 2.4 drops these. It has kept the registries' credentials (containerd issue 14176).
 removed_in_2_4:
   - io.containerd.tracing.processor.v1.otlp endpoint
   - io.containerd.internal.v1.tracing service_name
   - io.containerd.internal.v1.tracing sampling_ratio
-  - CRI registry auths
-  - CRI registry configs * auth

@@ -8,8 +8,8 @@ containerd:
   target_lines: {"2.0": 3, "2.1": 3, "2.2": 3, "2.3": 4, "2.4": 4}
   # Earlier patches hang the shims that they inherit. Before 2.0.6, `config dump` also skips the migration on which the proof rests.
   oldest_patches: {"2.0": "2.0.6", "2.1": "2.1.2"}
-  # The date for 2.4 is upstream's plan.
-  end_of_life: {"2.0": "2027-03-31", "2.1": "2026-07-03", "2.2": "2026-11-06", "2.3": "2028-04-30", "2.4": "2027-04-26"}
+  # 2.4.0 came on 2026-09-16, and has eight months.
+  end_of_life: {"2.0": "2027-03-31", "2.1": "2026-07-03", "2.2": "2026-11-06", "2.3": "2028-04-30", "2.4": "2027-05-15"}
   # The first release of each line with the fix. A line that is not named never got it. Source: the advisories.
   security_fixes:
     CVE-2026-53495: ["2.0.12", "2.2.8", "2.3.5", "2.4.0"]
@@ -29,6 +29,10 @@ containerd:
   only_dynamic: ["1.6.39"]
   # These fail to load CRI when registry.mirrors is set.
   broken_with_mirrors: ["2.2.0", "2.2.1"]
+  # Their default AppArmor profile names ABI 3.0 whether the node has it or not (containerd pulls 12864 and 13268).
+  need_apparmor_3: ["2.1.7", "2.2.2", "2.2.3"]
+  # From this line on, an import may have a lower config version than the main file, and no higher one (containerd pull 12891).
+  migrates_each_file_alone: "2.3"
   # The oldest glibc that the dynamic build runs on.
   glibc: {"1.6": "2.31", "1.7": "2.31", "2.0": "2.31", "2.1": "2.35", "2.2": "2.35", "2.3": "2.35", "2.4": "2.35"}
   architectures: {x86_64: amd64, aarch64: arm64, ppc64le: ppc64le, riscv64: riscv64, s390x: s390x}
@@ -37,6 +41,7 @@ containerd:
     "2.1": registry.k8s.io/pause:3.10
     "2.2": registry.k8s.io/pause:3.10.1
     newer: registry.k8s.io/pause:3.10.2
+  pause_images_of_1x: {"1.5": "k8s.gcr.io/pause:3.5", "1.6": "registry.k8s.io/pause:3.6", "1.7": "registry.k8s.io/pause:3.8"}
   # Provisional: planned for this release in KEP-4033.
   kubelet_without_1x: "1.38"
   cni_bin_dir: /opt/cni/bin
@@ -57,6 +62,8 @@ runc:
   url: https://github.com/opencontainers/runc/releases/download/v{version}
   # containerd 2 asks runc for its features, which older ones cannot tell.
   needed: "1.1.0"
+  # From this release on, the same CPU request gives another weight on cgroup v2 (runc issue 4896).
+  new_cpu_weights: "1.3.2"
   # By containerd's line. Source: script/setup/runc-version in containerd/containerd.
   advised: {"2.0": "1.3.6", "2.1": "1.3.6", "2.2": "1.3.6", "2.3": "1.4.3", "2.4": "1.5.1"}
 cgroup:

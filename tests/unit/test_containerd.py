@@ -1,5 +1,7 @@
 """The text of the edits. tests/binaries asks containerd itself what they mean."""
 
+import shutil
+
 import pytest
 import tomllib
 from hypothesis import given
@@ -57,10 +59,10 @@ def test_the_way_of_saving_changes_no_result_and_no_comment_is_lost(tmp_path, na
     [
         ("default-dump-edited", "defaults_change", "2.4 always enables CDI"),
         ("gvisor-kata", "third_party_shim", "runsc uses io.containerd.runsc.v1, the handler kata-fc"),
-        ("nvidia-drop-in", "settings_wake_up", "sandbox_image, containerd.runtimes.runc.runtime_type"),
+        ("nvidia-drop-in", "settings_wake_up", "sandbox_image"),
         ("nvidia-drop-in", "drop_in_version", "99-nvidia.toml"),
         ("version-3-with-old-table", "setting_misplaced", "runc.options.SystemdCgroup"),
-        ("versionless-with-v2-names", "settings_wake_up", "runc.options.SystemdCgroup"),
+        ("versionless-with-v2-names", "settings_kept_off", "runc.options.SystemdCgroup"),
     ],
 )
 def test_what_the_operator_should_know_is_reported(image, name, finding, words):
@@ -132,7 +134,10 @@ def test_files_that_1x_ignored_in_certs_d_do_not_come_into_force(image):
     convert(image)
     assert cri_of(image)["registry"] == {"config_path": "/etc/containerd/refit-certs.d"}
     image.write(PATH, RUNC)
-    assert "2.3.4 reads /etc/containerd/certs.d" in found(plan(image))["settings_wake_up"]
+    assert "settings_wake_up" in found(plan(image)), "no folder is empty"
+    shutil.rmtree(image / "/etc/containerd/refit-certs.d")
+    assert "settings_wake_up" not in found(convert(image))
+    assert cri_of(image)["registry"] == {"config_path": "/etc/containerd/refit-certs.d"}
 
 
 @pytest.mark.parametrize("version", [2, 3])
@@ -183,7 +188,24 @@ def test_a_dormant_driver_does_not_come_into_force_unasked(image):
     put_case(image, "versionless-with-v2-names")
     assert load(image).driver == "cgroupfs"
     convert(image, driver=None)
-    assert (data(image)["version"], load(image).driver) == (2, "cgroupfs")
+    assert (data(image), load(image).driver) == ({}, "cgroupfs")
+
+
+def test_of_a_file_without_a_version_only_what_was_in_force_is_converted(image):
+    image.write(PATH, f'[plugins.cri]\nenable_selinux = true\n[{CRI}]\nsandbox_image = "never:1"\ncontainerd.snapshotter = "zfs"\n')
+    convert(image, driver=None, running={"version": "1.7.24", "sandbox_image": "pause:3.8"})
+    assert cri_of(image) == {"enable_selinux": True, "sandbox_image": "pause:3.8"}
+
+
+def test_settings_that_return_with_the_values_in_use_are_no_obstacle(image):
+    put_case(image, "nvidia-drop-in")
+    assert "settings_wake_up" not in found(plan(image, running={"version": "1.7.24", "sandbox_image": "registry.example.com/pause:3.9"}))
+
+
+def test_2_4_keeps_a_registrys_credentials(image):
+    put_case(image, "mirrors-path-auth-tls")
+    convert(image, target="2.4.1")
+    assert cri_of(image)["registry"]["configs"]["harbor.example.com"]["auth"]["username"] == "puller"
 
 
 def test_a_drop_in_of_a_higher_version_takes_the_set_along(image):

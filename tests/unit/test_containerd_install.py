@@ -1,4 +1,5 @@
 import hashlib
+from datetime import date
 from unittest import mock
 
 import pytest
@@ -8,8 +9,9 @@ from hypothesis import strategies as st
 from plugins.module_utils import versions
 from plugins.module_utils.containerd import daemon, package_managers, unit
 from plugins.module_utils.errors import RefitError, Refusal
-from plugins.plugin_utils.migrations.containerd import artifacts, hops
-from tests.snapshots import ids, put, run
+from plugins.plugin_utils.migrations.containerd import artifacts, checks, facts, hops
+from tests.containerd_configs import PATH, put_case
+from tests.snapshots import ids, of_two_nodes, put, run
 
 STOPS = artifacts.published_stops("2.36")
 
@@ -139,9 +141,11 @@ RUNNING = "host.containerd.running"
         ({"host.containerd.written_by": "Kubespray"}, "warning", "config_managed"),
         ({"host.kubelet.cgroup_driver": "systemd"}, "warning", "driver_mismatch"),
         ({f"{RUNNING}.version": "1.6.20"}, "info", "several_hops"),
+        ({f"{RUNNING}.version": "2.1.9"}, "warning", "past_end_of_life"),
     ],
 )
-def test_a_finding_comes_with_its_cause(snapshot, changes, severity, finding):
+def test_a_finding_comes_with_its_cause(snapshot, changes, severity, finding, monkeypatch):
+    monkeypatch.setattr(checks, "date", mock.Mock(today=lambda: date(2027, 1, 1)))
     put(snapshot, {f"{RUNNING}.deprecations": ["cri-registry-mirrors"]})
     assert f"containerd.{finding}" not in ids(run(snapshot, migrations="containerd"), severity)
     assert f"containerd.{finding}" in ids(run(put(snapshot, changes), migrations="containerd"), severity)
@@ -158,3 +162,40 @@ def test_a_folder_limits_the_path_and_supplies_runc(snapshot, tmp_path):
         ["1.7.24"],
         "/usr/local/bin/runc",
     ]
+
+
+@pytest.mark.parametrize(("target", "has_abi", "is_blocked"), [("2.2.3", False, True), ("2.2.3", True, False), ("2.2.9", False, False)])
+def test_a_release_that_needs_apparmor_3_is_kept_from_a_node_with_2(lab_node, target, has_abi, is_blocked):
+    lab_node.write("/sys/module/apparmor/parameters/enabled", "Y\n")
+    lab_node.write("/sbin/apparmor_parser", "")
+    if has_abi:
+        lab_node.write("/etc/apparmor.d/abi/3.0", "")
+    assert ("containerd.apparmor_too_old" in ids(run(of_two_nodes(lab_node), containerd_version=target))) == is_blocked
+
+
+@pytest.mark.parametrize(
+    ("source", "runc", "warns"), [("package", "1.1.12", True), ("package", "1.3.3", False), ("tarball", "1.1.12", False)]
+)
+def test_a_package_with_its_own_runc_is_named_where_cpu_weights_change(lab_node, source, runc, warns):
+    lab_node.write("/var/lib/dpkg/info/containerd.io.list", "/usr/bin/containerd\n/usr/bin/runc\n")
+    result = run(put(of_two_nodes(lab_node), {f"{RUNNING}.runc": runc}), containerd_source=source)
+    assert ("containerd.package_brings_runc" in ids(result, "warning")) == warns
+
+
+@pytest.mark.parametrize(("case", "warns"), [("mirrors-path-auth-tls", True), ("default-dump-edited", False)])
+def test_credentials_that_kubespray_would_drop_are_named(lab_node, case, warns):
+    put_case(lab_node, case)
+    lab_node.write("/etc/kubernetes/kubelet.env", "")
+    result = run(of_two_nodes(lab_node), migrations="containerd")
+    assert ("containerd.kubespray_logins" in ids(result, "warning"), ids(result)) == (warns, [])
+
+
+@pytest.mark.parametrize(
+    ("target", "asked", "version", "is_blocked"), [("2.3.7", None, 4, False), ("2.3.7", 2, 2, True), ("2.2.9", None, 2, False)]
+)
+def test_beside_nvidias_import_the_main_file_gets_a_version_that_stays_safe(lab_node, target, asked, version, is_blocked):
+    put_case(lab_node, "nvidia-drop-in")
+    conversion = facts.candidate(lab_node.read(), target, asked, "systemd")
+    assert conversion.config.main.get("version") == version
+    assert {edit.path for edit in conversion.edits()} <= {PATH}
+    assert ("containerd.drop_in_version" in [item.id for item in conversion.findings]) == is_blocked

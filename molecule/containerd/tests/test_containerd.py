@@ -27,6 +27,16 @@ MIRRORS = f"""
 """
 LIMITS = "echo $(ulimit -Sn) $(ulimit -Hn)"
 SHIMS = "for pid in $(pgrep containerd); do readlink /proc/$pid/exe; done | sort -u"
+# Takes dpkg's lock at the worst moment, once the kubelet has stopped, and notes what is installed when it lets go.
+HOLDER = """
+import fcntl, os, sys, time
+while os.path.exists(f"/proc/{sys.argv[1]}"):
+    time.sleep(0.05)
+with open("/var/lib/dpkg/lock-frontend", "w") as lock:
+    fcntl.lockf(lock, fcntl.LOCK_EX)
+    time.sleep(45)
+    os.system("/usr/bin/containerd --version >/run/under-the-lock")
+"""
 
 
 @pytest.fixture(scope="module")
@@ -114,7 +124,7 @@ def test_the_tarball_is_rolled_back_with_no_new_shim_left():
     assert cluster.ssh(BY_TARBALL, SHIMS).split() == ["/usr/bin/containerd", "/usr/bin/containerd-shim-runc-v2"]
 
 
-def test_a_package_upgrades_the_other_node_and_is_rolled_back(tmp_path):
+def test_a_package_upgrade_waits_out_a_held_lock_and_is_rolled_back(tmp_path):
     packages = [releases.package(suite, "containerd") for suite in ("bookworm", "forky")]
     index = ""
     for package in packages:
@@ -130,7 +140,10 @@ def test_a_package_upgrades_the_other_node_and_is_rolled_back(tmp_path):
 
     version = releases.version_of(packages[1])
     options = {"containerd_source": "package", "containerd_version": version, "containerd_config_version": 3, "artifact_dir": None}
+    hold = "cat >/run/holder.py; systemd-run python3 /run/holder.py $(systemctl show --value --property=MainPID kubelet)"
+    cluster.ssh(BY_PACKAGE, hold, stdin=HOLDER)
     Run(nodes.role_play(tmp_path, "containerd_v2"), "--limit", BY_PACKAGE.host, **options).succeeds()
+    assert "1.6.20" in cluster.ssh(BY_PACKAGE, "cat /run/under-the-lock")
     assert observe(BY_PACKAGE)["containerd"] == version
     assert re.fullmatch(rf"{version}\S+ hi ", cluster.ssh(BY_PACKAGE, state))
     assert cluster.ssh(BY_PACKAGE, "journalctl --unit containerd --output cat --grep 'starting containerd'").count(version) == 1

@@ -8,6 +8,7 @@ from typing import Dict, List, Union
 from .. import versions
 from ..errors import RefitError
 from ..host import Host
+from . import package_locks
 
 # systemctl then ignores the restart that a package's scripts ask for.
 _HELD_BACK = {"SYSTEMD_OFFLINE": "1", "DEBIAN_FRONTEND": "noninteractive"}
@@ -28,7 +29,7 @@ class Apt:
 
     def download(self, package: str, version: str, new: str, old: str) -> None:
         if not self._offered(package, version):
-            self.host.run("apt-get", "update")
+            package_locks.run(self.host, "apt-get", "update")
         offered = self._offered(package, version)
         if not offered:
             raise RefitError(f"apt offers no {package} {version}")
@@ -47,12 +48,12 @@ class Apt:
 
     def install(self, package_files: List[str]) -> None:
         held = set(self.host.run("apt-mark", "showhold").split()) & set(map(self.name_of, package_files))
-        self.host.run("dpkg", "--install", "--force-confold", "--force-downgrade", *package_files, variables=_HELD_BACK)
+        package_locks.run(self.host, "dpkg", "--install", "--force-confold", "--force-downgrade", *package_files, variables=_HELD_BACK)
         if held:
-            self.host.run("apt-mark", "hold", *sorted(held))
+            package_locks.run(self.host, "apt-mark", "hold", *sorted(held))
 
     def remove(self, packages: List[str]) -> None:
-        self.host.run("dpkg", "--remove", *packages, variables=_HELD_BACK)
+        package_locks.run(self.host, "dpkg", "--remove", *packages, variables=_HELD_BACK)
 
     def _offered(self, package: str, version: str) -> str:
         rows = re.findall(r"\| +(\S+) +\|", self.host.run("apt-cache", "madison", package))
@@ -90,11 +91,11 @@ class Dnf:
         return os.path.basename(package_file).rsplit("-", 2)[0]
 
     def install(self, package_files: List[str]) -> None:
-        self.host.run("rpm", "--upgrade", "--oldpackage", "--replacepkgs", *package_files, variables=_HELD_BACK)
+        package_locks.run(self.host, "rpm", "--upgrade", "--oldpackage", "--replacepkgs", *package_files, variables=_HELD_BACK)
 
     def remove(self, packages: List[str]) -> None:
         for package in [package for package in packages if self.host.output("rpm", "--query", package)]:
-            self.host.run("rpm", "--erase", package, variables=_HELD_BACK)
+            package_locks.run(self.host, "rpm", "--erase", package, variables=_HELD_BACK)
 
     def _fetch_with_dependencies(self, package: str, folder: str) -> None:
         self.host.run(*_DNF, f"--destdir={folder}", "install", package)
@@ -114,6 +115,14 @@ class Dnf5(Dnf):
 
 
 Manager = Union[Apt, Dnf]
+
+
+def brings_runc(host: Host) -> bool:
+    """Whether runc is a file of containerd's own package, as it is of Docker's. Asking dpkg itself would be slow."""
+    listed = "".join(host.text(path) for path in host.glob("/var/lib/dpkg/info/containerd*.list"))
+    if not listed and host.exists("/usr/bin/rpm"):
+        listed = host.output("rpm", "--query", "--list", "containerd.io")
+    return "bin/runc\n" in listed
 
 
 def of(host: Host) -> Manager:

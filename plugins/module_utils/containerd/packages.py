@@ -4,14 +4,14 @@ import contextlib
 import os
 import shutil
 import tempfile
-from typing import Dict, Iterator
+from typing import Any, Dict, Iterator, Optional
 
 from .. import journal
 from ..errors import RefitError
 from ..host import Host
 from ..journal import Entry, Journal
 from ..path_state import State
-from . import daemon, package_managers, staging
+from . import daemon, package_locks, package_managers, staging
 
 
 def stage(host: Host, folder: str, version: str) -> None:
@@ -32,6 +32,8 @@ def stage(host: Host, folder: str, version: str) -> None:
 
 def install(host: Host, run: str, folder: str) -> None:
     manager, new, old = package_managers.of(host), host.listing(f"{folder}/new"), host.listing(f"{folder}/old")
+    # Before the entry is made, so that a restore needs no lock if this one never comes free.
+    package_locks.wait(host)
     with journal.writing(host) as log:
         entry = next((entry for entry in log.entries if entry["kind"] == "packages" and entry["run"] == run), None)
         if not entry:
@@ -40,6 +42,13 @@ def install(host: Host, run: str, folder: str) -> None:
             entry = log.entries[-1]
         with _config_kept(log, entry):
             manager.install(new)
+
+
+def wait_for_lock(host: Host, timeout: int, is_undo: bool, run: Optional[str]) -> Dict[str, Any]:
+    """An undo needs the lock only if the `run` has installed a package, or any run where that is None."""
+    if not is_undo or any(entry["kind"] == "packages" and run in (None, entry["run"]) for entry in Journal(host).entries):
+        package_locks.wait(host, timeout)
+    return {}
 
 
 def is_unfinished(host: Host) -> bool:

@@ -9,7 +9,7 @@ from ..errors import RefitError
 from ..host import Host
 from ..probes import system
 from ..units import Service
-from . import daemon, packages, staging, unit
+from . import daemon, next_start, packages, staging, unit
 
 _NOTHING_TO_DO = {"changed": False, "restart_required": False}
 
@@ -33,7 +33,8 @@ def _ensure_containerd(host: Host, options: Dict[str, Any], check_mode: bool) ->
     version, from_tarball, name = options["version"], options["source"] == "tarball", staged_name(options["version"], options["source"])
     runtime = daemon.runtime(host)
     running, hashes = runtime.version(), staging.hashes(host, name)
-    is_installed = daemon.version_of(host, "".join(Service(host, "containerd").command()[:1])) == version
+    installed = daemon.version_of(host, "".join(Service(host, "containerd").command()[:1]))
+    is_installed = installed == version
     if versions.older(version, running or "") or (is_installed and running == version and not hashes):
         return dict(_NOTHING_TO_DO)
     unit.drop_in(host, None, from_tarball)
@@ -42,8 +43,9 @@ def _ensure_containerd(host: Host, options: Dict[str, Any], check_mode: bool) ->
         with staging.filling(host, name) as folder:
             staging.unpack_tarball(host, folder, options["file"], version) if from_tarball else packages.stage(host, folder, version)
         hashes = staging.hashes(host, name)
+    is_repair = running == version and not staging.note(host, staging.OPEN_FILES)
     # Measured while Pods still run. By the time of the install there are none.
-    measured = daemon.open_files(host, runtime) if versions.older(running, "2") else None
+    measured = daemon.open_files(host, runtime) if versions.older(running, "2") or is_repair else None
     if hashes and measured and not check_mode:
         staging.write_note(host, staging.OPEN_FILES, measured)
     result = _staged(was_staged, needs_file=from_tarball and not hashes)
@@ -52,7 +54,11 @@ def _ensure_containerd(host: Host, options: Dict[str, Any], check_mode: bool) ->
         # A package's own programs stay in /usr/bin, so its updates cannot mix versions.
         planned = [_program(f"{unit.INSTALL_FOLDER}/{program}", name, hashes) for program in staging.PROGRAMS * from_tarball]
         planned.append(changes.file_change(unit.DROP_IN, drop_in.encode()))
-        applied = changes.apply(host, options["run"], "containerd", planned, check_mode or not hashes, origin=running)
+        if versions.older(running, "2") and hashes and not check_mode:
+            next_start.note_defaults(host, runtime.configuration())
+        # Undoing a repair starts what the node would have started.
+        origin = installed if versions.older(installed, "2") and not versions.older(running, "2") else running
+        applied = changes.apply(host, options["run"], "containerd", planned, check_mode or not hashes, origin=origin)
         by_package = not from_tarball and (not is_installed or packages.is_unfinished(host))
         if by_package and not check_mode:
             packages.install(host, options["run"], staging.folder_of(name))

@@ -7,7 +7,7 @@ import re
 from typing import Any, Dict, List, Optional
 
 from .. import launch, versions
-from ..containerd import daemon, staging, unit
+from ..containerd import daemon, next_start, package_managers, staging, unit
 from ..errors import RefitError, Refusal
 from ..host import Host
 
@@ -25,6 +25,8 @@ def probe(host: Host, other_configs: List[str]) -> Dict[str, Any]:
         unit_obstacle = refusal.evidence
     mains = [daemon.config_path(host)] + other_configs
     beside = [posixpath.join(posixpath.dirname(main), name) for main in mains for name in ("certs.d", "refit-certs.d")]
+    upgrade = next_start.upgrade(host, mains[0])
+    runs_2x = bool(running and not versions.older(running["version"], "2"))
     return {
         "config_path": mains[0],
         "flags_unknown": launch.find(host, "containerd").obstacle,
@@ -38,6 +40,10 @@ def probe(host: Host, other_configs: List[str]) -> Dict[str, Any]:
         "written_by": "nodeadm" if host.exists("/etc/eks") else "Kubespray" if host.exists("/etc/kubernetes/kubelet.env") else None,
         "shared_with_docker": host.exists("/run/containerd/io.containerd.runtime.v2.task/moby") or host.exists("/run/docker.pid"),
         "running": running,
+        "upgrade": upgrade,
+        "next_start": next_start.program(host) if host.is_live and (upgrade or runs_2x) else None,
+        "package_brings_runc": not runs_2x and package_managers.brings_runc(host),
+        "has_apparmor_2": _has_apparmor_2(host),
     }
 
 
@@ -60,13 +66,19 @@ def imports(host: Host, mains: List[str]) -> Dict[str, List[str]]:
     return found
 
 
+def _has_apparmor_2(host: Host) -> bool:
+    """Whether containerd uses AppArmor, and that lacks the file which came with version 3."""
+    is_used = host.text("/sys/module/apparmor/parameters/enabled").startswith("Y") and host.has_program("apparmor_parser")
+    return is_used and not host.exists("/etc/apparmor.d/abi/3.0")
+
+
 def _kept_limit(host: Host, running: Optional[Dict[str, Any]]) -> Optional[str]:
     """Returns the open-files limit that an install would write into the drop-in."""
     if not running:
         return None
     measured = running["open_files"] if versions.older(running["version"], "2") else None
     with contextlib.suppress(RefitError, OSError, KeyError):
-        return measured or staging.note(host, staging.OPEN_FILES) or unit.own_limit(host)
+        return measured or staging.note(host, staging.OPEN_FILES) or running["open_files"] or unit.own_limit(host)
     return None
 
 

@@ -4,13 +4,14 @@ from collections.abc import Iterator
 from datetime import date
 
 from ....module_utils import versions
+from ....module_utils.containerd import release
 from ....module_utils.errors import Refusal
 from ...model.findings import Finding, finding
 from ...model.nested import Json, dig
 from ...model.releases import CONTAINERD, RUNC
 from ...model.target import Target
 from ...model.work import State
-from . import artifacts, hops, runtime_checks, work
+from . import artifacts, drift, hops, runtime_checks, work
 
 # For the first start of 2.x, which rewrites its database.
 _NEEDED_BYTES = 100 << 20
@@ -21,7 +22,9 @@ def state(target: Target) -> State:
         return "unknown"
     if not target.runs_containerd:
         return "not_applicable"
-    return "pending" if versions.older(target.runtime_version, "2") else "done"
+    if not drift.runs_2x(target) or any(drift.findings(target)):
+        return "pending"
+    return "unknown" if target.facts["containerd"].get("flags_unknown") else "done"
 
 
 def _is_runtime_unknown(target: Target) -> bool:
@@ -40,8 +43,12 @@ def findings(target: Target, is_pending: bool) -> Iterator[Finding]:
     if not target.runs_containerd:
         yield target.finding("containerd.other_runtime", f"the runtime is {target.node['runtime']}")
         return
-    if not is_pending and not versions.older(current, "2") and versions.older(current, wanted):
-        yield target.finding("containerd.already_2", f"it runs {current}, and stays there")
+    if drift.runs_2x(target):
+        yield from _about_the_running_2x(target, is_pending, date.today())
+    # Halfway through a run, the files and the daemon differ on purpose.
+    if is_pending:
+        wanted = work.goal_of(target)
+        yield from drift.findings(target)
     if is_pending and (obstacles := list(runtime_checks.restart_findings(target))):
         yield from obstacles
         return
@@ -49,22 +56,44 @@ def findings(target: Target, is_pending: bool) -> Iterator[Finding]:
     if is_pending:
         yield from target.refusals("containerd")
         yield from _about_the_config(target, containerd, containerd["config"] or {}, wanted)
-        yield from _about_the_release(target, current, wanted)
-        yield from _about_the_daemon(target, containerd["running"], wanted)
+        if not work.has_release(target, wanted):
+            yield from _about_the_release(target, current, wanted)
+            yield from _about_the_host(target, containerd, wanted)
+            yield from _about_the_daemon(target, containerd["running"], wanted)
+
+
+def _about_the_running_2x(target: Target, is_pending: bool, today: date) -> Iterator[Finding]:
+    current, line = target.runtime_version, versions.line(target.runtime_version)
+    if not is_pending and versions.older(current, target.settings.containerd_version):
+        yield target.finding("containerd.already_2", f"it runs {current}, and stays there")
+    if end := _ended(line, today):
+        yield target.finding("containerd.past_end_of_life", f"it runs {current}, and upstream's support of {line} ended on {end}")
+    if not is_pending and (obstacle := target.facts["containerd"].get("flags_unknown")):
+        yield target.finding("containerd.not_checked", f"its next start is not known: {obstacle}")
 
 
 def _about_the_config(target: Target, containerd: Json, config: Json, wanted: str) -> Iterator[Finding]:
-    if config and not config["is_proven"]:
+    if config and not config["is_proven"] and not drift.runs_2x(target):
         yield target.finding("containerd.unproven", f"containerd {wanted} has not yet read this node's config")
     driver = dig(target.facts, "kubelet", "cgroup_driver")
     if config and config["cgroup_driver"] not in (driver, "none"):
         yield target.finding("containerd.driver_mismatch", f"the kubelet uses {driver}, and containerd {config['cgroup_driver']}")
     if containerd["written_by"]:
         yield target.finding("containerd.config_managed", f"{containerd['written_by']} writes {containerd['config_path']}")
-    if containerd["unit_obstacle"] and target.settings.containerd_source == "tarball":
-        yield target.finding("containerd.unit_unsupported", containerd["unit_obstacle"])
+    if containerd["written_by"] == "Kubespray" and config.get("has_logins"):
+        yield target.finding("containerd.kubespray_logins", f"{containerd['config_path']} holds a registry's credentials")
     if containerd["shared_with_docker"]:
         yield target.finding("containerd.shared_with_docker", "Docker uses this containerd too")
+
+
+def _about_the_host(target: Target, containerd: Json, wanted: str) -> Iterator[Finding]:
+    source, runc = target.settings.containerd_source, containerd["running"].get("runc")
+    if containerd["unit_obstacle"] and source == "tarball":
+        yield target.finding("containerd.unit_unsupported", containerd["unit_obstacle"])
+    if containerd.get("has_apparmor_2") and wanted in CONTAINERD["need_apparmor_3"]:
+        yield target.finding("containerd.apparmor_too_old", f"{wanted} needs /etc/apparmor.d/abi/3.0, which came with AppArmor 3")
+    if source == "package" and containerd.get("package_brings_runc") and versions.older(runc, RUNC["new_cpu_weights"]):
+        yield target.finding("containerd.package_brings_runc", f"containerd's package also replaces runc {runc}")
 
 
 def _about_the_release(target: Target, current: str, wanted: str) -> Iterator[Finding]:
@@ -75,7 +104,8 @@ def _about_the_release(target: Target, current: str, wanted: str) -> Iterator[Fi
     except Refusal as refusal:
         yield target.finding(refusal.finding, refusal.evidence)
         return
-    files = [tarball] if target.settings.containerd_source == "tarball" else []
+    is_staged = drift.runs_2x(target) and release.staged_name(wanted, "tarball") in target.facts["containerd"]["staged"]
+    files = [tarball] if target.settings.containerd_source == "tarball" and not is_staged else []
     if work.upgrades_runc(target, wanted):
         files.append(artifacts.runc_name(system["architecture"]))
     for name in [name for name in files if names is not None and name not in names]:
@@ -116,16 +146,21 @@ def rollback_findings(target: Target, goal: str | None) -> Iterator[Finding]:
         yield target.finding("rollback.containerd_1_rejected", f"kubelet {target.node['kubelet']} is expected to refuse containerd {goal}")
 
 
+def _ended(line: str, today: date) -> str | None:
+    end: str | None = CONTAINERD["end_of_life"].get(line)
+    return end if end and end < today.isoformat() else None
+
+
 def support_findings(version: str, today: date) -> Iterator[Finding]:
     """Whether upstream still looks after a release."""
     line = versions.line(version)
     if line not in CONTAINERD["end_of_life"]:
         return
-    if (end := CONTAINERD["end_of_life"][line]) < today.isoformat():
+    if end := _ended(line, today):
         yield finding("containerd.target_ended", "cluster", f"the target is {version}, and upstream's support of {line} ended on {end}")
     lacking = []
     for name, releases in CONTAINERD["security_fixes"].items():
-        fixed = next((release for release in releases if versions.line(release) == line), None)
+        fixed = next((first for first in releases if versions.line(first) == line), None)
         if not fixed or versions.older(version, fixed):
             lacking.append(f"{name} (in {fixed})" if fixed else name)
     if lacking:

@@ -6,7 +6,7 @@ from collections.abc import Iterable
 from ....module_utils import versions
 from ....module_utils.errors import Refusal
 from ...formats.toml_statements import Path
-from ...formats.toml_text import leaves
+from ...formats.toml_text import Document, leaves
 from ...model.edits import Edit, text_edit
 from ...model.findings import Finding, finding
 from ...model.nested import Json, dig
@@ -23,15 +23,21 @@ _TRACING_DEFAULTS = ("", "containerd", 1.0)
 
 class Conversion:
     def __init__(self, reading: Reading, path: str | None = None, is_1x: bool | None = None) -> None:
-        """`is_1x` says who reads the files next. By default it is the running daemon."""
+        """`is_1x` says whose meaning the files have. By default it is the running daemon's, or that of 1.x for a file that was put back."""
         containerd = reading.facts["containerd"]
         if not path and containerd["flags_unknown"]:
             raise Refusal("node.flags_unknown", containerd["flags_unknown"])
         self.path = path or containerd["config_path"]
         self.running: Json | None = containerd["running"] if self.path == containerd["config_path"] else None
         self.config = ConfigSet(self.path, reading.files, containerd["imports"])
-        self.is_1x = self.config.version <= 2 and (
-            versions.older(dig(self.running, "version", default="1"), "2") if is_1x is None else is_1x
+        runs_1x = versions.older(dig(self.running, "version", default="1"), "2")
+        # What is known of refit's upgrade, once that has taken effect.
+        self.upgrade: Json | None = None if runs_1x else containerd.get("upgrade")
+        if is_1x is None:
+            is_1x = runs_1x or bool(self.upgrade and (self.upgrade["is_config_put_back"] or self.config.version == 1))
+        self.is_1x = self.config.version <= 2 and is_1x
+        self._old_defaults = (
+            self.running if runs_1x else _noted_defaults(self.upgrade, dig(reading.facts, "journal", "origins", "containerd"))
         )
         self.findings: list[Finding] = []
         # For the proof: each replaced key's successor, and the keys that are meant to change or to leave the config.
@@ -64,19 +70,51 @@ class Conversion:
         self._refuse_losses()
         self._put_misplaced_keys_in_place()
         if self.is_1x:
-            self._note_differences(target)
+            self._note_differences()
+        if self.is_1x or self.upgrade:
             self._pin_defaults()
         formats.rename_listed_plugins(self.config)
         self._convert_registries(target)
         self._keep_the_pull_path(target)
         if not versions.older(target, "2.4"):
             self._prepare_for_2_4()
-        if version == 2:
-            self._declare_runc_where_needed()
-        if self._dormant and self.driver != "none":
-            # What was in force counts, not what the dormant text says.
-            handlers.set_driver(self.config, self.driver, self.is_1x)
-        formats.raise_to(self.config, version, target)
+        left = self._imports_that_keep_their_version(target, version)
+        self._declare_runc_where_needed(self.config.documents if version == 2 else left)
+        if version < self.safe_version(target):
+            evidence = f"NVIDIA's toolkit may write {self._toolkits_files()[0].name} again at version 4, and the main file has {version}"
+            self.findings.append(finding("containerd.drop_in_version", self.path, evidence))
+        formats.raise_to(self.config, version, target, left)
+
+    def safe_version(self, target: str) -> int:
+        """The lowest config version that stays safe. NVIDIA's toolkit writes its import at the highest that the daemon reads."""
+        highest: int = CONTAINERD["target_lines"][versions.line(target)]
+        return highest if self._toolkits_files() and _reads_each_file_alone(target) else 2
+
+    def obstacle_to_the_start(self, release: str) -> str | None:
+        """Says why that 2.x would not start with these files."""
+        main = self.config.version_of(self.config.main)
+        for document in self.config.documents:
+            version = self.config.version_of(document)
+            if version > CONTAINERD["target_lines"][versions.line(release)]:
+                return f"{document.name} has version {version}, which containerd {release} cannot read"
+            if version > main and _reads_each_file_alone(release):
+                return f"{document.name} has version {version}, and containerd {release} refuses an import above the main file's {main}"
+        return None
+
+    def _toolkits_files(self) -> list[Document]:
+        return [document for document in self.config.documents[1:] if "nvidia" in posixpath.basename(document.name)]
+
+    def _imports_that_keep_their_version(self, target: str, version: int) -> list[Document]:
+        """An edit of the toolkit's file would not last, and would then stand in the way of a rollback."""
+        if not _reads_each_file_alone(target):
+            return []
+        is_main_raised = self.config.version_of(self.config.main) < version
+        imports = self._toolkits_files() if is_main_raised else self.config.documents[1:]
+        return [document for document in imports if document.get("version")]
+
+    @property
+    def has_logins(self) -> bool:
+        return any(value and {"auth", "auths"} & set(path) for path, value in leaves(self.config.get(*REGISTRY) or {}))
 
     @property
     def has_mirrors(self) -> bool:
@@ -84,29 +122,55 @@ class Conversion:
 
     def _modernize(self) -> None:
         """Comes first for either migration: the removed runtimes cannot use cgroup v2 either."""
-        self._dormant = formats.dormant(self.config)
+        if self.is_1x:
+            self._drop_dormant_tables()
         formats.to_version_2(self.config)
-        self.intended += handlers.replaced_types(self.config) + self._dormant
+        self.intended += handlers.replaced_types(self.config)
         self.successors = handlers.modernize(self.config)
         if any("default_runtime" in path for path in self.successors):
             self.intended.append((*handlers.TABLE, "default_runtime_name"))
         self.driver = handlers.driver(self.config, self.is_1x)
-        if any(path[-1].lower() == "systemdcgroup" for path in self._dormant):
-            self.driver = "cgroupfs"
-        if self._dormant:
-            self.findings.append(
-                finding("containerd.settings_wake_up", self.path, f"it has no version line, so 1.x ignores {_names(self._dormant)}")
-            )
-            self._note_woken_snapshotter(self._dormant)
         if misplaced := [path for _document, path in formats.misplaced(self.config)]:
             self.findings.append(finding("containerd.setting_misplaced", self.path, f"version 2's table holds {_names(misplaced)}"))
 
-    def _note_woken_snapshotter(self, woken: list[Path]) -> None:
+    def _drop_dormant_tables(self) -> None:
+        """A version line, or 2.x, would put them in force."""
+        dormant = formats.dormant(self.config)
+        if not dormant:
+            return
+        self.intended += dormant
+        for table in dict.fromkeys(path[:2] for path in dormant):
+            for document in self.config.documents:
+                document.remove(table)
+        self.findings.append(
+            finding("containerd.settings_kept_off", self.path, f"it has no version line, so 1.x ignores {_names(dormant)}")
+        )
+
+    def _note_returning_settings(self) -> None:
+        """They cannot be dropped, since they are in force whenever the import is away."""
+        in_force = dict(leaves(self.config.as_1x_reads_it()))
+        returning = {path: value for path, value in leaves(self.config.merged()) if path not in in_force}
+        self.intended += returning
+        woken = [path for path, value in returning.items() if not self._changes_nothing(path, value)]
+        if woken:
+            evidence = f"on 1.x an import replaces a plugin's whole table; 2.x merges them, which brings back {_names(woken)}"
+            self.findings.append(finding("containerd.settings_wake_up", self.path, evidence))
         path = (*handlers.TABLE, "snapshotter")
         if path in woken and (name := self.config.get(*path)) not in ("", "overlayfs"):
             self.findings.append(
                 finding("containerd.snapshotter_wakes_up", self.path, f"the snapshotter would change from overlayfs to {name}")
             )
+
+    def _changes_nothing(self, path: Path, value: object) -> bool:
+        """Whether the node has this value anyway. The cgroup driver is set to the kubelet's in any case."""
+        today = {
+            (*CRI, "sandbox_image"): dig(self._old_defaults, "sandbox_image"),
+            (*CRI, "cni", "bin_dir"): dig(self._old_defaults, "cni_bin_dir"),
+            (*handlers.TABLE, "snapshotter"): "overlayfs",
+            (*handlers.TABLE, "default_runtime_name"): "runc",
+            (*handlers.RUNTIMES, "runc", "runtime_type"): handlers.RUNC,
+        }
+        return value in ("", today.get(path)) or path[-1].lower() == "systemdcgroup"
 
     def _put_misplaced_keys_in_place(self) -> None:
         for document, path in list(formats.misplaced(self.config)):
@@ -137,13 +201,8 @@ class Conversion:
         self.config.remove(*folder)
         self.intended.append((*CRI, "enable_cdi"))
 
-    def _note_differences(self, target: str) -> None:
-        in_force = dict(leaves(self.config.as_1x_reads_it()))
-        if returning := [path for path, _value in leaves(self.config.merged()) if path not in in_force]:
-            self.intended += returning
-            evidence = f"on 1.x an import replaces a plugin's whole table; 2.x merges them, which brings back {_names(returning)}"
-            self.findings.append(finding("containerd.settings_wake_up", self.path, evidence))
-            self._note_woken_snapshotter(returning)
+    def _note_differences(self) -> None:
+        self._note_returning_settings()
         now_on = [key for key in CONTAINERD_KEYS["now_on"] if self.config.get(*CRI, key) is None]
         changes = f"2.x turns on {', '.join(now_on)}" if now_on else "2.x blocks io_uring in its default seccomp profile"
         self.findings.append(finding("containerd.defaults_change", self.path, changes))
@@ -152,23 +211,18 @@ class Conversion:
         if shims := handlers.third_party(self.config):
             evidence = ", ".join(f"the handler {name} uses {kind}" for name, kind in shims.items())
             self.findings.append(finding("containerd.third_party_shim", self.path, evidence))
-        drop_ins = [document.name for document in self.config.documents[1:] if "nvidia" in posixpath.basename(document.name)]
-        if drop_ins and CONTAINERD["target_lines"][versions.line(target)] > 3:
-            self.findings.append(
-                finding("containerd.drop_in_version", self.path, f"NVIDIA's toolkit may write {drop_ins[0]} again at version 4")
-            )
 
     def _pin_defaults(self) -> None:
         """Built-in defaults differ between versions, and between Debian's build and upstream's."""
-        folder = dig(self.running, "cni_bin_dir")
-        pins = {("sandbox_image",): dig(self.running, "sandbox_image"), ("cni", "bin_dir"): folder != CONTAINERD["cni_bin_dir"] and folder}
-        for path, value in pins.items():
-            if value and not self.config.get(*CRI, *path):
-                self.config.set(self.config.main, (*CRI, *path), value)
+        config, image, folder = self.config, dig(self._old_defaults, "sandbox_image"), dig(self._old_defaults, "cni_bin_dir")
+        if image and not (config.get(*CRI, "sandbox_image") or config.get(*keys.IMAGES, "pinned_images", "sandbox")):
+            config.set(config.main, (*CRI, "sandbox_image"), image)
+        if folder and folder != CONTAINERD["cni_bin_dir"] and not any(config.get(*CRI, "cni", key) for key in ("bin_dir", "bin_dirs")):
+            config.set(config.main, (*CRI, "cni", "bin_dir"), folder)
 
-    def _declare_runc_where_needed(self) -> None:
+    def _declare_runc_where_needed(self, documents: list[Document]) -> None:
         """2.3 migrates each file alone, so each needs a handler of its own."""
-        for document in self.config.documents:
+        for document in documents:
             table = dig(document.data, *handlers.TABLE, default={})
             if not table.get("runtimes") and set(table) & set(CONTAINERD_KEYS["lost_without_runtimes"]):
                 self.config.set(document, (*handlers.RUNTIMES, "runc", "runtime_type"), handlers.RUNC)
@@ -184,8 +238,22 @@ class Conversion:
                 raise Refusal("containerd.setting_removed", f"{self.path} has registry.config_path beside mirrors or TLS settings")
             self._replace_with_hosts_files(registry, files)
         elif not folders and self.is_1x and not versions.older(target, CONTAINERD["default_config_path"]):
-            for folder in [folder for folder, found in self._hosts_folders.items() if found and folder.endswith("/certs.d")]:
-                self.findings.append(finding("containerd.settings_wake_up", self.path, f"{target} reads {folder}, which 1.x ignores"))
+            self._keep_hosts_folders_unread(target)
+
+    def _keep_hosts_folders_unread(self, target: str) -> None:
+        """Names an empty folder, since without one the target reads those that 1.x ignores."""
+        ignored = [folder for folder, found in self._hosts_folders.items() if found and folder.endswith("/certs.d")]
+        if not ignored:
+            return
+        evidence = f"{target} reads {' and '.join(ignored)}, which 1.x ignores"
+        empty = posixpath.join(posixpath.dirname(self.path), "refit-certs.d")
+        if self._hosts_folders[empty]:
+            self.findings.append(finding("containerd.settings_wake_up", self.path, evidence))
+            return
+        self.intended.append((*REGISTRY, "config_path"))
+        for document in self.config.holders(*CRI)[-1:] or [self.config.main]:
+            self.config.set(document, (*REGISTRY, "config_path"), empty)
+        self.findings.append(finding("containerd.settings_kept_off", self.path, evidence))
 
     def _drop_dead_keys(self, dead: list[Path]) -> None:
         paths = [(*REGISTRY, *path) for path in dead]
@@ -220,6 +288,17 @@ class Conversion:
             self.config.set(document, (*REGISTRY, "config_path"), folder)
         for path in old:
             self.config.remove(*path)
+
+
+def _reads_each_file_alone(release: str) -> bool:
+    return not versions.older(release, CONTAINERD["migrates_each_file_alone"])
+
+
+def _noted_defaults(upgrade: Json | None, origin: str | None) -> Json | None:
+    """Releases up to 0.2.0 took no note, so upstream's pause image for the node's old line stands in."""
+    if not upgrade:
+        return None
+    return upgrade["defaults"] or {"sandbox_image": CONTAINERD["pause_images_of_1x"].get(versions.line(origin or ""))}
 
 
 def _names(paths: Iterable[Path]) -> str:

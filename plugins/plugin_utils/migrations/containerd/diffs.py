@@ -15,6 +15,8 @@ from .work import Details
 def of_programs_and_unit(target: Target, change: Change) -> list[str]:
     details: Details = change.details
     goal, source = str(change.goal), target.settings.containerd_source
+    if details.is_repair and work.has_release(target, goal) and not details.runc_path:
+        return []
     diffs = [_tarball(target, stop, f"containerd {stop}, started once on the way") for stop in details.stops]
     if source == "tarball":
         diffs.append(_tarball(target, goal, f"containerd {goal}"))

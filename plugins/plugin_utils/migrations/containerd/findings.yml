@@ -4,6 +4,11 @@ findings:
   containerd.already_2:
     severity: info
     fix: None. This release moves nodes off 1.x, and leaves a node on 2.x as it is.
+  containerd.apparmor_too_old:
+    severity: blocker
+    waivable: true
+    link: https://github.com/containerd/containerd/pull/13268
+    fix: After the next reboot no container with the default profile would start. Choose a later patch, or waive this if CRI has AppArmor off.
   containerd.architecture_unsupported:
     severity: blocker
     fix: Upgrade containerd on this node by other means.
@@ -16,6 +21,10 @@ findings:
   containerd.config_managed:
     severity: warning
     fix: Its next run undoes the migration. Set the new version, the driver and the registries there too.
+  containerd.config_undone:
+    severity: warning
+    is_drift: true
+    fix: Run refit.k8s.migrate, and correct whatever wrote the file. Where a blocker names the same file, mend that by hand first.
   containerd.config_version:
     severity: blocker
     fix: Choose a lower refit_containerd_config_version, or a later refit_containerd_version.
@@ -32,11 +41,20 @@ findings:
     severity: warning
     fix: None. containerd 2 would impose its driver on the kubelet, so refit sets it to the kubelet's on the drained node.
   containerd.drop_in_version:
-    severity: warning
-    fix: containerd 2.3 does not start if an import has a higher version than the main file. Set refit_containerd_config_version=4.
+    severity: blocker
+    waivable: true
+    fix: >-
+      containerd 2.3 does not start if an import has a higher version than the main file. Unset refit_containerd_config_version, or waive
+      this if the toolkit has RUNTIME_CONFIG_SOURCE=file.
   containerd.embedded:
     severity: blocker
     fix: Upgrade k3s or RKE2 itself; from 1.31.6 and 1.32.2 on it has containerd 2. Leave the node out with --limit.
+  containerd.kubespray_logins:
+    severity: warning
+    link: https://github.com/kubernetes-sigs/kubespray/issues/12296
+    fix: >-
+      refit keeps them, but from 2.28 on Kubespray ignores containerd_registry_auth for containerd 2. Before its next run, put them in
+      containerd_extra_args, or in a header in containerd_registries_mirrors.
   containerd.mirrors_break_target:
     severity: blocker
     fix: Choose another refit_containerd_version. This one fails to load CRI when registry.mirrors is set.
@@ -52,6 +70,18 @@ findings:
   containerd.other_runtime:
     severity: info
     fix: None for this migration. For CRI-O, keep its minor version in step with the kubelet's.
+  containerd.package_brings_runc:
+    severity: warning
+    link: https://github.com/opencontainers/runc/issues/4896
+    fix: From runc 1.3.2 on, containers get other CPU weights on cgroup v2. To keep today's runc, use refit_containerd_source=tarball.
+  containerd.past_end_of_life:
+    severity: warning
+    link: https://github.com/containerd/containerd/blob/main/RELEASES.md
+    fix: It gets no more fixes. refit leaves a node on 2.x as it is, so upgrade it to 2.3, the long-term line, by other means.
+  containerd.program_undone:
+    severity: warning
+    is_drift: true
+    fix: Run refit.k8s.migrate, which installs containerd 2 again, and correct whatever changed the file.
   containerd.registry_key_dead:
     severity: warning
     fix: refit drops these, since a registry's key has to be a bare host name. If you meant them to apply, correct the key before the migration.
@@ -83,9 +113,13 @@ findings:
   containerd.setting_removed:
     severity: blocker
     fix: Remove or replace the named setting while the node is on 1.x. Run criu from the PATH, and use overlayfs for aufs.
+  containerd.settings_kept_off:
+    severity: info
+    fix: None. These have had no effect so far, and refit's edit keeps it so. If you meant them to apply, put them in force afterwards.
   containerd.settings_wake_up:
-    severity: warning
-    fix: These have had no effect so far, and will have. Remove those that you do not want. The cgroup driver is set to the kubelet's.
+    severity: blocker
+    waivable: true
+    fix: These have had no effect so far, and would have. Remove those that you do not want, and waive this for the others.
   containerd.several_hops:
     severity: info
     fix: None. Each release is started once, with no Pod, so that it can update its data.

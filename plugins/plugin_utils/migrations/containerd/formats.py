@@ -49,9 +49,9 @@ def rename_listed_plugins(config: ConfigSet) -> None:
                 document.set((key,), list(dict.fromkeys((names if key == "disabled_plugins" else []) + renamed)))
 
 
-def raise_to(config: ConfigSet, version: int, target: str) -> None:
-    """Leaves all files at one version: 2.0 to 2.2 lose settings otherwise, and 2.3 does not start."""
-    for document, own in [(document, max(config.version_of(document), 2)) for document in config.documents]:
+def raise_to(config: ConfigSet, version: int, target: str, left: list[Document]) -> None:
+    """Takes all files but those that are `left` to one version: 2.0 to 2.2 lose settings otherwise."""
+    for document, own in [(document, max(config.version_of(document), 2)) for document in config.documents if document not in left]:
         for step in range(own + 1, version + 1):
             (_before_version_3 if step == 3 else _before_version_4)(document)
             _move(document, (), step)

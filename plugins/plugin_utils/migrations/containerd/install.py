@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
+from ....module_utils.containerd import package_locks
 from ...model.nested import Json
 from ...model.node import Node, Operation
 from ...model.releases import CONTAINERD, RUNC
@@ -22,7 +23,8 @@ class Mirror:
 
 def operations(step: str, run: str, state: str, version: str, source: str, runc_path: str | None = None) -> list[Operation]:
     """Returns the operations that stage or install a release, and with `runc_path` the runc that goes with it."""
-    found = [Operation(step, "release", {"run": run, "state": state, "version": version, "source": source})]
+    seconds = package_locks.PATIENCE_SECONDS if source == "package" else 0
+    found = [Operation(step, "release", {"run": run, "state": state, "version": version, "source": source}, seconds=seconds)]
     if runc_path:
         found.append(
             Operation(step, "release", {"run": run, "state": state, "version": work.advised_runc(version), "runc_path": runc_path})

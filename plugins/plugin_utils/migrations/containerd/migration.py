@@ -17,7 +17,7 @@ from ...model.target import Target
 from ...model.work import Action, Change, Disruption
 from ..parts import Job, Parts, Preparation
 from ..protocol import ClusterPart, Course, Migration, Remedy, ReportPart
-from . import artifacts, checks, diffs, driver, parts, work
+from . import artifacts, checks, diffs, drift, driver, parts, work
 from .facts import describe_config
 
 # Up to 2.27 Kubespray adds the algorithm itself, and from 2.28 on its own table has it.
@@ -49,10 +49,16 @@ class Containerd(Migration, ClusterPart, ReportPart):
     def change(self, target: Target, action: Action, change: Change) -> Change:
         if action != "migrate":
             return change
+        is_repair = drift.runs_2x(target) and not (target.interrupted and self.name in target.interrupted.migrations)
+        if is_repair:
+            # A restore restarts containerd, and so arrives at what the node would have started.
+            before = drift.next_version(target) or change.before
+            origin = change.origin if self.course(target).can_roll_back else before
+            change = replace(change, origin=origin, before=before, goal=work.goal_of(target))
         goal = str(change.goal)
         installs = [target.settings.containerd_source, work.path(target, goal), work.upgrades_runc(target, goal)]
         approved = [target.facts["diffs"][self.name], target.runtime_version, *installs]
-        return replace(change, details=work.describe(target, goal), approved=approved)
+        return replace(change, details=work.describe(target, goal, is_repair), approved=approved)
 
     def edits(self, facts: HostFacts) -> Any:
         return [facts["diffs"][self.name], dig(facts, "containerd", "running", "version")]
@@ -62,12 +68,14 @@ class Containerd(Migration, ClusterPart, ReportPart):
 
     def parts(self, job: Job, reading: Reading) -> Parts:
         edits = driver.after_undo_of_one(job) if job.is_undo else parts.editing(job, reading)
-        return Parts(edits=edits, checks=parts.verifying(job), health={"runtime_version": job.goal})
+        return Parts(drained=parts.lock_waits(job), edits=edits, checks=parts.verifying(job), health={"runtime_version": job.goal})
 
     def verify(self, job: Job, facts: HostFacts) -> Iterator[str]:
         running = facts["containerd"]["running"] or {}
         if job.goal not in (None, running.get("version")):
             yield f"CRI is served by {running.get('version', 'nothing')}, not by {job.goal}"
+        if not job.is_undo and (problem := drift.of_program(facts["containerd"])):
+            yield problem
         had = None if job.is_undo else job.change.details.open_files
         if had and running.get("open_files") not in (None, had):
             yield f"Pods get the open-files limit {running['open_files']}, and had {had}"

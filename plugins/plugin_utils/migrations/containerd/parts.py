@@ -26,12 +26,21 @@ def preparation(job: Job) -> Preparation:
         return [Operation("Note which images the node can pull", "pull_baseline")]
 
     if job.is_undo:
-        return Preparation(baselines=baselines)
+        return Preparation(checks=lock_waits(job), baselines=baselines)
     to_prove = job.goal if job.change.details.needs_proof and job.work.starts_with_the_drain else None
     stage = partial(_stage, job.settings, _staged_releases(_STAGE, job), to_prove, job.is_staging_only)
     # It was staged perhaps hours ago.
     checks = _already_staged(_staged_releases("Check the staged containerd", job)) if job.work.stops_kubelet else []
-    return Preparation([Call(_STAGE, stage, has_check_mode=True)], checks, baselines)
+    return Preparation([Call(_STAGE, stage, has_check_mode=True)], [*checks, *lock_waits(job)], baselines)
+
+
+def lock_waits(job: Job) -> list[Part]:
+    """Returns the wait for the package manager, which comes before the cordon and again before the kubelet stops."""
+    # Only the node's journal knows whether a rollback has a package to install.
+    if not job.work.stops_kubelet or (job.direction != "rollback" and job.settings.containerd_source != "package"):
+        return []
+    arguments = {"timeout": job.settings.drain_timeout, "is_undo": job.is_undo, "run": job.work.run if job.direction == "restore" else None}
+    return [Operation("Wait for the package manager's lock", "package_lock_wait", arguments)]
 
 
 def verifying(job: Job) -> list[Part]:
@@ -44,8 +53,8 @@ def editing(job: Job, files: Reading) -> list[Part]:
     details: Details = job.change.details
     version, settings, run = str(job.goal), job.settings, job.work.run
     # Every release on the way reads version 2.
-    conversion = facts.candidate(files, version, None, kubelet.settings(files)["cgroup_driver"])
-    running = dig(conversion.running, "version")
+    conversion = facts.candidate(files, version, 2, kubelet.settings(files)["cgroup_driver"])
+    running = job.change.before if details.is_repair else dig(conversion.running, "version")
     parts = job.writing("Keep the config's meaning", conversion.edits(), running)
     for stop in () if job.is_preview else details.stops:
         parts += _already_staged(install.operations(f"Install containerd {stop}", run, "installed", stop, "tarball"))
@@ -53,9 +62,10 @@ def editing(job: Job, files: Reading) -> list[Part]:
     parts += _already_staged(
         install.operations("Install containerd", run, "installed", version, settings.containerd_source, details.runc_path)
     )
-    if settings.containerd_config_version in (3, 4):
+    config_version = settings.containerd_config_version or conversion.safe_version(version)
+    if config_version > 2:
         raised = Conversion(files.after(conversion.edits()))
-        raised.prepare_for(version, settings.containerd_config_version)
+        raised.prepare_for(version, config_version)
         parts += job.writing("Raise the config's version", raised.edits(), running)
     return parts
 

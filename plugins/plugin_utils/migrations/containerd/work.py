@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from ....module_utils import versions
 from ...model.releases import CONTAINERD, RUNC
 from ...model.target import Target
-from . import artifacts, hops
+from . import artifacts, drift, hops
 
 
 @dataclass(frozen=True)
@@ -17,9 +17,24 @@ class Details:
     needs_proof: bool
     # SOFT:HARD, as Pods have it on 1.x.
     open_files: str | None
+    # Whether the node ran 2.x before this run.
+    is_repair: bool = False
 
 
-def describe(target: Target, goal: str) -> Details:
+def goal_of(target: Target) -> str:
+    """A repair keeps the 2.x that the node has, unless that is one that refit never installs."""
+    if not drift.runs_2x(target):
+        return target.settings.containerd_version
+    own = max(target.runtime_version, drift.next_version(target) or "0", key=versions.parse)
+    return target.settings.containerd_version if artifacts.is_too_early(own) and not has_release(target, own) else own
+
+
+def has_release(target: Target, goal: str) -> bool:
+    """Whether the node runs it and starts it next, so that only the config is left to repair."""
+    return target.runtime_version == drift.next_version(target) == goal
+
+
+def describe(target: Target, goal: str, is_repair: bool) -> Details:
     running = target.facts["containerd"]["running"] or {}
     # A resumed node may have left 1.x, or serve nothing. Its proof came before it was touched.
     runs_1x = versions.older(running.get("version"), "2")
@@ -28,6 +43,7 @@ def describe(target: Target, goal: str) -> Details:
         runc_path=running.get("runc_path") if upgrades_runc(target, goal) else None,
         needs_proof=runs_1x,
         open_files=running.get("open_files") if runs_1x else None,
+        is_repair=is_repair,
     )
 
 
