@@ -193,6 +193,9 @@ class ImageNode(Node):
     def _do_dump_configs(self, version, source, files, image):
         return {"dumps": dict.fromkeys(("old", "old_defaults", "new"), base64.b64encode(b"version = 2").decode())}
 
+    def _do_package_lock_wait(self, timeout, is_undo, run):
+        pass
+
     def _do_note_proof(self, digest):
         staging.write_note(self.image.host, staging.PROOF, digest)
 

@@ -6,7 +6,7 @@ import os
 from typing import Any, Callable, Dict, Iterator, List
 
 from . import changes, etcd, journal, pod_network, restore, sandboxes, selinux, services
-from .containerd import dumps, pulls, release, staging
+from .containerd import dumps, packages, pulls, release, staging
 from .errors import RefitError, failure
 from .host import Host
 from .probes import node
@@ -37,6 +37,7 @@ WITHOUT_CHECK_MODE: Dict[str, Callable[..., Json]] = {
     "start": services.start,
     "restart_runtime": services.restart_runtime,
     "restart_kubelet": services.restart_kubelet,
+    "package_lock_wait": packages.wait_for_lock,
     "dump_configs": dumps.take,
     "note_proof": dumps.note_proof,
     "etcd_snapshot": lambda host: etcd.take_snapshot(host, {"path": None}, check_mode=False),
@@ -58,6 +59,7 @@ _ONLY_WAIT_OR_READ = (
     "put_back",
     "etcd_wait",
     "felix_wait",
+    "package_lock_wait",
     "static_pods_wait",
     "proxy_compare",
     "pull_compare",

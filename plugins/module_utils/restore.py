@@ -138,13 +138,19 @@ def _writes_made(log: Journal, path: str, writes: List[Entry]) -> List[Entry]:
     made: List[Entry] = []
     current = path_state.capture(log.host.locate(path, follow=False))
     for index, entry in reversed(list(enumerate(writes))):
-        if path_state.same_content(current, entry["after"]):
+        if path_state.same_content(current, entry["after"]) or _was_repaired(writes[: index + 1], made):
             made.insert(0, entry)
             current = entry["before"]
         elif not any(path_state.same_content(current, earlier["before"]) for earlier in writes[: index + 1]):
             raise Refusal("rollback.file_edited", f"{path} has changed since refit wrote it, and restoring it would lose that change")
         _check_backup(log, path, entry["before"])
     return made
+
+
+def _was_repaired(earlier: List[Entry], later: List[Entry]) -> bool:
+    """Whether a later run has migrated containerd's file again. What it found there was drift, and is not the origin."""
+    first, again = ({entry["run"] for entry in part if entry["migration"] == "containerd"} for part in (earlier, later))
+    return bool(first and again - first)
 
 
 def _check_backup(log: Journal, name: str, state: State) -> None:

@@ -144,8 +144,8 @@ def test_a_kubelet_config_that_is_indented_with_a_tab_blocks(tmp_path):
     assert (result.nodes["a"]["cgroup"], evidence) == ("blocked", {"/var/lib/kubelet/config.yaml, line 6: not valid YAML"})
 
 
-@pytest.mark.parametrize(("snapshotter", "blockers"), [("zfs", ["containerd.snapshotter_wakes_up"]), ("overlayfs", [])])
-def test_settings_that_the_drivers_edit_wakes_are_reported(lab_node, snapshotter, blockers):
+@pytest.mark.parametrize("snapshotter", ["zfs", "overlayfs"])
+def test_settings_that_the_drivers_edit_would_wake_are_kept_off(lab_node, snapshotter):
     lab_node.write("/etc/containerd/config.toml", f'[plugins."io.containerd.grpc.v1.cri".containerd]\nsnapshotter = "{snapshotter}"\n')
     result = run(of_two_nodes(lab_node), migrations="cgroup")
-    assert (ids(result), "containerd.settings_wake_up" in ids(result, "warning")) == (blockers, True)
+    assert (ids(result), "containerd.settings_kept_off" in ids(result, "info")) == ([], True)

@@ -71,7 +71,7 @@ def test_a_snapshot_gives_the_states_findings_and_plan_that_it_gave(release, sto
     assert [today["plan"][part] for part in ("batches", "drains")] == [then["plan"][part] for part in ("batches", "drains")]
     assert reboots in (None, today["plan"]["reboots"])
     # Only a run that wants the lock reports it, and containerd's support ends with time.
-    not_then = ("cluster.locked", "containerd.target_ended", "containerd.target_insecure")
+    not_then = ("cluster.locked", "containerd.past_end_of_life", "containerd.target_ended", "containerd.target_insecure")
     facts = [
         [(item["id"], item["subject"], item["evidence"]) for item in one["findings"] if item["id"] not in not_then] for one in (today, then)
     ]

@@ -46,7 +46,7 @@ class Settings:
     containerd_source: Annotated[str, Variable("one_of", ("tarball", "package"), scope="host", roles="assess containerd_v2")] = "tarball"
     """`tarball` installs upstream's release. `package` upgrades the node's own package with apt or dnf."""
     containerd_config_version: Annotated[int | None, Variable("one_of", (2, 3, 4), scope="host", roles="assess containerd_v2")] = None
-    """`3` or `4` rewrites containerd's config in that version. By default it stays at 2, which 1.x can still read."""
+    """`3` or `4` rewrites containerd's config in that version. By default it stays at 2, which 1.x can still read, unless NVIDIA's toolkit needs 4."""
     runc_url: Annotated[str | None, Variable("url", roles="assess containerd_v2")] = None
     """A mirror's folder with runc's release files. `{version}` is filled in. The default is upstream's release."""
     single_process_oom_kill: Annotated[bool, Variable("boolean", scope="host", roles="assess cgroup_v2")] = False

@@ -5,6 +5,7 @@ import re
 from dataclasses import replace
 from typing import Any
 
+from ...module_utils.containerd import package_locks
 from ...module_utils.errors import Refusal
 from ..api.client import Api
 from ..migrations.parts import Direction, Job, Part, Parts, after
@@ -91,7 +92,7 @@ def _restoring(of: Jobs) -> list[Operation]:
     if not of or not (job := of[0][1]).is_undo:
         return []
     arguments = {"migrations": [migration.name for migration, _job in of], "run": job.work.run if job.direction == "restore" else None}
-    return [Operation("Restore the files", "restore", arguments)]
+    return [Operation("Restore the files", "restore", arguments, seconds=package_locks.PATIENCE_SECONDS)]
 
 
 def _restorable(of: Jobs) -> list[Operation]:
