@@ -1,11 +1,12 @@
 ---
-- name: Load refit's job templates and workflow into AWX
+- name: Load refit's job templates, workflow and schedule into AWX
   hosts: localhost
   gather_facts: false
   vars_files: [templates.yml]
   vars:
     awx_prefix: refit
     awx_forks: 20
+    awx_nightly_answers: {}
   tasks:
     - name: Check the variables
       ansible.builtin.assert:
@@ -35,6 +36,15 @@
       vars:
         questions: "{{ awx_job_templates[item].questions | map('extract', awx_questions) | list }}"
       loop: "{{ awx_job_templates | list }}"
+
+    # Without `enabled`, a schedule that someone has turned off stays off.
+    - name: Create the schedule
+      awx.awx.schedule:
+        name: "{{ awx_prefix }} {{ awx_schedule.name }}"
+        organization: "{{ awx_organization }}"
+        unified_job_template: "{{ awx_prefix }} {{ awx_schedule.template }}"
+        rrule: "{{ awx_schedule.rrule }}"
+        extra_data: "{{ awx_nightly_answers | combine(awx_schedule.extra_data) }}"
 
     - name: Create the workflow
       awx.awx.workflow_job_template:

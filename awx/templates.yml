@@ -1,5 +1,5 @@
 ---
-# The job templates and the workflow that load.yml creates.
+# The job templates, the workflow and the schedule that load.yml creates.
 awx_questions:
   migrations:
     variable: refit_migrations
@@ -60,6 +60,12 @@ awx_questions:
     question_name: Waivers
     question_description: "One line each, as FINDING: reason"
     type: textarea
+    required: false
+  fail_on_blockers:
+    variable: refit_fail_on_blockers
+    question_name: Fail if anything blocks, has come undone or could not be checked
+    type: multiplechoice
+    choices: ["false", "true"]
     required: false
   approved_plan:
     variable: refit_approved_plan
@@ -124,7 +130,7 @@ awx_questions:
 
 awx_job_templates:
   assess:
-    questions: [migrations, target_kubernetes, containerd_version, kube_proxy_mode, batch_size, pacing, leave_out, waivers]
+    questions: [migrations, target_kubernetes, containerd_version, kube_proxy_mode, batch_size, pacing, leave_out, waivers, fail_on_blockers]
     extra_vars:
       refit_deadline: !unsafe "{{ k8s_refit_deadline | default('') }}"
   stage:
@@ -172,6 +178,13 @@ awx_workflow_questions:
   - max_restored
   - steer_pods
   - drain_timeout
+
+# AWX takes only answers to the template's survey here.
+awx_schedule:
+  name: nightly check
+  template: assess
+  rrule: DTSTART:20260101T030000Z RRULE:FREQ=DAILY;INTERVAL=1
+  extra_data: {refit_fail_on_blockers: "true"}
 
 # Each step follows the success of the one before it.
 awx_workflow:

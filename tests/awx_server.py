@@ -13,6 +13,7 @@ ROUTES = {
     **dict.fromkeys(
         ("organizations", "projects", "inventories", "credentials", "execution_environments", "workflow_approval_templates"), ()
     ),
+    "schedules": (),
     "job_templates": ("survey_spec", "credentials"),
     "workflow_job_templates": ("survey_spec",),
     "workflow_job_template_nodes": ("success_nodes", "create_approval_template"),
@@ -42,6 +43,8 @@ class Awx:
         item = self.items.get(int(number)) if number and number.isdigit() else None
         if (method, collection, number) == ("GET", "unified_job_templates", None):
             return _page(self.of(*UNIFIED), query)
+        if (method, collection) == ("POST", "schedules") and not self._takes(body):
+            return 400, {"extra_data": "The template's survey does not ask for these."}
         if collection in ROUTES and not number and collection != "workflow_approval_templates":
             return _page(self.of(collection), query) if method == "GET" else (201, self.add(collection, **body))
         if item and item["url"] == path and method in ("GET", "PATCH"):
@@ -51,6 +54,10 @@ class Awx:
             return self._below(item, below, method, body)
         self.unknown.append(f"{method} {path}")
         return 404, {"detail": "Not found."}
+
+    def _takes(self, schedule):
+        questions = self.surveys.get(schedule["unified_job_template"], {}).get("spec", [])
+        return set(schedule.get("extra_data", {})) <= {question["variable"] for question in questions}
 
     def _below(self, item, name, method, body):
         if name == "survey_spec":

@@ -11,7 +11,7 @@ from tests.playbooks import Run
 NAMES = {"organization": "Default", "project": "refit.k8s", "inventory": "production", "execution_environment": "refit"}
 
 
-def test_the_loader_makes_the_workflow_and_a_second_run_changes_nothing():
+def test_the_loader_makes_the_workflow_and_the_schedule_and_a_second_run_changes_nothing():
     awx = awx_server.Awx()
     own = awx.add("organizations", name="Default")["id"]
     for collection, name in (
@@ -30,7 +30,7 @@ def test_the_loader_makes_the_workflow_and_a_second_run_changes_nothing():
             "ANSIBLE_COLLECTIONS_PATH": os.environ["AWX_COLLECTION"],
         }
         outputs = [Run(CHECKOUT / "awx/load.yml", "-e", variables, env=environment).succeeds().output for _time in range(2)]
-    assert ([re.search(r"changed=(\d+)", output)[1] for output in outputs], awx.unknown) == (["4", "0"], [])
+    assert ([re.search(r"changed=(\d+)", output)[1] for output in outputs], awx.unknown) == (["5", "0"], [])
 
     step, chain = awx.of("workflow_job_template_nodes")[0], []
     while step:
@@ -40,3 +40,7 @@ def test_the_loader_makes_the_workflow_and_a_second_run_changes_nothing():
     assert chain[-2:] == ["approve-finalize", "refit finalize"]
     (migrate,) = [item for item in awx.of("job_templates") if item["name"] == "refit migrate"]
     assert json.loads(migrate["extra_vars"]) == DEFINITIONS["awx_job_templates"]["migrate"]["extra_vars"]
+    (schedule,) = awx.of("schedules")
+    template = awx.items[schedule["unified_job_template"]]
+    assert (template["name"], template["organization"], "FREQ=DAILY" in schedule["rrule"]) == ("refit assess", own, True)
+    assert schedule["extra_data"] == {"refit_fail_on_blockers": "true"}

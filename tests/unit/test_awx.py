@@ -23,5 +23,12 @@ def test_every_playbook_has_a_template_and_the_workflow_asks_only_what_they_take
         assert all(name.removeprefix("refit_") in templates[step["template"]]["questions"] for name in step.get("extra_data", {}))
 
 
+def test_the_nightly_check_is_an_assessment_that_fails_and_answers_only_its_survey():
+    schedule = DEFINITIONS["awx_schedule"]
+    questions = DEFINITIONS["awx_job_templates"][schedule["template"]]["questions"]
+    assert (schedule["template"], variables.parse(schedule["extra_data"]).fail_on_blockers) == ("assess", True)
+    assert {name.removeprefix("refit_") for name in schedule["extra_data"]} <= set(questions)
+
+
 def test_the_page_of_variables_is_current():
     assert (CHECKOUT / "docs/variables.md").read_text() == variables_page.render()
