@@ -44,6 +44,11 @@ findings:
     severity: blocker
     waivable: true
     fix: The eviction deletes this data. Waive this for the workload, for a pattern such as NAMESPACE/*, or for all.
+  drain.job_fails:
+    link: https://kubernetes.io/docs/tasks/administer-cluster/safely-drain-node/
+    severity: blocker
+    waivable: true
+    fix: 'Let the Job end first, have each drain wait for Jobs with refit_drain_wait, for example {jobs: 1800}, or waive this to let it fail.'
   drain.no_room:
     link: https://kubernetes.io/docs/tasks/administer-cluster/safely-drain-node/
     severity: warning
@@ -84,9 +89,21 @@ findings:
     severity: blocker
     waivable: true
     fix: Repair etcd or add members; or waive this, and expect no API while the node restarts.
+  file.may_be_owned:
+    severity: blocker
+    waivable: true
+    fix: >-
+      The node does not tell whether the agent manages this file. If it does not, waive this. Otherwise pause the agent for the roll,
+      have it give migrated nodes the report's finished file, and waive this.
   file.not_editable:
     severity: blocker
     fix: Write the file's shared or inline parts out in full.
+  file.owned:
+    severity: blocker
+    waivable: true
+    fix: >-
+      The agent's next run would undo the edit, and may start a service in the middle of the switch. Pause it for the roll,
+      have it give migrated nodes the report's finished file, and waive this.
   file.unreadable:
     severity: blocker
     fix: Repair the file, or bring it within the limit.

@@ -4,11 +4,13 @@ import base64
 from typing import Any, Dict, List, Optional, Sequence
 
 from .. import etcd, labels
+from ..containerd import daemon
+from ..errors import RefitError
 from ..host import Host
 from ..journal import Journal
-from . import cgroup_users, containerd, kubelet, proxy, static_pods, system
+from . import agents, cgroup_users, containerd, kubelet, proxy, static_pods, system
 
-SUBJECTS = ("system", "kubelet", "containerd", "manifests", "proxy", "etcd", "cgroup_users")
+SUBJECTS = ("system", "kubelet", "containerd", "manifests", "proxy", "etcd", "cgroup_users", "agents")
 
 
 def read(host: Host, subjects: List[str], paths: List[str], files: Sequence[str] = ()) -> Dict[str, Any]:
@@ -16,10 +18,11 @@ def read(host: Host, subjects: List[str], paths: List[str], files: Sequence[str]
 
     In the result, `files` maps a path to its content in base64, or None. They hold secrets. `listings` maps one of `paths` to its files.
     """
-    probes = {"system": system.probe, "kubelet": kubelet.probe, "etcd": etcd.probe}
+    probes = {"system": system.probe, "kubelet": kubelet.probe, "etcd": etcd.probe, "agents": agents.probe}
     facts: Dict[str, Any] = {subject: probes[subject](host) for subject in subjects if subject in probes}
     if "containerd" in subjects:
         facts["containerd"] = containerd.probe(host, [] if "manifests" in subjects else paths)
+        facts["containerd"]["pause_images"] = _pause_images(host) if facts["containerd"]["running"] else []
     if "cgroup_users" in subjects:
         facts.update(cgroup_users.probe(host, facts["system"]["cgroup_mode"]))
     facts["journal"] = Journal(host).summary()
@@ -45,6 +48,14 @@ def read(host: Host, subjects: List[str], paths: List[str], files: Sequence[str]
         wanted += containerd.files(facts["containerd"])
     wanted += files
     return {"facts": facts, "listings": listings, "files": {path: _encode(host.read(path)) for path in wanted}, "is_live": host.is_live}
+
+
+def _pause_images(host: Host) -> List[str]:
+    """Empty where the runtime does not say."""
+    try:
+        return daemon.runtime(host).pause_images()
+    except RefitError:
+        return []
 
 
 def _encode(content: Optional[bytes]) -> Optional[str]:

@@ -1,4 +1,4 @@
-"""Tries edits without making them, and keeps their diffs and refusals by migration."""
+"""Tries edits without making them, and keeps them with their diffs and refusals by migration."""
 
 import contextlib
 from collections.abc import Iterable, Iterator
@@ -12,6 +12,7 @@ class Rehearsal:
     def __init__(self, migrations: Iterable[str]) -> None:
         self.refusals: dict[str, list[Json]] = {migration: [] for migration in migrations}
         self.diffs: dict[str, list[str]] = {migration: [] for migration in self.refusals}
+        self.edits: dict[str, list[Edit]] = {migration: [] for migration in self.refusals}
 
     @contextlib.contextmanager
     def step(self, *migrations: str) -> Iterator[list[Edit]]:
@@ -21,4 +22,5 @@ class Rehearsal:
         except Refusal as refusal:
             for migration in migrations:
                 self.refusals[migration].append({"id": refusal.finding, "evidence": refusal.evidence})
+        self.edits[migrations[0]] += edits
         self.diffs[migrations[0]] += [edit.diff() for edit in edits]

@@ -102,7 +102,13 @@ def _restarts(names: Iterable[str]) -> bool:
 
 
 def _pause_image(target: Target) -> str:
-    """Returns an image that the node has, for the probe Pod."""
-    known = [dig(target.facts, "containerd", source, "sandbox_image") for source in ("running", "config")]
-    by_line = CONTAINERD["pause_images"]
-    return str(known[0] or known[1] or by_line.get(versions.line(target.runtime_version), by_line["newer"]))
+    """Returns an image that the node has, for the probe Pod before the change and after it.
+
+    containerd 2 does not say which one it uses, and its files may have changed since it started. So its list of images decides.
+    """
+    containerd, by_line = target.facts["containerd"], CONTAINERD["pause_images"]
+    if in_use := dig(containerd, "running", "sandbox_image"):
+        return str(in_use)
+    expected = dig(containerd, "config", "sandbox_image") or by_line.get(versions.line(target.runtime_version), by_line["newer"])
+    present = containerd["pause_images"]
+    return str(present[0] if present and expected not in present else expected)
