@@ -19,7 +19,11 @@ properties:
         severity: {enum: [blocker, warning, info]}
         waivable: {type: boolean}
         only_in_a_roll: {type: boolean}
+        is_drift: {type: boolean}
         link: {$ref: "#/$defs/link"}
         fix: {type: string, minLength: 1}
+      # A blocker would keep migrate from repairing the node.
+      if: {required: [is_drift], properties: {is_drift: {const: true}}}
+      then: {properties: {severity: {enum: [warning, info]}}}
 $defs:
   link: {type: string, pattern: '^https://[^\s()]+$'}

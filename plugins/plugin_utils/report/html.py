@@ -10,7 +10,7 @@ import jinja2
 
 from ..model import wording
 from ..model.nested import Json, dig
-from . import record_views, verdict, views, workloads
+from . import finished_files, record_views, verdict, views, workloads
 
 _FOLDER = Path(__file__).with_name("page")
 
@@ -27,6 +27,7 @@ def render(report: Json) -> str:
         views=views,
         record_views=record_views,
         effect_on=workloads.sentence,
+        advice_on=finished_files.advice,
         style=style,
         script=script,
         # Even markup that slipped past the escaping could neither run nor fetch.

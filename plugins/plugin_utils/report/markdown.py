@@ -5,15 +5,16 @@ from collections.abc import Iterable, Iterator
 
 from ..model.nested import Json
 from ..model.wording import duration, printable, some
-from . import record_views, verdict, views, workloads
+from . import finished_files, record_views, verdict, views, workloads
 
 # report.json and report.html have them all.
 _MOST_NAMES = 20
 _MOST_CASES = 50
+_MOST_FILES = 20
 
 
 def render(report: Json) -> str:
-    sections = (_verdict, _path, _nodes, _record, _findings, _plan, _timeline, _remedies)
+    sections = (_verdict, _path, _nodes, _record, _findings, _plan, _finished_files, _timeline, _remedies)
     return "\n\n".join(part for section in sections for part in section(report)) + "\n"
 
 
@@ -109,6 +110,16 @@ def _plan(report: Json) -> Iterator[str]:
         yield from ("### Workloads", _table(["Workload", "During the roll it", "Pods", "On"], rows))
     for nodes, text in views.alike_edits(report):
         yield from (f"### Edits on {_text(some(nodes, _MOST_NAMES))}", _fenced("diff", text))
+
+
+def _finished_files(report: Json) -> Iterator[str]:
+    if files := report["finished_files"]:
+        yield "## Finished files"
+    for file in files[:_MOST_FILES]:
+        yield f"### {_text(file['path'])} on {_text(some(file['nodes'], _MOST_NAMES))}"
+        yield from (finished_files.advice(file), _fenced("text" if file["is_whole"] else "diff", file["text"]))
+    if left := len(files[_MOST_FILES:]):
+        yield f"report.html and report.json have {left:,} more."
 
 
 def _timeline(report: Json) -> Iterator[str]:

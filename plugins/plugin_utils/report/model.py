@@ -13,7 +13,7 @@ from ..model.settings import Settings
 from ..plan import estimate
 from ..plan.assessment import Assessment
 from ..upgrade import readiness
-from . import details, out_of_service, record, remedies, timeline, verdict, workloads
+from . import details, finished_files, out_of_service, record, remedies, timeline, verdict, workloads
 
 FORMAT = 1
 UNUSED = "plan.waiver_unused"
@@ -46,13 +46,20 @@ def build(command: str, snapshot: Snapshot, assessment: Assessment, settings: Se
         "nodes": assessment.nodes,
         "details": nodes,
         "scanned_files": dig(snapshot, "scan", "files"),
-        "findings": [{**item.as_json(), **{key: CATALOGUE[item.id][key] for key in ("scope", "link")}} for item in in_order(findings)],
+        "findings": [_with_its_entry(item) for item in in_order(findings)],
         "plan": _plan(snapshot, assessment, settings),
         "run": None,
         "record": record.build(snapshot, nodes, settings.invocation),
+        "finished_files": finished_files.grouped(assessment.finished_files),
         "remedies": remedies.of(snapshot, nodes, assessment.work, settings),
     }
     return verdict.concluded(report)
+
+
+def _with_its_entry(item: Finding) -> Json:
+    entry = CATALOGUE[item.id]
+    shown = {**item.as_json(), "scope": entry["scope"], "link": entry["link"]}
+    return {**shown, "is_drift": True} if entry.get("is_drift") else shown
 
 
 def _unused_waivers(command: str, settings: Settings, cluster: Json, findings: list[Finding]) -> Iterator[Finding]:
@@ -110,7 +117,7 @@ def after_run(opening: Json, closing: Json, run: Json, phases: dict[str, list[Js
     of_the_start = [item for item in opening["findings"] if item["id"] in _ONLY_TRUE_AT_THE_START]
     current = [item for item in closing["findings"] if item["id"] not in _ONLY_TRUE_AT_THE_START]
     findings = _gravest_first(current + of_the_start + waived)
-    kept = {"findings": findings, "plan": opening["plan"], "remedies": opening["remedies"]}
+    kept = {"findings": findings, **{key: opening[key] for key in ("plan", "finished_files", "remedies")}}
     return verdict.concluded({**closing, **kept, "run": {**run, "nodes": nodes, "before": opening["nodes"]}})
 
 
@@ -137,9 +144,9 @@ def with_earlier_batches(earlier: Json, report: Json) -> Json:
     plan.update({key: {**earlier["plan"][key], **report["plan"][key]} for key in ("diffs", "left_out")})
     present = {(item["id"], item["subject"]) for item in report["findings"]}
     waived = [item for item in earlier["findings"] if "waiver" in item and (item["id"], item["subject"]) not in present]
-    return verdict.concluded(
-        {**report, "id": earlier["id"], "plan": plan, "run": run, "findings": _gravest_first(report["findings"] + waived)}
-    )
+    findings = _gravest_first(report["findings"] + waived)
+    files = finished_files.merged(earlier["finished_files"] + report["finished_files"])
+    return verdict.concluded({**report, "id": earlier["id"], "plan": plan, "run": run, "findings": findings, "finished_files": files})
 
 
 def _gravest_first(findings: list[Json]) -> list[Json]:

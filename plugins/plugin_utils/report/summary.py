@@ -19,6 +19,7 @@ def for_awx(report: Json, deadline: str | None = None) -> Json:
         "nodes": Counter(map(verdict.state_of, report["nodes"].values())),
         "out_of_service": Counter(entry["state"] for entry in report["out_of_service"].values()),
         "blockers": Counter(item["id"] for item in report["findings"] if item["severity"] == "blocker"),
+        "drift": Counter(item["id"] for item in verdict.drift(report)),
     }
     return {f"k8s_refit_{report['command']}": summary}
 

@@ -3,11 +3,15 @@
 from collections import Counter
 
 from ..model.invocation import Invocation
+from ..model.masking import masked
 from ..model.nested import Json, dig
 from ..model.wording import counted, some
 
 # The gravest first.
 STATES = ("blocked", "unknown", "ready", "done", "not_applicable")
+# These say that drift could not be looked for.
+_DRIFT_UNSEEN = ("static_pods.rotation_unknown",)
+_MOST_CAUSES = 5
 
 
 def concluded(report: Json) -> Json:
@@ -42,11 +46,18 @@ def outcome(report: Json) -> str:
 
 
 def pipeline_failure(report: Json) -> str:
-    """Empty where nothing blocks, and nothing is unknown."""
+    """Empty where nothing blocks, nothing has drifted, and nothing is unknown."""
     verdict = report["verdict"]
-    if verdict["upgrade"] == "ready" and verdict["migration"] != "blocked":
+    causes = drift(report) + [item for item in report["findings"] if item["id"] in _DRIFT_UNSEEN and "waiver" not in item]
+    if verdict["upgrade"] == "ready" and verdict["migration"] != "blocked" and not causes:
         return ""
-    return f"{verdict['upgrade_summary']} {verdict['migration_summary']} refit_fail_on_blockers is set."
+    named = [f"{item['id']} on {item['subject']}: {masked(item['evidence'])}." for item in causes[:_MOST_CAUSES]]
+    return " ".join([verdict["upgrade_summary"], verdict["migration_summary"], *named, "refit_fail_on_blockers is set."])
+
+
+def drift(report: Json) -> list[Json]:
+    """Returns the findings that say that a migration has come undone, without the waived ones."""
+    return [item for item in report["findings"] if item.get("is_drift") and "waiver" not in item]
 
 
 def _blocking(report: Json, scope: str) -> list[str]:
@@ -77,6 +88,8 @@ def _migration_summary(report: Json) -> str:
     text = f"Migration of {counted(len(report['nodes']), 'node')}: {text}." if text else "No node was assessed."
     if ids := _blocking(report, "migration"):
         text += f" {counted(len(ids), 'thing')} would stop {'migrate' if report['run'] or report['command'] == 'assess' else report['command']}."
+    if subjects := sorted({item["subject"] for item in drift(report)}):
+        text += f" A migration has come undone on {some(subjects)}."
     return text
 
 
@@ -104,7 +117,12 @@ def _next_step(report: Json, migration: str) -> tuple[str, str | None]:
     if "ready" in states:
         # After a run the fingerprint is that of the plan which was followed, and may not cover what is left.
         approval = {} if run else {"refit_approved_plan": report["plan"]["fingerprint"]}
-        return "Migrate the nodes that are ready:", command("migrate", **approval)
+        advice = (
+            "Repair what has come undone, and migrate the nodes that are ready:" if drift(report) else "Migrate the nodes that are ready:"
+        )
+        return advice, command("migrate", **approval)
+    if drift(report):
+        return "Settle or waive what has come undone, then run:", command("assess")
     if "unknown" in states:
         return "Bring the unknown nodes into reach, then run:", command("assess", limit=None)
     if name == "migrate" or any(item["id"] == "kube_proxy.split" for item in report["findings"]):

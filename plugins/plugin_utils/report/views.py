@@ -43,6 +43,8 @@ class Group:
 
     @property
     def badge(self) -> str:
+        if self.severity == "warning" and dig(CATALOGUE, self.id, "is_drift"):
+            return "drift"
         return f"blocks the {self.scope}" if self.severity == "blocker" else self.severity
 
 

@@ -75,6 +75,9 @@ def findings(target: Target, is_pending: bool) -> Iterator[Finding]:
         keeps_override = unread or dig(target.facts, "kubelet", "has_static_pod_url")
         if GATE in dig(target.facts, "kubelet", "feature_gates", default={}) and not keeps_override:
             yield target.finding("static_pods.gate_override", f"the kubelet sets {GATE}")
+        if target.facts["manifests"]["removed_override"]:
+            for path in target.facts["manifests"].get("gate_files", []):
+                yield target.finding("static_pods.undone", f"{path} sets {GATE} again")
 
 
 def rollback_findings(target: Target) -> Iterator[Finding]:
@@ -83,7 +86,23 @@ def rollback_findings(target: Target) -> Iterator[Finding]:
         yield target.finding("static_pods.rollback_gate_unknown", f"a rollback would set {GATE} again, and the kubelet is {version}")
     elif not brings_override and not versions.older(version, STATIC_PODS["references_rejected"]):
         for pod in (pod for pod in target.facts["static_pods"] if pod["converted"]):
-            yield target.finding("static_pods.rollback_stops_pod", f"the kubelet rejects the old manifest of {resident_id(target, pod)}")
+            evidence = f"the kubelet rejects the old manifest of {resident_id(target, pod)}"
+            if _once_took_references(target):
+                yield target.finding("static_pods.rollback_loses_pod", evidence)
+            else:
+                yield target.finding("static_pods.rollback_stops_pod", evidence)
+
+
+def _once_took_references(target: Target) -> bool:
+    """Whether the kubelet that refit first met ran such Pods. A rollback then leaves the node with less than it had."""
+    before = next((turn.before for turn in target.history.turns if "static_pods" in turn.migrations), {})
+    return "kubelet" in before and versions.older(before["kubelet"], STATIC_PODS["references_rejected"])
+
+
+def _was_converted(target: Target, pod: Json) -> bool:
+    """The Pod's record outlasts a pruned journal. A rollback removes both."""
+    names = map(records.owner, target.facts["manifests"]["records"])
+    return bool(pod["converted"]) or f"{pod['namespace']}_{pod['name']}" in names
 
 
 def _about_copies(target: Target, pod: Json) -> Iterator[Finding]:
@@ -109,6 +128,8 @@ def _about_conversion(target: Target, pod: Json) -> Iterator[Finding]:
     path = pod["path"]
     if pod["references"]:
         yield target.finding("static_pods.references", f"{path} has: {', '.join(pod['references'])}")
+        if _was_converted(target, pod):
+            yield target.finding("static_pods.undone", f"{path} was converted, and refers to the API again")
     else:
         yield target.finding("static_pods.stale", f"{path}: {_stale(target, pod)}")
     if not _runs(target, pod):

@@ -24,6 +24,7 @@ def describe_pods(reading: Reading, facts: Json, rehearsal: Rehearsal, settings:
     if not folder.unread:
         with rehearsal.step("static_pods") as edits:
             edits += gate.edits(reading)
+            facts["manifests"] = {**facts["manifests"], "gate_files": [edit.path for edit in edits]}
 
 
 def _describe_pod(item: Manifest, reading: Reading, rehearsal: Rehearsal) -> Json:
@@ -42,18 +43,20 @@ def _describe_pod(item: Manifest, reading: Reading, rehearsal: Rehearsal) -> Jso
                 described.update(sources=known.sources, altered_copies=known.altered_copies, accepted=known.accepted)
                 described["outline"] = outline.of(known.original)
             if item.references:
-                rehearsal.diffs["static_pods"] += _rehearse(known, reading)
+                _rehearse(known, reading, rehearsal)
     except Refusal as refusal:
         # For a converted Pod, it matters only once a refresh is due.
         described["obstacle"] = {"id": refusal.finding, "evidence": refusal.evidence}
     return described
 
 
-def _rehearse(item: Resident, reading: Reading) -> list[str]:
-    """The part of the edit that depends on no object and on no kubelet."""
+def _rehearse(item: Resident, reading: Reading, rehearsal: Rehearsal) -> None:
+    """Tries the part of the edit that depends on no object and on no kubelet."""
     result = conversion.convert(item.original, objects.assumed(item.original), None)
     if result.pull_secrets:
         pull_secrets.in_use(reading)
-    diff = item.manifest.edit_to(node_plan.with_revision(result.pod, item.next_revision) if item.sources else result.pod).diff()
+    edit = item.manifest.edit_to(node_plan.with_revision(result.pod, item.next_revision) if item.sources else result.pod)
     names = [container["name"] for container in pods.containers(item.original["spec"]) if variables.has_sources(container)]
-    return [diff + "".join(f"# The environment of container {name} is rewritten too; --check --diff shows how.\n" for name in names)]
+    notes = [f"# The environment of container {name} is rewritten too; --check --diff shows how.\n" for name in names]
+    rehearsal.edits["static_pods"].append(edit)
+    rehearsal.diffs["static_pods"].append("".join([edit.diff(), *notes]))

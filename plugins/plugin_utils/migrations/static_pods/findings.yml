@@ -61,12 +61,16 @@ findings:
   static_pods.rollback_gate_unknown:
     severity: blocker
     fix: This kubelet would not start with a gate that it does not know. Leave static_pods out of refit_migrations.
+  static_pods.rollback_loses_pod:
+    severity: blocker
+    waivable: true
+    fix: The kubelet has been upgraded since the conversion. Leave static_pods out of refit_migrations, or waive this to lose the Pod.
   static_pods.rollback_stops_pod:
     severity: warning
     fix: Leave static_pods out of refit_migrations if the Pod has to keep running.
   static_pods.rotation_unknown:
     severity: warning
-    fix: Use credentials that may get this object, to learn whether the copies still match it.
+    fix: Use credentials that may get this object, to learn whether the copies still match it. Until then, or until you waive this, refit_fail_on_blockers fails.
   static_pods.selinux:
     severity: blocker
     fix: Install semanage (policycoreutils-python-utils), so that the files keep their label through a relabel.
@@ -88,7 +92,12 @@ findings:
     fix: Create the object or the key, or mark the reference optional.
   static_pods.stale:
     severity: warning
+    is_drift: true
     fix: migrate refreshes the copies, and restarts the Pod if they differ.
+  static_pods.undone:
+    severity: warning
+    is_drift: true
+    fix: Find what has put the file back, and change it there. migrate converts it again.
   static_pods.url:
     severity: warning
     fix: refit sees only manifests on the node's disk. Check those at staticPodURL yourself and waive this; until then the node is unknown.

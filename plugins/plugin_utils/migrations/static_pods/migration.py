@@ -6,10 +6,12 @@ from functools import partial
 from typing import Any
 
 from ....module_utils import sandboxes
+from ....module_utils.errors import Refusal
 from ....module_utils.probes.static_pods import FOLDER, RECORDS
 from ...api.client import Api
 from ...api.reads import Reads
 from ...formats import kubelet
+from ...model.edits import Edit
 from ...model.facts import HostFacts
 from ...model.findings import CATALOGUE, Finding, waiver_for
 from ...model.nested import Json
@@ -99,6 +101,18 @@ class StaticPods(Migration, ClusterPart, ReportPart):
             + "".join(f"+what the Pod uses of {source['id']}\n" for source in pod["sources"])
             for pod in converted
         ]
+
+    def more_edits(self, reading: Reading, settings: Settings) -> list[tuple[str | None, Edit]]:
+        """A refresh of its copies gives a converted manifest a new revision."""
+        try:
+            manifests = manifest.load_all(reading, kubelet.settings(reading)["static_pod_path"]).manifests
+        except Refusal:
+            return []
+        return [(item.path, Edit(item.path, b"", b"", is_secret=True)) for item in manifests if not item.references]
+
+    def occasions(self, change: Change) -> Iterable[str | None]:
+        details: Details = change.details
+        return details.manifests
 
     def runs(self, target: Target) -> Json:
         return {"static_pods_with_references": sum(bool(pod["references"]) for pod in target.facts["static_pods"])}
