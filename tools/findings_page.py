@@ -27,6 +27,8 @@ def render() -> str:
 
 def _row(name: str, entry: Json) -> str:
     severity = entry["severity"] + ", waivable" * bool(entry.get("waivable"))
+    if entry.get("is_drift"):
+        severity += ", [drift](assess.md#drift)"
     text = (f"**{entry['title']}.** " if "title" in entry else "") + entry["fix"].replace("|", "\\|")
     shown = f"[`{name}`]({entry['link']})" if entry["link"] else f"`{name}`"
     return f"| {shown} | {severity} | {text} |"

@@ -1,6 +1,7 @@
 """containerd as the kubelet sees it. The numbers are fields of the CRI's runtime.v1 messages, or of containerd's own."""
 
 import json
+import re
 from typing import Any, Dict, List, NamedTuple, Optional, Union
 
 from . import grpc, versions
@@ -83,6 +84,11 @@ class Runtime:
         """Returns the images that came from a registry, as NAME@DIGEST and the smallest first."""
         images = sorted(self._call_images("ListImages").messages(1), key=lambda image: image.number(4))
         return [name for image in images for name in image.texts(3) if "/import-" not in name]
+
+    def pause_images(self) -> List[str]:
+        """Returns the images that have a pause image's name. A pinned one comes first, since the kubelet never removes it."""
+        images = sorted(self._call_images("ListImages", timeout=_CALL_SECONDS).messages(1), key=lambda image: -image.number(8))
+        return [name for image in images for name in image.texts(2) if re.search(r"[/-]pause(-(amd64|arm64))?:[^/]+$", name)]
 
     def pull(self, image: str, login: Login = ANONYMOUS, timeout: int = _PULL_SECONDS) -> None:
         # With any login, even an empty one, containerd would leave out the passwords of its own config.

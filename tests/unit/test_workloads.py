@@ -57,7 +57,7 @@ def test_a_single_replica_is_named_and_two_or_a_daemon_set_are_not():
 @pytest.mark.parametrize(("limit", "failed", "fate"), [(0, 0, "fails it for good"), (2, 2, "fails it for good"), (6, 1, "loses its work")])
 def test_a_running_job_is_named_with_its_fate(limit, failed, fate):
     job = {"metadata": {"namespace": "shop", "name": "nightly-29123456"}, "spec": {"backoffLimit": limit}, "status": {"failed": failed}}
-    ((finding, subject, evidence),) = costs([pod("p", "Job", "nightly-29123456")], jobs=[job])
+    *_blocker, (finding, subject, evidence) = costs([pod("p", "Job", "nightly-29123456")], jobs=[job])
     assert (finding, subject) == ("drain.running_job", "CronJob/shop/nightly") and fate in evidence
 
 

@@ -113,7 +113,7 @@ def test_assess_names_what_the_drains_will_cost():
     cluster.kubectl("label", "node", FIRST.node, "renders=yes")
 
     run = Run("refit.k8s.assess").succeeds()
-    assert run.findings("blocker") == []
+    assert run.findings("blocker") == [("drain.job_fails", "Job/shop/nightly")]
     assert [item for item in run.findings("warning") if item[0].startswith("drain.")] == [
         ("drain.pinned", "Deployment/shop/operator"),
         ("drain.pinned", "Job/shop/nightly"),

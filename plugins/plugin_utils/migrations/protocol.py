@@ -7,6 +7,7 @@ from typing import Any, Protocol, runtime_checkable
 from ..api.client import Api
 from ..api.dry_runs import DryRun
 from ..api.reads import Reads
+from ..model.edits import Edit
 from ..model.facts import HostFacts, NodeFacts, Snapshot
 from ..model.findings import Finding
 from ..model.nested import Json
@@ -139,6 +140,14 @@ class ReportPart(Protocol):
     def more_diffs(self, target: Target, change: Change) -> list[str]:
         """Returns the changes that `describe` has not tried, as a reviewer reads them."""
         return []
+
+    def more_edits(self, reading: Reading, settings: Settings) -> list[tuple[str | None, Edit]]:
+        """Returns the edits that `describe` has not tried, for a node with a configuration agent. Each comes with its occasion, or None."""
+        return []
+
+    def occasions(self, change: Change) -> Iterable[str | None]:
+        """Says which of those edits this change makes."""
+        return [change.goal]
 
     def gaps(self, node: NodeFacts) -> list[str]:
         """Returns what a node lacks halfway through it, by the API alone."""

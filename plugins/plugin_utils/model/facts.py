@@ -37,6 +37,8 @@ class HostFacts(TypedDict):
     jvms: list[Json]
     v1_paths: list[str]
     realtime_processes: list[str]
+    # The edits of files that a configuration agent may put back. plan/node_facts.py has their fields.
+    owned_files: list[Json]
     # By migration, what its edits would be, and why they cannot be made.
     diffs: dict[str, list[str]]
     refusals: dict[str, list[dict[str, str]]]

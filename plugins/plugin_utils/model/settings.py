@@ -103,10 +103,10 @@ class Settings:
     snapshot: Annotated[str | None, Variable("existing", "file", roles="assess")] = None
     """A saved `snapshot.json`, which `assess` then reads in the place of the hosts and the API."""
     fail_on_blockers: Annotated[bool, Variable("boolean", roles="assess")] = False
-    """Whether `assess` fails when anything blocks a migration or the upgrade, or could not be checked. For pipelines."""
+    """Whether `assess` fails when anything blocks a migration or the upgrade, has come undone, or could not be checked. For pipelines."""
     drain_timeout: Annotated[int, Variable("seconds", 1, scope="host", roles=_MIGRATING)] = 600
     """The time for a node's Pods to leave, and before its cordon for a closed budget to open."""
-    drain_wait: Annotated[dict[str, int], Variable("drain_wait", scope="host", roles=_MIGRATING)] = field(default_factory=dict)
+    drain_wait: Annotated[dict[str, int], Variable("drain_wait", scope="host")] = field(default_factory=dict)
     """The time for which a cordoned node's Pods may end by themselves before anything is evicted, by `jobs` or by label selector."""
     reboot_timeout: Annotated[int, Variable("seconds", 1, scope="host", roles="cgroup_v2")] = 900
     """The time for a node to answer again, and for all the edits on a stopped node. Reading, staging and finalizing a node get at least 30 minutes

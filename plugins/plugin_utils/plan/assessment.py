@@ -16,7 +16,7 @@ from ..model.settings import Settings
 from ..model.storage import Faults
 from ..model.target import Target
 from ..model.work import Action, Change, Disruption, NodeWork
-from . import eviction, fingerprint, reboot, replacement, storage, watch
+from . import eviction, fingerprint, owners, reboot, replacement, storage, watch
 from .batches import Batch
 from .schedule import Schedule, schedule
 from .work import describe, describe_offline
@@ -63,6 +63,7 @@ class Assessment:
     # The cause, by Node name, or by inventory name for a host that cannot be read.
     left_out: dict[str, str] = field(default_factory=dict)
     diffs: dict[str, dict[str, list[str]]] = field(default_factory=dict)
+    finished_files: dict[str, list[Json]] = field(default_factory=dict)
     edits: fingerprint.Edits = field(default_factory=dict)
     fingerprint: str | None = None
 
@@ -98,6 +99,7 @@ def assess(snapshot: Snapshot, request: Request) -> Assessment:
             jobs.append((target, work))
         if work and request.action == "migrate":
             result.diffs[target.name] = {change.migration: _diffs(target, change) for change in work.changes}
+            result.finished_files[target.name] = owners.finished_files(target, work)
 
     if result.left_out and not jobs and not request.given_batch:
         # What blocks every node is a blocker of the run.
@@ -217,7 +219,7 @@ def _disruption_findings(target: Target, work: NodeWork, around: _Surroundings) 
         return
     pods = target.cluster["pods"].get(target.name, [])
     yield from eviction.check_pods(target.name, pods)
-    yield from eviction.check_costs(target.name, target.cluster["drain_costs"].get(target.name, []))
+    yield from eviction.check_costs(target.name, target.cluster["drain_costs"].get(target.name, []), "jobs" in target.settings.drain_wait)
     yield from eviction.check_budgets(target.name, target.cluster, around.pods_of)
     # The storage's own API may need a node that an earlier run has left out of service.
     if not (work.is_resumed and target.node["cordoned"]):
@@ -237,7 +239,8 @@ def _disruption_findings(target: Target, work: NodeWork, around: _Surroundings) 
 
 def _own_findings(migration: Migration, target: Target, action: Action, work: NodeWork | None, is_pending: bool) -> list[Finding]:
     if action == "migrate":
-        return list(migration.findings(target, is_pending))
+        owned = owners.findings(target, work, migration.name) if work and is_pending else ()
+        return [*migration.findings(target, is_pending), *owned]
     if action == "rollback" and (pruned := _pruned(migration.name, target)):
         return pruned
     if action == "rollback" and work and migration.name in work.migrations:

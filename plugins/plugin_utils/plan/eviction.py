@@ -25,12 +25,15 @@ def check_pods(node: str, pods: list[Json]) -> Iterator[Finding]:
             yield finding("drain.several_budgets", name, f"{place} is under the budgets {' and '.join(pod['budgets'])}", workload)
 
 
-def check_costs(node: str, costs: list[Json]) -> Iterator[Finding]:
+def check_costs(node: str, costs: list[Json], waits_for_jobs: bool = False) -> Iterator[Finding]:
     for cost in costs:
         workload, detail = cost["workload"], cost["detail"]
         if cost["kind"] == "job":
             fate = "fails it for good, since its backoffLimit allows no retry" if detail == 0 else "loses its work so far"
-            yield finding("drain.running_job", workload, f"it runs on {node}, and an eviction {fate}")
+            evidence = f"it runs on {node}, and an eviction {fate}"
+            yield finding("drain.running_job", workload, evidence)
+            if detail == 0 and not waits_for_jobs:
+                yield finding("drain.job_fails", workload, evidence)
         elif cost["kind"] == "pinned":
             yield finding("drain.pinned", workload, f"{detail} ties Pod {cost['pod']} to {node}")
         else:

@@ -51,6 +51,8 @@ def _upgrade(snapshot: Json) -> None:
         facts["system"].setdefault("default_entry", {"files": [], "lacks": [], "is_foreign": False})
         if facts["kubelet"]:
             facts["kubelet"].setdefault("driver_files", facts["kubelet"]["config_files"][:1])
+        facts["containerd"].setdefault("pause_images", [])
+        facts.setdefault("owned_files", [])
     for node in snapshot["cluster"].get("nodes", {}).values():
         node.setdefault("progress_damage", None)
         node.setdefault("machine", None)

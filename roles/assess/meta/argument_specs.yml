@@ -119,7 +119,12 @@ argument_specs:
       refit_fail_on_blockers:
         type: raw
         default: false
-        description: Whether C(assess) fails when anything blocks a migration or the upgrade, or could not be checked. For pipelines.
+        description: Whether C(assess) fails when anything blocks a migration or the upgrade, has come undone, or could not be checked.
+          For pipelines.
+      refit_drain_wait:
+        type: raw
+        description: The time for which a cordoned node's Pods may end by themselves before anything is evicted, by C(jobs) or by label
+          selector.
       refit_soak_time:
         type: raw
         default: 60

@@ -149,7 +149,8 @@ argument_specs:
       refit_fail_on_blockers:
         type: raw
         default: false
-        description: Whether C(assess) fails when anything blocks a migration or the upgrade, or could not be checked. For pipelines.
+        description: Whether C(assess) fails when anything blocks a migration or the upgrade, has come undone, or could not be checked.
+          For pipelines.
       refit_drain_timeout:
         type: raw
         default: 600

@@ -6,6 +6,8 @@ from datetime import date
 from typing import Any
 
 from ....module_utils import versions
+from ....module_utils.containerd import unit
+from ...model.edits import Edit
 from ...model.facts import HostFacts
 from ...model.findings import Finding
 from ...model.nested import Json, dig
@@ -89,6 +91,14 @@ class Containerd(Migration, ClusterPart, ReportPart):
 
     def more_diffs(self, target: Target, change: Change) -> list[str]:
         return diffs.of_programs_and_unit(target, change)
+
+    def more_edits(self, reading: Reading, settings: Settings) -> list[tuple[str | None, Edit]]:
+        edits = []
+        if drop_in := reading.facts["containerd"]["drop_ins"].get(settings.containerd_source):
+            edits.append(Edit(unit.DROP_IN, None, drop_in.encode()))
+        if settings.containerd_source == "tarball":
+            edits.append(Edit(f"{unit.INSTALL_FOLDER}/containerd", after=b"", is_secret=True))
+        return [(None, edit) for edit in edits]
 
     def runs(self, target: Target) -> Json:
         return {

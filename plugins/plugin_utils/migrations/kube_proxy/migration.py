@@ -1,11 +1,13 @@
 """kube-proxy off IPVS."""
 
+import contextlib
 import functools
 import json
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
 from typing import Any
 
+from ....module_utils.errors import Refusal
 from ...api.client import Api
 from ...api.objects import PROXY_LABEL
 from ...api.reads import Reads
@@ -122,6 +124,14 @@ class KubeProxy(Migration, ClusterPart, ReportPart):
         if proxy["unsupported"] or proxy["config_text"] is None:
             return [*diffs, f"+++ ConfigMap kube-system/{daemon_sets.second_name(goal)} (content not known)\n"]
         return [*diffs, _config_diff(proxy["config_map"], proxy["config_text"], goal, target.decisions["kube_proxy"].liberal_tcp)]
+
+    def more_edits(self, reading: Reading, settings: Settings) -> list[tuple[str | None, Edit]]:
+        edits: list[tuple[str | None, Edit]] = [] if reading.facts["proxy"]["forwarding_persisted"] else [(None, parts.FORWARDING)]
+        liberal_tcp = config.needs_liberal_tcp([reading.facts["system"]["kernel"]])
+        for mode in config.MODES if reading.facts["proxy"]["own_installation"] else ():
+            with contextlib.suppress(Refusal):
+                edits += [(mode, edit) for edit in host_files.edits(reading, mode, liberal_tcp)]
+        return edits
 
     def gaps(self, node: NodeFacts) -> list[str]:
         return ["has no kube-proxy"] if node["labels"].get(PROXY_LABEL) == daemon_sets.NO_PROXY else []
