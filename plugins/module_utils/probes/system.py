@@ -2,7 +2,7 @@
 
 import os
 import re
-from typing import Any, Dict, List, Optional
+from typing import Any, Dict, List
 
 from .. import shutdown
 from ..boot import entry_files, loaders, trial

@@ -30,7 +30,8 @@ argument_specs:
         description: C(tarball) installs upstream's release. C(package) upgrades the node's own package with apt or dnf.
       refit_containerd_config_version:
         type: raw
-        description: C(3) or C(4) rewrites containerd's config in that version. By default it stays at 2, which 1.x can still read.
+        description: C(3) or C(4) rewrites containerd's config in that version. By default it stays at 2, which 1.x can still read,
+          unless NVIDIA's toolkit needs 4.
       refit_runc_url:
         type: str
         description: A mirror's folder with runc's release files. C({version}) is filled in. The default is upstream's release.
