@@ -246,11 +246,13 @@ def test_a_rollback_to_ipvs_mode_may_boot_without_forwarding(lab_node):
     comparison.check(write(lab_node, {BOOT_ID: "second", "/proc/sys/net/ipv4/ip_forward": "0"}).host, "run", "a", [], 0)
 
 
-def test_a_restore_only_tells_of_a_loss(rebooted):
+def test_a_restore_only_tells_of_a_loss_unless_it_is_of_data(rebooted):
     work = run(of_two_nodes(rebooted), migrations="cgroup").work["host-a"]
     (operation,) = reboot.comparison(work, settings_of(), "restore")
     assert reboot.check(work, settings_of(), "restore") == []
-    assert "/var/lib/containerd" in comparison.compare(write(rebooted, {MOUNTS: ROOT}).host, **operation.arguments)["notes"][0]
+    assert "br_netfilter" in comparison.compare(write(rebooted, {"/proc/modules": ""}).host, **operation.arguments)["notes"][0]
+    with pytest.raises(Refusal, match="/var/lib/containerd"):
+        comparison.compare(write(rebooted, {MOUNTS: ROOT}).host, **operation.arguments)
 
 
 def test_what_no_row_needs_is_named_and_fails_nothing(lab_node, monkeypatch):

@@ -1,6 +1,7 @@
 """The operations around a node's reboot. Each is made to share a visit with others."""
 
 from ...module_utils.errors import Refusal
+from ...module_utils.reboot.table import ROWS
 from ..migrations.parts import Direction
 from ..model.findings import apply_waivers, blockers
 from ..model.nested import Json
@@ -31,7 +32,7 @@ def refuse_losses(work: NodeWork, settings: Settings, system: Json) -> None:
 
 
 def check(work: NodeWork, settings: Settings, direction: Direction) -> list[Operation]:
-    """A restore cannot mend a loss, and so does not fail for one."""
+    """A restore cannot mend a loss, so it first runs to its end."""
     if direction == "restore" or not reboot.is_compared(work, settings):
         return []
     arguments = {"run": work.run, "node": work.node, "waived": reboot.waived(work, settings), "timeout": settings.verify_timeout}
@@ -42,5 +43,8 @@ def comparison(work: NodeWork, settings: Settings, direction: Direction) -> list
     """For a healthy node, whose Pods have set up again what is theirs."""
     if not reboot.is_compared(work, settings):
         return []
-    waived = reboot.FINDINGS if direction == "restore" else reboot.waived(work, settings)
+    waived = reboot.waived(work, settings)
+    if direction == "restore":
+        # Back in service, its Pods would write to the empty folders in the place of their data.
+        waived += [name for name in reboot.FINDINGS if name != ROWS["mounts"].finding]
     return [Operation("Compare with before the reboot", "reboot_compare", {"run": work.run, "node": work.node, "waived": waived})]
