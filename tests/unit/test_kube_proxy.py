@@ -93,11 +93,9 @@ def test_a_rollback_after_finalize_goes_back_once(snapshot):
 @pytest.mark.parametrize(
     ("changes", "finding"),
     [
-        ({"host.proxy.firewalls": ["ufw"]}, "firewall"),
-        ({"host.proxy.flushes_at_boot": ["/etc/nftables.conf"]}, "flush_at_boot"),
         ({"cluster.daemon_sets": ["kube-system/nodelocaldns"]}, "node_local_dns"),
         ({"cluster.daemon_sets": ["metallb-system/speaker"]}, "load_balancer"),
-        ({"cluster.daemon_sets": ["kube-system/kube-router"]}, "policy_engine"),
+        ({"cluster.daemon_sets": ["kube-system/kube-network-policies"]}, "policy_engine"),
         ({"cluster.proxy_monitors": ["Service kube-system/metrics"]}, "monitoring"),
         ({"cluster.service_addresses": ["10.96.0.1", "fd00::1"]}, "no_route"),
     ],

@@ -185,6 +185,19 @@ def test_no_request_fails_in_finalize_while_endpoints_change(switch):
     assert left == ["daemonset.apps/kube-proxy", "configmap/kube-proxy", "configmap/refit-plan"]
 
 
+def test_a_config_map_that_was_put_back_fails_the_gate_and_is_repaired():
+    text = cluster.get("configmap", "kube-proxy", IN_KUBE_SYSTEM)["data"]["config.conf"].replace("mode: nftables", "mode: ipvs")
+    cluster.kubectl("patch", "configmap", "kube-proxy", IN_KUBE_SYSTEM, "--patch", json.dumps({"data": {"config.conf": text}}))
+    cluster.kubectl("delete", "pods", IN_KUBE_SYSTEM, "--selector=k8s-app=kube-proxy")
+    wait_until("ipvs on both", lambda: [observe(machine)["kube-proxy"] for machine in MACHINES] == ["ipvs", "ipvs"])
+    nodes.let_leaving_web_pods_serve_for(10)
+    run = Run("refit.k8s.assess", migrations="kube_proxy", fail_on_blockers=True).fails()
+    assert ("kube_proxy.undone", "cluster") in run.findings("warning")
+    for playbook in ("migrate", "finalize"):
+        Run(f"refit.k8s.{playbook}", migrations="kube_proxy").succeeds()
+    assert [observe(machine)["kube-proxy"] for machine in MACHINES] == ["nftables", "nftables"]
+
+
 def test_a_rollback_of_a_second_switch_arrives_at_nftables(switch):
     other = proxy_pod(SECOND)
     switch(FIRST, "iptables").succeeds()

@@ -5,6 +5,7 @@ from ...api import objects
 from ...api.errors import ignoring
 from ...api.reads import Reads
 from ...model.nested import Json, dig
+from . import neighbours
 
 KIND = "felixconfigurations"
 # From 3.32 on, the CRDs may be served under the second.
@@ -12,12 +13,11 @@ _COLLECTIONS = (f"/apis/crd.projectcalico.org/v1/{KIND}", f"/apis/projectcalico.
 _VARIABLES = {"FELIX_NFTABLESMODE": "nftablesMode", "FELIX_BPFENABLED": "bpfEnabled"}
 
 
-def describe(reads: Reads) -> Json | None:
+def describe(reads: Reads, daemon_sets: list[Json]) -> Json | None:
     """Returns None where no DaemonSet runs Felix. `configurations` is None where they cannot be read."""
-    found: list[Json] = []
-    with reads.attempt("daemonsets"):
-        for name in ("calico-node", "canal"):
-            found += reads.api.items("/apis/apps/v1/daemonsets", fieldSelector=f"metadata.name={name}")
+    found = [item for item in daemon_sets if "Calico" in neighbours.products(objects.full_name(item), *neighbours.images_of(item))]
+    # The first one counts, and a copy under another name may serve only a few nodes.
+    found.sort(key=lambda item: item["metadata"]["name"] != "calico-node")
     if not found:
         return None
     return {"daemon_sets": [_of_daemon_set(reads, item) for item in found], "configurations": _configurations(reads)}
@@ -25,7 +25,8 @@ def describe(reads: Reads) -> Json | None:
 
 def _of_daemon_set(reads: Reads, daemon_set: Json) -> Json:
     containers, namespace = daemon_set["spec"]["template"]["spec"]["containers"], daemon_set["metadata"]["namespace"]
-    container = next((item for item in containers if item["name"] == "calico-node"), containers[0])
+    with_felix = (item for item in containers if "Calico" in neighbours.products(f"/{item['name']}", item["image"]))
+    container = next(with_felix, containers[0])
     variables: Json = {}
     for source in container.get("envFrom") or []:
         variables.update(_config_map(reads, namespace, dig(source, "configMapRef", "name")))

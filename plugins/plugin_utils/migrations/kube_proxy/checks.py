@@ -7,14 +7,18 @@ from collections.abc import Iterator
 from ...api.objects import PROXY_LABEL
 from ...model.findings import Finding, finding
 from ...model.nested import Json, dig
-from ...model.releases import NFTABLES
 from ...model.settings import Settings
 from ...model.target import Target
 from ...model.work import State
-from . import calico, choice, surroundings
-from .daemon_sets import HANDOVER_LABEL, NO_PROXY, RESIDENT_IDS, SPLIT_DAMAGED, is_split_in_use
+from . import calico, choice, neighbours, surroundings
+from .daemon_sets import HANDOVER_LABEL, NO_PROXY, ORIGINAL, RESIDENT_IDS, SPLIT_DAMAGED, is_split_in_use
 
-_USUAL_MASQUERADE_BIT = "14"
+# By a neighbour's role: its finding, and what that says of it.
+_NEIGHBOURS = {
+    "node_local_dns": ("kube_proxy.node_local_dns", "is a NodeLocal DNSCache"),
+    "load_balancer": ("kube_proxy.load_balancer", "announces addresses"),
+    "policy_engine": ("kube_proxy.policy_engine", "can enforce NetworkPolicy"),
+}
 
 
 def installation(target: Target) -> Json:
@@ -45,19 +49,57 @@ def goal(target: Target) -> str:
 
 
 def state(target: Target) -> State:
-    current, wanted = mode(target), target.settings.kube_proxy_mode
+    current = mode(target)
     if current is None:
         return "unknown" if installation(target) else "not_applicable"
-    # Its next Pod, or its next start, is in the mode that it is set to.
-    if wanted != "ipvs" and PROXY_LABEL not in target.node["labels"] and installation(target).get("mode") == "ipvs":
-        return "pending"
-    return "done" if current == wanted or (wanted == "auto" and current in ("nftables", "iptables")) else "pending"
+    return "done" if _is_wanted(target, current) and not unwanted_next_mode(target) else "pending"
+
+
+def unwanted_next_mode(target: Target) -> str | None:
+    """Returns the mode of kube-proxy's next start, if that is not a wanted one. A Node with the label starts in the label's mode."""
+    if target.settings.kube_proxy_mode == "ipvs" or PROXY_LABEL in target.node["labels"]:
+        return None
+    configured: str | None = installation(target).get("mode")
+    return None if _is_wanted(target, configured) else configured
+
+
+def _is_wanted(target: Target, mode: str | None) -> bool:
+    wanted = target.settings.kube_proxy_mode
+    return mode in choice.NEW_MODES if wanted == "auto" else mode == wanted
+
+
+def _was_migrated(target: Target) -> bool:
+    if _is_wanted(target, target.facts["proxy"]["mode"]):
+        return True
+    # The journal does not say where a switch went, so it counts only where the Node has no record.
+    if recorded := choice.recorded_mode(target.node):
+        return _is_wanted(target, recorded)
+    journal = target.facts["journal"]
+    return installation(target)["mode"] == "ipvs" and (journal["origins"].get("kube_proxy") == "ipvs" or "kube_proxy" in journal["pruned"])
+
+
+def _drift(target: Target) -> Iterator[Finding]:
+    if target.interrupted or not (next_mode := unwanted_next_mode(target)) or not _was_migrated(target):
+        return
+    proxy = installation(target)
+    if proxy["kind"] != "daemon_set":
+        files = ", ".join(target.facts["proxy"]["mode_files"]) or "its own config"
+        yield target.finding("kube_proxy.undone", f"kube-proxy was migrated, and {files} now starts it in {next_mode} mode")
+        return
+    source = f"ConfigMap kube-system/{proxy['config_map']}" if proxy.get("config_map") else f"DaemonSet kube-system/{ORIGINAL}"
+    if proxy["split"]:
+        yield target.finding(
+            "kube_proxy.undone", f"the Node was migrated and has no label {PROXY_LABEL}, so {source} gives it {next_mode} mode"
+        )
+    else:
+        yield finding("kube_proxy.undone", "cluster", f"kube-proxy was migrated, and {source} now starts it in {next_mode} mode")
 
 
 def findings(target: Target, is_pending: bool) -> Iterator[Finding]:
     proxy = installation(target)
+    yield from _drift(target)
     if not proxy and mode(target) is None:
-        replacements = [name for name in target.cluster["daemon_sets"] if name.endswith(("/cilium", "/kube-router"))]
+        replacements = neighbours.daemon_sets(target.cluster, "service_proxy")
         yield target.finding(
             "kube_proxy.absent", "no kube-proxy runs" + "".join(f"; DaemonSet {name} may serve instead" for name in replacements)
         )
@@ -90,10 +132,10 @@ def switch_findings(target: Target, wanted: str | None) -> Iterator[Finding]:
     yield from target.decisions["kube_proxy"].obstacle.get(wanted, [])
     if wanted == "nftables":
         yield from choice.against_nftables_on(target.name, seen, target.cluster)
-        yield from (target.finding("kube_proxy.firewall", f"the node has {name}") for name in seen["firewalls"])
-        yield from (target.finding("kube_proxy.flush_at_boot", f"{path} has `flush ruleset`") for path in seen["flushes_at_boot"])
-        if (bit := proxy.get("masquerade_bit_flag")) not in (None, _USUAL_MASQUERADE_BIT):
-            yield finding("kube_proxy.masquerade_bit_lost", "cluster", f"kube-proxy has --iptables-masquerade-bit={bit}")
+        # The repair of a node that still runs in that mode changes nothing for these.
+        if current != "nftables":
+            yield from choice.harm_of_nftables_on(target.name, seen, target.cluster)
+            yield from choice.lost_masquerade_bit(proxy)
     elif current != "nftables" and not seen["has_iptables"]:
         yield target.finding("kube_proxy.host_iptables", "the host has no iptables-save")
     if current == "ipvs" and wanted != "ipvs":
@@ -139,13 +181,8 @@ def _on_leaving_ipvs(target: Target, proxy: Json) -> Iterator[Finding]:
         if not any(ipaddress.ip_address(address) in route for route in routes):
             yield target.finding("kube_proxy.no_route", f"the node has no route to {address}")
     for pod in target.facts["static_pods"]:
-        if re.search(NFTABLES["neighbours"]["load_balancer"], f"/{pod.get('name')}"):
+        if neighbours.has_role("load_balancer", f"/{pod.get('name')}", pod.get("images", [])):
             yield target.finding("kube_proxy.load_balancer", f"the static Pod {pod['name']} announces addresses")
-    for name in target.cluster["daemon_sets"]:
-        kind = next((kind for kind, pattern in NFTABLES["neighbours"].items() if re.search(pattern, name)), None)
-        if kind == "node_local_dns":
-            yield finding("kube_proxy.node_local_dns", "cluster", f"DaemonSet {name} is a NodeLocal DNSCache")
-        elif kind == "load_balancer":
-            yield finding("kube_proxy.load_balancer", "cluster", f"DaemonSet {name} announces addresses")
-        elif kind == "policy_engine":
-            yield finding("kube_proxy.policy_engine", "cluster", f"DaemonSet {name} can enforce NetworkPolicy")
+    for role, (finding_id, text) in _NEIGHBOURS.items():
+        for name in neighbours.daemon_sets(target.cluster, role):
+            yield finding(finding_id, "cluster", f"DaemonSet {name} {text}")

@@ -6,13 +6,17 @@ from dataclasses import dataclass
 from ....module_utils import versions
 from ....module_utils.proxy import ipvs
 from ...model import hosts
-from ...model.facts import Snapshot
+from ...model.facts import NodeFacts, Snapshot
 from ...model.findings import Finding, apply_waivers, blockers, finding
+from ...model.history import History
 from ...model.nested import Json, dig
 from ...model.releases import NFTABLES
 from ...model.settings import Settings
-from . import calico, config
+from . import calico, config, neighbours
 from .daemon_sets import is_split_in_use
+
+NEW_MODES = ("nftables", "iptables")
+_USUAL_MASQUERADE_BIT = "14"
 
 
 @dataclass(frozen=True)
@@ -40,9 +44,7 @@ def _mode_and_reason(snapshot: Snapshot, settings: Settings, waivers_by_node: di
     if wanted != "auto":
         return wanted, "refit_kube_proxy_mode says so"
     proxies = {host: facts["proxy"] for host, facts in snapshot["hosts"].items() if "error" not in facts}
-    split = dig(cluster, "kube_proxy", "split") if is_split_in_use(cluster) else None
-    begun = [split, *(dig(proxy, "own_installation", "mode") for proxy in proxies.values())]
-    if earlier := next((mode for mode in begun if mode in ("nftables", "iptables")), None):
+    if earlier := _begun_with(cluster, list(proxies.values())):
         return earlier, "the migration has begun with it"
     names = {node["boot_id"]: name for name, node in cluster["nodes"].items()}
     found = list(against_mode(cluster, "nftables"))
@@ -50,14 +52,38 @@ def _mode_and_reason(snapshot: Snapshot, settings: Settings, waivers_by_node: di
         return "nftables", "Calico's Felix is in nftables mode already"
     for host, proxy in proxies.items():
         if name := names.get(snapshot["hosts"][host]["system"]["boot_id"]):
-            found += against_nftables_on(name, proxy, cluster)
-    reasons = [f"{item.subject}: {item.evidence}" for item in blockers(apply_waivers(found, settings.waivers, waivers_by_node))]
+            found += [*against_nftables_on(name, proxy, cluster), *harm_of_nftables_on(name, proxy, cluster)]
     installations = [cluster["kube_proxy"], *(proxy["own_installation"] for proxy in proxies.values())]
+    for installation in installations:
+        found += lost_masquerade_bit(installation or {})
+    # What refit only suspects does not stop an operator who asks for nftables. Left to choose, refit takes no such risk.
+    doubts = [item for item in found if item.id == neighbours.UNKNOWN_CNI]
+    obstacles = blockers(apply_waivers(found, settings.waivers, waivers_by_node))
+    reasons = list(dict.fromkeys(f"{item.subject}: {item.evidence}" for item in obstacles + doubts))
     if excluded := sorted({text for item in installations for text in dig(item, "excluded_ranges", default=[])}):
         reasons.append(f"ipvs.excludeCIDRs protects others' virtual servers in {', '.join(excluded)}")
     if reasons:
         return "iptables", f"{reasons[0]} (and {len(reasons) - 1} more)" if len(reasons) > 1 else reasons[0]
     return "nftables", "every Node's kernel, the inspected hosts and the CNI can run it"
+
+
+def _begun_with(cluster: Json, proxies: list[Json]) -> str | None:
+    """Returns the mode that other nodes have been given. Their records count too, since a run need not inspect every host."""
+    shared = cluster["kube_proxy"] or {}
+    modes = [shared.get("split") if is_split_in_use(cluster) else None, shared.get("mode")]
+    modes += [dig(proxy, "own_installation", "mode") for proxy in proxies]
+    modes += [recorded_mode(node) for node in cluster["nodes"].values()]
+    modes += [proxy["mode"] for proxy in proxies]
+    return next((mode for mode in modes if mode in NEW_MODES), None)
+
+
+def recorded_mode(node: NodeFacts) -> str | None:
+    """Returns the mode that a run is giving this Node, or else the one that the last finished run gave it."""
+    record = node["progress"] or {}
+    if record.get("action") == "migrate" and record["phase"] != "restore" and (goal := dig(record, "goal", "kube_proxy")):
+        return str(goal)
+    goals = [turn.goal.get("kube_proxy") for turn in History.from_json(node["history"]).turns if turn.result == "finished"]
+    return next(filter(None, reversed(goals)), None)
 
 
 def against_mode(cluster: Json, mode: str, is_from_kubespray: bool = False) -> Iterator[Finding]:
@@ -73,6 +99,7 @@ def _against_nftables_in(cluster: Json) -> Iterator[Finding]:
             yield finding("kube_proxy.nftables_unavailable", name, f"kernel {node['kernel']} is older than {NFTABLES['kernel']}")
     if versions.older(version := dig(cluster, "kube_proxy", "version"), NFTABLES["kube_proxy"]):
         yield finding("kube_proxy.nftables_unavailable", "cluster", f"kube-proxy {version} is older than {NFTABLES['kube_proxy']}")
+    yield from neighbours.against_nftables_in(cluster)
 
 
 def against_nftables_on(name: str, proxy: Json, cluster: Json) -> Iterator[Finding]:
@@ -81,3 +108,17 @@ def against_nftables_on(name: str, proxy: Json, cluster: Json) -> Iterator[Findi
     if foreign := [server for server in proxy["other_virtual_servers"] if not ipvs.is_node_port(server, cluster["node_ports"])]:
         servers = ", ".join(f"{server['address']}:{server['port']}" for server in foreign)
         yield finding("kube_proxy.foreign_virtual_server", name, f"no Service owns {servers}")
+
+
+def harm_of_nftables_on(name: str, proxy: Json, cluster: Json) -> Iterator[Finding]:
+    """Yields what works on the host today, and may not once kube-proxy runs in nftables mode."""
+    for firewall in proxy["firewalls"]:
+        yield finding("kube_proxy.firewall", name, f"the node has {firewall}")
+    for path in proxy["flushes_at_boot"]:
+        yield finding("kube_proxy.flush_at_boot", name, f"{path} has `flush ruleset`")
+    yield from neighbours.against_nftables_on(name, proxy["cni"], cluster)
+
+
+def lost_masquerade_bit(installation: Json) -> Iterator[Finding]:
+    if (bit := installation.get("masquerade_bit_flag")) not in (None, _USUAL_MASQUERADE_BIT):
+        yield finding("kube_proxy.masquerade_bit_lost", "cluster", f"kube-proxy has --iptables-masquerade-bit={bit}")

@@ -9,16 +9,25 @@ findings:
   kube_proxy.calico_needs_proxy:
     severity: warning
     fix: Felix has no API while its node has no kube-proxy. Give it the server's address in the ConfigMap kubernetes-services-endpoint.
+  kube_proxy.cni_unknown:
+    severity: warning
+    fix: Check in the CNI's manual that it works beside nftables mode, or set refit_kube_proxy_mode=iptables.
   kube_proxy.cni_unsupported:
     severity: blocker
     waivable: true
     fix: Felix and kube-proxy have to use the same one of iptables and nftables. The report gives the steps for your kind of install.
   kube_proxy.firewall:
-    severity: warning
-    fix: Service traffic is forwarded in nftables mode, which adds no accept rules. Allow forwarding to and from the Pod range.
+    severity: blocker
+    waivable: true
+    fix: >-
+      nftables mode adds no accept rules for the Service traffic that it forwards. Set refit_kube_proxy_mode=iptables, or allow forwarding
+      to and from the Pod range and waive this.
   kube_proxy.flush_at_boot:
-    severity: warning
-    fix: Each start or reload of nftables.service erases kube-proxy's rules, which can take an hour to return. Flush only your own tables.
+    severity: blocker
+    waivable: true
+    fix: >-
+      Each start or reload of nftables.service erases the rules of nftables mode, which can take an hour to return. Flush only your own
+      tables, or set refit_kube_proxy_mode=iptables.
   kube_proxy.foreign_virtual_server:
     severity: blocker
     fix: nftables mode deletes every IPVS virtual server each time it starts. Move these off IPVS, or set refit_kube_proxy_mode=iptables.
@@ -43,7 +52,8 @@ findings:
     waivable: true
     fix: Its owner would undo the switch. Change the mode there, or pause it until finalize and waive this.
   kube_proxy.masquerade_bit_lost:
-    severity: warning
+    severity: blocker
+    waivable: true
     fix: nftables mode has no such flag, and would use bit 14. Give kube-proxy a config file, or set refit_kube_proxy_mode=iptables.
   kube_proxy.mode_chosen:
     severity: info
@@ -72,6 +82,12 @@ findings:
   kube_proxy.policy_engine:
     severity: warning
     fix: It sees Service traffic on another path after the switch. Test an allowed and a denied connection in the after_verify hook.
+  kube_proxy.portmap_chain:
+    severity: blocker
+    waivable: true
+    fix: >-
+      After the next boot, Pods with a hostPort would not start. Remove externalSetMarkChain where the CNI's config comes from, or set
+      refit_kube_proxy_mode=iptables.
   kube_proxy.scheduler_lost:
     severity: blocker
     waivable: true
@@ -85,3 +101,7 @@ findings:
   kube_proxy.split_overwritten:
     severity: blocker
     fix: Switched nodes run two proxies. Run the kube_proxy_mode module for one of them, which splits the DaemonSet again.
+  kube_proxy.undone:
+    severity: warning
+    is_drift: true
+    fix: Set the new mode in whatever put the old one back, and run refit.k8s.migrate. A DaemonSet then needs finalize again.

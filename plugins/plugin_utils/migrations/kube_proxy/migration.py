@@ -51,7 +51,10 @@ class KubeProxy(Migration, ClusterPart, ReportPart):
     dry_runs = staticmethod(switch.dry_runs)
 
     def describe(self, reading: Reading, facts: Json, rehearsal: Rehearsal, settings: Settings) -> None:
-        facts["proxy"] = {**facts["proxy"], "own_installation": host_files.describe(reading), "diffs": host_files.diffs(reading)}
+        own = host_files.describe(reading)
+        facts["proxy"] = {**facts["proxy"], "own_installation": own, "diffs": host_files.diffs(reading), "mode_files": []}
+        if own and not own["unsupported"]:
+            facts["proxy"]["mode_files"] = [edit.path for edit in host_files.edits(reading, "nftables", liberal_tcp=False)]
 
     def describe_cluster(self, reads: Reads, services: list[Json], hosts: dict[str, Json]) -> Json:
         return surroundings.describe(reads, services)
@@ -72,6 +75,9 @@ class KubeProxy(Migration, ClusterPart, ReportPart):
     def course(self, target: Target) -> Course:
         mode, configured = checks.mode(target), checks.installation(target).get("mode")
         current = configured if mode == daemon_sets.NO_PROXY else mode
+        # A restore or a rollback of a repair puts the files back, and so arrives at their mode.
+        if not target.interrupted or target.interrupted.action == "migrate":
+            current = checks.unwanted_next_mode(target) or current
         return Course(current, checks.goal(target), target.origin_of(self.name) or configured, origins.can_roll_back(target))
 
     def change(self, target: Target, action: Action, change: Change) -> Change:

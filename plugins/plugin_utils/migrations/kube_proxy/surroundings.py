@@ -6,7 +6,7 @@ from ...api import objects
 from ...api.errors import ignoring
 from ...api.reads import Reads
 from ...model.nested import Json, dig
-from . import calico_objects, daemon_sets
+from . import calico_objects, daemon_sets, neighbours
 
 _POD_MONITORS = "/apis/monitoring.coreos.com/v1/podmonitors"
 OPTIONAL_KINDS = ("podmonitors", calico_objects.KIND)
@@ -40,12 +40,14 @@ def describe(reads: Reads, services: list[Json]) -> Json:
             if address != "None":
                 one_of_each_family.setdefault(":" in address, address)
     monitors = [f"Service {objects.full_name(service)}" for service in services if selects_the_old_pods(service, proxy)]
+    all_daemon_sets = list(reads.items("/apis/apps/v1/daemonsets"))
     return {
         "kube_proxy": proxy,
         "node_ports": node_ports_of(services),
         "service_addresses": sorted(one_of_each_family.values()),
         "proxy_monitors": pod_monitors(reads, proxy) + monitors,
-        "calico": calico_objects.describe(reads),
+        "calico": calico_objects.describe(reads, all_daemon_sets),
+        "daemon_set_images": {objects.full_name(item): neighbours.images_of(item) for item in all_daemon_sets},
     }
 
 
