@@ -13,13 +13,6 @@ from ...model.work import State
 from . import calico, choice, neighbours, surroundings
 from .daemon_sets import HANDOVER_LABEL, NO_PROXY, ORIGINAL, RESIDENT_IDS, SPLIT_DAMAGED, is_split_in_use
 
-# By a neighbour's role: its finding, and what that says of it.
-_NEIGHBOURS = {
-    "node_local_dns": ("kube_proxy.node_local_dns", "is a NodeLocal DNSCache"),
-    "load_balancer": ("kube_proxy.load_balancer", "announces addresses"),
-    "policy_engine": ("kube_proxy.policy_engine", "can enforce NetworkPolicy"),
-}
-
 
 def installation(target: Target) -> Json:
     """The node's own, or else the cluster's DaemonSet. Empty where there is neither."""
@@ -183,6 +176,9 @@ def _on_leaving_ipvs(target: Target, proxy: Json) -> Iterator[Finding]:
     for pod in target.facts["static_pods"]:
         if neighbours.has_role("load_balancer", f"/{pod.get('name')}", pod.get("images", [])):
             yield target.finding("kube_proxy.load_balancer", f"the static Pod {pod['name']} announces addresses")
-    for role, (finding_id, text) in _NEIGHBOURS.items():
-        for name in neighbours.daemon_sets(target.cluster, role):
-            yield finding(finding_id, "cluster", f"DaemonSet {name} {text}")
+    for name in neighbours.daemon_sets(target.cluster, "node_local_dns"):
+        yield finding("kube_proxy.node_local_dns", "cluster", f"DaemonSet {name} is a NodeLocal DNSCache")
+    for name in neighbours.daemon_sets(target.cluster, "load_balancer"):
+        yield finding("kube_proxy.load_balancer", "cluster", f"DaemonSet {name} announces addresses")
+    for name in neighbours.daemon_sets(target.cluster, "policy_engine"):
+        yield finding("kube_proxy.policy_engine", "cluster", f"DaemonSet {name} can enforce NetworkPolicy")

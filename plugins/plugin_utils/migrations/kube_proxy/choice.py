@@ -57,7 +57,7 @@ def _mode_and_reason(snapshot: Snapshot, settings: Settings, waivers_by_node: di
     for installation in installations:
         found += lost_masquerade_bit(installation or {})
     # What refit only suspects does not stop an operator who asks for nftables. Left to choose, refit takes no such risk.
-    doubts = [item for item in found if item.id == neighbours.UNKNOWN_CNI]
+    doubts = [item for item in found if item.id == "kube_proxy.cni_unknown"]
     obstacles = blockers(apply_waivers(found, settings.waivers, waivers_by_node))
     reasons = list(dict.fromkeys(f"{item.subject}: {item.evidence}" for item in obstacles + doubts))
     if excluded := sorted({text for item in installations for text in dig(item, "excluded_ranges", default=[])}):

@@ -8,7 +8,6 @@ from ...model.findings import Finding, finding
 from ...model.nested import Json
 from ...model.releases import load
 
-UNKNOWN_CNI = "kube_proxy.cni_unknown"
 _DATA = load("networks.yml")
 _ROWS: dict[str, Json] = _DATA["neighbours"]
 _DELEGATING = set(_DATA["delegating_plugins"])
@@ -51,18 +50,18 @@ def against_nftables_in(cluster: Json) -> Iterator[Finding]:
     for name in daemon_sets(cluster, "cni"):
         for product in products(name, *cluster["daemon_set_images"].get(name, [])):
             if "cni" in _ROWS[product]["roles"] and not _ROWS[product].get("with_nftables"):
-                yield finding(UNKNOWN_CNI, "cluster", f"DaemonSet {name} runs {product}, which is not known to work beside nftables mode")
+                yield _unknown_cni("cluster", f"DaemonSet {name} runs {product}, which is not known to work beside nftables mode")
 
 
 def against_nftables_on(node: str, configs: list[Json] | None, cluster: Json) -> Iterator[Finding]:
     if configs == [] and not daemon_sets(cluster, "cni"):
-        yield finding(UNKNOWN_CNI, node, "refit finds no CNI config on the node, and no CNI that it knows in the cluster")
+        yield _unknown_cni(node, "refit finds no CNI config on the node, and no CNI that it knows in the cluster")
     for config in _in_use(configs or []):
         path = config["path"]
         if not config["plugins"]:
-            yield finding(UNKNOWN_CNI, node, f"{path} cannot be read as a CNI config")
+            yield _unknown_cni(node, f"{path} cannot be read as a CNI config")
         for plugin in sorted(set(config["plugins"]) - _WITH_NFTABLES):
-            yield finding(UNKNOWN_CNI, "cluster", f"{path} has the plugin {plugin}, which is not known to work beside nftables mode")
+            yield _unknown_cni("cluster", f"{path} has the plugin {plugin}, which is not known to work beside nftables mode")
         for chain in config["mark_chains"]:
             if chain.startswith("KUBE-"):
                 yield finding("kube_proxy.portmap_chain", node, f"portmap in {path} jumps to {chain}, which nftables mode does not make")
@@ -74,3 +73,7 @@ def _in_use(configs: list[Json]) -> Iterator[Json]:
         yield config
         if not config["plugins"] or not set(config["plugins"]) <= _DELEGATING:
             return
+
+
+def _unknown_cni(subject: str, evidence: str) -> Finding:
+    return finding("kube_proxy.cni_unknown", subject, evidence)
