@@ -104,8 +104,3 @@ nftables:
   kernel_with_liberal_tcp: "6.1"
   # An older Felix takes nftablesMode Auto for Disabled.
   calico_with_auto: "3.32.0"
-  # DaemonSets whose behaviour depends on kube-proxy's mode, by namespace/name.
-  neighbours:
-    node_local_dns: /node-?local-?dns
-    load_balancer: metallb.*speaker$|/kube-vip
-    policy_engine: /(calico-node|canal|kube-router|antrea-agent|weave-net|kube-network-policies|aws-node)$

@@ -65,6 +65,7 @@ def of_two_nodes(lab_node):
         "health_checks": [],
         "node_ports": [30080],
         "daemon_sets": [],
+        "daemon_set_images": {},
         "unread": {},
         "drain_costs": {},
         "workloads": {},

@@ -35,7 +35,9 @@ def test_the_node_is_what_it_should_be_and_assess_sees_that():
     run = play("assess").succeeds()
     assert run.findings("blocker") == []
     warnings = {name for name, _subject in run.findings("warning")}
-    assert "kube_proxy.firewall" in warnings and "cgroup.no_trial_boot" not in warnings
+    assert "cgroup.no_trial_boot" not in warnings
+    (choice,) = [item["evidence"] for item in run.report["findings"] if item["id"] == "kube_proxy.mode_chosen"]
+    assert "chooses iptables" in choice and "firewalld" in choice
 
 
 def test_an_unbootable_trial_entry_comes_back_on_v1():
@@ -51,7 +53,7 @@ def test_an_unbootable_trial_entry_comes_back_on_v1():
 
 def test_all_four_are_migrated_and_each_new_file_has_the_policys_label():
     play("migrate").succeeds()
-    wait_until("all four", lambda: observe(NODE) == nodes.migrated(), 120)
+    wait_until("all four", lambda: observe(NODE) == {**nodes.migrated(), "kube-proxy": "iptables"}, 120)
     assert "unified_cgroup_hierarchy=1" in boot_files() and "hierarchy=0" not in boot_files() and "Trial" not in boot_files()
     assert {"root=/dev/vda1", "enforcing=1", "panic=10"} <= set(cluster.ssh(NODE, "cat /proc/cmdline").split())
     assert "unified_cgroup_hierarchy=1" in cluster.ssh(NODE, "grep 'set kernelopts=' /boot/grub2/grub.cfg")

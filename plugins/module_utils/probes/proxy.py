@@ -8,6 +8,7 @@ from typing import Any, Dict, List
 from ..host import Host
 from ..proxy import baseline, ipvs, own_installation, status
 from ..reboot import kernel
+from . import cni
 from .next_boot import NextBoot
 
 _NFTABLES_CONFIGS = ("/etc/nftables.conf", "/etc/sysconfig/nftables.conf")
@@ -23,6 +24,7 @@ def probe(host: Host, manifests: List[str]) -> Dict[str, Any]:
     return {
         "mode": status.mode(status.USUAL_PORT) if host.is_live else None,
         "own_installation": own_installation.find(host, manifests),
+        "cni": cni.probe(host),
         "ipvs_interface": ipvs.has_interface(host),
         # What remains is a NodePort, or is not kube-proxy's.
         "other_virtual_servers": [server for server in ipvs.virtual_servers(host) if server["address"] not in addresses],

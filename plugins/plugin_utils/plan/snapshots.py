@@ -53,6 +53,9 @@ def _upgrade(snapshot: Json) -> None:
             facts["kubelet"].setdefault("driver_files", facts["kubelet"]["config_files"][:1])
         facts["containerd"].setdefault("pause_images", [])
         facts.setdefault("owned_files", [])
+        facts["proxy"] = {"cni": None, "mode_files": [], **facts["proxy"]}
+    if "error" not in snapshot["cluster"]:
+        snapshot["cluster"].setdefault("daemon_set_images", {})
     for node in snapshot["cluster"].get("nodes", {}).values():
         node.setdefault("progress_damage", None)
         node.setdefault("machine", None)

@@ -34,6 +34,7 @@ def _describe_pod(item: Manifest, reading: Reading, rehearsal: Rehearsal) -> Jso
         "references": [str(reference) for reference in item.references],
         "converted": bool(pods.revision(item.pod)) or item.path in reading.facts["manifests"]["rewritten"],
         "control_plane": dig(item.pod, "metadata", "labels", "tier") == "control-plane",
+        "images": [str(dig(container, "image")) for container in pods.containers(item.pod["spec"])],
         "sources": [],
     }
     try:
