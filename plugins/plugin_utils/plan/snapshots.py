@@ -44,28 +44,33 @@ def load(path: str, migrations: list[str]) -> Snapshot:
 def _upgrade(snapshot: Json) -> None:
     """Adds the fields that came later, so that no check has to know which release took a snapshot."""
     hosts = [facts for facts in snapshot["hosts"].values() if "error" not in facts]
-    for facts in hosts:
-        facts["journal"] = {"pruned": [], "floors": {}, "finalized": [], **facts["journal"]}
-        facts["system"] = {"hook_wants_reboot": False, "stop_seconds": 0, **facts["system"]}
-        facts["system"].setdefault("defaults_to_v1", False)
-        facts["system"].setdefault("default_entry", {"files": [], "lacks": [], "is_foreign": False})
-        if facts["kubelet"]:
-            facts["kubelet"].setdefault("driver_files", facts["kubelet"]["config_files"][:1])
-        facts["containerd"].setdefault("pause_images", [])
-        facts.setdefault("owned_files", [])
-        facts["proxy"] = {"cni": None, "mode_files": [], **facts["proxy"]}
-    if "error" not in snapshot["cluster"]:
-        snapshot["cluster"].setdefault("daemon_set_images", {})
-    for node in snapshot["cluster"].get("nodes", {}).values():
-        node.setdefault("progress_damage", None)
-        node.setdefault("machine", None)
     if "host_settings" not in snapshot:
         _upgrade_the_first(snapshot, hosts)
     for facts in hosts:
-        facts["proxy"].setdefault("forwarding_undone_by", None)
-        if "reboot_differences" not in facts["system"]:
-            facts["system"]["reboot_differences"] = list(_reboot_differences(facts["system"], facts["kubelet"] or {}))
-    if "error" not in (cluster := snapshot["cluster"]) and "storage" not in cluster:
+        _upgrade_host(facts)
+    if "error" not in snapshot["cluster"]:
+        _upgrade_cluster(snapshot["cluster"])
+
+
+def _upgrade_host(facts: Json) -> None:
+    facts.setdefault("owned_files", [])
+    facts["journal"] = {"pruned": [], "floors": {}, "finalized": [], **facts["journal"]}
+    facts["proxy"] = {"cni": None, "mode_files": [], "forwarding_undone_by": None, **facts["proxy"]}
+    facts["containerd"].setdefault("pause_images", [])
+    entry = {"files": [], "lacks": [], "is_foreign": False}
+    facts["system"] = {"hook_wants_reboot": False, "stop_seconds": 0, "defaults_to_v1": False, "default_entry": entry, **facts["system"]}
+    if "reboot_differences" not in facts["system"]:
+        facts["system"]["reboot_differences"] = list(_reboot_differences(facts["system"], facts["kubelet"] or {}))
+    if facts["kubelet"]:
+        facts["kubelet"].setdefault("driver_files", facts["kubelet"]["config_files"][:1])
+
+
+def _upgrade_cluster(cluster: Json) -> None:
+    cluster.setdefault("daemon_set_images", {})
+    for node in cluster.get("nodes", {}).values():
+        node.setdefault("progress_damage", None)
+        node.setdefault("machine", None)
+    if "storage" not in cluster:
         cluster.update(storage=storage.nothing(), budget_room={}, health_checks=[])
         for pod in [pod for pods in cluster.get("pods", {}).values() for pod in pods]:
             is_refused = any(cluster["budgets"][budget] < 1 for budget in pod["budgets"])
