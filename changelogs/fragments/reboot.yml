@@ -9,8 +9,8 @@ breaking_changes:
   - The checks before a reboot, with ``cgroup.lost_at_boot``, ``cgroup.swap_returns`` and ``cgroup.not_started_at_boot``, also hold for a
     rollback and for a reboot that ``after_drain`` asks for. Give those runs the same waivers.
   - A node that has lost one of those things in its reboot fails with that finding as the cause. A waiver for it turns the loss into a note.
-  - ``reboot.forwarding_lost`` blocks a switch from ipvs mode where a file that is applied after refit's own turns IP forwarding off.
+  - A switch from ipvs mode is blocked by ``reboot.forwarding_lost`` where a file that is applied after refit's own turns IP forwarding off.
     Correct that file, or waive it.
 bugfixes:
-  - ``cgroup.swap_returns`` no longer blocks a node whose boot runs ``swapoff``.
-  - ``/etc/sysctl.conf`` counts as the last word where tuned, ``sysctl --system`` or ``sysctl -p`` runs at boot.
+  - A node whose boot runs ``swapoff`` is no longer blocked by ``cgroup.swap_returns``.
+  - The file ``/etc/sysctl.conf`` counts as the last word where tuned, ``sysctl --system`` or ``sysctl -p`` runs at boot.

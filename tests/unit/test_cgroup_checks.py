@@ -138,10 +138,11 @@ def test_v1_paths_are_found_in_the_scripts_of_a_start(lab_node, line, names):
     assert cgroup_users.probe(lab_node.host, "v1")["v1_paths"] == [f"/opt/groups.sh names /sys/fs/cgroup/{name}" for name in names]
 
 
-def test_a_kubelet_config_that_is_indented_with_a_tab_blocks(tmp_path):
-    result = run(of_two_nodes(Image(tmp_path, CASES / "sites/tab-indent-accepted/root")), migrations="cgroup")
+def test_a_kubelet_config_that_is_indented_with_a_tab_blocks(lab_node):
+    lab_node.write("/var/lib/kubelet/config.yaml", "kind: KubeletConfiguration\nfeatureGates:\n\tRotateKubeletServerCertificate: true\n")
+    result = run(of_two_nodes(lab_node), migrations="cgroup")
     evidence = {item.evidence for item in result.findings if item.id == "file.unreadable"}
-    assert (result.nodes["a"]["cgroup"], evidence) == ("blocked", {"/var/lib/kubelet/config.yaml, line 6: not valid YAML"})
+    assert (result.nodes["a"]["cgroup"], evidence) == ("blocked", {"/var/lib/kubelet/config.yaml, line 3: not valid YAML"})
 
 
 @pytest.mark.parametrize("snapshotter", ["zfs", "overlayfs"])

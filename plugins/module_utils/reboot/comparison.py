@@ -86,7 +86,8 @@ def _changes(host: Host, row: Row, saved: Dict[str, Any], node: str) -> Iterator
     values = row.running(host)
     if saved["values"] is None or values is None:
         if host.is_live:
-            yield f"{next(name for name in ROWS if ROWS[name] is row)} could not be compared", False
+            (name,) = [name for name in ROWS if ROWS[name] is row]
+            yield f"{name} could not be compared", False
         return
     for subject, before in sorted(saved["values"].items()):
         after = values.get(subject)
