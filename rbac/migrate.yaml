@@ -34,7 +34,7 @@ items:
       # RBAC cannot limit `create` by name.
       - {apiGroups: ["", apps, coordination.k8s.io], resources: [configmaps, daemonsets, leases], verbs: [create]}
       - {apiGroups: [coordination.k8s.io], resources: [leases], resourceNames: [refit], verbs: [patch, delete]}
-      - {apiGroups: [""], resources: [configmaps], resourceNames: [refit-plan], verbs: [patch, delete]}
+      - {apiGroups: [""], resources: [configmaps], resourceNames: [refit-plan, refit-approval], verbs: [patch, delete]}
       # Add kube-proxy's ConfigMap if it has another name.
       - {apiGroups: ["", apps], resources: [configmaps, daemonsets], resourceNames: [kube-proxy, kube-proxy-config, kubelet-config], verbs: [patch]}
       - apiGroups: ["", apps]

@@ -7,8 +7,8 @@ from datetime import datetime, timedelta, timezone
 from plugins.plugin_utils.api import storage
 from plugins.plugin_utils.model.history import History, Turn
 from plugins.plugin_utils.model.invocation import Invocation
-from plugins.plugin_utils.plan import node_facts
-from plugins.plugin_utils.plan.assessment import Request, assess
+from plugins.plugin_utils.plan import approval, node_facts
+from plugins.plugin_utils.plan.assessment import Request
 from plugins.plugin_utils.report import model, outcome
 from plugins.plugin_utils.roll import variables
 
@@ -131,7 +131,12 @@ def settings_of(**given):
 
 
 def run(snapshot, action="migrate", **variables):
-    return assess(snapshot, Request(action, settings_of(**variables), "run", 5, needs_lock=True))
+    return judge(snapshot, action, **variables).result
+
+
+def judge(snapshot, action="migrate", kept=None, is_bound=True, **variables):
+    request = Request(action, settings_of(**variables), "run", 5, needs_lock=True)
+    return approval.assess(snapshot, request, kept or approval.Kept(), is_bound)
 
 
 def report_of(snapshot, command="assess", **variables):

@@ -158,9 +158,12 @@ findings:
     severity: blocker
     waivable: true
     fix: Bring these Nodes back or raise refit_batch_size; or waive this to go on one node at a time.
+  plan.held_to_approval:
+    severity: warning
+    fix: The cluster remembers this approval, so migrate keeps to it. To withdraw it, run kubectl -n kube-system delete configmap refit-approval.
   plan.left_out:
     severity: warning
-    fix: Mend the node, and run the same command again.
+    fix: Mend the node, or have a plan approved that includes it. Then run the same command again.
   plan.limit_unused:
     severity: warning
     fix: This entry of refit_batch_limits limits nothing. Correct its label, or remove it.

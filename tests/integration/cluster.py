@@ -16,6 +16,7 @@ _PLURALS = {
     "ValidatingAdmissionPolicyBinding": "validatingadmissionpolicybindings",
 }
 LOCK = "/apis/coordination.k8s.io/v1/namespaces/kube-system/leases/refit"
+APPROVAL = "/api/v1/namespaces/kube-system/configmaps/refit-approval"
 PLAN = "/api/v1/namespaces/kube-system/configmaps/refit-plan"
 
 
@@ -112,7 +113,7 @@ class Cluster:
             yield
 
     def clear(self):
-        for path in [LOCK, PLAN, *self._owned]:
+        for path in [LOCK, PLAN, APPROVAL, *self._owned]:
             self.api.delete(path)
         for pod in self.api.items("/api/v1/pods"):
             self.api.delete(path_of(pod), gracePeriodSeconds=0)

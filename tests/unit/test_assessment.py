@@ -126,29 +126,6 @@ def test_v2_with_a_mismatched_driver_is_not_done(snapshot):
     assert run(put(snapshot, {"host.containerd.running.cgroup_driver": "cgroupfs"})).nodes["a"]["cgroup"] == "ready"
 
 
-def test_progress_is_no_difference_to_an_approved_plan_and_all_else_is(snapshot):
-    approved = run(snapshot)
-    put(snapshot, {**MIGRATED, "node.progress": {"phase": "done", "edits": approved.work["host-a"].digests}})
-    assert ids(run(snapshot, approved_plan=approved.fingerprint, batch_size=2)) == []
-
-    def evidence(**variables):
-        return run(snapshot, approved_plan=approved.fingerprint, **variables).findings[0].evidence.rpartition(": ")[2]
-
-    assert evidence(containerd_version="2.0.11") == "the targets or waivers and the edits differ"
-    snapshot["hosts"]["host-b"]["diffs"]["cgroup"].append("+something else\n")
-    assert evidence() == "the edits differ"
-    del snapshot["hosts"]["host-b"]
-    assert evidence() == "the nodes and the edits differ"
-
-
-def test_a_finalized_fleet_has_no_plan_to_approve(snapshot):
-    del snapshot["hosts"]["host-b"], snapshot["cluster"]["nodes"]["b"]
-    approved = run(snapshot).fingerprint
-    result = run(put(snapshot, MIGRATED), approved_plan=approved)
-    assert result.fingerprint != approved
-    assert ids(result) == []
-
-
 @pytest.fixture
 def interrupted(snapshot):
     """Rebooted with a dead kubelet, so the Node's boot ID is stale."""

@@ -1,6 +1,5 @@
-"""Kinds and their canaries, the estimate, the approval, and nodes that are left out or have settings of their own."""
+"""Kinds and their canaries, the estimate, and nodes that are left out or have settings of their own."""
 
-import copy
 from dataclasses import replace
 
 import pytest
@@ -9,7 +8,7 @@ from plugins.plugin_utils.model import per_host
 from plugins.plugin_utils.plan import estimate, kinds
 from plugins.plugin_utils.plan.assessment import Request, assess
 from plugins.plugin_utils.report import views
-from tests.snapshots import INTERRUPTED, MIGRATED, POD, fleet_of, found, ids, put, report_of, run, settings_of
+from tests.snapshots import MIGRATED, POD, fleet_of, found, ids, put, report_of, run, settings_of
 
 
 @pytest.mark.parametrize(
@@ -78,73 +77,15 @@ def test_too_few_forks_get_a_warning_with_the_number_to_use(snapshot, pacing, fo
     assert (warning["severity"], warning["evidence"].rpartition(". ")[2]) == ("warning", f"Use -f {forks}")
 
 
-def test_an_approval_caps_the_batch_size(snapshot):
-    fleet = fleet_of(snapshot, 20)
-    approved = run(fleet, batch_size=2).fingerprint
-    for size, largest in (("100%", 2), (2, 2), (1, 1)):
-        result = run(fleet, batch_size=size, approved_plan=approved)
-        assert (max(map(len, result.batches)), ids(result)) == (largest, [])
-        assert ("plan.size_not_approved" in ids(result, "warning")) is (size == "100%")
-
-
-@pytest.mark.parametrize("approval", ["{hashes}", "{hashes}-0", "not-a-fingerprint", "../../plan-1"])
-def test_a_text_that_is_no_whole_fingerprint_approves_nothing_and_the_plans_own_is_given(snapshot, approval):
-    actual = run(snapshot).fingerprint
-    result = run(snapshot, approved_plan=approval.format(hashes=actual.rpartition("-")[0]))
-    assert (ids(result), result.fingerprint) == (["plan.not_approved"], actual)
-    assert actual in next(item.evidence for item in result.findings if item.id == "plan.not_approved")
-
-
-@pytest.mark.parametrize("approval", ["11111111-22222222-33333333", "11111111-22222222-33333333-1"])
-def test_under_a_void_approval_an_unfinished_node_is_finished_or_rolled_back_and_no_other_starts(snapshot, approval):
-    put(snapshot, INTERRUPTED)
-    result = run(snapshot, approved_plan=approval)
-    assert ids(result) == ["plan.not_approved"]
-    assert "--limit host-a" in next(item.evidence for item in result.findings if item.id == "plan.not_approved")
-    del snapshot["hosts"]["host-b"]
-    for action in ("migrate", "rollback"):
-        result = run(snapshot, action, approved_plan=approval)
-        assert (ids(result), result.batches) == ([], [["a"]])
-
-
-def test_a_void_approval_starts_no_drain_and_no_other_migration_on_an_unfinished_node(snapshot):
-    void = {"approved_plan": "11111111-22222222-33333333-1"}
-    del put(snapshot, {**INTERRUPTED, "node.progress.migrations": ["containerd"]})["hosts"]["host-b"]
-    (refusal,) = [item for item in run(snapshot, **void).findings if item.severity == "blocker"]
-    assert refusal.evidence.endswith("--limit host-a -e refit_migrations=containerd")
-    assert ids(run(snapshot, migrations="containerd", **void)) == []
-    put(snapshot, {"node.progress.phase": "drain"})
-    assert [ids(run(snapshot, action, migrations="containerd", **void)) for action in ("migrate", "rollback")] == [
-        ["plan.not_approved"],
-        [],
-    ]
-
-
 UNREACHABLE = {"top.hosts.host-a": {"error": "no route to host"}}
 BLOCKED = {"cluster.pods": {"a": [{**POD, "managed": False}]}}
 
 
 @pytest.mark.parametrize(("fault", "name"), [(UNREACHABLE, "host-a"), (BLOCKED, "a")])
-def test_a_node_is_left_out_only_on_request_and_the_rest_go_on_under_the_same_approval(snapshot, fault, name):
-    approved = run(snapshot)
-    put(snapshot, fault)
-    assert ids(run(snapshot))
-    settings = settings_of(leave_out=True, approved_plan=approved.fingerprint)
-    request = Request("migrate", settings, "run", 5, approved_edits=approved.edits)
-    result = assess(snapshot, request)
+def test_a_node_is_left_out_only_on_request_and_the_rest_go_on(snapshot, fault, name):
+    assert ids(run(put(snapshot, fault)))
+    result = run(snapshot, leave_out=True)
     assert (ids(result), result.batches, list(result.left_out)) == ([], [["b"]], [name])
-
-    # What is left out cannot hide a change to the others.
-    snapshot["hosts"]["host-b"]["diffs"]["containerd"] = ["+another line"]
-    assert ids(assess(snapshot, request)) == ["plan.not_approved"]
-
-
-def test_an_unreachable_node_keeps_its_place_in_the_approval_by_what_stage_has_noted_on_it(snapshot):
-    approved = run(snapshot)
-    put(snapshot, UNREACHABLE)
-    assert ids(run(snapshot, leave_out=True, approved_plan=approved.fingerprint)) == ["plan.not_approved"]
-    put(snapshot, {"node.progress": {"format": 1, "phase": "done", "edits": {}, "planned": approved.edits["a"]}})
-    assert ids(run(snapshot, leave_out=True, approved_plan=approved.fingerprint)) == []
 
 
 @pytest.mark.parametrize(
@@ -188,15 +129,6 @@ def test_a_host_that_is_migrated_in_another_way_has_its_own_canary(snapshot, own
     assert with_own(snapshot, **own).schedule.canaries == {"a", "b"}
 
 
-@pytest.mark.parametrize(
-    "own", [*OWN_WAYS, {"drain_timeout": "1h"}, {"waivers": {"drain.bare_pod": "ours"}}], ids=lambda own: next(iter(own))
-)
-def test_the_fingerprint_covers_which_host_has_a_setting(snapshot, own):
-    swapped = copy.deepcopy(snapshot)
-    swapped["hosts"] = {"host-a": snapshot["hosts"]["host-b"], "host-b": snapshot["hosts"]["host-a"]}
-    assert len({run(snapshot).fingerprint, with_own(snapshot, **own).fingerprint, with_own(swapped, **own).fingerprint}) == 3
-
-
 def test_a_hosts_waiver_does_not_reach_another_node(snapshot):
     put(snapshot, {"cluster.pods": {name: [{**POD, "name": f"default/on-{name}", "managed": False}] for name in "ab"}})
     result = with_own(snapshot, waivers={"drain.bare_pod": "ours"})
@@ -208,15 +140,6 @@ def test_a_hosts_waiver_excuses_a_workload_only_on_its_own_node(snapshot, migrat
     record = {"format": 1, "phase": "done", "edits": {"cgroup": "x"}, "well": {"Deployment/shop/web": True}}
     put(snapshot, {f"cluster.nodes.{migrated}.progress": record, "cluster.workloads": {migrated: {"Deployment/shop/web": "it loops"}}})
     assert ids(with_own(snapshot, waivers={"workload.unwell": "ours"})) == blockers
-
-
-def test_hooks_count_by_their_content_and_not_by_their_folder(snapshot, tmp_path):
-    def fingerprint(folder, text):
-        (tmp_path / folder).mkdir()
-        (tmp_path / folder / "before_drain.yml").write_text(text)
-        return with_own(snapshot, hooks_dir=str(tmp_path / folder)).fingerprint
-
-    assert fingerprint("here", "[]") == fingerprint("there", "[]") != fingerprint("edited", "[{}]")
 
 
 def test_the_runs_own_settings_do_not_depend_on_the_order_of_the_hosts():

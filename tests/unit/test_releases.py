@@ -171,7 +171,9 @@ class TestWhatCameWithTheSecondRelease:
 
     def test_a_kept_plan_is_found_by_its_fingerprint(self, release, stored):
         (path,) = (release / "plans").iterdir()
-        assert files.recall_plan(str(release), stored("assess-report")["plan"]["fingerprint"]) == json.loads(path.read_text())["edits"]
+        assert (
+            files.recall_plan(str(release), stored("assess-report")["plan"]["fingerprint"]).edits == json.loads(path.read_text())["edits"]
+        )
 
     def test_the_posted_plan_opens_whole_and_gives_the_status_that_it_gave(self, release, stored):
         plan = posted_plan.read(mock.Mock(**{"find.return_value": {"data": {"plan.json": json.dumps(stored("posted-plan"))}}}))

@@ -60,15 +60,10 @@ def test_the_release_is_killed_after_the_reboot():
     assert cluster.get("node", INTERRUPTED.node)["spec"]["unschedulable"] is True
 
 
-def test_the_releases_approval_starts_no_other_node_and_the_message_says_how_to_go_on():
+def test_the_releases_approval_finishes_that_node_with_no_extra_reboot_and_starts_no_other(start):
     run = Run("refit.k8s.migrate", take_over=nodes.lock_holder(), approved_plan=nodes.recall("fingerprint")).fails()
-    assert run.findings("blocker") == [("plan.not_approved", "cluster")]
-    assert f"--limit {INTERRUPTED.host}" in run.output and run.report["plan"]["fingerprint"] in run.output
-    assert nodes.is_in_service(ROLLED_BACK)
-
-
-def test_the_checkout_finishes_the_node_under_that_approval_with_no_extra_reboot(start):
-    current("migrate", INTERRUPTED, take_over=nodes.lock_holder(), approved_plan=nodes.recall("fingerprint")).succeeds()
+    assert "plan.not_approved" in run.output and run.report["plan"]["fingerprint"] in run.output
+    assert (list(run.report["run"]["nodes"]), nodes.is_in_service(ROLLED_BACK)) == ([INTERRUPTED.node], True)
     assert observe(INTERRUPTED) == nodes.migrated()
     assert nodes.boots(INTERRUPTED) == start["boots"] + 1
     assert nodes.is_in_service(INTERRUPTED) and nodes.boots_v2_for_good(INTERRUPTED)

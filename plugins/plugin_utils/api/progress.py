@@ -122,10 +122,6 @@ def advance(api: Api, work: NodeWork, known: Progress | None, phase: Phase, seco
     return _of(node) if node else None
 
 
-def note_plan(api: Api, name: str, digests: dict[str, str]) -> None:
-    api.modify(f"/api/v1/nodes/{name}", lambda node: None if damage(node) else _patch(replace(_of(node), planned=digests)))
-
-
 def forget(api: Api, name: str, finalize: Turn) -> None:
     """Leaves only the node's history, which ends with this turn."""
     api.modify(

@@ -7,7 +7,7 @@ from .nested import Json
 from .settings import VARIABLES, Settings
 
 NAMES = [name for name, variable in VARIABLES.items() if variable.scope == "host"]
-_FIELDS = (*NAMES, "hooks", "hooks_digest")
+_FIELDS = (*NAMES, "hooks", "hook_digests")
 # Another controller has the same hooks in another folder.
 _PATHS = ("hooks_dir", "hooks")
 

@@ -9,8 +9,8 @@ from .nested import Json
 
 FORMAT = 1
 Phase = Literal["drain", "apply", "verify", "restore", "settle", "done"]
-_KEPT_WHEN_DONE = ("phase", "edits", "planned", "proven", "took", "well", "workloads", "faults", "returned")
-_LEFT_OUT_WHEN_EMPTY = ("planned", "proven", "took", "proofs", "returned")
+_KEPT_WHEN_DONE = ("phase", "edits", "proven", "took", "well", "workloads", "faults", "returned")
+_LEFT_OUT_WHEN_EMPTY = ("proven", "took", "proofs", "returned")
 
 
 @dataclass(frozen=True)
@@ -18,8 +18,6 @@ class Progress:
     phase: Phase
     # A digest by migration, for the plan's fingerprint.
     edits: dict[str, str] = field(default_factory=dict)
-    # The same for the last plan that was staged or begun. It stands in when the node is left out.
-    planned: dict[str, str] = field(default_factory=dict)
     # By migration, what the finished node has proven for its kind. And the `cost` and `seconds` of its last turn.
     proven: dict[str, str] = field(default_factory=dict)
     took: Json = field(default_factory=dict)
@@ -85,7 +83,7 @@ _NUMBER = shapes.satisfying("a whole number", lambda value: isinstance(value, in
 _ANY_PHASE = shapes.record(
     {"format": shapes.format_number(FORMAT), "phase": shapes.one_of(get_args(Phase))},
     {
-        **dict.fromkeys(("edits", "planned", "proven", "proofs", "resources"), _mapping(shapes.TEXT)),
+        **dict.fromkeys(("edits", "proven", "proofs", "resources"), _mapping(shapes.TEXT)),
         **dict.fromkeys(("origin", "before", "goal"), _mapping(_TEXT_OR_NULL)),
         **dict.fromkeys(("drain", "cordoned"), shapes.BOOLEAN),
         "took": shapes.record({"cost": shapes.TEXT, "seconds": _NUMBER}),

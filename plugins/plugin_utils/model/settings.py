@@ -75,7 +75,7 @@ class Settings:
     """Reasons by finding ID, or by `ID:subject`, where the subject may be a workload or a pattern such as `shop/*`. A waived blocker becomes a
     warning, and its reason goes in the report."""
     approved_plan: Annotated[str | None, Variable("lower_case", scope="roll")] = None
-    """A fingerprint from `assess`. `migrate` refuses a plan with another, and keeps to the batch size in it."""
+    """A fingerprint from `assess`. `migrate` keeps to that plan and its batch size, and the cluster remembers it for later runs."""
     max_batches: Annotated[int | None, Variable("number", 1, scope="roll", roles=_MIGRATING)] = None
     """Stop cleanly after this many batches."""
     stop_after_canaries: Annotated[bool, Variable("boolean", scope="roll", roles=_MIGRATING)] = False
@@ -122,9 +122,9 @@ class Settings:
     prune_backups: Annotated[bool, Variable("boolean", roles="")] = False
     """Whether `finalize` deletes the nodes' backups. There is no rollback after that."""
 
-    # The rest are no variables: the files in hooks_dir by hook, a digest of them, and the names in artifact_dir.
+    # The rest are no variables: by hook, its path and the SHA-256 of each file that it takes in. And the names in artifact_dir.
     hooks: dict[str, str] = field(default_factory=dict)
-    hooks_digest: str | None = None
+    hook_digests: dict[str, dict[str, str]] = field(default_factory=dict)
     artifacts: list[str] | None = None
     invocation: Invocation = field(default_factory=Invocation)
     # By inventory name, the fields on which the hosts differ.

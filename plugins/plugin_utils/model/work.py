@@ -62,7 +62,9 @@ class NodeWork:
     # The rest needs the API.
     is_online: bool = False
     is_control_plane: bool = False
+    # Whether a run has left the node unfinished, and whether that run had this action.
     is_resumed: bool = False
+    is_continued: bool = False
     is_ready: bool = False
     stops_etcd: bool = False
     needs_quorum: bool = False

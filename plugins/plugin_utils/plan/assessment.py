@@ -12,11 +12,12 @@ from ..model import hosts
 from ..model.facts import HostFacts, NodeFacts, Snapshot
 from ..model.findings import Finding, apply_waivers, blockers, finding, in_order
 from ..model.nested import Json, dig
+from ..model.plan_record import Digests
 from ..model.settings import Settings
 from ..model.storage import Faults
 from ..model.target import Target
 from ..model.work import Action, Change, Disruption, NodeWork
-from . import eviction, fingerprint, owners, reboot, replacement, storage, watch
+from . import eviction, owners, reboot, replacement, storage, watch
 from .batches import Batch
 from .schedule import Schedule, schedule
 from .work import describe, describe_offline
@@ -39,8 +40,9 @@ class Request:
     refusals: Mapping[str, list[Finding]] = field(default_factory=dict)
     # The starts of the IDs of blockers that do not stop this command.
     passed_over: tuple[str, ...] = ()
-    # The digests of the approved plan, where the controller has kept them.
-    approved_edits: fingerprint.Edits = field(default_factory=dict)
+    # By Node name, why the approval does not let it start. And whether an unfinished node gets only the migrations that it has begun.
+    kept_out: Mapping[str, str] = field(default_factory=dict)
+    only_finishes: bool = False
 
 
 @dataclass(frozen=True)
@@ -64,7 +66,7 @@ class Assessment:
     left_out: dict[str, str] = field(default_factory=dict)
     diffs: dict[str, dict[str, list[str]]] = field(default_factory=dict)
     finished_files: dict[str, list[Json]] = field(default_factory=dict)
-    edits: fingerprint.Edits = field(default_factory=dict)
+    edits: Digests = field(default_factory=dict)
     fingerprint: str | None = None
 
     @property
@@ -90,7 +92,9 @@ def assess(snapshot: Snapshot, request: Request) -> Assessment:
     for target in targets:
         result.nodes[target.name], work, found = _assess_node(target, request, around)
         found = apply_waivers(found, target.settings.waivers)
-        if may_leave_out:
+        if work and target.name in request.kept_out:
+            result.left_out[target.name] = request.kept_out[target.name]
+        if target.name in request.kept_out or (may_leave_out and not request.only_finishes):
             found = [_left_out(target.name, item, result) if _blocks_one_node(item, request) else item for item in found]
         of_nodes += found
         if digests := _digests(target, work):
@@ -101,7 +105,7 @@ def assess(snapshot: Snapshot, request: Request) -> Assessment:
             result.diffs[target.name] = {change.migration: _diffs(target, change) for change in work.changes}
             result.finished_files[target.name] = owners.finished_files(target, work)
 
-    if result.left_out and not jobs and not request.given_batch:
+    if result.left_out and not jobs and not request.given_batch and not request.kept_out:
         # What blocks every node is a blocker of the run.
         return assess(snapshot, replace(request, settings=replace(settings, leave_out=False)))
 
@@ -110,8 +114,6 @@ def assess(snapshot: Snapshot, request: Request) -> Assessment:
     result.hosts = {target.host: target.name for target in targets}
     result.work = {target.host: work for target, work in jobs}
     if request.action == "migrate":
-        result.edits = _with_the_left_out(result, cluster, request)
-        result.fingerprint = fingerprint.of(result.edits, settings, result.schedule.size)
         unwell = watch.findings(cluster["nodes"], cluster["workloads"], lambda node: by_node.get(node, settings.waivers))
         of_nodes += [item if jobs else replace(item, severity="warning") for item in unwell]
     if any(work.evicts for _target, work in jobs):
@@ -128,8 +130,7 @@ def _diffs(target: Target, change: Change) -> list[str]:
 
 def _digests(target: Target, work: NodeWork | None) -> dict[str, str]:
     digests = {**(target.progress.edits if target.progress else {}), **(work.digests if work else {})}
-    digests = {name: digest for name, digest in digests.items() if name in target.settings.migrations}
-    return digests and {**digests, **fingerprint.of_own_settings(target.settings, target.host)}
+    return {name: digest for name, digest in digests.items() if name in target.settings.migrations}
 
 
 def _blocks_one_node(item: Finding, request: Request) -> bool:
@@ -142,24 +143,6 @@ def _left_out(name: str, blocker: Finding, result: Assessment) -> Finding:
     return replace(blocker, severity="warning")
 
 
-def _with_the_left_out(result: Assessment, cluster: Json, request: Request) -> fingerprint.Edits:
-    """Returns the edits with the left-out nodes as they were when the plan was approved, if that gives the approved fingerprint.
-
-    A hash cannot be checked with a part missing. The remembered digests need no trust: wrong ones give another fingerprint.
-    """
-    approved = request.settings.approved_plan
-    if not approved or not result.left_out:
-        return result.edits
-    read = set(result.hosts.values()) - set(result.left_out)
-    in_the_cluster = {name: planned for name, node in cluster["nodes"].items() if (planned := dig(node, "progress", "planned"))}
-    for remembered in (request.approved_edits, in_the_cluster):
-        edits = {name: digests for name, digests in remembered.items() if name not in read}
-        edits.update({name: digests for name, digests in result.edits.items() if name in read})
-        if not fingerprint.differences(approved, fingerprint.of(edits, request.settings, 1)):
-            return edits
-    return result.edits
-
-
 def _assess_node(target: Target, request: Request, around: _Surroundings) -> tuple[dict[str, str], NodeWork | None, list[Finding]]:
     migrations, record = [MIGRATIONS[name] for name in request.settings.migrations], target.interrupted
     unseen = {migration.name: _forbidden(target.cluster, *migration.lists) for migration in migrations}
@@ -168,6 +151,8 @@ def _assess_node(target: Target, request: Request, around: _Surroundings) -> tup
         pending = [migration.name for migration in migrations if migration.course(target).can_roll_back]
     else:
         pending = [name for name, state in states.items() if state == "pending"]
+    if request.only_finishes and record and record.action == request.action:
+        pending = [name for name in pending if name in record.migrations]
     work = describe(target, request.action, pending, request.run, request.holder)
 
     shared = [*_shared_findings(target, work, around), *request.refusals.get(target.name, [])] if work else []
@@ -284,37 +269,12 @@ def _cluster_findings(cluster: Json, request: Request, decisions: dict[str, Any]
     for name in [name for name in settings.migrations if name in CLUSTER_PARTS]:
         changes = [change for work in result.work.values() for change in work.changes if change.migration == name]
         yield from CLUSTER_PARTS[name].cluster_findings(cluster, settings, decisions[name], request.action, changes)
-    # finalize clears the records of the edits, and leaves an empty plan, which needs no approval.
-    if result.fingerprint and (result.work or result.edits) and settings.approved_plan:
-        yield from _unless_approved(settings.approved_plan, result.fingerprint, result, cluster["nodes"])
     for name, cause in result.left_out.items():
         yield finding("plan.left_out", name, cause)
     if request.action == "finalize":
         for name, states in result.nodes.items():
             if left := [f"{migration} is {state}" for migration, state in states.items() if state not in ("done", "not_applicable")]:
                 yield finding("finalize.node_not_done", name, ", ".join(left))
-
-
-def _unless_approved(approved: str, actual: str, result: Assessment, nodes: Json) -> Iterator[Finding]:
-    """A run that only finishes nodes that are past their drain gets a warning, since they may be out of service until then."""
-    if not fingerprint.size_of(approved):
-        evidence = f"{approved} is no fingerprint, which has three hashes and a batch size. The plan is {actual}"
-    elif changed := fingerprint.differences(approved, actual):
-        evidence = f"the plan is {actual}, not {approved}: the {' and the '.join(changed)} differ"
-    else:
-        return
-    if result.left_out:
-        evidence += ". A node that is left out keeps its place in the approval only if stage or refit_report_dir has recorded it"
-    records = {host: nodes[work.node]["progress"] for host, work in result.work.items() if work.is_resumed}
-    begun = {host: record for host, record in records.items() if record["action"] == "migrate" and record["phase"] != "drain"}
-    only_finishes = bool(begun) and all(
-        host in begun and not work.digests and not work.starts_with_the_drain for host, work in result.work.items()
-    )
-    if begun and not only_finishes:
-        host = min(begun)
-        evidence += f". To finish only what has begun, add --limit {host} -e refit_migrations={','.join(begun[host]['migrations'])}"
-    item = finding("plan.not_approved", "cluster", evidence)
-    yield replace(item, severity="warning") if only_finishes else item
 
 
 def _without_the_api(snapshot: Snapshot, request: Request) -> Assessment:

@@ -9,7 +9,7 @@ from ..model.nested import Json, dig
 from ..model.settings import Settings
 from ..model.target import Target
 from ..model.work import NodeWork
-from . import batches, eviction, fingerprint, kinds
+from . import batches, eviction, kinds
 from .batches import Batch, Candidate, Limits
 
 
@@ -28,10 +28,6 @@ def schedule(
     """With `given_batch`, the user's own play has chosen the nodes, and they are only checked."""
     findings = []
     size = batches.size_for(settings.batch_size, len(cluster["nodes"]))
-    approved = fingerprint.size_of(settings.approved_plan)
-    if approved and approved < size and any(work.action == "migrate" for _target, work in jobs):
-        findings.append(finding("plan.size_not_approved", "cluster", f"refit_batch_size is {size}, and the approval is for {approved}"))
-        size = approved
     limits = Limits(size, forks, settings.batch_limits, cluster["budgets"], batches.unavailable(cluster["nodes"]))
     proven = kinds.proven(cluster["nodes"])
     candidates = [

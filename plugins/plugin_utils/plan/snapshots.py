@@ -48,6 +48,11 @@ def _upgrade(snapshot: Json) -> None:
         _upgrade_the_first(snapshot, hosts)
     for facts in hosts:
         _upgrade_host(facts)
+    for own in snapshot["host_settings"].values():
+        # Up to 0.2.0, one digest stood for all of a host's hooks.
+        if "hooks_digest" in own:
+            digest = own.pop("hooks_digest")
+            own["hook_digests"] = {"hooks": {"hooks.yml": digest}} if digest else {}
     if "error" not in snapshot["cluster"]:
         _upgrade_cluster(snapshot["cluster"])
 

@@ -1,7 +1,5 @@
 """Works out what the roll has to do on one node."""
 
-import hashlib
-import json
 from collections.abc import Iterable
 from dataclasses import replace
 
@@ -11,6 +9,7 @@ from ..migrations.registry import MIGRATIONS
 from ..model.findings import waiver_for
 from ..model.masking import masked
 from ..model.nested import dig
+from ..model.plan_record import digest
 from ..model.progress import Phase, Progress
 from ..model.releases import CONTAINERD
 from ..model.target import Target
@@ -45,6 +44,7 @@ def describe(target: Target, action: Action, pending: list[str], run: str, holde
         is_online=True,
         is_control_plane=target.node["control_plane"] or bool(etcd) or any(pod.get("control_plane") for pod in target.facts["static_pods"]),
         is_resumed=bool(record),
+        is_continued=bool(continued),
         is_ready=target.node["ready"],
         stops_etcd=stops_etcd,
         needs_quorum=stops_etcd and not waiver_for("etcd.quorum_at_risk", target.name, target.settings.waivers),
@@ -82,7 +82,7 @@ def _change(migration: Migration, target: Target, action: Action, continued: Pro
     if action != "migrate" or (continued and is_interrupted):
         return change
     # Masked, so that a saved snapshot gives the same digest, and no password can be guessed from it.
-    return replace(change, digest=hashlib.sha256(json.dumps(masked(change.approved), sort_keys=True).encode()).hexdigest()[:12])
+    return replace(change, digest=digest(masked(change.approved)))
 
 
 def _first_phase(record: Progress | None, is_same_work: bool, pending: list[str]) -> Phase:

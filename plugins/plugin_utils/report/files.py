@@ -1,6 +1,5 @@
-"""The report folder on the controller: a run's reports, with passwords masked, and each plan's digests."""
+"""The report folder on the controller: a run's reports, with passwords masked, and each plan's record."""
 
-import contextlib
 import json
 import os
 from pathlib import Path
@@ -9,10 +8,8 @@ from ...module_utils.errors import RefitError
 from ..model.facts import Snapshot
 from ..model.masking import masked
 from ..model.nested import Json
-from ..plan import fingerprint
+from ..model.plan_record import MAX_BYTES, PlanRecord, hash_of, size_of
 from . import html, markdown
-
-PLAN_FORMAT = 1
 
 
 def write(folder: str, report: Json, snapshot: Snapshot) -> None:
@@ -32,27 +29,22 @@ def write_status(folder: str, status: Json) -> None:
     _write(Path(folder), {"status.json": json.dumps(masked(status), indent=1)})
 
 
-def keep_plan(folder: str, of_plan: str, edits: fingerprint.Edits) -> None:
-    """Keeps a plan's digests under its fingerprint, for a later run that has to leave some nodes out."""
-    path = _plan_path(folder, of_plan)
+def keep_plan(folder: str, plan: PlanRecord) -> None:
+    """Keeps a plan under its fingerprint, for a later run that takes a part of it or departs from it."""
+    _write(Path(folder, "plans"), {f"{hash_of(plan.fingerprint)}.json": plan.as_bytes().decode()})
+
+
+def recall_plan(folder: str, fingerprint: str | None) -> PlanRecord | None:
+    if not fingerprint or not size_of(fingerprint):
+        return None
+    path = Path(folder, "plans", f"{hash_of(fingerprint)}.json")
+    if not path.exists():
+        return None
     try:
-        path.parent.mkdir(parents=True, exist_ok=True)
-        path.write_text(json.dumps({"format": PLAN_FORMAT, "edits": edits}), encoding="utf-8")
-    except OSError as error:
-        raise RefitError(f"the plan cannot be written to refit_report_dir: {error}") from None
-
-
-def recall_plan(folder: str, approved: str | None) -> fingerprint.Edits:
-    """Returns nothing for a plan that was not kept here, or is damaged. The approval then fails if it needs the digests."""
-    if approved and fingerprint.size_of(approved):
-        with contextlib.suppress(OSError, ValueError, LookupError, TypeError):
-            return dict(json.loads(_plan_path(folder, approved).read_bytes())["edits"])
-    return {}
-
-
-def _plan_path(folder: str, of_plan: str) -> Path:
-    """The digests are the same at any batch size."""
-    return Path(folder, "plans", f"{of_plan.rpartition('-')[0]}.json")
+        with path.open("rb") as file:
+            return PlanRecord.from_bytes(file.read(MAX_BYTES + 1), "it")
+    except (OSError, RefitError) as error:
+        raise RefitError(f"the plan {path} cannot be read: {error}. Delete it, or assess again without refit_approved_plan") from None
 
 
 def _write(folder: Path, texts: dict[str, str]) -> None:

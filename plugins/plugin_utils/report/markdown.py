@@ -105,6 +105,9 @@ def _plan(report: Json) -> Iterator[str]:
     yield from ("## Plan", f"{views.plan_summary(report)}." + f" Fingerprint: `{fingerprint}`" * bool(fingerprint))
     rows = ([str(number), ", ".join(nodes), estimate, reason] for number, nodes, estimate, reason in batches)
     yield _table(["Batch", "Nodes", "Estimate", "Why it ends here"], rows)
+    if hooks := report["plan"]["hooks"]:
+        rows = ([item["hook"], item["file"], item["sha256"], some(item["nodes"])] for item in hooks)
+        yield from ("### Hooks", _table(["Hook", "File", "SHA-256", "On"], rows))
     if affected := report["plan"]["workloads"]:
         rows = ([item["workload"], workloads.sentence(item), f"{item['pods']:,}", some(item["nodes"])] for item in affected)
         yield from ("### Workloads", _table(["Workload", "During the roll it", "Pods", "On"], rows))

@@ -1,6 +1,7 @@
 """The report: one model for every playbook. data/schemas/report.schema.json has the format."""
 
 import time
+from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import asdict
 
@@ -18,7 +19,14 @@ from . import details, finished_files, out_of_service, record, remedies, timelin
 FORMAT = 1
 UNUSED = "plan.waiver_unused"
 # A waiver that the run has used matches nothing afterwards, and the end of a run rehearses nothing.
-_ONLY_TRUE_AT_THE_START = (UNUSED, "rehearsal.skipped", "plan.size_not_approved", "plan.left_out")
+_ONLY_TRUE_AT_THE_START = (
+    UNUSED,
+    "rehearsal.skipped",
+    "plan.size_not_approved",
+    "plan.left_out",
+    "plan.not_approved",
+    "plan.held_to_approval",
+)
 _ADDED_UP = ("batches", "reasons", "seconds", "drains", "reboots", "workloads")
 
 
@@ -86,6 +94,7 @@ def _plan(snapshot: Snapshot, assessment: Assessment, settings: Settings) -> Jso
     seconds = [times.of_batch([jobs[node].cost for node in batch]) for batch in assessment.batches]
     return {
         "fingerprint": assessment.fingerprint,
+        "hooks": _hooks(assessment, settings),
         "batches": assessment.batches,
         "reasons": [batch.reason for batch in assessment.schedule.batches],
         "canaries": sorted(assessment.schedule.canaries),
@@ -98,6 +107,16 @@ def _plan(snapshot: Snapshot, assessment: Assessment, settings: Settings) -> Jso
         "diffs": assessment.diffs,
         "workloads": workloads.of(cluster, [[jobs[node] for node in batch] for batch in assessment.batches], seconds),
     }
+
+
+def _hooks(assessment: Assessment, settings: Settings) -> list[Json]:
+    """Returns each file of a hook that a planned node has, with those nodes."""
+    nodes = defaultdict(list)
+    for host, work in assessment.work.items():
+        for hook, files in settings.of(host).hook_digests.items():
+            for name, digest in files.items():
+                nodes[hook, name, digest].append(work.node)
+    return [{"hook": hook, "file": name, "sha256": digest, "nodes": sorted(names)} for (hook, name, digest), names in nodes.items()]
 
 
 def after_run(opening: Json, closing: Json, run: Json, phases: dict[str, list[Json]], measured: dict[str, Json] | None = None) -> Json:

@@ -37,7 +37,10 @@ def render(report: Json, folder: str) -> str:
             lines.append(f"etcd snapshot, which holds every Secret: {snapshot['path']} on {snapshot['host']}")
     elif report["plan"]["batches"]:
         lines.append(f"Plan: {views.plan_summary(report)}")
-        lines += [f"Fingerprint: {report['plan']['fingerprint']}"] * bool(report["plan"]["fingerprint"])
+        if hooks := report["plan"]["hooks"]:
+            lines += _wrapped(f"Hooks: {some(list(dict.fromkeys(item['file'] for item in hooks)), 10)}")
+        if report["plan"]["fingerprint"]:
+            lines.append(f"Fingerprint: {report['plan']['fingerprint']}")
     lines += [f"From a snapshot taken at {report['snapshot_taken']}"] * bool(report["snapshot_taken"])
     lines += [f"Report: {folder}/report.html", *next_lines(*views.next_step(report))]
     return "\n".join(map(printable, lines))

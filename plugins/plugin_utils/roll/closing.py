@@ -6,7 +6,7 @@ from collections.abc import Callable
 from dataclasses import replace
 
 from ...module_utils.errors import RefitError
-from ..api import history, lock, nodes, posted_plan, progress
+from ..api import approvals, history, lock, nodes, posted_plan, progress
 from ..migrations.registry import MIGRATIONS, cluster_parts
 from ..model import per_host
 from ..model.facts import Snapshot
@@ -36,6 +36,7 @@ def finalize_cluster(run: Run) -> Json:
                     progress.forget(api, name, turn)
             if not run.check_mode:
                 posted_plan.remove(api)
+                approvals.forget(api)
         elif not run.check_mode:
             # The annotation stays for the other migrations, so the history has to say that these need no more.
             for name, node in nodes.describe_all(api).items():
@@ -77,9 +78,11 @@ def finish(run: Run, say: Callable[[str], None]) -> Json:
     if earlier:
         run.settings = per_host.combined(run.settings, of_hosts)
     snapshot = _closing_snapshot(run, earlier)
-    today = assessment.assess(snapshot, assessment.Request("migrate", replace(run.settings, approved_plan=None), run.id, run.forks))
+    today = assessment.assess(snapshot, assessment.Request("migrate", run.settings, run.id, run.forks))
     if run.is_rolling and not errors and not run.has_failed:
         errors += _not_as_planned(run, endings, today, earlier)
+    if run.refusal:
+        errors.append(run.refusal)
     ended = outcome.of_run(run.command, endings, errors, _stop_reason(run), run.left_out, run.settings.invocation)
     if not run.is_online:
         ended["messages"].append(

@@ -1,23 +1,16 @@
-"""What a run puts on the waiting Nodes before the first of them starts: the plan's digests, and the taint that steers Pods."""
+"""What a run puts on the waiting Nodes before the first of them starts: the taint that steers Pods."""
 
 from collections.abc import Mapping
 
-from ..api import progress, steering
+from ..api import steering
 from ..api.client import Api
-from ..api.errors import ignoring
 from ..model.facts import NodeFacts
-from ..model.nested import dig
 from ..plan.assessment import Assessment
 from .run import Run
 
 
 def choose(run: Run, nodes: Mapping[str, NodeFacts], result: Assessment) -> None:
-    if run.check_mode:
-        return
-    if run.settings.leave_out and run.command in ("stage", "migrate") and not run.given_batch:
-        edits = {name: digests for name, digests in result.edits.items() if name in nodes}
-        run.to_note = {name: digests for name, digests in edits.items() if dig(nodes[name], "progress", "planned") != digests}
-    if run.command == "stage":
+    if run.check_mode or run.command == "stage":
         return
     run.left_steered = [name for name, node in nodes.items() if node["steered"]]
     if run.settings.steer_pods:
@@ -25,13 +18,9 @@ def choose(run: Run, nodes: Mapping[str, NodeFacts], result: Assessment) -> None
 
 
 def put(run: Run) -> None:
-    if not (run.to_note or run.to_steer or run.left_steered):
+    if not (run.to_steer or run.left_steered):
         return
     with run.api(patience=60) as api, run.keeping_lock(api):
-        for name, digests in run.to_note.items():
-            # `stage` may run with credentials that only read, and a Node may be gone.
-            with ignoring(403, 404):
-                progress.note_plan(api, name, digests)
         for name in sorted({*run.to_steer, *run.left_steered}):
             steering.steer(api, name, name in run.to_steer)
 

@@ -14,13 +14,14 @@ from ..model.findings import apply_waivers, blockers, in_order
 from ..model.nested import Json, dig
 from ..model.progress import Progress
 from ..model.work import Action
-from ..plan import assessment, batches, eviction, snapshots, storage
+from ..plan import approval, batches, eviction, snapshots, storage
+from ..plan.approval import Judged, Kept
 from ..plan.assessment import Assessment, Request
 from ..plan.batches import Batch
 from ..plan.estimate import Times, longest_stop
 from ..plan.watch import Lookout
 from ..report import files, model, summary, terminal, verdict
-from . import marks, play, rehearsal, sealed, status, survey
+from . import approving, marks, play, rehearsal, sealed, status, survey
 from .run import Run
 
 # `assess` only reports blockers, unless there was nothing to assess.
@@ -36,15 +37,17 @@ def plan(run: Run, say: Callable[[str], None]) -> Json:
     _combine_settings(run)
     settings, earlier = run.settings, play.of(run)
     with snapshots.naming_bad_fields(settings.snapshot):
-        snapshot, result = _assess(run, earlier.snapshot if earlier else None)
+        snapshot, judged, kept = _assess(run, earlier.snapshot if earlier else None)
+        result = judged.result
         report = model.build(run.command, snapshot, result, settings, run.id)
     files.write(settings.report_dir, model.with_earlier_batches(earlier.report, report) if earlier else report, snapshot)
-    if result.fingerprint and result.work and not run.given_batch:
-        files.keep_plan(settings.report_dir, result.fingerprint, result.edits)
+    if judged.own and result.work and not run.given_batch:
+        files.keep_plan(settings.report_dir, judged.own)
     say(terminal.render(report, settings.report_dir))
     _refuse_if_blocked(run.command, result, snapshot["cluster"])
-    hook_files = sorted({path for host in run.hosts for path in settings.of(host).hooks.values()})
-    hooks = {"hook_files": hook_files, "hook": settings.hooks.get("after_report", "")}
+    approving.follow(run, judged, kept)
+    hook_files = sorted({path for host in run.hosts for path in run.settings.of(host).hooks.values()})
+    hooks = {"hook_files": hook_files, "hook": run.settings.hooks.get("after_report", "")}
     if run.command == "assess":
         failure = verdict.pipeline_failure(report) if settings.fail_on_blockers else ""
         return {**hooks, "verdict": report["verdict"], "failure": failure, "summary": summary.for_awx(report, settings.deadline)}
@@ -75,6 +78,7 @@ def take_lock(run: Run) -> Json:
         with run.api(patience=60) as api:
             lock.acquire(api, run.holder, lock.SECONDS, run.settings.take_over)
     with contextlib.suppress(RefitError), run.recording_errors():
+        approving.remember(run)
         status.publish_plan(run)
         marks.put(run)
     return {} if run.needs_lock else {"skipped": True}
@@ -91,26 +95,31 @@ def _combine_settings(run: Run) -> None:
         run.settings = per_host.combined(run.settings, of_hosts)
 
 
-def _assess(run: Run, earlier: Snapshot | None) -> tuple[Snapshot, Assessment]:
+def _assess(run: Run, earlier: Snapshot | None) -> tuple[Snapshot, Judged, Kept]:
     """A role's later batch reads only its own Nodes again. What it has not read again never blocks it."""
     settings = run.settings
     action = _ACTIONS.get(run.command, "migrate")
-    approved_edits = files.recall_plan(settings.report_dir, settings.approved_plan)
     request = Request(action, settings, run.id, run.forks, run.given_batch, _wants_lock(run), run.has_limit, run.holder)
-    request = replace(request, approved_edits=approved_edits)
     if run.command == "stage":
         request = replace(request, passed_over=_NOT_FOR_STAGE)
     if settings.snapshot:
         snapshot = snapshots.load(settings.snapshot, settings.migrations)
         snapshot["scan"] = survey.of_scripts(settings) or snapshot.get("scan")
-        return snapshot, assessment.assess(snapshot, request)
+        kept = approving.kept_plans(run, has_api=False)
+        return snapshot, approval.assess(snapshot, request, kept, is_bound=False), kept
     if earlier and (names := _known_nodes(run, earlier)):
         snapshot = survey.take_snapshot(run, ApiUnreachable, {**earlier, "hosts": {}}, only=names)
-        result = assessment.assess(snapshot, request)
-        if not blockers(result.findings) and not result.left_out and len(result.hosts) == len(run.hosts):
-            return snapshot, _rehearsed(run, snapshot, request, result)
+        judged, kept = _judged(run, snapshot, request)
+        if not blockers(judged.result.findings) and not judged.result.left_out and len(judged.result.hosts) == len(run.hosts):
+            return snapshot, _rehearsed(run, snapshot, request, judged, kept), kept
     snapshot = survey.take_snapshot(run, ApiUnreachable)
-    return snapshot, _rehearsed(run, snapshot, request, assessment.assess(snapshot, request))
+    judged, kept = _judged(run, snapshot, request)
+    return snapshot, _rehearsed(run, snapshot, request, judged, kept), kept
+
+
+def _judged(run: Run, snapshot: Snapshot, request: Request) -> tuple[Judged, Kept]:
+    kept = approving.kept_plans(run, has_api=bool(snapshot["cluster"].get("nodes")))
+    return approval.assess(snapshot, request, kept, approving.is_bound(run)), kept
 
 
 def _known_nodes(run: Run, earlier: Snapshot) -> list[str]:
@@ -118,16 +127,16 @@ def _known_nodes(run: Run, earlier: Snapshot) -> list[str]:
     return [name for name, node in earlier["cluster"].get("nodes", {}).items() if node["boot_id"] in boot_ids]
 
 
-def _rehearsed(run: Run, snapshot: Snapshot, request: Request, result: Assessment) -> Assessment:
-    if not result.work or run.command == "assess" or "error" in snapshot["cluster"]:
-        return result
+def _rehearsed(run: Run, snapshot: Snapshot, request: Request, judged: Judged, kept: Kept) -> Judged:
+    if not judged.result.work or run.command == "assess" or "error" in snapshot["cluster"]:
+        return judged
     with run.api(patience=10) as api:
-        refusals = rehearsal.findings(run, api, list(result.work.values()), snapshot["cluster"]["pods"])
+        refusals = rehearsal.findings(run, api, list(judged.result.work.values()), snapshot["cluster"]["pods"])
     if of_nodes := {node: found for node, found in refusals.items() if node}:
-        result = assessment.assess(snapshot, replace(request, refusals=of_nodes))
+        judged = approval.assess(snapshot, replace(request, refusals=of_nodes), kept, approving.is_bound(run))
     by_node = hosts.waivers_by_node(snapshot, run.settings)
-    result.findings = in_order(result.findings + apply_waivers(refusals.get(None, []), run.settings.waivers, by_node))
-    return result
+    judged.result.findings = in_order(judged.result.findings + apply_waivers(refusals.get(None, []), run.settings.waivers, by_node))
+    return judged
 
 
 def _wants_lock(run: Run) -> bool:

@@ -10,11 +10,12 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from ...module_utils.errors import RefitError
-from ..api import client, lock
+from ..api import approvals, client, lock
 from ..api.storage import Storage
 from ..migrations.parts import Parts
 from ..model.facts import HostFacts
 from ..model.findings import explained
+from ..model.plan_record import PlanRecord
 from ..model.progress import Progress
 from ..model.reading import Reading
 from ..model.settings import Settings
@@ -115,8 +116,10 @@ class Run:
     node_of: dict[str, str] = field(default_factory=dict)
     # Why the order ends before the plan does.
     planned_stop: str | None = None
-    # The digests that the Nodes are to remember, the Nodes to steer Pods away from, and those that an earlier run has left so.
-    to_note: dict[str, dict[str, str]] = field(default_factory=dict)
+    # The plan that the cluster is to remember, and why the approval lets only unfinished nodes start.
+    to_remember: tuple[approvals.Role, PlanRecord] | None = None
+    refusal: str | None = None
+    # The Nodes to steer Pods away from, and those that an earlier run has left so.
     to_steer: list[str] = field(default_factory=list)
     left_steered: list[str] = field(default_factory=list)
 

@@ -37,7 +37,9 @@ def of_host(shared: Settings, variables: Mapping[str, Any]) -> Settings:
     """Returns the settings with one host's values of those that may differ."""
     values = _converted(variables, per_host.NAMES, [])
     _choose_containerd(values, variables, shared.artifacts)
-    return replace(shared, **values, **hooks.in_folder(values["hooks_dir"], shared.pacing))
+    if values["hooks_dir"] != shared.hooks_dir:
+        values.update(hooks.in_folder(values["hooks_dir"], shared.pacing))
+    return replace(shared, **values)
 
 
 def for_status(variables: Mapping[str, Any]) -> Settings:

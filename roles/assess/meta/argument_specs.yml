@@ -94,7 +94,8 @@ argument_specs:
           A waived blocker becomes a warning, and its reason goes in the report.
       refit_approved_plan:
         type: str
-        description: A fingerprint from C(assess). C(migrate) refuses a plan with another, and keeps to the batch size in it.
+        description: A fingerprint from C(assess). C(migrate) keeps to that plan and its batch size, and the cluster remembers it for
+          later runs.
       refit_deadline:
         type: raw
         description: No node starts after this. A duration such as C(3h30m), or a time with its zone such as C(2027-01-09T05:00+01:00).

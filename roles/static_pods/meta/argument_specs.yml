@@ -43,7 +43,8 @@ argument_specs:
           A waived blocker becomes a warning, and its reason goes in the report.
       refit_approved_plan:
         type: str
-        description: A fingerprint from C(assess). C(migrate) refuses a plan with another, and keeps to the batch size in it.
+        description: A fingerprint from C(assess). C(migrate) keeps to that plan and its batch size, and the cluster remembers it for
+          later runs.
       refit_max_batches:
         type: raw
         description: Stop cleanly after this many batches.

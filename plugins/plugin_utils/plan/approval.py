@@ -1,0 +1,144 @@
+"""Holds a run to an approved plan, of which it may take any part. Pure."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
+
+from ..api.approvals import WITHDRAW
+from ..model import plan_record
+from ..model.facts import NodeFacts, Snapshot
+from ..model.findings import Finding, finding, in_order
+from ..model.nested import dig
+from ..model.plan_record import PlanRecord
+from ..model.wording import counted
+from . import assessment, batches, records
+from .assessment import Assessment, Request
+
+
+@dataclass(frozen=True)
+class Kept:
+    """The plans that were kept. They need no trust, since a wrong one has another fingerprint."""
+
+    # The approval that the cluster remembers.
+    standing: PlanRecord | None = None
+    staged: PlanRecord | None = None
+    on_the_controller: PlanRecord | None = None
+
+
+@dataclass(frozen=True)
+class Judged:
+    result: Assessment
+    # The plan as this run sees it, and the approved one that the run keeps to.
+    own: PlanRecord | None = None
+    followed: PlanRecord | None = None
+    # Why a run that only finishes unfinished nodes starts no other. And by host, the hooks that it does not run on those.
+    refusal: str | None = None
+    withheld_hooks: Mapping[str, list[str]] = field(default_factory=dict)
+
+
+def assess(snapshot: Snapshot, request: Request, kept: Kept, is_bound: bool) -> Judged:
+    """Assesses, and compares with the approval. A run that is not bound plans as if there were none, so that its plan can be the next."""
+    settings, nodes = request.settings, snapshot["cluster"].get("nodes")
+    if request.action != "migrate" or not nodes:
+        return Judged(assessment.assess(snapshot, request))
+    remembered = kept.standing if kept.standing and not settings.approved_plan and _nodes_left(kept.standing, nodes, {}) else None
+    wanted = remembered.fingerprint if remembered else settings.approved_plan
+    size = batches.size_for(settings.batch_size, len(nodes))
+    allowed = min(size, plan_record.size_of(wanted or "") or size)
+    held = replace(request, settings=replace(settings, approved_plan=wanted, batch_size=str(allowed))) if is_bound and wanted else request
+    result = assessment.assess(snapshot, held)
+    own = records.of(result, settings, size)
+    result.fingerprint = own.fingerprint
+    if not wanted or not result.work:
+        return Judged(result, own)
+
+    notes = []
+    if remembered:
+        if not (left := _nodes_left(remembered, nodes, result.nodes)):
+            return assess(snapshot, request, replace(kept, standing=None), is_bound)
+        notes.append(finding("plan.held_to_approval", "cluster", f"the plan {wanted} has {counted(len(left), 'node')} left"))
+    if allowed < size:
+        notes.append(finding("plan.size_not_approved", "cluster", f"refit_batch_size is {size}, and the approval is for {allowed}"))
+    known = [plan for plan in (kept.standing, kept.staged, kept.on_the_controller, own) if plan]
+    approved = _with_fingerprint(known, wanted)
+    if not approved:
+        causes, joined = [_why_unknown(wanted, known, request.has_limit or bool(result.left_out))], {}
+    else:
+        jobs = [work for work in result.work.values() if work.node in approved.edits or work.is_continued]
+        causes = records.differences(own, approved, jobs)
+        others = {work.node for work in result.work.values()} - {work.node for work in jobs}
+        joined = dict.fromkeys(sorted(others), f"it is not in the approved plan {wanted}")
+
+    if causes:
+        evidence = f"{'; '.join(causes)}. The plan is now {own.fingerprint}"
+        if remembered:
+            evidence += (
+                f". The cluster remembers the approval {wanted}. Add the variables that it was made with, or withdraw it: {WITHDRAW}"
+            )
+        refusal = finding("plan.not_approved", "cluster", evidence)
+        if is_bound and any(work.is_continued for work in result.work.values()):
+            return _finishing(snapshot, held, Judged(_noting(result, notes), own), refusal, approved or kept.standing)
+        return Judged(_noting(result, [*notes, refusal if is_bound or not remembered else replace(refusal, severity="warning")]), own)
+    if not is_bound:
+        return Judged(_noting(result, [*notes, *(finding("plan.left_out", name, cause) for name, cause in joined.items())]), own)
+    if joined:
+        result = assessment.assess(snapshot, replace(held, kept_out=joined))
+    result.fingerprint = wanted
+    return Judged(_noting(result, notes), own, approved)
+
+
+def _noting(result: Assessment, findings: list[Finding]) -> Assessment:
+    return replace(result, findings=in_order(result.findings + findings))
+
+
+def _with_fingerprint(plans: list[PlanRecord], wanted: str) -> PlanRecord | None:
+    """The run that has kept a plan may have had another batch size."""
+    resized = (replace(plan, size=plan_record.size_of(wanted) or 0) for plan in plans)
+    return next((plan for plan in resized if plan.size and plan.fingerprint == wanted), None)
+
+
+def _why_unknown(wanted: str, known: list[PlanRecord], is_a_part: bool) -> str:
+    if not (size := plan_record.size_of(wanted)):
+        return f"{wanted} is no fingerprint, which has three groups of digits and a batch size"
+    for plan in known:
+        if plan_record.hash_of(plan.fingerprint) == plan_record.hash_of(wanted):
+            return f"{wanted} has been edited: that plan has the batch size {plan.size}, and not {size}"
+    text = f"this is not the plan {wanted}, and neither the cluster nor refit_report_dir has that plan to compare with"
+    return f"{text}. For a part of it to run, first run refit.k8s.stage on all of it" if is_a_part else text
+
+
+def _nodes_left(plan: PlanRecord, nodes: Mapping[str, NodeFacts], states: Mapping[str, Mapping[str, str]]) -> list[str]:
+    """A node counts unless refit has finished it, or `states` shows that it needs nothing of the plan."""
+    return [
+        name
+        for name, edits in plan.edits.items()
+        if name in nodes
+        and any(dig(states, name, migration) not in ("done", "not_applicable") for migration in set(edits) - _finished(nodes[name]))
+    ]
+
+
+def _finished(node: NodeFacts) -> set[str]:
+    turns = dig(node, "history", "turns", default=[])
+    if dig(node, "progress", "phase") != "done" or (turns and turns[-1]["action"] == "rollback"):
+        return set()
+    return set(dig(node, "progress", "proven", default={}))
+
+
+def _finishing(snapshot: Snapshot, request: Request, whole: Judged, refusal: Finding, approved: PlanRecord | None) -> Judged:
+    """Plans only what a roll has left unfinished. Such a node may be out of service, so it never waits for an approval."""
+    unfinished = {host: work.node for host, work in whole.result.work.items() if work.is_continued}
+    others = dict.fromkeys(set(whole.result.hosts.values()) - set(unfinished.values()), "the plan is not approved")
+    settings = replace(request.settings, leave_out=True)
+    result = assessment.assess(snapshot, replace(request, settings=settings, kept_out=others, only_finishes=True))
+    result = replace(_noting(result, [replace(refusal, severity="warning")]), fingerprint=whole.result.fingerprint)
+    # With no plan to compare with, a node keeps its hooks, since it may need them to get back in service.
+    terms = approved.terms if approved else {}
+    withheld = {host: records.unapproved_hooks(settings.of(host), terms[node]) for host, node in unfinished.items() if node in terms}
+    skipped = sorted({hook for hooks in withheld.values() for hook in hooks})
+    if not skipped and _migrations(result) == _migrations(whole.result):
+        return Judged(result, whole.own)
+    text = f"plan.not_approved: {refusal.evidence}. So the run has only taken what was unfinished"
+    return Judged(result, whole.own, None, f"{text}, without the hook {', '.join(skipped)}." if skipped else f"{text}.", withheld)
+
+
+def _migrations(result: Assessment) -> dict[str, list[str]]:
+    return {host: work.migrations for host, work in result.work.items()}
