@@ -95,6 +95,13 @@ def test_any_part_may_run_wherever_the_plan_is_kept(snapshot, place, migrations)
     assert ids(run(snapshot, approved_plan=plan.fingerprint)) == ["plan.not_approved"]
 
 
+def test_a_part_keeps_to_the_mode_that_was_chosen_for_the_whole(snapshot):
+    plan = judge(put(snapshot, {"host.proxy.nft": None})).own
+    del snapshot["hosts"]["host-a"]
+    results = [run(snapshot), under(plan, snapshot).result]
+    assert [(ids(result), result.work["host-b"].goal["kube_proxy"]) for result in results] == [([], "nftables"), ([], "iptables")]
+
+
 def with_own(snapshot, kept=None, **own):
     """Assesses with these variables on the first host alone."""
     hosts = {host: settings_of(**(own if host == "host-a" else {})) for host in snapshot["hosts"]}

@@ -3,6 +3,7 @@
 import hashlib
 import json
 import re
+from collections import defaultdict
 from dataclasses import dataclass, field, fields
 from typing import Any
 
@@ -39,7 +40,7 @@ class PlanRecord:
     # Those of all hosts. One with nothing to migrate can still waive a blocker of the cluster.
     all_terms: dict[str, list[str]] = field(default_factory=dict)
     size: int = 1
-    # By Node and migration, the goal and a digest for each file. They only say where two edits differ.
+    # By Node and migration, the goal and a digest for each file. The digests in `edits` cover them.
     parts: dict[str, Digests] = field(default_factory=dict)
 
     @property
@@ -47,6 +48,14 @@ class PlanRecord:
         """One hash, in three groups, and the batch size, which the hash covers too."""
         whole = digest([self.edits, self.terms, self.all_terms, self.size], 24)
         return f"{whole[:8]}-{whole[8:16]}-{whole[16:]}-{self.size}"
+
+    @property
+    def goals(self) -> dict[str, set[str]]:
+        found = defaultdict(set)
+        for of_node in self.parts.values():
+            for migration, part in of_node.items():
+                found[migration].add(part.get("goal", ""))
+        return dict(found)
 
     def as_bytes(self) -> bytes:
         return json.dumps({"format": FORMAT, **vars(self)}).encode()

@@ -126,6 +126,8 @@ class Settings:
     hooks: dict[str, str] = field(default_factory=dict)
     hook_digests: dict[str, dict[str, str]] = field(default_factory=dict)
     artifacts: list[str] | None = None
+    # By migration, the goals in the approved plan. A part of the fleet would otherwise choose by its own hosts.
+    approved_goals: dict[str, set[str]] = field(default_factory=dict)
     invocation: Invocation = field(default_factory=Invocation)
     # By inventory name, the fields on which the hosts differ.
     by_host: dict[str, Json] = field(default_factory=dict)

@@ -44,7 +44,11 @@ def assess(snapshot: Snapshot, request: Request, kept: Kept, is_bound: bool) -> 
     wanted = remembered.fingerprint if remembered else settings.approved_plan
     size = batches.size_for(settings.batch_size, len(nodes))
     allowed = min(size, plan_record.size_of(wanted or "") or size)
-    held = replace(request, settings=replace(settings, approved_plan=wanted, batch_size=str(allowed))) if is_bound and wanted else request
+    known, held = [plan for plan in (kept.standing, kept.staged, kept.on_the_controller) if plan], request
+    approved = _with_fingerprint(known, wanted) if wanted else None
+    if is_bound and wanted:
+        goals = approved.goals if approved else {}
+        held = replace(request, settings=replace(settings, approved_plan=wanted, batch_size=str(allowed), approved_goals=goals))
     result = assessment.assess(snapshot, held)
     own = records.of(result, settings, size)
     result.fingerprint = own.fingerprint
@@ -58,10 +62,9 @@ def assess(snapshot: Snapshot, request: Request, kept: Kept, is_bound: bool) -> 
         notes.append(finding("plan.held_to_approval", "cluster", f"the plan {wanted} has {counted(len(left), 'node')} left"))
     if allowed < size:
         notes.append(finding("plan.size_not_approved", "cluster", f"refit_batch_size is {size}, and the approval is for {allowed}"))
-    known = [plan for plan in (kept.standing, kept.staged, kept.on_the_controller, own) if plan]
-    approved = _with_fingerprint(known, wanted)
+    approved = approved or _with_fingerprint([own], wanted)
     if not approved:
-        causes, joined = [_why_unknown(wanted, known, request.has_limit or bool(result.left_out))], {}
+        causes, joined = [_why_unknown(wanted, [*known, own], request.has_limit or bool(result.left_out))], {}
     else:
         jobs = [work for work in result.work.values() if work.node in approved.edits or work.is_continued]
         causes = records.differences(own, approved, jobs)

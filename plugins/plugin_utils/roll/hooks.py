@@ -113,7 +113,7 @@ def _named_files(folder: Path, action: str, arguments: Any) -> Iterator[Path]:
 
 def _digest(path: Path) -> str:
     if not path.is_file():
-        raise RefitError(f"the hook {path} is no file")
+        raise RefitError(f"a hook in refit_hooks_dir cannot be read: {path} is no file")
     with path.open("rb") as file:
         return sha256_of(file)
 

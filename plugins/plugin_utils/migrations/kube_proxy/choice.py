@@ -46,6 +46,8 @@ def _mode_and_reason(snapshot: Snapshot, settings: Settings, waivers_by_node: di
     proxies = {host: facts["proxy"] for host, facts in snapshot["hosts"].items() if "error" not in facts}
     if earlier := _begun_with(cluster, list(proxies.values())):
         return earlier, "the migration has begun with it"
+    if approved := settings.approved_goals.get("kube_proxy", set()) & set(NEW_MODES):
+        return min(approved), "the approved plan has it"
     names = {node["boot_id"]: name for name, node in cluster["nodes"].items()}
     found = list(against_mode(cluster, "nftables"))
     if any(calico.against(cluster, "iptables")) and not any(calico.against(cluster, "nftables")):
