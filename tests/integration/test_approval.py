@@ -9,6 +9,8 @@ from plugins.plugin_utils.api import approvals, progress
 from tests.integration.cluster import APPROVAL
 from tests.playbooks import hooks, waiting_for
 
+RAN = "the added hook has run"
+
 
 @pytest.fixture
 def play(site, on_site):
@@ -34,21 +36,21 @@ def test_a_staged_plan_runs_in_parts_and_holds_a_run_without_the_variable(site, 
 
 
 def test_an_unfinished_node_is_finished_without_the_hook_that_was_added_and_a_withdrawal_frees_the_rest(site, play, tmp_path):
-    folder, ran = hooks(tmp_path / "hooks", after_verify=waiting_for(tmp_path / "go")), tmp_path / "ran"
+    folder = hooks(tmp_path / "hooks", after_verify=waiting_for(tmp_path / "go"))
     approved = play("refit.k8s.assess", hooks_dir=folder).succeeds().report["plan"]["fingerprint"]
     run = play("refit.k8s.migrate", hooks_dir=folder, approved_plan=approved)
     wait_until("the hook", lambda: not run.is_running or (progress.read(site.cluster.node("one")) or {}).get("phase") == "verify")
     run.kill()
     (tmp_path / "go").touch()
-    hooks(tmp_path / "hooks", after_uncordon={"ansible.builtin.command": f"touch {ran}"})
+    hooks(tmp_path / "hooks", after_uncordon={"ansible.builtin.debug": {"msg": RAN}})
 
     run = play("refit.k8s.migrate", hooks_dir=folder, approved_plan=approved, take_over=site.lock_holder).fails()
-    assert (migrated(site), site.record["phase"], site.is_cordoned, ran.exists()) == (["one"], "done", False, False)
+    assert (migrated(site), site.record["phase"], site.is_cordoned, RAN in run.output) == (["one"], "done", False, False)
     assert "the hook after_uncordon is new" in run.output
 
     site.api.delete(APPROVAL)
-    play("refit.k8s.migrate", hooks_dir=folder).succeeds()
-    assert (migrated(site), ran.exists()) == (["one", "p"], True)
+    run = play("refit.k8s.migrate", hooks_dir=folder).succeeds()
+    assert (migrated(site), RAN in run.output) == (["one", "p"], True)
 
 
 def test_a_damaged_record_stops_a_roll_before_anything_changes(site, play):
