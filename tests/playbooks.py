@@ -49,8 +49,16 @@ class Run:
         self.environment = {**os.environ, **plain, **(env or {})}
         with open(self._log, "wb") as log:
             self._process = subprocess.Popen(
-                # Under nohup it would ignore that signal.
-                ["env", "--default-signal=HUP", "ansible-playbook", str(playbook), *map(str, arguments), "--extra-vars", json.dumps(extra)],
+                # Under nohup, or in the background, it would ignore these signals.
+                [
+                    "env",
+                    "--default-signal=HUP,INT",
+                    "ansible-playbook",
+                    str(playbook),
+                    *map(str, arguments),
+                    "--extra-vars",
+                    json.dumps(extra),
+                ],
                 stdin=subprocess.DEVNULL,
                 stdout=log,
                 stderr=log,

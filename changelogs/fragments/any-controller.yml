@@ -1,6 +1,6 @@
 ---
 breaking_changes:
-  - The controller needs the Python library ``kubernetes`` 37 or later, and ``PySocks`` for a SOCKS proxy.
+  - The controller needs the Python library ``kubernetes`` 37 or later, ``cryptography`` 42 or later, and ``PySocks`` for a SOCKS proxy.
     Run ``pip install -r requirements.txt`` again, or build the execution environment again.
   - Approvals of 0.1.0 and 0.2.0 may no longer match. Run ``refit.k8s.assess`` and approve the new fingerprint.
     A node that is halfway through its change needs no new approval. Finish it with the options that the refusal gives.

@@ -6,6 +6,9 @@ findings:
     fix: >-
       Check the API server and the kubeconfig. With a waiver, rollback restores the nodes that you name without a lock or a drain;
       run it again once the API is back.
+  cluster.credentials_end:
+    severity: warning
+    fix: Use credentials that last, such as those from kubectl -n kube-system create token refit-migrate --duration=24h. This is a blocker where they leave time for no node.
   cluster.locked:
     severity: blocker
     fix: Wait for that run to end. The lock of a dead run also runs out by itself.

@@ -1,8 +1,8 @@
 from ansible.errors import AnsibleError
-from ansible.utils.display import Display
 
 from ..module_utils.errors import RefitError
 from ..module_utils.probes.system import REBOOT_FILE
+from ..plugin_utils.ansible_side import screen
 from ..plugin_utils.ansible_side.action import RefitAction, plain
 from ..plugin_utils.ansible_side.start import given_variables
 from ..plugin_utils.api import credentials
@@ -26,7 +26,7 @@ class ActionModule(RefitAction):
         runner = Runner(run, host, self.node, self.controller)
         if task == "inspect":
             self._take_settings(runner)
-        with narration.of(runner.subject, str(self._task.name), Display().display):
+        with narration.of(runner.subject, str(self._task.name), screen.say):
             if task in PHASES:
                 return {**runner.take(task), "reboot_file": REBOOT_FILE}
             if task == "recover":

@@ -1,5 +1,4 @@
-from ansible.utils.display import Display
-
+from ..plugin_utils.ansible_side import screen
 from ..plugin_utils.ansible_side.action import ApiAction, plain
 from ..plugin_utils.ansible_side.start import given_variables, start
 from ..plugin_utils.model import libraries
@@ -8,6 +7,7 @@ from ..plugin_utils.roll import closing, narration, opening, pacing, status
 from ..plugin_utils.roll.run import Run
 
 libraries.preload()
+screen.speak_at_exit()
 
 
 class ActionModule(ApiAction):
@@ -27,14 +27,14 @@ class ActionModule(ApiAction):
         if options["task"] == "start":
             return start(self, options["command"], options["given_batch"], options["only"])
         if options["task"] == "status":
-            return status.show(given_variables(self), Display().display)
+            return status.show(given_variables(self), screen.say)
         run, host = Run.load(self.variables["_refit"]["folder"]), str(self.variables["inventory_hostname"])
         subject = run.node_of.get(host, host) if options["task"] == "admit_node" else "refit"
-        with narration.of(subject, str(self._task.name), Display().display):
+        with narration.of(subject, str(self._task.name), screen.say):
             return self._do(options["task"], run, host)
 
     def _do(self, task: str, run: Run, host: str) -> Json:
-        say = Display().display
+        say = screen.say
         if task == "plan":
             return opening.plan(run, say)
         if task == "lock":

@@ -76,6 +76,7 @@ def test_what_the_operator_should_know_is_reported(image, name, finding, words):
         ('disabled_plugins = ["cri"]', "containerd.cri_disabled"),
         ('imports = ["missing.toml"]', "containerd.config_imports: .* missing.toml"),
         ("version = 5", "containerd.config_version"),
+        *[(f"version = {value}", "file.unreadable: .*no whole number") for value in ('"2"', "true", "2.0", "[2]")],
         (RUNC + 'options = { CriuPath = "/opt/criu" }', "containerd.setting_removed: .*runtimes.runc.options.CriuPath"),
         (f'version = 2\n[{CRI}.containerd]\nsnapshotter = "aufs"', "containerd.setting_removed: .*aufs"),
         (f'version = 2\n[{CRI}.registry.mirrors.x]\nendpoint = ["https://me:hunter2@a"]', "has a password in its address$"),

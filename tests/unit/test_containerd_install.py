@@ -36,6 +36,9 @@ def test_a_tarball_needs_a_checksum_that_matches(tmp_path):
         artifacts.verified_checksum(tarball, sums)
     sums.write_text(f"{checksum.upper()} *c.tar.gz\r\n", encoding="utf-8-sig")
     assert artifacts.verified_checksum(tarball, sums) == checksum
+    for line in (f"SHA256 (c.tar.gz) = {checksum}", f"SHA256(./c.tar.gz)= {checksum}", f"SHA2-256(c.tar.gz)= {checksum}"):
+        sums.write_text(f"SHA256 (other.tar.gz) = {'0' * 64}\n{line}\n")
+        assert artifacts.verified_checksum(tarball, sums) == checksum
     tarball.write_bytes(b"tampered")
     with pytest.raises(RefitError, match=f"says {checksum}"):
         artifacts.verified_checksum(tarball, sums)

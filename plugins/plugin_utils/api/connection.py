@@ -1,6 +1,7 @@
 """The connection to the API server, with credentials that are renewed when they end."""
 
 import json
+import math
 import os
 import threading
 import time
@@ -10,7 +11,7 @@ from urllib.parse import quote
 from ...module_utils.errors import Refusal
 from ..model.libraries import require
 from ..model.nested import Json
-from . import credentials
+from . import credentials, lifetimes
 from .errors import BadCredentials
 from .server import Server
 
@@ -28,11 +29,15 @@ class Connection:
     def forget_credentials(self) -> None:
         self._expiry = 0.0
 
+    @property
+    def end(self) -> float:
+        """When the credentials end for good, as far as they say."""
+        self._keep_credentials()
+        return self._end
+
     def send(self, method: str, path: str, body: Json | None, accept: str) -> Any:
         """Returns urllib3's response, whatever its status."""
-        with self._loading:
-            if self._expiry <= time.time():
-                self._load_credentials()
+        self._keep_credentials()
         headers = self._urllib3.HTTPHeaderDict(self._identity)
         headers["Content-Type"] = "application/merge-patch+json" if method == "PATCH" else "application/json"
         headers.update({"Accept": accept, "Accept-Encoding": "gzip"})
@@ -45,6 +50,11 @@ class Connection:
         except self._urllib3.exceptions.InvalidHeader:
             return 0
 
+    def _keep_credentials(self) -> None:
+        with self._loading:
+            if self._expiry <= time.time():
+                self._load_credentials()
+
     def _load_credentials(self) -> None:
         try:
             context = self._chosen_context()
@@ -53,6 +63,7 @@ class Connection:
             self.verifies_tls = not context.cluster.get("insecure-skip-tls-verify")
             self._server = Server("the API server", {**context.cluster, "server": self.host}, context.user, self._folder)
             self._identity = _identity(context.user, self._server.authorization)
+            self._end = math.inf if context.is_renewed else lifetimes.of_user(context.user)
         except (self._unusable, OSError, Refusal) as error:
             raise BadCredentials(f"the credentials cannot be used: {error}") from None
         except (AttributeError, LookupError, TypeError, ValueError) as error:

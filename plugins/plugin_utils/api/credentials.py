@@ -69,6 +69,8 @@ class Context:
     cluster: Json
     user: Json
     expiry: float = float("inf")
+    # Whether something gives it new ones: a plugin, an OIDC issuer, or whatever writes its token's file.
+    is_renewed: bool = False
 
 
 def texts(paths: list[str]) -> dict[str, str]:
@@ -103,12 +105,15 @@ def load(paths: dict[str, str], name: str | None, folder: str) -> Context:
     token_file = user.pop("tokenFile", None)
     if token_file and ("token" not in user or os.path.exists(token_file)):
         user["token"] = readable(Path(token_file).read_bytes())
+        context.is_renewed = True
     if (provider := user.pop("auth-provider", None)) and "token" not in user:
         if provider["name"] != "oidc":
             raise BadCredentials(f"the kubeconfig has the auth-provider {provider['name']}, which kubectl has dropped. Use an exec plugin")
         user["token"] = oidc.id_token(provider["config"], entries["user", names["user"]][0], names["user"], folder)
+        context.is_renewed = bool(provider["config"].get("refresh-token"))
     if (plugin := user.pop("exec", None)) and not any(key in user for key in _OWN_CREDENTIALS):
         _run_plugin(plugin, entries["user", names["user"]][0], context)
+        context.is_renewed = True
     return context
 
 

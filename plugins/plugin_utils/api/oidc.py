@@ -1,6 +1,5 @@
 """A kubeconfig's `auth-provider: oidc`. The official client would lose a rotated refresh token, and ask the issuer unverified."""
 
-import base64
 import contextlib
 import fcntl
 import json
@@ -13,6 +12,7 @@ from ...module_utils.texts import decode, encode, readable
 from ..formats.yaml_text import Document
 from ..model.libraries import require
 from ..model.nested import Json
+from . import lifetimes
 from .errors import ApiUnreachable, BadCredentials
 from .server import Server
 
@@ -53,9 +53,7 @@ def _stored(path: str, user: str) -> tuple[Document, Json]:
 
 
 def _is_due(config: Json) -> bool:
-    expiry = 0
-    with contextlib.suppress(AttributeError, LookupError, ValueError):
-        expiry = json.loads(base64.urlsafe_b64decode(config["id-token"].split(".")[1] + "=="))["exp"]
+    expiry = lifetimes.of_token(config.get("id-token")) or 0
     return bool(config.get("refresh-token")) and expiry < time.time() + _SPARE_SECONDS
 
 

@@ -31,6 +31,13 @@ def require(module: str, library: str | None = None) -> Any:
 
 def preload() -> None:
     """Imports them in Ansible's main process. Each task is a fork, which would otherwise spend a CPU-second on that."""
-    for module in ("kubernetes.client.rest", "kubernetes.config", "kubernetes.utils", "tomlkit", "cryptography.fernet"):
+    for module in (
+        "kubernetes.client.rest",
+        "kubernetes.config",
+        "kubernetes.utils",
+        "tomlkit",
+        "cryptography.fernet",
+        "cryptography.x509",
+    ):
         with contextlib.suppress(RefitError):
             require(module)

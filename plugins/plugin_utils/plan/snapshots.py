@@ -16,6 +16,8 @@ from ..model.nested import Json, dig
 from ..model.settings import Settings
 
 FORMAT = 1
+# Several times what 5,000 Nodes need.
+_MAX_BYTES = 1 << 30
 # A node's edits are worked out while its files are at hand, so a snapshot holds them for one value of these.
 FIXED_SETTINGS = ("containerd_version", "containerd_config_version", "single_process_oom_kill")
 # How the reasons end for which the kubelet, too, passes over a file.
@@ -24,6 +26,8 @@ _CERTAIN_SKIPS = ("is no Pod manifest", "gives its Pod no name", "is larger than
 
 def load(path: str, migrations: list[str]) -> Snapshot:
     try:
+        if Path(path).stat().st_size > _MAX_BYTES:
+            raise limits.too_large(f"refit_snapshot {path}", f"{_MAX_BYTES >> 30} GiB")
         snapshot = limits.load_json(f"refit_snapshot {path}", Path(path).read_bytes())
     except OSError as error:
         raise RefitError(f"refit_snapshot cannot be read: {error}") from None
@@ -142,7 +146,7 @@ def naming_bad_fields(path: str | None) -> Iterator[None]:
     """Turns a missing or mistyped field into an error about the saved file. The checks trust the shape of facts that refit has read."""
     try:
         yield
-    except (AttributeError, LookupError, TypeError, ValueError) as error:
+    except (ArithmeticError, AttributeError, LookupError, TypeError, ValueError) as error:
         if not path:
             raise
         cause = f"lacks the field {error}" if isinstance(error, KeyError) else f"has a field of the wrong kind ({error})"

@@ -26,6 +26,7 @@ _ONLY_TRUE_AT_THE_START = (
     "plan.left_out",
     "plan.not_approved",
     "plan.held_to_approval",
+    "cluster.credentials_end",
 )
 _ADDED_UP = ("batches", "reasons", "seconds", "drains", "reboots", "workloads")
 

@@ -20,7 +20,7 @@ from ..model.wording import duration, some
 from ..model.work import NodeWork
 from ..plan import batches, eviction, node_facts
 from ..report import outcome, timeline
-from . import collecting, execution, gate, narration, pacing, pod_network, reboot
+from . import collecting, credentials, execution, gate, narration, pacing, pod_network, reboot
 from .drain import Drain
 from .execution import named
 from .redundancy import Look
@@ -182,16 +182,24 @@ def cordon(attempt: Attempt) -> None:
         events.of_phase(api, work, "drain")
 
 
+begin = replace(cordon, step="Note what is healthy")
+
+
 # While it is out of service
 
 
 @_step("Drain")
 def drain(attempt: Attempt) -> Json:
-    process = _drain_of(attempt)
+    process, record, settings = _drain_of(attempt), attempt.state.record, attempt.settings
+    node_seconds = attempt.run.ledger.times.at_worst([attempt.work.cost])
+
+    def check() -> None:
+        # Only an unchanged node can simply be uncordoned.
+        if record and record.phase == "drain" and not attempt.work.is_resumed:
+            credentials.end_the_drain(attempt.api, node_seconds)
+
     try:
-        process.run(
-            attempt.settings.drain_timeout, attempt.settings.drain_wait, attempt.state.record.workloads if attempt.state.record else {}
-        )
+        process.run(settings.drain_timeout, settings.drain_wait, record.workloads if record else {}, check)
     finally:
         attempt.state.evicted.update(process.evicted_names)
     attempt.state.staying = process.staying

@@ -48,7 +48,7 @@ def finalize_cluster(run: Run) -> Json:
 def finish(run: Run, say: Callable[[str], None]) -> Json:
     """Releases the lock, and then reports how the run has ended."""
     phases = timeline.read(run.timeline, time.time())
-    ledger, endings, measured = run.ledger, {}, {}
+    ledger, endings, measured, outside_a_roll = run.ledger, {}, {}, {}
     errors = [ledger.error] if ledger.error else []
     for host in run.hosts:
         state = run.state_of(host)
@@ -66,7 +66,8 @@ def finish(run: Run, say: Callable[[str], None]) -> Json:
             )
             measured[state.work.node] = details.measurements(dict(state.facts or {}), state.work)
         elif state.failure:
-            errors.append(outcome.of_failure(run.command, host, None, state.failure, run.settings.invocation))
+            outside_a_roll[host] = outcome.of_failure(run.command, host, None, state.failure, run.settings.invocation)
+    errors += outside_a_roll.values()
     if run.needs_lock:
         has_moved_pods = any(ending.is_finished and ending.work.drains for ending in endings.values())
         if run.command == "migrate" and not run.has_failed and has_moved_pods:
@@ -97,7 +98,16 @@ def finish(run: Run, say: Callable[[str], None]) -> Json:
     play.keep(run, play.Play(snapshot, report, run.ledger.lookout, of_hosts))
     say(terminal.render(report, run.settings.report_dir))
     shutil.rmtree(run.folder)
-    return {"outcome": ended["outcome"], "messages": ended["messages"], "summary": summary.for_awx(report, run.settings.deadline)}
+    failures = (
+        {node["host"]: node["message"] for node in ended["nodes"].values() if "message" in node} if ended["outcome"] == "failed" else {}
+    )
+    failures.update(outside_a_roll)
+    return {
+        "outcome": ended["outcome"],
+        "messages": ended["messages"],
+        "failures": failures,
+        "summary": summary.for_awx(report, run.settings.deadline),
+    }
 
 
 def _not_as_planned(run: Run, endings: dict[str, outcome.Ending], today: assessment.Assessment, earlier: play.Play | None) -> list[str]:

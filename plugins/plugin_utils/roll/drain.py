@@ -2,7 +2,7 @@
 
 import time
 from collections import defaultdict
-from collections.abc import Collection, Mapping
+from collections.abc import Callable, Collection, Mapping
 from concurrent.futures import ThreadPoolExecutor
 
 from ...module_utils.errors import RefitError
@@ -60,11 +60,12 @@ def awaited_pods(api: Api, node: str, selector: str) -> list[Json]:
     return [pod for pod in pods if _would_be_evicted(pod)]
 
 
-def _let_pods_end(api: Api, node: str, wait_for: Mapping[str, int]) -> None:
+def _let_pods_end(api: Api, node: str, wait_for: Mapping[str, int], check: Callable[[], None]) -> None:
     """Nothing is evicted meanwhile, so that the node's other workloads are not down for as long as a Job takes."""
     started = time.monotonic()
 
     def still_running() -> str | None:
+        check()
         open_keys = [selector for selector, seconds in wait_for.items() if time.monotonic() - started < seconds]
         running = sorted({objects.full_name(pod) for selector in open_keys for pod in awaited_pods(api, node, selector)})
         return f"refit_drain_wait lets {some(running)} run on" if running and _has_kubelet(api, node) else None
@@ -97,10 +98,18 @@ class Drain:
         pods = workloads.pods_on(self._api, self._node, labelSelector=f"!{objects.PROBE_LABEL}")
         return [pod for pod in pods if _would_be_evicted(pod) and pod["metadata"]["uid"] not in self.staying]
 
-    def run(self, timeout: int, wait_for: Mapping[str, int], ready_before: Mapping[str, int]) -> None:
+    def run(
+        self, timeout: int, wait_for: Mapping[str, int], ready_before: Mapping[str, int], check: Callable[[], None] = lambda: None
+    ) -> None:
+        """`check` is called before each look, and may end the drain with an error."""
+
+        def remaining() -> str | None:
+            check()
+            return self._remaining()
+
         self._ready_before = ready_before
-        _let_pods_end(self._api, self._node, wait_for)
-        wait_until_clear(self._remaining, timeout)
+        _let_pods_end(self._api, self._node, wait_for, check)
+        wait_until_clear(remaining, timeout)
 
     def evictable(self, pods: list[Json]) -> list[Json]:
         """Checked on every listing: a Pod may have arrived since the assessment."""

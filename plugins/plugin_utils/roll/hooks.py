@@ -104,7 +104,8 @@ def _named_files(folder: Path, action: str, arguments: Any) -> Iterator[Path]:
     words = re.sub(r"\{\{.*?\}\}", "\0", text).split()
     names = [word.removeprefix(f"{option}=").strip("\"'") for word in words if word.startswith(f"{option}=") or "=" not in word]
     name = names[0].removeprefix("\0/") if names else ""
-    if not name.strip("\0"):
+    # The reports are new with each run.
+    if not name.strip("\0") or "report_dir" in text:
         return
     for place in (folder, folder / subfolder):
         pattern = os.path.join(glob.escape(str(place)), glob.escape(name).replace("\0", "*"))

@@ -10,7 +10,7 @@ from ..api.errors import ApiUnreachable
 from ..api.storage import Storage
 from ..model import hosts, per_host
 from ..model.facts import Snapshot
-from ..model.findings import apply_waivers, blockers, in_order
+from ..model.findings import Finding, apply_waivers, blockers, in_order
 from ..model.nested import Json, dig
 from ..model.progress import Progress
 from ..model.work import Action
@@ -21,7 +21,7 @@ from ..plan.batches import Batch
 from ..plan.estimate import Times, longest_stop
 from ..plan.watch import Lookout
 from ..report import files, model, summary, terminal, verdict
-from . import approving, marks, play, rehearsal, sealed, status, survey
+from . import approving, credentials, marks, play, rehearsal, sealed, status, survey
 from .run import Run
 
 # `assess` only reports blockers, unless there was nothing to assess.
@@ -39,6 +39,7 @@ def plan(run: Run, say: Callable[[str], None]) -> Json:
     with snapshots.naming_bad_fields(settings.snapshot):
         snapshot, judged, kept = _assess(run, earlier.snapshot if earlier else None)
         result = judged.result
+        result.findings = in_order(result.findings + _about_the_credentials(run, snapshot["cluster"], result))
         report = model.build(run.command, snapshot, result, settings, run.id)
     files.write(settings.report_dir, model.with_earlier_batches(earlier.report, report) if earlier else report, snapshot)
     if judged.own and result.work and not run.given_batch:
@@ -77,6 +78,7 @@ def take_lock(run: Run) -> Json:
     if run.needs_lock:
         with run.api(patience=60) as api:
             lock.acquire(api, run.holder, lock.SECONDS, run.settings.take_over)
+        (run.folder / "locked").touch()
     with contextlib.suppress(RefitError), run.recording_errors():
         approving.remember(run)
         status.publish_plan(run)
@@ -137,6 +139,19 @@ def _rehearsed(run: Run, snapshot: Snapshot, request: Request, judged: Judged, k
     by_node = hosts.waivers_by_node(snapshot, run.settings)
     judged.result.findings = in_order(judged.result.findings + apply_waivers(refusals.get(None, []), run.settings.waivers, by_node))
     return judged
+
+
+def _about_the_credentials(run: Run, cluster: Json, result: Assessment) -> list[Finding]:
+    """Only a roll is blocked. Another command may have other credentials than the roll will."""
+    if not result.batches or run.settings.snapshot or "error" in cluster:
+        return []
+    jobs = {work.node: work for work in result.work.values()}
+    times = Times.of_cluster(cluster["nodes"], run.settings.soak_time, longest_stop(cluster, jobs))
+    costs = [[jobs[name].cost for name in batch] for batch in result.batches]
+    first = 0 if any(work.is_resumed for work in jobs.values()) else times.at_worst(costs[0])
+    with run.api(patience=10) as api:
+        found = list(credentials.findings(api, first, sum(map(times.of_batch, costs))))
+    return found if run.is_rolling else [replace(item, severity="warning") for item in found]
 
 
 def _wants_lock(run: Run) -> bool:

@@ -27,8 +27,15 @@
   run_once: true
   when: _refit_plan.hook | length > 0
 
-- name: Fail the run
+- name: Fail the hosts that have failed
+  ansible.builtin.fail:
+    msg: "{{ _refit_result.failures[inventory_hostname] }}"
+  any_errors_fatal: true
+  when: inventory_hostname in _refit_result.failures
+
+# Ansible's recap has only hosts, and counts this against the first.
+- name: Fail the run, through no fault of this host
   ansible.builtin.fail:
     msg: "{{ _refit_result.messages | join(' ') }}"
   run_once: true
-  when: _refit_result.outcome == 'failed'
+  when: _refit_result.outcome == 'failed' and not _refit_result.failures

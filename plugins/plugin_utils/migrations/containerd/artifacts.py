@@ -107,7 +107,10 @@ def stated_checksum(folder: str, release: str) -> str | None:
 
 
 def _listed(release: str, sums: Path) -> str | None:
-    rows = re.findall(r"(?im)^\s*([0-9a-f]{64})\b[ \t*]*(\S*)", readable(sums.read_bytes()))
+    """Reads the forms that sha256sum writes with and without --tag, and OpenSSL's."""
+    text = readable(sums.read_bytes())
+    rows = re.findall(r"(?im)^\s*([0-9a-f]{64})\b[ \t*]*(\S*)", text)
+    rows += [(checksum, name) for name, checksum in re.findall(r"(?im)^\s*SHA(?:2-)?256 ?\((.*)\) ?= ?([0-9a-f]{64})\b", text)]
     return next((checksum.lower() for checksum, name in rows if os.path.basename(name) in (release, "")), None)
 
 

@@ -91,8 +91,13 @@ class ConfigSet:
 
     def _refuse_what_cannot_be_read(self) -> None:
         for document in self.documents:
-            if document.data.get("version", 1) not in _VERSIONS:
-                raise Refusal("containerd.config_version", f"{document.name} has version {document.data['version']}")
+            version = document.data.get("version", 1)
+            if isinstance(version, bool) or not isinstance(version, int):
+                raise Refusal(
+                    "file.unreadable", f"{document.name} has a version that is no whole number. Write it without quotes, as in version = 2"
+                )
+            if version not in _VERSIONS:
+                raise Refusal("containerd.config_version", f"{document.name} has version {version}")
             for path, _value in leaves(document.data):
                 if path[0] == "plugins" and len(path) < 3:
                     raise Refusal("file.unreadable", f"{document.name} has a value where the table {'.'.join(path)} belongs")

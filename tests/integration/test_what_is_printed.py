@@ -1,0 +1,64 @@
+"""What the real playbooks tell an operator, in a terminal and on AWX's job page."""
+
+import os
+import re
+import shlex
+import signal
+
+import ansible_runner
+
+from lab.process import wait_until
+from plugins.plugin_utils.api import progress
+from tests.playbooks import hooks, waiting_for
+
+
+def failed_in_the_recap(run):
+    return re.findall(r"(?m)^(\S+) +: ok=.* failed=[1-9]", run.output)
+
+
+def test_the_recap_counts_a_failure_against_its_own_host(site, on_site):
+    site.add_node("p")
+    run = on_site("refit.k8s.migrate", migrations="containerd", failing={"p": "Install containerd"}).fails()
+    assert failed_in_the_recap(run) == ["p"]
+
+
+def test_ctrl_c_names_the_node_its_state_the_lock_and_the_command_that_resumes(site, on_site, tmp_path):
+    folder = hooks(tmp_path / "hooks", after_verify=waiting_for(tmp_path / "go"))
+    run = on_site("refit.k8s.migrate", migrations="containerd", hooks_dir=folder)
+    wait_until("the hook", lambda: "FAILED - RETRYING" in run.output or not run.is_running, 120)
+    os.kill(run.pid, signal.SIGINT)
+    *_, node, lock, command = run.fails().output.splitlines()
+    assert (node.startswith("one: left cordoned"), site.lock_holder in lock) == (True, True)
+    assert f"refit_take_over={site.lock_holder}" in shlex.split(command)
+
+    (tmp_path / "go").touch()
+    run = on_site("refit.k8s.migrate", migrations="containerd", hooks_dir=folder, take_over=site.lock_holder).succeeds()
+    assert ("cut short" in run.output, progress.read(site.cluster.node("one"))["phase"]) == (False, "done")
+
+
+def test_a_run_that_drains_nothing_speaks_of_no_cordon(on_site):
+    run = on_site("refit.k8s.migrate", migrations="static_pods").succeeds()
+    assert [line for line in run.output.splitlines() if line.startswith("one: ") and "cordon" in line.lower()] == []
+
+
+def test_awx_shows_the_whole_summary_though_it_cuts_each_event(site, on_site, tmp_path):
+    site.add_node("p")
+    inventory, environment = site.inventory()
+    variables = {**site.variables, "report_dir": str(tmp_path / ("long/" * 250))}
+    (tmp_path / "job").mkdir()
+
+    def page(playbook, **more):
+        job = ansible_runner.run(
+            private_data_dir=str(tmp_path / "job"),
+            playbook=playbook,
+            inventory=str(inventory),
+            extravars={f"refit_{name}": value for name, value in {**variables, **more}.items()},
+            envvars={**environment, "ANSIBLE_NOCOLOR": "1", "ANSIBLE_FORCE_COLOR": "0"},
+            quiet=True,
+        )
+        return "".join(event.get("stdout", "")[:1024] for event in job.events)
+
+    shown = page("refit.k8s.assess", hooks_dir=hooks(tmp_path / "hooks", after_verify={"ansible.builtin.fail": {"msg": "it is unwell"}}))
+    assert re.search(r"Hooks: after_verify.yml.*Fingerprint: \S+-1.*Next: ", shown) and variables["report_dir"].rstrip("/") in shown
+    shown = page("refit.k8s.migrate", migrations="containerd", hooks_dir=str(tmp_path / "hooks"))
+    assert re.search(r"The migrate run has failed\..*it is unwell.*It was restored.*Next: ", shown)
