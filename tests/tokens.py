@@ -6,7 +6,7 @@ import time
 
 import yaml
 from cryptography.hazmat.primitives import hashes, serialization
-from cryptography.hazmat.primitives.asymmetric import padding
+from cryptography.hazmat.primitives.asymmetric import ec, utils
 
 
 def ending_in(seconds, folder):
@@ -16,7 +16,9 @@ def ending_in(seconds, folder):
     claims = {**json.loads(base64.urlsafe_b64decode(payload + "==")), "exp": int(time.time()) + seconds}
     signed = f"{header}.{encoded(json.dumps(claims).encode())}"
     key = serialization.load_pem_private_key((folder / "pki/sa.key").read_bytes(), None)
-    config["users"][0]["user"]["token"] = f"{signed}.{encoded(key.sign(signed.encode(), padding.PKCS1v15(), hashes.SHA256()))}"
+    numbers = utils.decode_dss_signature(key.sign(signed.encode(), ec.ECDSA(hashes.SHA256())))
+    signature = b"".join(number.to_bytes(32, "big") for number in numbers)
+    config["users"][0]["user"]["token"] = f"{signed}.{encoded(signature)}"
     path = folder / f"ending-{claims['exp']}.conf"
     path.write_text(yaml.safe_dump(config))
     return path

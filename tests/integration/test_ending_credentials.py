@@ -53,13 +53,13 @@ def test_a_roll_that_could_start_no_node_is_refused_and_an_assessment_warns(site
         site.roll(migrations="containerd")
     findings = site.roll("assess", migrations="containerd").report["findings"]
     assert [item["severity"] for item in findings if item["id"] == "cluster.credentials_end"] == ["warning"]
-    assert (site.record, site.lock_holder) == (None, None)
+    assert (site.record, site.lock_holder) == ({}, None)
 
 
 def test_a_node_whose_hook_has_used_up_the_time_is_not_cordoned(site, end_in):
     end_in(NEEDED + 600)
     roll = site.roll(migrations="containerd", hooks={"before_drain": lambda: end_in(300)})
-    assert (roll.outcome["outcome"], site.record, site.lock_holder) == ("stopped", None, None)
+    assert (roll.outcome["outcome"], site.record, site.lock_holder) == ("stopped", {}, None)
 
 
 def test_a_slow_drain_is_given_up_while_the_node_can_be_uncordoned(site, end_in):

@@ -14,7 +14,6 @@ from ..model.settings import Settings
 from ..model.wording import duration
 from ..model.work import NodeWork
 from ..plan import batches, watch
-from . import credentials
 from .ledger import Ledger
 from .redundancy import Look
 from .run import Run
@@ -24,11 +23,9 @@ _KURED_LOCK = "weave.works/kured-node-lock"
 
 
 def reason_to_stop(api: Api, settings: Settings, seconds_needed: float) -> str | None:
-    """Returns the reason for a clean stop. `seconds_needed` is how long the next nodes may take."""
+    """Returns a clean stop that the operator has asked for. `seconds_needed` is how long the next nodes may take."""
     if (request := lock.status(api)["stop_request"]) is not None:
         return f"a stop was requested: {request}"
-    if reason := credentials.obstacle(api, seconds_needed):
-        return reason
     if not settings.deadline:
         return None
     left = (datetime.fromisoformat(settings.deadline) - datetime.now(timezone.utc)).total_seconds()

@@ -15,7 +15,7 @@ from ..model.work import NodeWork
 from ..plan import batches
 from ..plan.batches import Candidate, Limits
 from ..report import terminal
-from . import gate
+from . import credentials, gate
 from .ledger import Ledger
 from .redundancy import Look
 from .run import HostState, Run
@@ -58,10 +58,11 @@ def obstacle_to_the_cordon(run: Run, api: Api, state: HostState, look: Look) -> 
     if _is_over(run, ledger):
         return ledger.stop_reason or "the run has failed"
     spent = time.monotonic() - (state.started or 0)
-    seconds_needed = 0 if work.is_resumed else ledger.times.at_worst([work.cost]) - spent
+    seconds = 0 if work.is_resumed else ledger.times.at_worst([work.cost])
     node = look.as_it_is(state.candidate, work)
     obstacle = (
-        gate.reason_to_stop(api, run.settings, seconds_needed)
+        gate.reason_to_stop(api, run.settings, seconds - spent)
+        or credentials.obstacle(api, seconds)
         or gate.room(api, [work], ledger, run.batch_size, run.settings)[1]
         or batches.shared_with(node, ledger.out.values())
         or look.unhealthy_storage([work], ledger)
@@ -188,7 +189,8 @@ class _Turn:
             return f"the canary for {untried[0].name} has not been finished. The next run chooses another"
         # An unfinished node is better finished late than left as it is.
         costs = [work.cost for work in self._jobs if not work.is_resumed]
-        return gate.reason_to_stop(self._api, self._settings, ledger.times.at_worst(costs) if costs else 0)
+        seconds = ledger.times.at_worst(costs) if costs else 0
+        return gate.reason_to_stop(self._api, self._settings, seconds) or credentials.obstacle(self._api, seconds)
 
     def _wait_for_a_change(self, seen: Ledger, obstacle: str) -> None:
         until = time.monotonic() + _LOOK_AGAIN
