@@ -125,6 +125,7 @@ def test_what_the_boot_gives_back_needs_no_waiver(case, name, files):
             "reboot.mount_lost",
         ),
         ({MOUNTS: f"{ROOT}/dev/b /var xfs rw\n", "/etc/fstab": "/dev/a /var xfs rw\n", "/dev/a": "", "/dev/b": ""}, "reboot.mount_lost"),
+        ({MOUNTS: f"{ROOT}/dev/b /var xfs rw\n", "/etc/fstab": "/dev/b /var xfs rw\n", "/proc/cmdline": "fstab=no"}, "reboot.mount_lost"),
         ({POOL(1048576): "4", "/proc/cmdline": "hugepagesz=1G hugepages=2"}, "reboot.huge_pages_lost"),
         ({"/proc/sys/kernel/hostname": "lab"}, "reboot.name_changes"),
         ({"/proc/sys/vm/max_map_count": "9", "/etc/sysctl.conf": "vm.max_map_count=1", UNIT("tuned"): ""}, "cgroup.lost_at_boot"),

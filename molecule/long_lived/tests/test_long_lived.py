@@ -15,7 +15,10 @@ def test_a_mount_and_a_name_that_the_boot_would_lose_stop_the_node_before_its_dr
     run = Run("refit.k8s.migrate", "--limit", NODE.host, migrations="cgroup").fails()
     assert sorted(name for name, _subject in run.findings("blocker")) == ["reboot.mount_lost", "reboot.name_changes"]
     assert (nodes.progress(NODE), nodes.is_in_service(NODE)) == ({}, True)
-    cluster.ssh(NODE, f"echo tmpfs {DATA} tmpfs defaults 0 0 >>/etc/fstab; hostname >/etc/hostname")
+    # A fleet node boots with fstab=no, so only a unit brings the mount back.
+    unit = f"[Mount]\nWhat=tmpfs\nWhere={DATA}\nType=tmpfs\n[Install]\nWantedBy=local-fs.target\n"
+    cluster.ssh(NODE, f"printf '{unit}' >/etc/systemd/system/var-lib-etcd.mount && systemctl enable var-lib-etcd.mount")
+    cluster.ssh(NODE, "hostname >/etc/hostname")
 
 
 def test_what_no_row_foresaw_is_named_after_the_reboot_and_nothing_else():

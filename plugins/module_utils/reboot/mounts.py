@@ -62,7 +62,8 @@ def with_data(host: Host, values: Values) -> Dict[str, str]:
 def at_boot(boot: NextBoot) -> Iterator[Difference]:
     host = boot.host
     mounts, fstab = _lasting(host), {}
-    for fields in mount_table(host, "/etc/fstab"):
+    is_ignored = re.search(r"(?<!\S)fstab=(no?|0|f|false|off)(?!\S)", host.text("/proc/cmdline"))
+    for fields in [] if is_ignored else mount_table(host, "/etc/fstab"):
         options = "".join(fields[3:4]).split(",")
         if "noauto" not in options or "x-systemd.automount" in options or unit_of_mount(fields[1]) in boot.units:
             fstab[host.resolve(_unescaped(fields[1]))] = fields[0]
@@ -71,7 +72,8 @@ def at_boot(boot: NextBoot) -> Iterator[Difference]:
         if point in fstab and _is_another_disk(host, fstab[point], mount):
             yield Difference(f"{point} holds {data} on {mount.source}, and /etc/fstab mounts {fstab[point]} there")
         elif point not in fstab and not _is_made_otherwise(boot, point, mount):
-            yield Difference(f"{point} holds {data}, and neither /etc/fstab nor a unit mounts it at boot")
+            cause = f". With {is_ignored.group()} on the kernel's command line, systemd ignores that file" if is_ignored else ""
+            yield Difference(f"{point} holds {data}, and neither /etc/fstab nor a unit mounts it at boot{cause}")
 
 
 def _lasting(host: Host) -> Dict[str, _Mount]:
