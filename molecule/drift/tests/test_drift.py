@@ -36,14 +36,14 @@ def migrate():
 
 
 def test_a_migrated_node_passes_the_gate_also_after_harmless_edits():
-    cluster.ssh(NODE, f"cp {CONFIG} /root/config.toml.before")
+    cluster.ssh(NODE, f"cp {CONFIG} /root/config.toml.before && cp /etc/default/grub /root/grub.before")
     migrate()
     cluster.ssh(NODE, f"for file in /etc/default/grub {CONFIG} {MANIFEST} /var/lib/kubelet/config.yaml; do echo '# Seen.' >>$file; done")
     gate().succeeds()
 
 
 def test_a_next_boot_on_v1():
-    cluster.ssh(NODE, "sed -i s/unified_cgroup_hierarchy=1/unified_cgroup_hierarchy=0/ /etc/default/grub && update-grub")
+    cluster.ssh(NODE, "cp /root/grub.before /etc/default/grub && rm /etc/default/grub.d/zz-refit-*.cfg && update-grub")
     assert not nodes.boots_v2_for_good(NODE)
     evidence = drift()
     assert any(path in evidence for path in ("/etc/default/grub", "/boot/grub/grub.cfg")), evidence
