@@ -2,7 +2,8 @@
 # What runs beside kube-proxy and has a stake in its mode.
 
 # A DaemonSet or a static Pod is one of these if `name` matches its NAMESPACE/NAME, or `image` one of its images without the tag.
-# A mirror may join an image's path with dashes. The `roles` are cni, policy_engine, load_balancer, node_local_dns and service_proxy.
+# A mirror may join an image's path with dashes. The `roles` are cni, policy_engine, load_balancer, node_local_dns, service_proxy
+# and virtual_server, for what keeps an address of its own in IPVS.
 # A CNI without `with_nftables` is not known to work beside nftables mode. `plugins` are its types in a node's CNI config.
 neighbours:
   # Felix's own mode decides, and is checked apart.
@@ -22,6 +23,8 @@ neighbours:
   MetalLB: {name: metallb.*speaker$, image: "metallb[/-]speaker$", roles: [load_balancer]}
   kube-vip: {name: /kube-vip, image: "(^|[/-])kube-vip(-iptables)?$", roles: [load_balancer]}
   NodeLocal DNSCache: {name: "/node-?local-?dns", image: dns-node-cache$, roles: [node_local_dns]}
+  # labring/sealos: lifecycle/pkg/ipvs/lvscare.go. Its workers reach the API through this static Pod's address.
+  lvscare: {name: /kube-sealos-lvscare, image: "(^|[/-])lvscare$", roles: [virtual_server]}
 
 # The CNI project's own plugins, and those that a service mesh chains to any CNI. None needs a rule of kube-proxy's by default.
 neutral_plugins:

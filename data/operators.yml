@@ -56,3 +56,52 @@ health_check:
   resource: nodehealthchecks.remediation.medik8s.io
   exempt: remediation.medik8s.io/exclude-from-remediation
   pause: add a reason to its spec.pauseRequests
+
+# By kind, the labels of the Nodes that are no Linux hosts. A virtual Node may call itself Windows too, so that kind comes first.
+foreign_nodes:
+  # Virtual Kubelet and its providers, EKS Fargate, and Liqo
+  virtual: [type=virtual-kubelet, eks.amazonaws.com/compute-type=fargate, liqo.io/type=virtual-node]
+  Windows: [kubernetes.io/os=windows]
+
+# Node labels that name a pool whose members are made from an image.
+pool_labels:
+  - karpenter.sh/nodepool
+  - karpenter.sh/provisioner-name
+  - eks.amazonaws.com/nodegroup
+  - alpha.eksctl.io/nodegroup-name
+  - cloud.google.com/gke-nodepool
+  - kubernetes.azure.com/agentpool
+  - doks.digitalocean.com/node-pool
+  - lke.linode.com/pool-id
+  - kops.k8s.io/instancegroup
+  - worker.gardener.cloud/pool
+
+# What reconciles kube-proxy's DaemonSet or ConfigMap. `marks` are starts of its labels and annotations, and `managers` its names in managedFields.
+# The first row that fits counts, so whatever drives Helm comes before Helm.
+proxy_owners:
+  - {owner: an EKS add-on, marks: [eks.amazonaws.com/], managers: [eks], setting: "`mode` in its configuration values"}
+  - {owner: k0s, marks: [k0s.k0sproject.io/], managers: [k0s], setting: "`spec.network.kubeProxy.mode` in its cluster config"}
+  - {owner: Gardener, marks: [resources.gardener.cloud/], setting: "`spec.kubernetes.kubeProxy.mode` in the Shoot"}
+  - {owner: Kamaji, marks: [kamaji.clastix.io/], setting: "`mode` in a kube-proxy of your own, in the place of its add-on,"}
+  - {owner: Talos, managers: [talos], setting: "`cluster.proxy.mode` in the machine config"}
+  - {owner: the addon manager, marks: [addonmanager.kubernetes.io/], setting: "`mode` in its manifest on the control-plane hosts"}
+  - owner: Argo CD
+    marks: [argocd.argoproj.io/]
+    managers: [argocd-controller, argocd-application-controller]
+    setting: "`mode` in the ConfigMap in its repository"
+  - owner: Flux
+    marks: [kustomize.toolkit.fluxcd.io/]
+    managers: [kustomize-controller]
+    setting: "`mode` in the ConfigMap in its repository"
+  - {owner: Flux, marks: [helm.toolkit.fluxcd.io/], managers: [helm-controller], setting: "`mode` in the values of its HelmRelease"}
+  - {owner: Rancher or Fleet, marks: [objectset.rio.cattle.io/], setting: "`mode` in the bundle or the manifest that it deploys"}
+  - {owner: Config Sync, marks: [configmanagement.gke.io/, configsync.gke.io/], setting: "`mode` in the ConfigMap in its repository"}
+  - {owner: kapp, marks: [kapp.k14s.io/], setting: "`mode` in the app's source"}
+  - {owner: "a tool with an inventory, such as kpt", marks: [config.k8s.io/owning-inventory], setting: "`mode` in its source"}
+  - {owner: Terraform, managers: [Terraform, HashiCorp], setting: "`mode` in its configuration"}
+  - {owner: a Helm release, marks: [meta.helm.sh/], managers: [helm], setting: "`mode` in its values"}
+
+# Installers that write the config of a node's own kube-proxy anew whenever they are run, by that file.
+proxy_installers:
+  # easzlab/kubeasz: roles/kube-node/tasks/main.yml
+  - {installer: kubeasz, file: /var/lib/kube-proxy/kube-proxy-config.yaml, setting: "`PROXY_MODE` in the cluster's hosts file"}

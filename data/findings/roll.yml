@@ -110,9 +110,21 @@ findings:
   finalize.config_differs:
     severity: blocker
     fix: One of the two was edited during the migration, and finalize would lose that. Make the same edit in the other.
+  finalize.needs_waiver:
+    severity: warning
+    fix: >-
+      Bring each into the inventory and migrate it before finalize. For one that will never be migrated, add `finalize.node_not_done:NAME`
+      to refit_waivers.
+  finalize.node_interrupted:
+    severity: blocker
+    fix: Finish it with refit.k8s.migrate or refit.k8s.rollback, or delete the Node if it will not return.
   finalize.node_not_done:
     severity: blocker
-    fix: Every Node has to be in the inventory and migrated. Run refit.k8s.migrate for it.
+    waivable: true
+    needs_subject: true
+    fix: >-
+      Put its host in the inventory and run refit.k8s.migrate, or waive this by the Node's name. A waived Node gets the kube-proxy
+      DaemonSet's new mode without a drain or a check of its host, and the systemd driver with its next `kubeadm upgrade`.
   host.duplicate:
     severity: blocker
     fix: Keep one inventory name for each Node, or choose with --limit.
@@ -125,6 +137,12 @@ findings:
   node.distribution_unsupported:
     severity: blocker
     fix: refit needs a kubelet.service that uses containerd.service. Upgrade a distribution that brings its own by its own means.
+  node.in_pool:
+    severity: blocker
+    waivable: true
+    fix: >-
+      Replace the pool's nodes from a newer image, since each new node would undo a migration. Waive this to migrate a node in place
+      all the same.
   node.interrupted:
     severity: warning
     fix: Run refit.k8s.migrate or refit.k8s.rollback to finish this node.
@@ -137,6 +155,9 @@ findings:
     fix: >-
       A health check may delete or fence the node while it restarts, and a successor comes from the old image without this node's data.
       Pause the check for the roll, and change the image too.
+  node.not_applicable:
+    severity: info
+    fix: None. refit leaves these Nodes alone, and neither a roll nor finalize waits for them.
   node.not_inspected:
     severity: info
     fix: Add the Node's host to the inventory, or to --limit, to assess it.

@@ -79,9 +79,9 @@ class Fleet:
             self.before_write()
         return self._send(method, path, body)
 
-    def finalize(self, batch_size=1, timeout=120, check_mode=False):
+    def finalize(self, batch_size=1, timeout=120, check_mode=False, waivers=None):
         with mock.patch.object(self.refit, "_send", self.send):
-            return merge.merge(self.refit, timeout, check_mode, batch_size)
+            return merge.merge(self.refit, timeout, check_mode, batch_size, waivers)
 
     def labels(self, node):
         return {key: value for key, value in self.api.get(f"/api/v1/nodes/{node}")["metadata"]["labels"].items() if "refit" in key}
@@ -162,7 +162,7 @@ def test_a_node_has_one_proxy_and_only_a_batch_is_without_a_synced_one(fleet, ba
     merged = daemon_sets.load(fleet.api)
     assert (merged.daemon_set["spec"], merged.config_map["data"]) == (fleet.before.daemon_set["spec"], text)
     lists = [path for _method, path in fleet.requests if "limit=" in path and "fieldSelector" not in path]
-    assert len(lists) == 10, "the whole cluster is listed once for a round, never for a node or a poll"
+    assert len(lists) == 11, "the whole cluster is listed once for a round, never for a node or a poll"
     assert not fleet.finalize(batch_size)
 
 

@@ -1,27 +1,33 @@
 """Which host is which Node. A boot ID also proves that it is the right cluster; a name would not."""
 
 from collections import defaultdict
-from collections.abc import Mapping
+from collections.abc import Collection, Iterator, Mapping
 from typing import Any, cast
 
+from . import foreign
 from .facts import HostFacts, NodeFacts, Snapshot
 from .findings import Finding, finding
 from .nested import dig
 from .settings import Settings
 from .target import Target
+from .wording import some
+
+NOT_DONE = "finalize.node_not_done"
 
 
 def match(snapshot: Snapshot, settings: Settings, decisions: Mapping[str, Any] | None = None) -> tuple[list[Target], list[Finding]]:
     cluster = snapshot["cluster"]
+    own = foreign.own(cluster["nodes"])
+    others = {name: str(foreign.kind_of(node["labels"])) for name, node in cluster["nodes"].items() if name not in own}
     by_boot_id, by_uid, hosts_of = defaultdict(list), {}, defaultdict(list)
-    for name, node in cluster["nodes"].items():
+    for name, node in own.items():
         by_boot_id[node["boot_id"]].append(name)
         by_uid[node["uid"]] = name
     booted = {dig(facts, "system", "boot_id") for facts in snapshot["hosts"].values()}
-    findings = []
+    findings = list(_not_applicable(others))
     for host, facts in snapshot["hosts"].items():
         if "error" in facts:
-            findings.append(finding("host.unreachable", host, facts["error"]))
+            findings.append(_unread(host, facts["error"], own, others))
             continue
         names = by_boot_id.get(facts["system"]["boot_id"], [])
         remembered = by_uid.get(dig(facts, "journal", "node", "uid"))
@@ -43,13 +49,11 @@ def match(snapshot: Snapshot, settings: Settings, decisions: Mapping[str, Any] |
         else:
             host_facts = cast(HostFacts, snapshot["hosts"][hosts[0]])
             targets.append(Target(hosts[0], name, host_facts, cluster["nodes"][name], cluster, settings.of(hosts[0]), decisions or {}))
-    if not hosts_of and any(item.id == "host.not_a_node" for item in findings):
+    if not hosts_of and any(item.id == "host.not_a_node" and "error" not in snapshot["hosts"][item.subject] for item in findings):
         findings.append(
             finding("cluster.no_host_matches", "cluster", f"none of the hosts is one of this cluster's {len(cluster['nodes'])} Nodes")
         )
-    findings += [
-        finding("node.not_inspected", name, "no host of this run is this Node") for name in cluster["nodes"] if name not in hosts_of
-    ]
+    findings += [finding("node.not_inspected", name, "no host of this run is this Node") for name in own if name not in hosts_of]
     return targets, findings
 
 
@@ -58,6 +62,25 @@ def waivers_by_node(snapshot: Snapshot, settings: Settings) -> dict[str, dict[st
     if not any("waivers" in own for own in settings.by_host.values()):
         return {}
     return {target.name: target.settings.waivers for target in match(snapshot, settings)[0]}
+
+
+def _not_applicable(kinds: Mapping[str, str]) -> Iterator[Finding]:
+    """Yields one finding for each kind, since a cluster can have a virtual Node for every Pod."""
+    for kind in sorted(set(kinds.values())):
+        names = sorted(name for name in kinds if kinds[name] == kind)
+        yield finding("node.not_applicable", f"{kind} Nodes", f"no migration applies to {some(names, 10)}")
+
+
+def _unread(host: str, error: str, own: Collection[str], others: Mapping[str, str]) -> Finding:
+    """No module of refit's runs on Windows, so such a host has no boot ID, and only its name can say which Node it is."""
+
+    def is_named_as(node: str) -> bool:
+        return host.lower() in (node, node.partition(".")[0]) or host.lower().partition(".")[0] == node
+
+    namesake = next(filter(is_named_as, others), None)
+    if namesake and not any(map(is_named_as, own)):
+        return finding("host.not_a_node", host, f"it cannot be read, and has the name of the {others[namesake]} Node {namesake}")
+    return finding("host.unreachable", host, error)
 
 
 def _has_stale_boot_id(node: NodeFacts, booted: set[str | None]) -> bool:

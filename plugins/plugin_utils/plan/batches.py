@@ -58,7 +58,7 @@ class Batch:
 
 
 def size_for(setting: str, node_count: int) -> int:
-    """A percentage is of all the cluster's Nodes, so that it does not shrink as a roll is resumed."""
+    """A percentage is of all the cluster's Linux hosts, so that it does not shrink as a roll is resumed."""
     return max(int(setting[:-1]) * node_count // 100, 1) if setting.endswith("%") else int(setting)
 
 

@@ -4,6 +4,7 @@ from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
 
+from ..model import foreign
 from ..model.findings import Finding, finding
 from ..model.nested import Json, dig
 from ..model.settings import Settings
@@ -27,6 +28,8 @@ def schedule(
 ) -> tuple[Schedule, list[Finding]]:
     """With `given_batch`, the user's own play has chosen the nodes, and they are only checked."""
     findings = []
+    # The other Nodes take no part of the batch size, and have no room for a Linux host's Pods.
+    cluster = {**cluster, "nodes": foreign.own(cluster["nodes"])}
     size = batches.size_for(settings.batch_size, len(cluster["nodes"]))
     approved = fingerprint.size_of(settings.approved_plan)
     if approved and approved < size and any(work.action == "migrate" for _target, work in jobs):

@@ -25,7 +25,8 @@ def finalize_cluster(run: Run) -> Json:
     with run.recording_errors(), run.api(run.settings.verify_timeout) as api, run.keeping_lock(api):
         if run.needs_lock:
             lock.renew(api, run.holder)
-        settings = replace(run.settings, batch_size=str(batches.size_for(run.settings.batch_size, len(nodes.availability(api)))))
+        size = batches.size_for(run.settings.batch_size, len(nodes.own_availability(api)))
+        settings = replace(run.settings, batch_size=str(size))
         for part in reversed(cluster_parts(settings.migrations)):
             diff += part.finalize_cluster(api, settings, run.check_mode)
         turn = Turn(run.id, run.holder, "finalize", migrations=settings.migrations)

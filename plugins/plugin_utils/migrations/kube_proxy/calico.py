@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass, replace
 
 from ....module_utils import versions
+from ...model import foreign
 from ...model.findings import Finding, finding
 from ...model.nested import Json, dig
 from ...model.releases import NFTABLES
@@ -56,7 +57,7 @@ def against(cluster: Json, mode: str, is_from_kubespray: bool = False) -> Iterat
     if not (daemon_set := _daemon_set(cluster)):
         return
     nodes: dict[Felix, list[str]] = {}
-    for name in cluster["nodes"]:
+    for name in foreign.own(cluster["nodes"]):
         if (felix := on_node(cluster, name)) and mode not in _GOES_WITH[felix.mode]:
             nodes.setdefault(felix, []).append(name)
     installer = "operator" if daemon_set["is_operators"] else "Kubespray" if is_from_kubespray else "manifest"

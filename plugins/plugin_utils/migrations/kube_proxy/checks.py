@@ -5,12 +5,13 @@ import re
 from collections.abc import Iterator
 
 from ...api.objects import PROXY_LABEL
+from ...model import foreign
 from ...model.findings import Finding, finding
 from ...model.nested import Json, dig
 from ...model.settings import Settings
 from ...model.target import Target
 from ...model.work import State
-from . import calico, choice, neighbours, surroundings
+from . import calico, choice, neighbours, owners, surroundings
 from .daemon_sets import HANDOVER_LABEL, NO_PROXY, ORIGINAL, RESIDENT_IDS, SPLIT_DAMAGED, is_split_in_use
 
 
@@ -122,6 +123,9 @@ def switch_findings(target: Target, wanted: str | None) -> Iterator[Finding]:
         yield finding("kube_proxy.mode_unsupported", "cluster", f"a switch from {proxy['mode']} to {proxy['split']} is under way")
     if proxy.get("owner"):
         yield finding("kube_proxy.managed_elsewhere", "cluster", f"kube-proxy belongs to {proxy['owner']} to {wanted}")
+    if proxy.get("kind") != "daemon_set" and (row := owners.installer_of(seen["mode_files"])):
+        evidence = f"{row['installer']} writes {row['file']}; set {row['setting']} to {wanted}"
+        yield finding("kube_proxy.installer_resets", "cluster", evidence)
     yield from target.decisions["kube_proxy"].obstacle.get(wanted, [])
     if wanted == "nftables":
         yield from choice.against_nftables_on(target.name, seen, target.cluster)
@@ -155,9 +159,10 @@ def cluster_findings(cluster: Json, settings: Settings, chosen: choice.Choice, i
         yield finding(
             "kube_proxy.split_overwritten", "cluster", "the kube-proxy DaemonSet has lost the affinity that keeps it off switched nodes"
         )
-    for name, node in cluster["nodes"].items() if proxy.get("split_since") and proxy["mode"] != proxy["split"] else ():
-        if node["created"] > proxy["split_since"] and PROXY_LABEL not in node["labels"]:
-            yield finding("kube_proxy.node_joined", name, f"it joined at {node['created']}, and runs {proxy['mode']} mode")
+    if proxy.get("split_since") and proxy["mode"] != proxy["split"]:
+        for name, node in foreign.own(cluster["nodes"]).items():
+            if node["created"] > proxy["split_since"] and PROXY_LABEL not in node["labels"]:
+                yield finding("kube_proxy.node_joined", name, f"it joined at {node['created']}, and runs {proxy['mode']} mode")
     for name in cluster.get("proxy_monitors", []) if is_pending or proxy.get("split") else ():
         yield finding("kube_proxy.monitoring", "cluster", f"{name} selects the Pods of the old DaemonSet")
 

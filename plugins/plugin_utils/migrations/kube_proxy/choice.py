@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 from ....module_utils import versions
 from ....module_utils.proxy import ipvs
-from ...model import hosts
+from ...model import foreign, hosts
 from ...model.facts import NodeFacts, Snapshot
 from ...model.findings import Finding, apply_waivers, blockers, finding
 from ...model.history import History
@@ -35,7 +35,7 @@ def choose(snapshot: Snapshot, settings: Settings) -> Choice:
     is_from_kubespray = any(dig(facts, "containerd", "written_by") == "Kubespray" for facts in snapshot["hosts"].values())
     against = {name: list(against_mode(snapshot["cluster"], name, is_from_kubespray)) for name in config.MODES}
     obstacle = {name: blockers(apply_waivers(found, settings.waivers, by_node))[:1] for name, found in against.items()}
-    liberal_tcp = config.needs_liberal_tcp(node["kernel"] for node in snapshot["cluster"]["nodes"].values())
+    liberal_tcp = config.needs_liberal_tcp(node["kernel"] for node in foreign.own(snapshot["cluster"]["nodes"]).values())
     return Choice(mode, reason, against, obstacle, liberal_tcp)
 
 
@@ -94,19 +94,23 @@ def against_mode(cluster: Json, mode: str, is_from_kubespray: bool = False) -> I
 
 def _against_nftables_in(cluster: Json) -> Iterator[Finding]:
     """The mode is the whole cluster's in the end, so Nodes outside this run count too."""
-    for name, node in cluster["nodes"].items():
-        if versions.older(node["kernel"], NFTABLES["kernel"]):
-            yield finding("kube_proxy.nftables_unavailable", name, f"kernel {node['kernel']} is older than {NFTABLES['kernel']}")
+    yield from old_kernels(foreign.own(cluster["nodes"]))
     if versions.older(version := dig(cluster, "kube_proxy", "version"), NFTABLES["kube_proxy"]):
         yield finding("kube_proxy.nftables_unavailable", "cluster", f"kube-proxy {version} is older than {NFTABLES['kube_proxy']}")
     yield from neighbours.against_nftables_in(cluster)
 
 
+def old_kernels(nodes: dict[str, NodeFacts]) -> Iterator[Finding]:
+    for name, node in nodes.items():
+        if versions.older(node["kernel"], NFTABLES["kernel"]):
+            yield finding("kube_proxy.nftables_unavailable", name, f"kernel {node['kernel']} is older than {NFTABLES['kernel']}")
+
+
 def against_nftables_on(name: str, proxy: Json, cluster: Json) -> Iterator[Finding]:
     if not versions.parse(NFTABLES["nft"]) <= versions.parse(proxy["nft"]) < versions.parse(NFTABLES["nft_too_new"]):
         yield finding("kube_proxy.host_nft", name, f"the host's nft is {proxy['nft'] or 'missing'}")
-    if foreign := [server for server in proxy["other_virtual_servers"] if not ipvs.is_node_port(server, cluster["node_ports"])]:
-        servers = ", ".join(f"{server['address']}:{server['port']}" for server in foreign)
+    if others := [server for server in proxy["other_virtual_servers"] if not ipvs.is_node_port(server, cluster["node_ports"])]:
+        servers = ", ".join(f"{server['address']}:{server['port']}" for server in others)
         yield finding("kube_proxy.foreign_virtual_server", name, f"no Service owns {servers}")
 
 

@@ -44,7 +44,7 @@ def to_mode(text: str, mode: str, liberal_tcp: bool) -> str:
     return document.result()
 
 
-def needs_liberal_tcp(kernels: Iterable[str]) -> bool:
+def needs_liberal_tcp(kernels: Iterable[str | None]) -> bool:
     return any(versions.older(kernel, NFTABLES["kernel_with_liberal_tcp"]) for kernel in kernels)
 
 

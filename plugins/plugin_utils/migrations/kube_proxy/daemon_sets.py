@@ -18,7 +18,7 @@ from ...api.errors import ApiError
 from ...api.objects import PROXY_LABEL
 from ...formats import yaml_reader
 from ...model.nested import Json, dig
-from . import config, flags
+from . import config, flags, owners
 
 DAEMON_SETS = "/apis/apps/v1/namespaces/kube-system/daemonsets"
 CONFIG_MAPS = "/api/v1/namespaces/kube-system/configmaps"
@@ -30,14 +30,6 @@ FORMAT = 1
 NO_PROXY = "none"
 # On a Node from when finalize takes its Pod until the next has synced. Its value is the UID of the original's Pod that has to go.
 HANDOVER_LABEL = "refit.k8s/handover"
-# By the start of a label or an annotation: who owns the object, and where its mode is set.
-_OWNERS = {
-    "eks.amazonaws.com/": "an EKS add-on; set `mode` in its configuration values",
-    "addonmanager.kubernetes.io/": "the addon manager; set `mode` in its manifest on the control-plane hosts",
-    "meta.helm.sh/": "a Helm release; set `mode` in its values",
-    "argocd.argoproj.io/": "Argo CD; set `mode` in the ConfigMap in its repository",
-    "kustomize.toolkit.fluxcd.io/": "Flux; set `mode` in the ConfigMap in its repository",
-}
 REQUIRED = "requiredDuringSchedulingIgnoredDuringExecution"
 SPLIT_DAMAGED = "kube_proxy.split_damaged"
 _SPLIT = shapes.record(
@@ -195,7 +187,7 @@ def describe(api: Api) -> Json | None:
         "split": split,
         "split_since": dig(second, "metadata", "creationTimestamp"),
         "split_overwritten": bool(second) and not is_restricted(daemon_set) and installation.mode != split,
-        "owner": _owner(daemon_set) or (_owner(installation.config_map) if installation.config_map else None),
+        "owner": owners.of_objects([item for item in (daemon_set, installation.config_map) if item]),
         "version": versions.plain(daemon_set["spec"]["template"]["spec"]["containers"][0]["image"].partition("@")[0].rpartition(":")[2]),
         "selector": dig(daemon_set, "spec", "selector", "matchLabels", default={}),
     }
@@ -287,12 +279,3 @@ def _obstacle(installation: Installation) -> str | None:
     except Refusal as refusal:
         return refusal.evidence
     return None
-
-
-def _owner(item: Json) -> str | None:
-    metadata = item["metadata"]
-    keys = [*dig(metadata, "labels", default={}), *dig(metadata, "annotations", default={})]
-    signs = [advice for prefix, advice in _OWNERS.items() if any(key.startswith(prefix) for key in keys)]
-    names = [f"{owner['kind']} {owner['name']}" for owner in metadata.get("ownerReferences") or []]
-    names += filter(None, [dig(metadata, "labels", "app.kubernetes.io/managed-by")])
-    return next(iter(signs + [f"{name}; set `mode` there" for name in names]), None)

@@ -41,6 +41,9 @@ findings:
   kube_proxy.installation_unsupported:
     severity: blocker
     fix: Change the mode where kube-proxy is configured, on one drained node at a time, and leave kube_proxy out of refit_migrations.
+  kube_proxy.installer_resets:
+    severity: warning
+    fix: Its next upgrade or restart of the node would put the old mode back. Change that setting once the roll has ended.
   kube_proxy.ipvs_left_over:
     severity: warning
     fix: Its stale addresses and virtual servers can misdirect traffic. Drain the node and reboot it.

@@ -1,29 +1,39 @@
 """Back to one DaemonSet and one ConfigMap, under their own names. It can be interrupted and run again."""
 
+from collections.abc import Collection
 from dataclasses import replace
 
 from ....module_utils.errors import Refusal
 from ....module_utils.waiting import wait_until_clear
-from ...api import objects
+from ...api import nodes, objects
 from ...api.client import Api
 from ...api.objects import PROXY_LABEL
 from ...formats.yaml_text import Document
+from ...model import foreign
+from ...model.facts import NodeFacts
+from ...model.findings import waiver_for
+from ...model.hosts import NOT_DONE
 from ...model.nested import Json, dig
-from . import config, daemon_sets, first_sync, flags
+from . import choice, config, daemon_sets, first_sync, flags
 from .daemon_sets import CONFIG_MAPS, DAEMON_SETS, HANDOVER_LABEL, ORIGINAL, PODS, Installation
 from .handover import Handover
 
 
-def merge(api: Api, timeout: int, check_mode: bool, batch_size: int = 1) -> bool:
-    """Returns whether there was a split to end."""
+def merge(api: Api, timeout: int, check_mode: bool, batch_size: int = 1, waivers: dict[str, str] | None = None) -> bool:
+    """Returns whether there was a split to end. It waits neither for a waived Node nor for one that is no Linux host."""
     installation = daemon_sets.load(api)
     if not installation or not (record := installation.split or _overwritten_split(api, installation)):
         return False
     if undo_unused_split(api, timeout, check_mode):
         return True
     mode, update = record["mode"], None
+    described = nodes.describe_all(api)
+    own = foreign.own(described)
+    others = set(described) - set(own)
+    waived = {name: node for name, node in own.items() if waiver_for(NOT_DONE, name, waivers or {})}
     if installation.mode != mode:
-        _require_all_switched(api, mode)
+        _require_all_switched(api, mode, others | set(waived))
+        _require_kernels_for(mode, waived)
         update = _agreed_config(api, installation, mode) if installation.config_map else _agreed_flags(api, installation, mode)
     if check_mode:
         return True
@@ -31,12 +41,12 @@ def merge(api: Api, timeout: int, check_mode: bool, batch_size: int = 1) -> bool
         path, patch = update
         api.modify(path, lambda _current: patch)
     handover = Handover(api, installation, mode, batch_size, timeout)
-    _take_from_second(api, installation, handover)
+    _take_from_second(api, installation, handover, waived)
     api.modify(f"{DAEMON_SETS}/{ORIGINAL}", lambda current: _unrestriction(current, record))
     if dig(record, "updateStrategy", "type") == "RollingUpdate":
         # Left to the DaemonSet controller, this restart would go on as soon as a Pod is Ready, long before it has synced.
-        handover.run(_nodes_with_outdated_pods(api, timeout))
-    _end_split(api, installation, record, timeout)
+        handover.run([name for name in _nodes_with_outdated_pods(api, timeout) if name not in others])
+    _end_split(api, installation, record, timeout, {name for name, node in waived.items() if not node["ready"]})
     return True
 
 
@@ -81,11 +91,24 @@ def _agreed_flags(api: Api, installation: Installation, mode: str) -> tuple[str,
     raise Refusal("finalize.config_differs", f"the flags of the DaemonSets {ORIGINAL} and {name} differ in more than the mode")
 
 
-def _require_all_switched(api: Api, mode: str) -> None:
-    unswitched = {pod["spec"].get("nodeName") or "a new node" for pod in _original_pods(api)}
+def _require_all_switched(api: Api, mode: str, excused: set[str]) -> None:
+    unswitched = {_node_of(pod) for pod in _original_pods(api)} - excused
     unswitched.update(_nodes_with(api, f"{PROXY_LABEL}={daemon_sets.NO_PROXY}"))
     if unswitched:
-        raise Refusal("finalize.node_not_done", f"{', '.join(sorted(unswitched))} not on kube-proxy's {mode} mode yet")
+        raise Refusal(NOT_DONE, f"{', '.join(sorted(unswitched))} not on kube-proxy's {mode} mode yet")
+
+
+def _node_of(pod: Json) -> str:
+    """Until a DaemonSet's Pod is scheduled, only its affinity names its Node."""
+    terms = dig(pod, "spec", "affinity", "nodeAffinity", daemon_sets.REQUIRED, "nodeSelectorTerms", default=[])
+    named = (field["values"][0] for term in terms for field in term.get("matchFields", []) if field["operator"] == "In")
+    return str(pod["spec"].get("nodeName") or next(named, "a new node"))
+
+
+def _require_kernels_for(mode: str, waived: dict[str, NodeFacts]) -> None:
+    """A waived Node may have joined after the mode was chosen. kube-proxy erases its rules before it finds that it cannot start."""
+    if mode == "nftables" and (item := next(choice.old_kernels(waived), None)):
+        raise Refusal(item.id, f"the waived Node {item.subject} would get nftables mode, and its {item.evidence}")
 
 
 def _requests(api: Api, daemon_set: Json) -> Json | None:
@@ -94,7 +117,7 @@ def _requests(api: Api, daemon_set: Json) -> Json | None:
     return None if template == daemon_set["spec"]["template"] else {"spec": {"template": template}}
 
 
-def _take_from_second(api: Api, installation: Installation, handover: Handover) -> None:
+def _take_from_second(api: Api, installation: Installation, handover: Handover, waived: Collection[str]) -> None:
     is_restricted = daemon_sets.is_restricted(installation.daemon_set)
     if is_restricted or _nodes_with(api, PROXY_LABEL):
         api.modify(f"{DAEMON_SETS}/{ORIGINAL}", lambda current: _requests(api, current))
@@ -103,12 +126,15 @@ def _take_from_second(api: Api, installation: Installation, handover: Handover) 
             handover = replace(handover, way_back="instead" if is_restricted else "beside")
     handover.resume()
     handover.run(_nodes_with(api, PROXY_LABEL))
-    if left := _nodes_with(api, PROXY_LABEL):
+    passed_over = _nodes_with(api, PROXY_LABEL)
+    if left := [name for name in passed_over if name not in waived]:
         raise Refusal(
-            "finalize.node_not_done",
+            NOT_DONE,
             f"{', '.join(left)} not handed over from the DaemonSet {daemon_sets.second_name(handover.mode)}. "
-            "Run finalize again once each is Ready or deleted",
+            "Run finalize again once each is Ready, deleted or waived",
         )
+    for name in passed_over:
+        daemon_sets.set_label(api, name, None)
 
 
 def _nodes_with(api: Api, selector: str) -> list[str]:
@@ -137,20 +163,22 @@ def _nodes_with_outdated_pods(api: Api, timeout: int) -> list[str]:
     return sorted({pod["spec"]["nodeName"] for pod in outdated if pod["spec"].get("nodeName")})
 
 
-def remove_second(api: Api, mode: str, timeout: int) -> None:
+def remove_second(api: Api, mode: str, timeout: int, silent: Collection[str] = ()) -> None:
+    """Waits for its Pods to end, unless they are all on the `silent` Nodes, whose kubelets would never confirm that."""
     name = daemon_sets.second_name(mode)
-    api.delete(f"{DAEMON_SETS}/{name}", propagationPolicy="Foreground")
+    is_stranded = bool(silent) and all(_node_of(pod) in silent for pod in api.items(PODS, labelSelector=f"{PROXY_LABEL}={mode}"))
+    api.delete(f"{DAEMON_SETS}/{name}", propagationPolicy="Background" if is_stranded else "Foreground")
     wait_until_clear(lambda: f"DaemonSet {name} is still there" if api.find(f"{DAEMON_SETS}/{name}") else None, timeout)
     api.delete(f"{CONFIG_MAPS}/{name}")
 
 
-def _end_split(api: Api, installation: Installation, record: Json, timeout: int) -> None:
+def _end_split(api: Api, installation: Installation, record: Json, timeout: int, silent: Collection[str] = ()) -> None:
     """Removes all that is refit's. The record goes last, since a later run finds the rest by it."""
     first_sync.restore_verbosity(api, installation)
     for node in _nodes_with(api, HANDOVER_LABEL):
         api.modify(f"/api/v1/nodes/{node}", lambda _current: {"metadata": {"labels": {HANDOVER_LABEL: None}}})
     if record["mode"]:
-        remove_second(api, record["mode"], timeout)
+        remove_second(api, record["mode"], timeout, silent)
 
     def patch(daemon_set: Json) -> Json:
         spec = {"updateStrategy": daemon_sets.own_update_strategy(daemon_set)}

@@ -7,6 +7,7 @@ from collections.abc import Iterable, Iterator
 from ...model.findings import Finding, finding
 from ...model.nested import Json
 from ...model.releases import load
+from ...model.wording import some
 
 _DATA = load("networks.yml")
 _ROWS: dict[str, Json] = _DATA["neighbours"]
@@ -46,7 +47,21 @@ def daemon_sets(cluster: Json, role: str) -> list[str]:
     return [name for name in cluster["daemon_sets"] if has_role(role, name, cluster["daemon_set_images"].get(name, []))]
 
 
+def static_pods(cluster: Json, role: str) -> dict[str, list[str]]:
+    """Returns the Nodes of each such static Pod, by its name. The mirror Pods also show those on Nodes that were not inspected."""
+    found: dict[str, list[str]] = {}
+    for node, pods in cluster["pods"].items():
+        for pod in pods:
+            if (pod["resident"] or "").startswith("static/") and has_role(role, name := pod["name"].removesuffix(f"-{node}"), []):
+                found.setdefault(name, []).append(node)
+    return found
+
+
 def against_nftables_in(cluster: Json) -> Iterator[Finding]:
+    for name, nodes in static_pods(cluster, "virtual_server").items():
+        yield finding(
+            "kube_proxy.foreign_virtual_server", "cluster", f"the static Pod {name} keeps an address in IPVS on {some(sorted(nodes))}"
+        )
     for name in daemon_sets(cluster, "cni"):
         for product in products(name, *cluster["daemon_set_images"].get(name, [])):
             if "cni" in _ROWS[product]["roles"] and not _ROWS[product].get("with_nftables"):
