@@ -331,12 +331,3 @@ migrated_volumes:
   azureFile: {release: "1.30", driver: file.csi.azure.com}
   vsphereVolume: {release: "1.30", driver: csi.vsphere.vmware.com}
   portworxVolume: {release: "1.31", driver: pxd.portworx.com}
-# Node labels that name a pool whose members are made from an image.
-pool_labels:
-  - karpenter.sh/nodepool
-  - eks.amazonaws.com/nodegroup
-  - alpha.eksctl.io/nodegroup-name
-  - cloud.google.com/gke-nodepool
-  - kubernetes.azure.com/agentpool
-  - kops.k8s.io/instancegroup
-  - worker.gardener.cloud/pool

@@ -92,7 +92,7 @@ def of_two_nodes(lab_node):
 
 
 def fleet_of(snapshot, size):
-    """Copies of the first node in three zones and two pools, some of them migrated, blocked, unreachable or with a bare Pod."""
+    """Copies of the first node in three zones, some of them migrated and in two pools, blocked, unreachable or with a bare Pod."""
     cluster = snapshot["cluster"]
     old = (snapshot["hosts"]["host-a"], cluster["nodes"]["a"])
     migrated = put(copy.deepcopy(snapshot), MIGRATED)
@@ -100,7 +100,9 @@ def fleet_of(snapshot, size):
     hosts, nodes, pods = {}, {}, {}
     for index in range(size):
         name, (facts, node) = f"node-{index}", new if index < size // 5 else old
-        labels = {"topology.kubernetes.io/zone": "abc"[index % 3], "karpenter.sh/nodepool": f"pool-{index % 2}", **node["labels"]}
+        labels = {"topology.kubernetes.io/zone": "abc"[index % 3], **node["labels"]}
+        if index < size // 5:
+            labels["karpenter.sh/nodepool"] = f"pool-{index % 2}"
         nodes[name] = {**node, "uid": name, "boot_id": name, "labels": labels}
         system = {**facts["system"], "boot_id": name, "systemd": 219 if index % 97 == 96 else 252}
         hosts[f"host-{index}"] = {"error": "no route to host"} if index % 251 == 250 else {**facts, "system": system}

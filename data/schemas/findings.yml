@@ -18,6 +18,7 @@ properties:
         title: {type: string}
         severity: {enum: [blocker, warning, info]}
         waivable: {type: boolean}
+        needs_subject: {type: boolean}
         only_in_a_roll: {type: boolean}
         is_drift: {type: boolean}
         link: {$ref: "#/$defs/link"}

@@ -3,7 +3,7 @@ $schema: https://json-schema.org/draft/2020-12/schema
 title: data/kubernetes.yml
 type: object
 additionalProperties: false
-required: [releases, allowed_lag, changes, removed_flags, removed_gates, locked_gates, kept_gates, removed_apis, removed_volumes, migrated_volumes, pool_labels]
+required: [releases, allowed_lag, changes, removed_flags, removed_gates, locked_gates, kept_gates, removed_apis, removed_volumes, migrated_volumes]
 properties:
   releases:
     type: object
@@ -43,7 +43,6 @@ properties:
       properties:
         release: {$ref: "#/$defs/release"}
         driver: {type: string}
-  pool_labels: {type: array, uniqueItems: true, items: {type: string}}
 $defs:
   release: {type: string, pattern: '^1\.\d\d$'}
   releases_by_name: {type: object, additionalProperties: {$ref: "#/$defs/release"}}

@@ -200,7 +200,8 @@ def test_every_finding_has_its_severity_and_can_still_be_waived(names):
             continue
         # A warning stops nothing.
         severity = "warning" if name == "plan.batch_capped" else entry["severity"]
-        allowed = [(severity, entry["waivable"])]
+        # A finding may become waivable, and never the reverse.
+        allowed = [(severity, entry["waivable"]), (severity, True)]
         if entry["severity"] == "warning":
             allowed.append(("blocker", True))
         assert (CATALOGUE[name]["severity"], CATALOGUE[name].get("waivable", False)) in allowed, name

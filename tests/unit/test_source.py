@@ -33,5 +33,5 @@ def test_there_are_at_most_five_private_modules():
 
 def test_the_catalogue_has_exactly_the_findings_that_the_code_raises():
     text = "".join(path.read_text() for path in sources("plugin_utils", "module_utils", "action"))
-    constants = "UNWELL|UNUSED|FAILED|SPLIT_DAMAGED|CLOSED|NEVER_OPENS|RECOVERING|LAST_REPLICA|NOT_RECOVERED|_FINDING"
+    constants = "UNWELL|UNUSED|FAILED|SPLIT_DAMAGED|CLOSED|NEVER_OPENS|RECOVERING|LAST_REPLICA|NOT_RECOVERED|NOT_DONE|IN_POOL|_FINDING"
     assert set(re.findall(rf'(?:(?:finding|Refusal|Row)\(\s*|\n(?:{constants}) = )"([a-z_]+\.\w+)"', text)) == set(CATALOGUE)

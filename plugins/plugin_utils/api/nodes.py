@@ -3,6 +3,7 @@
 from typing import TypedDict
 
 from ...module_utils.errors import RefitError
+from ..model import foreign
 from ..model.facts import NodeFacts
 from ..model.nested import Json, dig
 from ..model.work import NodeWork
@@ -26,14 +27,19 @@ def describe_one(api: Api, name: str) -> NodeFacts | None:
     return _describe(node) if node else None
 
 
-def availability(api: Api) -> dict[str, Availability]:
+def availability(api: Api, **selectors: str) -> dict[str, Availability]:
     """Reads one short row for each Node, since the API cannot select Nodes by their readiness."""
-    statuses = {row["Name"]: row["Status"].split(",") for row in api.rows("/api/v1/nodes")}
+    statuses = {row["Name"]: row["Status"].split(",") for row in api.rows("/api/v1/nodes", **selectors)}
     return {name: {"ready": "Ready" in words, "cordoned": "SchedulingDisabled" in words} for name, words in statuses.items()}
 
 
+def own_availability(api: Api) -> dict[str, Availability]:
+    """Leaves out the Windows and virtual Nodes, which take no part of the batch size."""
+    return availability(api, labelSelector=foreign.OWN_SELECTOR)
+
+
 def kernels(api: Api) -> set[str]:
-    return {row["Kernel-Version"] for row in api.rows("/api/v1/nodes")}
+    return {row["Kernel-Version"] for row in api.rows("/api/v1/nodes", labelSelector=foreign.OWN_SELECTOR)}
 
 
 def is_gone(api: Api, work: NodeWork) -> bool:

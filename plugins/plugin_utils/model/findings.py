@@ -1,7 +1,8 @@
 """Findings, as data/findings/ and each migration's findings.yml define them, and waivers. An ID is public, and never changes its meaning.
 
 A blocker of the scope `migration` stops a run before any drain; one of the scope `upgrade` stands in the way of a newer Kubernetes.
-One with `waivable` gives way to an entry in refit_waivers. One with `only_in_a_roll` can fail a node, and no assessment has it.
+One with `waivable` gives way to an entry in refit_waivers, which has to name a subject if it `needs_subject`.
+One with `only_in_a_roll` can fail a node, and no assessment has it.
 One with `is_drift` says that a migration has come undone. It stops no run, and fails an assessment under refit_fail_on_blockers.
 """
 

@@ -8,7 +8,7 @@ from ...module_utils import etcd
 from ..api import lock
 from ..migrations.protocol import Migration
 from ..migrations.registry import CLUSTER_PARTS, MIGRATIONS, REPORT_PARTS
-from ..model import hosts
+from ..model import foreign, hosts
 from ..model.facts import HostFacts, NodeFacts, Snapshot
 from ..model.findings import Finding, apply_waivers, blockers, finding, in_order
 from ..model.nested import Json, dig
@@ -16,7 +16,7 @@ from ..model.settings import Settings
 from ..model.storage import Faults
 from ..model.target import Target
 from ..model.work import Action, Change, Disruption, NodeWork
-from . import eviction, fingerprint, owners, reboot, replacement, storage, watch
+from . import eviction, finalizing, fingerprint, owners, reboot, replacement, storage, watch
 from .batches import Batch
 from .schedule import Schedule, schedule
 from .work import describe, describe_offline
@@ -82,6 +82,8 @@ def assess(snapshot: Snapshot, request: Request) -> Assessment:
     decisions = {name: part.decide(snapshot, settings) for name, part in CLUSTER_PARTS.items()}
     targets, findings = hosts.match(snapshot, settings, decisions)
     result = Assessment(nodes={name: dict.fromkeys(settings.migrations, "unknown") for name in sorted(cluster["nodes"])})
+    for name in cluster["nodes"].keys() - foreign.own(cluster["nodes"]).keys():
+        result.nodes[name] = dict.fromkeys(settings.migrations, "not_applicable")
     may_leave_out = settings.leave_out and request.action != "finalize"
     if may_leave_out:
         findings = [_left_out(item.subject, item, result) if item.id == "host.unreachable" else item for item in findings]
@@ -114,11 +116,22 @@ def assess(snapshot: Snapshot, request: Request) -> Assessment:
         result.fingerprint = fingerprint.of(result.edits, settings, result.schedule.size)
         unwell = watch.findings(cluster["nodes"], cluster["workloads"], lambda node: by_node.get(node, settings.waivers))
         of_nodes += [item if jobs else replace(item, severity="warning") for item in unwell]
+        findings += _of_the_unreached(cluster, request, result, of_nodes)
     if any(work.evicts for _target, work in jobs):
         findings += storage.of_cluster(cluster, around.recovering)
     findings += [*found, *_cluster_findings(cluster, request, decisions, result)]
     result.findings = in_order(of_nodes + apply_waivers(findings, settings.waivers, by_node))
     return result
+
+
+def _of_the_unreached(cluster: Json, request: Request, result: Assessment, of_nodes: list[Finding]) -> Iterator[Finding]:
+    """A role sees one batch at a time, and so cannot tell which Nodes its play will reach."""
+    if request.given_batch:
+        return
+    nodes, inspected = cluster["nodes"], set(result.hosts.values())
+    yield from replacement.of_the_uninspected(nodes, inspected)
+    if result.work or any(nodes[name]["progress"] for name in inspected):
+        yield from finalizing.foreseen(result.nodes, nodes, inspected, of_nodes, request.settings.waivers)
 
 
 def _diffs(target: Target, change: Change) -> list[str]:
@@ -192,6 +205,7 @@ def _shared_findings(target: Target, work: NodeWork, around: _Surroundings) -> I
     """Yields what concerns all of a node's migrations."""
     if work.action != "finalize":
         yield from _disruption_findings(target, work, around)
+    yield from replacement.instead_of(work, target.node)
     yield from _forbidden(target.cluster, *_LISTS_FOR_A_CHANGE)
     if target.interrupted and (missing := [name for name in target.interrupted.migrations if name not in target.settings.migrations]):
         yield target.finding("node.interrupted_otherwise", f"the interrupted run also changed {', '.join(missing)}")
@@ -290,9 +304,7 @@ def _cluster_findings(cluster: Json, request: Request, decisions: dict[str, Any]
     for name, cause in result.left_out.items():
         yield finding("plan.left_out", name, cause)
     if request.action == "finalize":
-        for name, states in result.nodes.items():
-            if left := [f"{migration} is {state}" for migration, state in states.items() if state not in ("done", "not_applicable")]:
-                yield finding("finalize.node_not_done", name, ", ".join(left))
+        yield from finalizing.obstacles(result.nodes, cluster["nodes"], settings.waivers)
 
 
 def _unless_approved(approved: str, actual: str, result: Assessment, nodes: Json) -> Iterator[Finding]:

@@ -1,7 +1,7 @@
 """What the report shows of each Node, beside its states."""
 
 from ..migrations.registry import REPORT_PARTS
-from ..model import hosts
+from ..model import foreign, hosts
 from ..model.facts import NodeFacts, Snapshot
 from ..model.nested import Json, dig
 from ..model.settings import Settings
@@ -9,7 +9,6 @@ from ..model.target import Target
 from ..model.work import NodeWork
 from ..plan import turns
 from ..plan.batches import ZONE_LABEL
-from ..upgrade.upstream import KUBERNETES
 
 
 def of_nodes(snapshot: Snapshot, settings: Settings) -> dict[str, Json]:
@@ -31,7 +30,7 @@ def _of_node(node: NodeFacts, target: Target | None) -> Json:
         "host": target and target.host,
         "control_plane": node["control_plane"],
         "zone": labels.get(ZONE_LABEL),
-        "pool": next((f"{key}={labels[key]}" for key in KUBERNETES["pool_labels"] if key in labels), None),
+        "pool": foreign.pool_of(node),
         "runs": turns.runs_of(target) if target else {name: value for name, value in by_the_api.items() if value},
         "measurements": dig(target and target.facts, "measurements", default={}),
     }

@@ -2,6 +2,7 @@
 
 from collections import Counter
 
+from ..model.hosts import NOT_DONE
 from ..model.invocation import Invocation
 from ..model.masking import masked
 from ..model.nested import Json, dig
@@ -36,7 +37,9 @@ def state_of(states: dict[str, str]) -> str:
 
 
 def shown_state(report: Json, name: str) -> str:
-    """As `state_of`, but a node that a run has not finished is shown as that."""
+    """As `state_of`, but a node that a run has not finished is shown as that, and so is one to which nothing applies."""
+    if set(report["nodes"][name].values()) == {"not_applicable"}:
+        return "not_applicable"
     return "interrupted" if dig(report, "out_of_service", name, "state") == "interrupted" else state_of(report["nodes"][name])
 
 
@@ -96,7 +99,8 @@ def _migration_summary(report: Json) -> str:
 def _next_step(report: Json, migration: str) -> tuple[str, str | None]:
     """Returns the advice, and the command that follows it."""
     name, run, command = report["command"], report["run"], Invocation(**report["invocation"]).command
-    states = {state for node in report["nodes"].values() for state in node.values()}
+    waived = {item["subject"] for item in report["findings"] if item["id"] == NOT_DONE and "waiver" in item}
+    states = {state for node, own in report["nodes"].items() for state in own.values() if state != "unknown" or node not in waived}
     interrupted = [entry["action"] for entry in report["out_of_service"].values() if entry["state"] == "interrupted"]
     holder, blocking = report["cluster"]["lock"], _blocking(report, "migration")
     if run and run["outcome"] in ("failed", "stopped"):

@@ -155,6 +155,8 @@ def waivers(value: Any) -> dict[str, str]:
             raise ValueError(f"names the unknown finding {finding}{nearest(finding, CATALOGUE)}")
         if CATALOGUE[finding]["severity"] == "blocker" and not CATALOGUE[finding].get("waivable"):
             raise ValueError(f"names {finding}, which cannot be waived")
+        if CATALOGUE[finding].get("needs_subject") and not subject:
+            raise ValueError(f"names {finding}, which is waived only by name, as in {finding}:NAME")
         if not isinstance(reason, str) or not reason.strip():
             raise ValueError(f"needs a reason for {key}")
         reasons[finding + colon + subject] = reason

@@ -64,7 +64,7 @@ def wait_for_storage(run: Run, api: Api, batch: list[NodeWork]) -> bool:
 def room(api: Api, batch: list[NodeWork], ledger: Ledger, limit: int, settings: Settings) -> tuple[list[str], str | None]:
     """Returns the nodes of the batch that may start now, or else why none may. `limit` is how many Nodes may be out of service at once."""
     api.text("GET", "/readyz")
-    states = nodes.availability(api)
+    states = nodes.own_availability(api)
     if down := [name for name in ledger.finished if name in states and not states[name]["ready"]]:
         return [], f"{', '.join(down)}, from an earlier batch, is not Ready"
     unavailable = batches.unavailable(states)

@@ -147,7 +147,7 @@ class _Turn:
             return None
         if obstacle := batches.obstacle(node, out, limits):
             return obstacle
-        return batches.obstacle(node, out, replace(limits, unavailable=batches.unavailable(nodes.availability(self._api))))
+        return batches.obstacle(node, out, replace(limits, unavailable=batches.unavailable(nodes.own_availability(self._api))))
 
     def _pass_the_gate(self, ledger: Ledger) -> None:
         """Starts the nodes once the cluster is fit for that, unless the run is over by then."""

@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass
 
-from ..model import hosts
+from ..model import foreign, hosts
 from ..model.facts import Snapshot
 from ..model.findings import Finding, apply_waivers, blockers, finding, in_order
 from ..model.nested import Json, dig
@@ -31,7 +31,9 @@ def assess(snapshot: Snapshot, settings: Settings) -> Readiness:
     if "error" in cluster or not upstream.minor(cluster["version"]):
         reason = cluster.get("error") or f"the API server gives its version as {cluster['version']}"
         return Readiness("unknown", wanted, [finding("upgrade.not_checked", "cluster", reason)], [])
-    estate = Estate(cluster, hosts.match(snapshot, settings)[0], wanted)
+    # A Windows Node has a real kubelet and runtime, whose versions count. A virtual one reports whatever its provider likes.
+    real = {name: node for name, node in cluster["nodes"].items() if foreign.kind_of(node["labels"]) != foreign.VIRTUAL}
+    estate = Estate({**cluster, "nodes": real}, hosts.match(snapshot, settings)[0], wanted)
     found = [*_checked(estate), *_scripts(estate, snapshot["scan"]), *_blind_spots(estate, snapshot)]
     findings = in_order(apply_waivers(found, settings.waivers, hosts.waivers_by_node(snapshot, settings)))
     is_blind = any(item.id == "upgrade.not_checked" and not item.waiver for item in findings)
@@ -65,7 +67,7 @@ def _blind_spots(estate: Estate, snapshot: Snapshot) -> Iterator[Finding]:
     unseen = {name: reason for name, reason in estate.cluster["unread"].items() if name not in _NOT_FOR_AN_UPGRADE}
     unseen |= dig(snapshot["scan"], "unread", default={})
     inspected = {node.name: node.facts for node in estate.inspected}
-    for name in estate.cluster["nodes"]:
+    for name in foreign.own(estate.cluster["nodes"]):
         if name not in inspected:
             unseen[name] = "the Node was not inspected: its host is unreachable, or is not in the inventory or in --limit"
         elif not dig(inspected[name], "kubelet", "has_unit"):

@@ -5,6 +5,7 @@ import shlex
 from collections import defaultdict
 from collections.abc import Iterator
 
+from ..model import foreign
 from ..model.findings import Finding
 from ..model.nested import Json
 from .estate import Estate
@@ -20,7 +21,7 @@ def findings(estate: Estate) -> Iterator[Finding]:
         if opts_in:
             yield estate.finding("upgrade.selinux_driver", f"CSIDriver/{driver}", "it has seLinuxMount: true", release)
     # A Node that was not inspected may have SELinux.
-    exposed = set(estate.cluster["nodes"]) - {node.name for node in estate.inspected if not node.facts["selinux"]}
+    exposed = set(foreign.own(estate.cluster["nodes"])) - {node.name for node in estate.inspected if not node.facts["selinux"]}
     doubt = "" if any(node.facts["selinux"] for node in estate.inspected) else "; it matters if a Node that was not inspected has SELinux"
     for users in estate.survey["shared_volumes"] if exposed else []:
         for user, other, is_now in _conflicts(users, exposed):

@@ -108,7 +108,7 @@ class KubeProxy(Migration, ClusterPart, ReportPart):
         merge.undo_unused_split(api, settings.verify_timeout)
 
     def finalize_cluster(self, api: Api, settings: Settings, check_mode: bool) -> str:
-        if not merge.merge(api, settings.verify_timeout, check_mode, int(settings.batch_size)):
+        if not merge.merge(api, settings.verify_timeout, check_mode, int(settings.batch_size), settings.waivers):
             return ""
         return "kube-proxy is one DaemonSet again, in the new mode\n"
 
