@@ -1,7 +1,9 @@
 """A real control plane as plain processes. On loopback it needs no root."""
 
+import contextlib
 import json
 import socket
+from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
@@ -88,6 +90,26 @@ def grant_refits_roles(folder: Path) -> None:
         token = kubectl(folder, "create", "token", f"refit-{role}", "--namespace=kube-system", "--duration=24h").strip()
         config["users"][0]["user"] = {"token": token}
         (folder / f"{role}.conf").write_text(yaml.safe_dump(config))
+
+
+@contextlib.contextmanager
+def asking_kubelets(folder: Path) -> Iterator[None]:
+    """Gives assess.conf the optional role during the block."""
+    role = SOURCE.parent / "rbac/optional"
+
+    def is_allowed() -> bool:
+        review = {"apiVersion": "authorization.k8s.io/v1", "kind": "SelfSubjectAccessReview"}
+        spec = {"resourceAttributes": {"verb": "get", "resource": "nodes", "subresource": "proxy"}}
+        command = ["create", "--validate=false", "--filename=-", "--output=json", "--as=system:serviceaccount:kube-system:refit-assess"]
+        return bool(json.loads(kubectl(folder, *command, stdin=json.dumps({**review, "spec": spec})))["status"]["allowed"])
+
+    kubectl(folder, "create", "--validate=false", "--filename", role)
+    try:
+        process.wait_until("the optional role to hold", is_allowed, 60)
+        yield
+    finally:
+        kubectl(folder, "delete", "--filename", role)
+        process.wait_until("the optional role to end", lambda: not is_allowed(), 60)
 
 
 def start_api_server(folder: Path) -> None:

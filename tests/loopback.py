@@ -28,7 +28,7 @@ def certify(folder, name, *extensions, by=None):
 
 
 @contextlib.contextmanager
-def _running(server, certificate):
+def running(server, certificate):
     if certificate:
         context = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
         context.load_cert_chain(certificate, certificate.with_suffix(".key"))
@@ -61,7 +61,7 @@ def https(certificate, answer):
         def log_message(self, *_arguments):
             pass
 
-    with _running(ThreadingHTTPServer(("127.0.0.1", 0), Handler), certificate) as port:
+    with running(ThreadingHTTPServer(("127.0.0.1", 0), Handler), certificate) as port:
         yield f"https://127.0.0.1:{port}"
 
 
@@ -103,7 +103,7 @@ def proxy(login=None, certificate=None):
         def _counted(self):
             return self.rfile.read(self.rfile.read(1)[0]).decode()
 
-    with _running(socketserver.ThreadingTCPServer(("127.0.0.1", 0), Handler), certificate) as port:
+    with running(socketserver.ThreadingTCPServer(("127.0.0.1", 0), Handler), certificate) as port:
         yield port, asked
 
 

@@ -23,6 +23,8 @@ class ActionModule(RefitAction):
         self.node.timeout = run.settings.of(host).serving_timeout
         if task == "borrow_kubeconfig":
             return self._borrow_kubeconfig(run)
+        if not run.hosts:
+            return {"skipped": True}
         runner = Runner(run, host, self.node, self.controller)
         if task == "inspect":
             self._take_settings(runner)

@@ -19,13 +19,14 @@ class ActionModule(ApiAction):
         },
         "command": {"type": "str", "choices": ["assess", "stage", "migrate", "rollback", "finalize"]},
         "given_batch": {"type": "bool", "default": False},
+        "without_hosts": {"type": "bool", "default": False},
         "only": {"type": "str"},
     }
     VERBATIM = ("admin_conf_host", "folder", "hook", "hook_files", "order", "report_dir", "waiting")
 
     def perform(self, options: Json) -> Json:
         if options["task"] == "start":
-            return start(self, options["command"], options["given_batch"], options["only"])
+            return start(self, options["command"], options["given_batch"], options["only"], options["without_hosts"])
         if options["task"] == "status":
             return status.show(given_variables(self), Display().display)
         run, host = Run.load(self.variables["_refit"]["folder"]), str(self.variables["inventory_hostname"])

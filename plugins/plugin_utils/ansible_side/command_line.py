@@ -8,6 +8,7 @@ import yaml
 from ansible import constants, context
 from ansible.parsing.splitter import parse_kv
 
+from ...module_utils.errors import RefitError
 from ..model.invocation import Invocation
 from ..model.masking import masked
 from ..model.nested import Json
@@ -42,9 +43,7 @@ def invocation(play: Json, is_role: bool) -> Invocation:
     if "awx_job_id" in play:
         return Invocation(limit=plain(play.get("ansible_limit")))
     given = context.CLIARGS
-    options = [
-        word for source in plain(play["ansible_inventory_sources"]) if "," in source or os.path.exists(source) for word in ("-i", source)
-    ]
+    options = [word for source in plain(play["ansible_inventory_sources"]) if _exists(source) for word in ("-i", source)]
     variables, withheld = {}, [f"--{name.replace('_', '-')}" for name in _WITHHELD_OPTIONS if given.get(name)]
     for argument in given.get("extra_vars", ()):
         if argument.startswith("@"):
@@ -63,6 +62,18 @@ def invocation(play: Json, is_role: bool) -> Invocation:
     options += [flag for name, flag in _SWITCHES.items() if given.get(name)]
     playbooks = [os.path.abspath(path) if os.path.exists(path) else path for path in given.get("args", ())] if is_role else []
     return Invocation(options, plain(play.get("ansible_limit")), variables, list(dict.fromkeys(withheld)), playbooks)
+
+
+def refuse_missing_inventories(play: Json) -> None:
+    """Ansible only warns of a mistyped -i, and the run would pass for one that was meant to have no hosts."""
+    defaults = [os.path.realpath(source) for source in constants.DEFAULT_HOST_LIST]
+    for source in plain(play["ansible_inventory_sources"]):
+        if not _exists(source) and os.path.realpath(source) not in defaults:
+            raise RefitError(f"the inventory {source} does not exist. Correct -i, or leave it out to assess from the kubeconfig alone")
+
+
+def _exists(source: str) -> bool:
+    return "," in source or os.path.exists(source)
 
 
 def _inline(argument: str) -> Json:

@@ -21,7 +21,7 @@ from . import command_line
 from .action import plain
 
 
-def start(action: Any, command: str, given_batch: bool, only: str | None) -> Json:
+def start(action: Any, command: str, given_batch: bool, only: str | None, without_hosts: bool) -> Json:
     """Returns what the roles' tasks need to know, with the `folder` in which later tasks find the run."""
     if (strategy := action._task.get_play().strategy) not in ("linear", "ansible.builtin.linear"):
         raise RefitError(f"refit needs the linear strategy, so that a batch moves together; this play uses {strategy}")
@@ -31,6 +31,9 @@ def start(action: Any, command: str, given_batch: bool, only: str | None) -> Jso
     _refuse_differences(play, [everyone[0], *hosts])
     settings = _settings(given_variables(action), command, given_batch, only)
     settings = replace(settings, invocation=command_line.invocation(play, given_batch))
+    if without_hosts and not settings.snapshot:
+        command_line.refuse_missing_inventories(play)
+        hosts = []
     run_id = new_id()
     run = Run(
         folder=Path(scratch, f"refit-{run_id}"),

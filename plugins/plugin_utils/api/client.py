@@ -127,6 +127,14 @@ class Api:
                 waiting.tell(str(error))
                 time.sleep(error.retry_after or 1)
 
+    def relayed(self, path: str, seconds: float) -> str:
+        """Tries once for a page that the server fetches from elsewhere. A refusal says nothing of the server or of these credentials."""
+        answer = self.connection.send("GET", path, None, self._accept, seconds)
+        text = readable(answer.data)
+        if answer.status != 200:
+            raise ApiError(f"GET {path}", answer.status, _status(text))
+        return text
+
     def _pages(self, path: str, query: Json) -> Iterator[Json]:
         while True:
             page = self.get(path, **query)

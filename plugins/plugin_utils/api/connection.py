@@ -12,7 +12,7 @@ from ..model.libraries import require
 from ..model.nested import Json
 from . import credentials
 from .errors import BadCredentials
-from .server import Server
+from .server import SILENCE_SECONDS, Server
 
 
 class Connection:
@@ -28,7 +28,7 @@ class Connection:
     def forget_credentials(self) -> None:
         self._expiry = 0.0
 
-    def send(self, method: str, path: str, body: Json | None, accept: str) -> Any:
+    def send(self, method: str, path: str, body: Json | None, accept: str, seconds: float = SILENCE_SECONDS) -> Any:
         """Returns urllib3's response, whatever its status."""
         with self._loading:
             if self._expiry <= time.time():
@@ -36,7 +36,7 @@ class Connection:
         headers = self._urllib3.HTTPHeaderDict(self._identity)
         headers["Content-Type"] = "application/merge-patch+json" if method == "PATCH" else "application/json"
         headers.update({"Accept": accept, "Accept-Encoding": "gzip"})
-        return self._server.request(method, self.host + path, headers, json.dumps(body) if body else None)
+        return self._server.request(method, self.host + path, headers, json.dumps(body) if body else None, seconds)
 
     def retry_after(self, response: Any) -> float:
         """Returns the seconds in the header Retry-After, or 0."""

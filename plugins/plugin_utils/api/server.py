@@ -14,6 +14,9 @@ from ..model.libraries import require
 from ..model.nested import Json
 from .errors import ApiSilent, BadCredentials
 
+# How long a server may be silent in a request.
+SILENCE_SECONDS = 60
+
 
 class Server:
     """`cluster` and `user` are as in a kubeconfig. The client writes their certificates to files, which go in `folder`."""
@@ -36,10 +39,11 @@ class Server:
         proxy = cluster.get("proxy-url") or _proxy_from_environment(loaded.host)
         self._pool = self._through(proxy, options) if proxy else self._urllib3.PoolManager(**options)
 
-    def request(self, method: str, url: str, headers: Any, body: str | None = None) -> Any:
+    def request(self, method: str, url: str, headers: Any, body: str | None = None, seconds: float = SILENCE_SECONDS) -> Any:
         """Returns urllib3's response, whatever its status."""
+        timeout = self._urllib3.Timeout(5, read=seconds)
         try:
-            return self._pool.request(method, url, body=body, headers=headers, retries=False, timeout=self._urllib3.Timeout(5, read=60))
+            return self._pool.request(method, url, body=body, headers=headers, retries=False, timeout=timeout)
         except self._urllib3.exceptions.HTTPError as error:
             if "CERTIFICATE" in str(error):
                 raise BadCredentials(f"{self._title} and these credentials do not trust each other: {error}") from None

@@ -3,7 +3,7 @@
 import json
 import re
 import shlex
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 from .nested import Json
@@ -21,6 +21,10 @@ class Invocation:
     withheld: list[str] = field(default_factory=list)
     # The user's own playbooks, where a role does the migrating.
     playbooks: list[str] = field(default_factory=list)
+
+    def with_inventory(self, source: str) -> "Invocation":
+        """An inventory that the operator has named stays."""
+        return self if "-i" in self.options else replace(self, options=["-i", source, *self.options])
 
     def command(self, name: str, **changed: Any) -> str:
         """Returns the command that runs one of refit's playbooks. `changed` has the `limit`, or variables; None leaves one out."""

@@ -13,6 +13,10 @@ def counted(count: int, noun: str) -> str:
     return f"{count:,} {noun if count == 1 else plural}"
 
 
+def nodes_named(names: Sequence[str]) -> str:
+    return names[0] if len(names) == 1 else f"{counted(len(names), 'Node')} ({some(names)})"
+
+
 def duration(seconds: float) -> str:
     """A clock that has stepped back gives no time at all."""
     seconds = max(seconds, 0)

@@ -11,10 +11,12 @@ from ..migrations.registry import CLUSTER_PARTS, MIGRATIONS, REPORT_PARTS
 from ..model import hosts
 from ..model.facts import HostFacts, NodeFacts, Snapshot
 from ..model.findings import Finding, apply_waivers, blockers, finding, in_order
+from ..model.folding import NOT_INSPECTED, folded, not_inspected
 from ..model.nested import Json, dig
 from ..model.settings import Settings
 from ..model.storage import Faults
 from ..model.target import Target
+from ..model.wording import nodes_named
 from ..model.work import Action, Change, Disruption, NodeWork
 from . import eviction, fingerprint, owners, reboot, replacement, storage, watch
 from .batches import Batch
@@ -81,12 +83,13 @@ def assess(snapshot: Snapshot, request: Request) -> Assessment:
 
     decisions = {name: part.decide(snapshot, settings) for name, part in CLUSTER_PARTS.items()}
     targets, findings = hosts.match(snapshot, settings, decisions)
+    findings = _with_one_for_the_uninspected(findings)
     result = Assessment(nodes={name: dict.fromkeys(settings.migrations, "unknown") for name in sorted(cluster["nodes"])})
     may_leave_out = settings.leave_out and request.action != "finalize"
     if may_leave_out:
         findings = [_left_out(item.subject, item, result) if item.id == "host.unreachable" else item for item in findings]
     jobs, of_nodes = [], []
-    around = _Surroundings(snapshot["controller_boot_id"], eviction.count_pods(cluster), storage.recovering(cluster))
+    around = _surroundings(snapshot)
     for target in targets:
         result.nodes[target.name], work, found = _assess_node(target, request, around)
         found = apply_waivers(found, target.settings.waivers)
@@ -160,6 +163,16 @@ def _with_the_left_out(result: Assessment, cluster: Json, request: Request) -> f
     return result.edits
 
 
+def _surroundings(snapshot: Snapshot) -> _Surroundings:
+    cluster = snapshot["cluster"]
+    return _Surroundings(snapshot["controller_boot_id"], eviction.count_pods(cluster), storage.recovering(cluster))
+
+
+def _with_one_for_the_uninspected(findings: list[Finding]) -> list[Finding]:
+    one = folded(NOT_INSPECTED, not_inspected(findings), lambda names: f"this run has read no host of {nodes_named(names)}", {})
+    return [*(item for item in findings if item.id != NOT_INSPECTED), *one]
+
+
 def _assess_node(target: Target, request: Request, around: _Surroundings) -> tuple[dict[str, str], NodeWork | None, list[Finding]]:
     migrations, record = [MIGRATIONS[name] for name in request.settings.migrations], target.interrupted
     unseen = {migration.name: _forbidden(target.cluster, *migration.lists) for migration in migrations}
@@ -217,10 +230,7 @@ def _disruption_findings(target: Target, work: NodeWork, around: _Surroundings) 
         yield target.finding("etcd.member_unwell", "; ".join(errors))
     if not work.evicts:
         return
-    pods = target.cluster["pods"].get(target.name, [])
-    yield from eviction.check_pods(target.name, pods)
-    yield from eviction.check_costs(target.name, target.cluster["drain_costs"].get(target.name, []), "jobs" in target.settings.drain_wait)
-    yield from eviction.check_budgets(target.name, target.cluster, around.pods_of)
+    yield from _eviction_findings(target.name, target.cluster, target.settings, around)
     # The storage's own API may need a node that an earlier run has left out of service.
     if not (work.is_resumed and target.node["cordoned"]):
         yield from storage.of_node(target.name, target.cluster, around.recovering)
@@ -235,6 +245,23 @@ def _disruption_findings(target: Target, work: NodeWork, around: _Surroundings) 
         yield target.finding(
             "etcd.not_snapshotted", "this control-plane node runs no etcd member, so refit cannot take a snapshot or check the quorum"
         )
+
+
+def drain_findings(names: list[str], snapshot: Snapshot, settings: Settings) -> list[Finding]:
+    """Returns what the API's objects have against drains of these Nodes, for a report that has no host and so no plan."""
+    cluster = snapshot["cluster"]
+    around = _surroundings(snapshot)
+    found = [item for name in names for item in _eviction_findings(name, cluster, settings, around)]
+    found += [item for name in names for item in storage.of_node(name, cluster, around.recovering)]
+    if names:
+        found += [*storage.of_cluster(cluster, around.recovering), *_forbidden(cluster, *_LISTS_FOR_A_CHANGE)]
+    return apply_waivers(found, settings.waivers)
+
+
+def _eviction_findings(name: str, cluster: Json, settings: Settings, around: _Surroundings) -> Iterator[Finding]:
+    yield from eviction.check_pods(name, cluster["pods"].get(name, []))
+    yield from eviction.check_costs(name, cluster["drain_costs"].get(name, []), "jobs" in settings.drain_wait)
+    yield from eviction.check_budgets(name, cluster, around.pods_of)
 
 
 def _own_findings(migration: Migration, target: Target, action: Action, work: NodeWork | None, is_pending: bool) -> list[Finding]:

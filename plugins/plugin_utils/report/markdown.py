@@ -59,6 +59,10 @@ def _path(report: Json) -> Iterator[str]:
 def _nodes(report: Json) -> Iterator[str]:
     rows = ([some(names, _MOST_NAMES), *cells] for names, cells in views.alike_nodes(report))
     yield from ("## Nodes", _table(["Nodes", *map(views.label, report["targets"]["migrations"])], rows))
+    if report["uninspected"]:
+        headings, groups = views.uninspected_table(report)
+        yield _table(["Not inspected", *headings], ([some(names, _MOST_NAMES), *cells] for names, cells in groups))
+        yield _text(f"Unknown: {report['uninspected']['unknown']}.")
 
 
 def _record(report: Json) -> Iterator[str]:

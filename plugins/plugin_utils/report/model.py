@@ -11,8 +11,8 @@ from ..model.findings import CATALOGUE, SEVERITIES, Finding, covers, finding, in
 from ..model.nested import Json, dig
 from ..model.settings import Settings
 from ..plan import estimate
-from ..plan.assessment import Assessment
-from ..upgrade import readiness
+from ..plan.assessment import Assessment, drain_findings
+from ..upgrade import readiness, uninspected
 from . import details, finished_files, out_of_service, record, remedies, timeline, verdict, workloads
 
 FORMAT = 1
@@ -25,6 +25,9 @@ _ADDED_UP = ("batches", "reasons", "seconds", "drains", "reboots", "workloads")
 def build(command: str, snapshot: Snapshot, assessment: Assessment, settings: Settings, run_id: str) -> Json:
     upgrade, nodes = readiness.assess(snapshot, settings), details.of_nodes(snapshot, settings)
     findings = assessment.findings + upgrade.findings
+    if upgrade.uninspected_nodes and not snapshot["hosts"]:
+        to_drain = [node.name for node in upgrade.uninspected_nodes if node.due_drains & set(settings.migrations)]
+        findings += drain_findings(to_drain, snapshot, settings)
     # With nothing left to migrate, every waiver has had its day.
     if assessment.work and command != "rollback":
         findings += list(_unused_waivers(command, settings, snapshot["cluster"], findings))
@@ -45,6 +48,8 @@ def build(command: str, snapshot: Snapshot, assessment: Assessment, settings: Se
         "out_of_service": out_of_service.of_nodes(snapshot["cluster"].get("nodes", {})),
         "nodes": assessment.nodes,
         "details": nodes,
+        "has_inventory": bool(snapshot["hosts"]),
+        "uninspected": _uninspected(upgrade.uninspected_nodes) if command == "assess" else None,
         "scanned_files": dig(snapshot, "scan", "files"),
         "findings": [_with_its_entry(item) for item in in_order(findings)],
         "plan": _plan(snapshot, assessment, settings),
@@ -54,6 +59,12 @@ def build(command: str, snapshot: Snapshot, assessment: Assessment, settings: Se
         "remedies": remedies.of(snapshot, nodes, assessment.work, settings),
     }
     return verdict.concluded(report)
+
+
+def _uninspected(nodes: list[uninspected.Uninspected]) -> Json | None:
+    if not nodes:
+        return None
+    return {"unknown": uninspected.unknown_of(nodes), "nodes": {node.name: {"runs": node.runs, "error": node.error} for node in nodes}}
 
 
 def _with_its_entry(item: Finding) -> Json:

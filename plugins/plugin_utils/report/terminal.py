@@ -17,7 +17,12 @@ def render(report: Json, folder: str) -> str:
     report = masked(report)
     conclusion, groups = report["verdict"], views.finding_groups(report)
     lines = [*_out_of_service(report), *_wrapped(conclusion["upgrade_summary"]), *_path(report), conclusion["migration_summary"]]
-    lines += ["", *_table(report), ""]
+    lines.append("")
+    if report["has_inventory"]:
+        lines += [*_table("Nodes", report["targets"]["migrations"], views.alike_nodes(report)), ""]
+    if report["uninspected"]:
+        lines += _table("Not inspected", *views.uninspected_table(report))
+        lines += [*_wrapped(f"Unknown: {report['uninspected']['unknown']}."), ""]
     blocking = [group for group in groups if group.severity == "blocker"]
     for group in blocking[:_MOST_BLOCKERS]:
         case = group.cases[0]
@@ -80,9 +85,8 @@ def _path(report: Json) -> list[str]:
     return _wrapped(f"Path: {' -> '.join([report['path'][0]['from'], *hops])}") if hops else []
 
 
-def _table(report: Json) -> list[str]:
-    groups = views.alike_nodes(report)
-    rows = [["NODES", *(name.upper() for name in report["targets"]["migrations"])]]
+def _table(title: str, headings: list[str], groups: list[tuple[list[str], list[str]]]) -> list[str]:
+    rows = [[heading.upper() for heading in (title, *headings)]]
     rows += [[_names(names), *cells] for names, cells in groups[:_MOST_NODE_ROWS]]
     widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
     lines = ["  ".join(cell.ljust(width) for cell, width in zip(row, widths, strict=True)).rstrip() for row in rows]

@@ -12,6 +12,7 @@ STATES = ("blocked", "unknown", "ready", "done", "not_applicable")
 # These say that drift could not be looked for.
 _DRIFT_UNSEEN = ("static_pods.rotation_unknown",)
 _MOST_CAUSES = 5
+_FOR_A_MIGRATION = "A migration needs the hosts in an inventory, SSH with become, and the rights in rbac/migrate.yaml. Then see its plan:"
 
 
 def concluded(report: Json) -> Json:
@@ -103,6 +104,8 @@ def _next_step(report: Json, migration: str) -> tuple[str, str | None]:
         return _resuming(report)
     if run and run["outcome"] == "incomplete":
         return "Mend the nodes that were left, then run:", command(name)
+    if report["nodes"] and not report["has_inventory"]:
+        return _FOR_A_MIGRATION, Invocation(**report["invocation"]).with_inventory("inventory").command("assess")
     if blocking == ["cluster.locked"] or (name == "assess" and interrupted and holder and not blocking):
         resumed = interrupted[0] if name == "assess" and interrupted else name
         return f"{holder} holds the lock. Only if that run has died, take over:", command(resumed, refit_take_over=holder)

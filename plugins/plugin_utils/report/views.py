@@ -86,6 +86,16 @@ def alike_nodes(report: Json) -> list[tuple[list[str], list[str]]]:
     return sorted(alike, key=lambda group: (not any(cell.endswith("interrupted") for cell in group[1]), -len(group[0])))
 
 
+def uninspected_table(report: Json) -> tuple[list[str], list[tuple[list[str], list[str]]]]:
+    """Returns the headings for what the Nodes without a host run, and their names with the cells that they share. The largest group is first."""
+    headings: list[str] = []
+    groups: dict[tuple[str, ...], list[str]] = defaultdict(list)
+    for name, node in dig(report, "uninspected", "nodes", default={}).items():
+        headings = list(map(label, node["runs"]))
+        groups[tuple("unknown" if value is None else str(value) for value in node["runs"].values())].append(name)
+    return headings, sorted(((names, list(cells)) for cells, names in groups.items()), key=lambda group: -len(group[0]))
+
+
 def shown_states(report: Json, name: str) -> dict[str, str]:
     """A migration that a run has left halfway is shown as that, whatever the node is ready for."""
     halfway = dig(report, "out_of_service", name, "migrations", default=[])

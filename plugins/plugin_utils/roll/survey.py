@@ -1,4 +1,4 @@
-"""Takes a snapshot. The cluster's half comes from paged lists, with no request per node or per Pod."""
+"""Takes a snapshot. The cluster's half comes from paged lists, with no request per node or per Pod. Only the kubelets are asked one by one."""
 
 import time
 from collections.abc import Collection, Iterable
@@ -12,13 +12,15 @@ from ..api.drain_costs import DrainCosts
 from ..api.reads import Reads
 from ..migrations.registry import CLUSTER_PARTS, cluster_parts
 from ..model import per_host
-from ..model.facts import Snapshot
+from ..model.facts import KubeletAnswer, Snapshot
+from ..model.folding import not_inspected
+from ..model.hosts import match
 from ..model.nested import Json
 from ..model.settings import Settings
 from ..model.storage import Check
 from ..plan import snapshots
 from ..report import timeline
-from ..upgrade import scan
+from ..upgrade import kubelet_pages, scan
 from ..upgrade.survey import Survey
 from .run import Run
 
@@ -43,7 +45,7 @@ def take_snapshot(run: Run, tolerated: type[RefitError], earlier: Snapshot | Non
                 cluster = of_cluster(api, hosts, run.settings.migrations, run.settings.storage_checks)
     except tolerated as error:
         cluster = {"error": str(error)}
-    return {
+    snapshot: Snapshot = {
         "format": snapshots.FORMAT,
         "taken": timeline.moment(time.time()),
         "migrations": run.settings.migrations,
@@ -52,8 +54,22 @@ def take_snapshot(run: Run, tolerated: type[RefitError], earlier: Snapshot | Non
         "controller_boot_id": _BOOT_ID.read_text(encoding="ascii").strip() if _BOOT_ID.exists() else None,
         "hosts": hosts,
         "cluster": cluster,
+        "kubelets": {},
         "scan": earlier["scan"] if earlier else of_scripts(run.settings),
     }
+    # A run that changes something has to see the host itself.
+    if run.command == "assess" and "error" not in cluster:
+        snapshot["kubelets"] = _of_kubelets(run, snapshot)
+    return snapshot
+
+
+def _of_kubelets(run: Run, snapshot: Snapshot) -> dict[str, KubeletAnswer]:
+    of_the_match = match(snapshot, run.settings)[1]
+    # These may be the credentials of another cluster.
+    if any(item.id == "cluster.no_host_matches" for item in of_the_match):
+        return {}
+    with run.api(patience=10) as api:
+        return kubelet_pages.ask(api, not_inspected(of_the_match))
 
 
 def of_scripts(settings: Settings) -> Json | None:

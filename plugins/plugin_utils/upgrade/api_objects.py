@@ -29,7 +29,7 @@ def findings(estate: Estate) -> Iterator[Finding]:
 
 
 def _volumes(estate: Estate) -> Iterator[Finding]:
-    keeps_git_repo = bool(estate.inspected) and all(gate(node, "GitRepoVolumeDriver") for node in estate.inspected)
+    keeps_git_repo = bool(estate.kubelets) and all(gate(kubelet, "GitRepoVolumeDriver") for kubelet in estate.kubelets.values())
     for volume in estate.survey["volumes"]:
         subject, kind = volume["subject"], volume["type"]
         evidence = f"it has a volume of the type {kind}"

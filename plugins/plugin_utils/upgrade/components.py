@@ -20,7 +20,7 @@ _REMOVED_FLAGS = {program: _release_of(flags) for program, flags in KUBERNETES["
 
 
 def findings(estate: Estate) -> Iterator[Finding]:
-    kubelets = {node.name: node.facts["kubelet"] for node in estate.inspected}
+    kubelets = estate.kubelets
     components = estate.survey["components"] + [
         {
             "subject": name,

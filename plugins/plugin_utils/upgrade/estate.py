@@ -7,6 +7,7 @@ from ..model.findings import Finding, finding
 from ..model.nested import Json, dig
 from ..model.target import Target
 from . import upstream
+from .uninspected import Uninspected
 
 
 @dataclass(frozen=True)
@@ -14,7 +15,14 @@ class Estate:
     cluster: Json
     # The Nodes whose hosts were read.
     inspected: list[Target]
+    uninspected: list[Uninspected]
     wanted: str
+
+    @cached_property
+    def kubelets(self) -> dict[str, Json | None]:
+        """By Node name, the settings on each host that was read, and those that the other kubelets have told."""
+        told = {node.name: node.kubelet for node in self.uninspected if node.kubelet}
+        return {**told, **{node.name: node.facts["kubelet"] for node in self.inspected}}
 
     @property
     def survey(self) -> Json:
@@ -47,7 +55,7 @@ class Estate:
         return item
 
 
-def gate(node: Target, name: str) -> bool | None:
-    """As the node's kubelet has it set, if it does."""
-    value: bool | None = dig(node.facts, "kubelet", "feature_gates", name)
+def gate(kubelet: Json | None, name: str) -> bool | None:
+    """As a kubelet with these settings has it set, if it does."""
+    value: bool | None = dig(kubelet, "feature_gates", name)
     return value

@@ -1,12 +1,11 @@
 """What the cluster could use. All of it is information."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sized
 
 from ...module_utils import versions
 from ..model.findings import Finding
 from ..model.nested import Json, dig
 from ..model.releases import CGROUP
-from ..model.target import Target
 from ..model.wording import counted, some
 from .estate import Estate, gate
 from .upstream import CHANGES
@@ -19,8 +18,9 @@ def findings(estate: Estate) -> Iterator[Finding]:
         if not jvm["restarts"]:
             evidence = f"container {jvm['container']} holds a JVM ({jvm['sign']}), and its memory resizePolicy is not RestartContainer"
             yield estate.finding("feature.resize_jvm", jvm["subject"], evidence)
-    if estate.inspected:
+    if estate.kubelets:
         yield from _resize(estate)
+    if estate.inspected:
         yield _rootless(estate)
     if estate.survey["csi_drivers"]:
         yield _volume_health(estate)
@@ -39,24 +39,26 @@ def _metrics(api_services: list[Json]) -> str:
 
 
 def _resize(estate: Estate) -> Iterator[Finding]:
-    limits = {node.name: found for node in estate.inspected if (found := list(_resize_limits(node)))}
+    swap = {node.name: bool(node.facts["system"]["swap_at_boot"]) for node in estate.inspected}
+    limits = {name: found for name in estate.kubelets if (found := list(_resize_limits(estate, name, swap.get(name))))}
     for name, found in limits.items():
         yield estate.finding("feature.resize_limited", name, "; ".join(found))
-    yield estate.finding(
-        "feature.resize", "cluster", f"{_share(len(estate.inspected) - len(limits), estate)} can resize Pods in place without limits"
-    )
+    share = _share(len(estate.kubelets) - len(limits), estate.kubelets)
+    yield estate.finding("feature.resize", "cluster", f"{share} can resize Pods in place without limits")
 
 
-def _resize_limits(node: Target) -> Iterator[str]:
-    if not node.facts["kubelet"]:
+def _resize_limits(estate: Estate, name: str, has_swap: bool | None) -> Iterator[str]:
+    """Only its host tells whether a node has swap."""
+    kubelet, version = estate.kubelets[name], estate.cluster["nodes"][name]["kubelet"]
+    if not kubelet:
         yield "the kubelet's settings could not be read"
-    is_on = gate(node, "InPlacePodVerticalScaling")
-    if is_on is False or (is_on is None and versions.older(node.node["kubelet"], CHANGES["resize_on"])):
-        yield f"InPlacePodVerticalScaling is off in kubelet {node.node['kubelet']}"
+    is_on = gate(kubelet, "InPlacePodVerticalScaling")
+    if is_on is False or (is_on is None and versions.older(version, CHANGES["resize_on"])):
+        yield f"InPlacePodVerticalScaling is off in kubelet {version}"
     for manager in ("cpu", "memory"):
-        if str(dig(node.facts, "kubelet", f"{manager}_manager_policy")).lower() == "static":
+        if str(dig(kubelet, f"{manager}_manager_policy")).lower() == "static":
             yield f"the static {manager} manager refuses it for Guaranteed Pods"
-    if node.facts["system"]["swap_at_boot"] and dig(node.facts, "kubelet", "fail_swap_on") is False:
+    if has_swap is not False and dig(kubelet, "fail_swap_on") is False:
         yield "the memory of a container that uses swap cannot be resized"
 
 
@@ -69,18 +71,20 @@ def _rootless(estate: Estate) -> Finding:
         ],
     }
     able = len(estate.inspected) - len({name for names in lacking.values() for name in names})
-    parts = [f"{_share(able, estate)} can delegate cgroups to a user"]
+    parts = [f"{_share(able, estate.inspected)} can delegate cgroups to a user"]
     parts += [f"{need} is missing on {some(names)}" for need, names in lacking.items() if names]
     return estate.finding("feature.rootless", "cluster", "; ".join(parts))
 
 
 def _volume_health(estate: Estate) -> Finding:
-    with_gate = sum(bool(gate(node, "CSIVolumeHealth")) for node in estate.inspected)
+    with_gate = sum(bool(gate(kubelet, "CSIVolumeHealth")) for kubelet in estate.kubelets.values())
     monitors = [item["subject"] for item in estate.survey["health_monitors"]]
     sidecar = f"the health monitor runs in {some(monitors)}" if monitors else "no health monitor sidecar was seen"
-    evidence = f"for {some(sorted(estate.survey['csi_drivers']))}: CSIVolumeHealth is on for {_share(with_gate, estate)}, and {sidecar}"
+    evidence = (
+        f"for {some(sorted(estate.survey['csi_drivers']))}: CSIVolumeHealth is on for {_share(with_gate, estate.kubelets)}, and {sidecar}"
+    )
     return estate.finding("feature.volume_health", "cluster", evidence)
 
 
-def _share(count: int, estate: Estate) -> str:
-    return f"{count} of {counted(len(estate.inspected), 'inspected node')}"
+def _share(count: int, nodes: Sized) -> str:
+    return f"{count} of {counted(len(nodes), 'inspected node')}"

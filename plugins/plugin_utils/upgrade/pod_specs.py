@@ -4,7 +4,7 @@ import posixpath
 import re
 from collections.abc import Collection
 
-from ...module_utils.units import flag_values
+from ...module_utils.units import flag, flag_values
 from ..model.nested import Json, dig
 from .upstream import KUBERNETES
 
@@ -33,6 +33,14 @@ def component(container: Json) -> Json | None:
     gates = {name: value.lower() not in ("false", "f", "0") for name, value in pairs}
     flags = {word[2:].partition("=")[0].replace("_", "-") for word in words if word.startswith("--")}
     return {"program": program, "version": tag or None, "gates": sorted(gates), "gate_values": gates, "flags": sorted(flags)}
+
+
+def proxy_mode(container: Json) -> str | None:
+    """The mode that its flags give a kube-proxy. With --config it discards them."""
+    words = _words(container)
+    if dig(component(container), "program") != "kube-proxy" or flag(words, "--config"):
+        return None
+    return flag(words, "--proxy-mode") or None
 
 
 def is_ingress_nginx(container: Json) -> bool:

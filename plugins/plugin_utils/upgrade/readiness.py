@@ -2,14 +2,15 @@
 
 from collections import Counter
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 from ..model import hosts
 from ..model.facts import Snapshot
 from ..model.findings import Finding, apply_waivers, blockers, finding, in_order
+from ..model.folding import folded, not_inspected
 from ..model.nested import Json, dig
 from ..model.settings import Settings
-from . import api_objects, components, features, migrations, selinux, upstream
+from . import api_objects, components, features, migrations, selinux, uninspected, upstream
 from .estate import Estate
 from .upstream import CHANGES, RELEASES
 
@@ -24,6 +25,7 @@ class Readiness:
     target: str
     findings: list[Finding]
     path: list[Json]
+    uninspected_nodes: list[uninspected.Uninspected] = field(default_factory=list)
 
 
 def assess(snapshot: Snapshot, settings: Settings) -> Readiness:
@@ -31,12 +33,13 @@ def assess(snapshot: Snapshot, settings: Settings) -> Readiness:
     if "error" in cluster or not upstream.minor(cluster["version"]):
         reason = cluster.get("error") or f"the API server gives its version as {cluster['version']}"
         return Readiness("unknown", wanted, [finding("upgrade.not_checked", "cluster", reason)], [])
-    estate = Estate(cluster, hosts.match(snapshot, settings)[0], wanted)
-    found = [*_checked(estate), *_scripts(estate, snapshot["scan"]), *_blind_spots(estate, snapshot)]
+    inspected, of_the_match = hosts.match(snapshot, settings)
+    estate = Estate(cluster, inspected, uninspected.of(snapshot, not_inspected(of_the_match)), wanted)
+    found = [*_checked(estate), *_scripts(estate, snapshot["scan"]), *_blind_spots(estate, snapshot), *_unread_hosts(estate, settings)]
     findings = in_order(apply_waivers(found, settings.waivers, hosts.waivers_by_node(snapshot, settings)))
     is_blind = any(item.id == "upgrade.not_checked" and not item.waiver for item in findings)
     state = _state(bool(blockers(findings)), is_blind)
-    return Readiness(state, upstream.name(estate.target), findings, _path(estate, findings, is_blind))
+    return Readiness(state, upstream.name(estate.target), findings, _path(estate, findings, is_blind), estate.uninspected)
 
 
 def _state(is_blocked: bool, is_blind: bool) -> str:
@@ -64,17 +67,21 @@ def _scripts(estate: Estate, scan: Json | None) -> Iterator[Finding]:
 def _blind_spots(estate: Estate, snapshot: Snapshot) -> Iterator[Finding]:
     unseen = {name: reason for name, reason in estate.cluster["unread"].items() if name not in _NOT_FOR_AN_UPGRADE}
     unseen |= dig(snapshot["scan"], "unread", default={})
-    inspected = {node.name: node.facts for node in estate.inspected}
-    for name in estate.cluster["nodes"]:
-        if name not in inspected:
-            unseen[name] = "the Node was not inspected: its host is unreachable, or is not in the inventory or in --limit"
-        elif not dig(inspected[name], "kubelet", "has_unit"):
-            unseen[name] = "the kubelet's flags and config could not be read"
+    for node in estate.inspected:
+        if not dig(node.facts, "kubelet", "has_unit"):
+            unseen[node.name] = "the kubelet's flags and config could not be read"
     if estate.current + 1 < upstream.number(RELEASES["oldest"]):
         unseen["cluster"] = f"refit knows what the releases from {RELEASES['oldest']} on remove, and not the earlier ones"
     elif upstream.name(estate.target) not in upstream.TARGETS:
         unseen["cluster"] = f"the cluster is newer than {upstream.TARGETS[-1]}, the last release that refit knows"
     return (finding("upgrade.not_checked", subject, reason) for subject, reason in unseen.items())
+
+
+def _unread_hosts(estate: Estate, settings: Settings) -> Iterator[Finding]:
+    nodes = {node.name: node for node in estate.uninspected}
+    return folded(
+        "upgrade.not_checked", list(nodes), lambda names: uninspected.unknown_of([nodes[name] for name in names]), settings.waivers
+    )
 
 
 def _path(estate: Estate, findings: list[Finding], is_blind: bool) -> list[Json]:

@@ -36,6 +36,7 @@ class Survey:
         # Entries are keyed by their own text, so that a thousand replicas leave one.
         self._found: dict[str, dict[str, Json]] = {section: {} for section in _SECTIONS}
         self._running: set[str] = set()
+        self._static_proxy_modes: dict[str, str] = {}
         self._drivers = {
             driver["metadata"]["name"]: bool(dig(driver, "spec", "seLinuxMount"))
             for driver in self._list("/apis/storage.k8s.io/v1/csidrivers")
@@ -66,6 +67,7 @@ class Survey:
                 self._see_spec(workload, pod["metadata"]["namespace"], pod["spec"])
                 self._see_claims(workload, pod["metadata"]["namespace"], pod["spec"])
                 self._see_jvms(workload, pod)
+                self._see_static_proxy(pod)
             yield pod
 
     def daemon_sets(self) -> Iterator[Json]:
@@ -91,6 +93,7 @@ class Survey:
         return {
             **{section: [entries[key] for key in sorted(entries)] for section, entries in self._found.items()},
             "csi_drivers": self._drivers,
+            "static_proxy_modes": self._static_proxy_modes,
             "shared_volumes": [users for users in shared if any(user["label"] for user in users)],
         }
 
@@ -155,6 +158,11 @@ class Survey:
             if sign := "the node saw it running" if container["name"] in seen else pod_specs.jvm_sign(container):
                 restarts = pod_specs.restarts_on_memory_resize(container)
                 self._keep("jvms", subject=workload, container=container["name"], sign=sign, restarts=restarts)
+
+    def _see_static_proxy(self, pod: Json) -> None:
+        if (objects.resident_id(pod) or "").startswith("static/kube-system/"):
+            for mode in filter(None, map(pod_specs.proxy_mode, pod["spec"]["containers"])):
+                self._static_proxy_modes[pod["spec"]["nodeName"]] = mode
 
     def _see_proxy_config(self) -> None:
         """A kube-proxy without a config file has its gates in its flags, which are seen with its Pods."""

@@ -4,6 +4,7 @@
     task: start
     command: "{{ _refit_command | default('assess') }}"
     given_batch: "{{ _refit_given_batch | default(false) }}"
+    without_hosts: "{{ _refit_without_hosts | default(false) }}"
     only: "{{ _refit_only | default(omit) }}"
   run_once: true
   register: _refit
