@@ -1,13 +1,22 @@
-"""Usage: python -m tools.benchmarks [scale] [hosts] [pacing] [traffic] [node] [apart] [window]
+"""Usage: python -m tools.benchmarks [scale] [kubeconfig] [hosts] [pacing] [traffic] [node] [apart] [window]
 
 Prints each ratio beside its goal. `node` and `apart` need the lab's sandbox, and `window` one of its own with five nodes.
 """
 
 import sys
 
-from . import apart, hosts, node, pacing, scale, traffic, window
+from . import apart, hosts, kubeconfig, node, pacing, scale, traffic, window
 
-PARTS = {"scale": scale, "hosts": hosts, "pacing": pacing, "traffic": traffic, "node": node, "apart": apart, "window": window}
+PARTS = {
+    "scale": scale,
+    "kubeconfig": kubeconfig,
+    "hosts": hosts,
+    "pacing": pacing,
+    "traffic": traffic,
+    "node": node,
+    "apart": apart,
+    "window": window,
+}
 
 if not sys.argv[1:] or set(sys.argv[1:]) - set(PARTS):
     sys.exit(__doc__)
