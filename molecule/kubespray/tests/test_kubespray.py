@@ -8,7 +8,7 @@ from lab import cluster
 from lab.demo import observe
 from lab.process import wait_until
 from lab.scenario import MACHINES
-from tests import layouts, nodes
+from tests import first_answer, layouts, nodes
 from tests.playbooks import Run
 
 WITH_ETCD = MACHINES[0]
@@ -27,11 +27,21 @@ def test_the_nodes_are_laid_out_and_assessed():
     assert (variables["containerd_version"], variables["kube_proxy_mode"]) == (nodes.migrated()["containerd"], "nftables")
 
 
+def test_the_kubeconfig_alone_agrees_with_ssh_before_the_migration():
+    runtime = f"containerd {layouts.ORIGINAL['containerd']}"
+    assert first_answer.agreed() == [{"cgroup": "v1", "runtime": runtime, "static_pods_with_references": 1, "kube_proxy": "ipvs"}] * 2
+
+
 def test_all_four_are_migrated_and_the_snapshot_is_of_the_main_member():
     run = Run("refit.k8s.migrate", waivers=WAIVERS).succeeds()
     wait_until("all four", lambda: [observe(machine) for machine in MACHINES] == [nodes.migrated()] * 2, 60)
     assert layouts.snapshot_holds(WITH_ETCD, run) == ["held-by-etcd-2379"]
     assert all(cluster.call_web(machine) for machine in MACHINES)
+
+
+def test_the_kubeconfig_alone_agrees_with_ssh_after_the_migration():
+    runtime = f"containerd {nodes.migrated()['containerd']}"
+    assert first_answer.agreed() == [{"cgroup": "v2", "runtime": runtime, "static_pods_with_references": 0, "kube_proxy": "nftables"}] * 2
 
 
 def test_a_rollback_gives_kubesprays_files_back():
