@@ -88,7 +88,7 @@ def of_two_nodes(lab_node):
     cluster["nodes"] = {name: {**node, "uid": f"uid-{name}", "boot_id": f"boot-{name}"} for name in "ab"}
     hosts = {f"host-{name}": {**facts, "system": {**facts["system"], "boot_id": f"boot-{name}"}} for name in "ab"}
     top = {"format": 1, "taken": "2026-12-25T12:00:00+00:00", "migrations": ALL, "controller_boot_id": "elsewhere", "scan": None}
-    return json.loads(json.dumps({**top, "host_settings": {}, "hosts": hosts, "cluster": cluster}))
+    return json.loads(json.dumps({**top, "host_settings": {}, "hosts": hosts, "cluster": cluster, "kubelets": {}}))
 
 
 def fleet_of(snapshot, size):
@@ -112,7 +112,7 @@ def fleet_of(snapshot, size):
 
 def put(snapshot, changes):
     roots = {
-        "host": snapshot["hosts"]["host-a"],
+        "host": snapshot["hosts"].get("host-a"),
         "node": snapshot["cluster"]["nodes"]["a"],
         "cluster": snapshot["cluster"],
         "top": snapshot,

@@ -90,6 +90,16 @@ class StorageFacts(TypedDict):
     last_replicas: dict[str, list[str]]
 
 
+class KubeletAnswer(TypedDict):
+    """What a kubelet tells through the API. None stands for what it has not told, and `error` says why."""
+
+    cgroup: str | None
+    settings: Json | None
+    # The `name` and the `references` of each that it has accepted.
+    static_pods: list[Json] | None
+    error: str | None
+
+
 class Snapshot(TypedDict):
     format: int
     taken: str
@@ -101,4 +111,6 @@ class Snapshot(TypedDict):
     # By inventory name. A host that could not be read has only an `error`, and so has a cluster.
     hosts: dict[str, Json]
     cluster: Json
+    # By Node name, where `assess` has read no host. No plan looks at it.
+    kubelets: dict[str, KubeletAnswer]
     scan: Json | None

@@ -46,6 +46,7 @@ def _upgrade(snapshot: Json) -> None:
     hosts = [facts for facts in snapshot["hosts"].values() if "error" not in facts]
     if "host_settings" not in snapshot:
         _upgrade_the_first(snapshot, hosts)
+    snapshot.setdefault("kubelets", {})
     for facts in hosts:
         _upgrade_host(facts)
     if "error" not in snapshot["cluster"]:
