@@ -13,7 +13,7 @@ from ..model.libraries import require
 from ..model.nested import Json
 from . import credentials, lifetimes
 from .errors import BadCredentials
-from .server import Server
+from .server import SILENCE_SECONDS, Server
 
 
 class Connection:
@@ -35,13 +35,13 @@ class Connection:
         self._keep_credentials()
         return self._end
 
-    def send(self, method: str, path: str, body: Json | None, accept: str) -> Any:
+    def send(self, method: str, path: str, body: Json | None, accept: str, seconds: float = SILENCE_SECONDS) -> Any:
         """Returns urllib3's response, whatever its status."""
         self._keep_credentials()
         headers = self._urllib3.HTTPHeaderDict(self._identity)
         headers["Content-Type"] = "application/merge-patch+json" if method == "PATCH" else "application/json"
         headers.update({"Accept": accept, "Accept-Encoding": "gzip"})
-        return self._server.request(method, self.host + path, headers, json.dumps(body) if body else None)
+        return self._server.request(method, self.host + path, headers, json.dumps(body) if body else None, seconds)
 
     def retry_after(self, response: Any) -> float:
         """Returns the seconds in the header Retry-After, or 0."""

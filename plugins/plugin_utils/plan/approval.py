@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 
 from ..api.approvals import WITHDRAW
-from ..model import plan_record
+from ..model import foreign, plan_record
 from ..model.facts import NodeFacts, Snapshot
 from ..model.findings import Finding, finding, in_order
 from ..model.nested import dig
@@ -42,7 +42,7 @@ def assess(snapshot: Snapshot, request: Request, kept: Kept, is_bound: bool) -> 
         return Judged(assessment.assess(snapshot, request))
     remembered = kept.standing if kept.standing and not settings.approved_plan and _nodes_left(kept.standing, nodes, {}) else None
     wanted = remembered.fingerprint if remembered else settings.approved_plan
-    size = batches.size_for(settings.batch_size, len(nodes))
+    size = batches.size_for(settings.batch_size, len(foreign.own(nodes)))
     allowed = min(size, plan_record.size_of(wanted or "") or size)
     known, held = [plan for plan in (kept.standing, kept.staged, kept.on_the_controller) if plan], request
     approved = _with_fingerprint(known, wanted) if wanted else None

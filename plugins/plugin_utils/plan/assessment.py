@@ -8,16 +8,18 @@ from ...module_utils import etcd
 from ..api import lock
 from ..migrations.protocol import Migration
 from ..migrations.registry import CLUSTER_PARTS, MIGRATIONS, REPORT_PARTS
-from ..model import hosts
+from ..model import foreign, hosts
 from ..model.facts import HostFacts, NodeFacts, Snapshot
 from ..model.findings import Finding, apply_waivers, blockers, finding, in_order
+from ..model.folding import NOT_INSPECTED, folded, not_inspected
 from ..model.nested import Json, dig
 from ..model.plan_record import Digests
 from ..model.settings import Settings
 from ..model.storage import Faults
 from ..model.target import Target
+from ..model.wording import nodes_named
 from ..model.work import Action, Change, Disruption, NodeWork
-from . import eviction, owners, reboot, replacement, storage, watch
+from . import eviction, finalizing, owners, reboot, replacement, storage, watch
 from .batches import Batch
 from .schedule import Schedule, schedule
 from .work import describe, describe_offline
@@ -83,12 +85,15 @@ def assess(snapshot: Snapshot, request: Request) -> Assessment:
 
     decisions = {name: part.decide(snapshot, settings) for name, part in CLUSTER_PARTS.items()}
     targets, findings = hosts.match(snapshot, settings, decisions)
+    findings = _with_one_for_the_uninspected(findings)
     result = Assessment(nodes={name: dict.fromkeys(settings.migrations, "unknown") for name in sorted(cluster["nodes"])})
+    for name in cluster["nodes"].keys() - foreign.own(cluster["nodes"]).keys():
+        result.nodes[name] = dict.fromkeys(settings.migrations, "not_applicable")
     may_leave_out = settings.leave_out and request.action != "finalize"
     if may_leave_out:
         findings = [_left_out(item.subject, item, result) if item.id == "host.unreachable" else item for item in findings]
     jobs, of_nodes = [], []
-    around = _Surroundings(snapshot["controller_boot_id"], eviction.count_pods(cluster), storage.recovering(cluster))
+    around = _surroundings(snapshot)
     for target in targets:
         result.nodes[target.name], work, found = _assess_node(target, request, around)
         found = apply_waivers(found, target.settings.waivers)
@@ -116,11 +121,22 @@ def assess(snapshot: Snapshot, request: Request) -> Assessment:
     if request.action == "migrate":
         unwell = watch.findings(cluster["nodes"], cluster["workloads"], lambda node: by_node.get(node, settings.waivers))
         of_nodes += [item if jobs else replace(item, severity="warning") for item in unwell]
+        findings += _of_the_unreached(cluster, request, result, of_nodes)
     if any(work.evicts for _target, work in jobs):
         findings += storage.of_cluster(cluster, around.recovering)
     findings += [*found, *_cluster_findings(cluster, request, decisions, result)]
     result.findings = in_order(of_nodes + apply_waivers(findings, settings.waivers, by_node))
     return result
+
+
+def _of_the_unreached(cluster: Json, request: Request, result: Assessment, of_nodes: list[Finding]) -> Iterator[Finding]:
+    """A role sees one batch at a time, and so cannot tell which Nodes its play will reach."""
+    if request.given_batch:
+        return
+    nodes, inspected = cluster["nodes"], set(result.hosts.values())
+    yield from replacement.of_the_uninspected(nodes, inspected)
+    if result.work or any(nodes[name]["progress"] for name in inspected):
+        yield from finalizing.foreseen(result.nodes, nodes, inspected, of_nodes, request.settings.waivers)
 
 
 def _diffs(target: Target, change: Change) -> list[str]:
@@ -141,6 +157,16 @@ def _left_out(name: str, blocker: Finding, result: Assessment) -> Finding:
     """Notes the node as left out, and returns its blocker as a warning, since that stops the run no longer."""
     result.left_out.setdefault(name, f"{blocker.id}: {blocker.evidence}")
     return replace(blocker, severity="warning")
+
+
+def _surroundings(snapshot: Snapshot) -> _Surroundings:
+    cluster = snapshot["cluster"]
+    return _Surroundings(snapshot["controller_boot_id"], eviction.count_pods(cluster), storage.recovering(cluster))
+
+
+def _with_one_for_the_uninspected(findings: list[Finding]) -> list[Finding]:
+    one = folded(NOT_INSPECTED, not_inspected(findings), lambda names: f"this run has read no host of {nodes_named(names)}", {})
+    return [*(item for item in findings if item.id != NOT_INSPECTED), *one]
 
 
 def _assess_node(target: Target, request: Request, around: _Surroundings) -> tuple[dict[str, str], NodeWork | None, list[Finding]]:
@@ -177,6 +203,7 @@ def _shared_findings(target: Target, work: NodeWork, around: _Surroundings) -> I
     """Yields what concerns all of a node's migrations."""
     if work.action != "finalize":
         yield from _disruption_findings(target, work, around)
+    yield from replacement.instead_of(work, target.node)
     yield from _forbidden(target.cluster, *_LISTS_FOR_A_CHANGE)
     if target.interrupted and (missing := [name for name in target.interrupted.migrations if name not in target.settings.migrations]):
         yield target.finding("node.interrupted_otherwise", f"the interrupted run also changed {', '.join(missing)}")
@@ -202,10 +229,7 @@ def _disruption_findings(target: Target, work: NodeWork, around: _Surroundings) 
         yield target.finding("etcd.member_unwell", "; ".join(errors))
     if not work.evicts:
         return
-    pods = target.cluster["pods"].get(target.name, [])
-    yield from eviction.check_pods(target.name, pods)
-    yield from eviction.check_costs(target.name, target.cluster["drain_costs"].get(target.name, []), "jobs" in target.settings.drain_wait)
-    yield from eviction.check_budgets(target.name, target.cluster, around.pods_of)
+    yield from _eviction_findings(target.name, target.cluster, target.settings, around)
     # The storage's own API may need a node that an earlier run has left out of service.
     if not (work.is_resumed and target.node["cordoned"]):
         yield from storage.of_node(target.name, target.cluster, around.recovering)
@@ -220,6 +244,23 @@ def _disruption_findings(target: Target, work: NodeWork, around: _Surroundings) 
         yield target.finding(
             "etcd.not_snapshotted", "this control-plane node runs no etcd member, so refit cannot take a snapshot or check the quorum"
         )
+
+
+def drain_findings(names: list[str], snapshot: Snapshot, settings: Settings) -> list[Finding]:
+    """Returns what the API's objects have against drains of these Nodes, for a report that has no host and so no plan."""
+    cluster = snapshot["cluster"]
+    around = _surroundings(snapshot)
+    found = [item for name in names for item in _eviction_findings(name, cluster, settings, around)]
+    found += [item for name in names for item in storage.of_node(name, cluster, around.recovering)]
+    if names:
+        found += [*storage.of_cluster(cluster, around.recovering), *_forbidden(cluster, *_LISTS_FOR_A_CHANGE)]
+    return apply_waivers(found, settings.waivers)
+
+
+def _eviction_findings(name: str, cluster: Json, settings: Settings, around: _Surroundings) -> Iterator[Finding]:
+    yield from eviction.check_pods(name, cluster["pods"].get(name, []))
+    yield from eviction.check_costs(name, cluster["drain_costs"].get(name, []), "jobs" in settings.drain_wait)
+    yield from eviction.check_budgets(name, cluster, around.pods_of)
 
 
 def _own_findings(migration: Migration, target: Target, action: Action, work: NodeWork | None, is_pending: bool) -> list[Finding]:
@@ -272,9 +313,7 @@ def _cluster_findings(cluster: Json, request: Request, decisions: dict[str, Any]
     for name, cause in result.left_out.items():
         yield finding("plan.left_out", name, cause)
     if request.action == "finalize":
-        for name, states in result.nodes.items():
-            if left := [f"{migration} is {state}" for migration, state in states.items() if state not in ("done", "not_applicable")]:
-                yield finding("finalize.node_not_done", name, ", ".join(left))
+        yield from finalizing.obstacles(result.nodes, cluster["nodes"], settings.waivers)
 
 
 def _without_the_api(snapshot: Snapshot, request: Request) -> Assessment:

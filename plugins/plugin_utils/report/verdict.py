@@ -2,6 +2,7 @@
 
 from collections import Counter
 
+from ..model.hosts import NOT_DONE
 from ..model.invocation import Invocation
 from ..model.masking import masked
 from ..model.nested import Json, dig
@@ -12,6 +13,7 @@ STATES = ("blocked", "unknown", "ready", "done", "not_applicable")
 # These say that drift could not be looked for.
 _DRIFT_UNSEEN = ("static_pods.rotation_unknown",)
 _MOST_CAUSES = 5
+_FOR_A_MIGRATION = "A migration needs the hosts in an inventory, SSH with become, and the rights in rbac/migrate.yaml. Then see its plan:"
 
 
 def concluded(report: Json) -> Json:
@@ -36,7 +38,9 @@ def state_of(states: dict[str, str]) -> str:
 
 
 def shown_state(report: Json, name: str) -> str:
-    """As `state_of`, but a node that a run has not finished is shown as that."""
+    """As `state_of`, but a node that a run has not finished is shown as that, and so is one to which nothing applies."""
+    if set(report["nodes"][name].values()) == {"not_applicable"}:
+        return "not_applicable"
     return "interrupted" if dig(report, "out_of_service", name, "state") == "interrupted" else state_of(report["nodes"][name])
 
 
@@ -96,13 +100,16 @@ def _migration_summary(report: Json) -> str:
 def _next_step(report: Json, migration: str) -> tuple[str, str | None]:
     """Returns the advice, and the command that follows it."""
     name, run, command = report["command"], report["run"], Invocation(**report["invocation"]).command
-    states = {state for node in report["nodes"].values() for state in node.values()}
+    waived = {item["subject"] for item in report["findings"] if item["id"] == NOT_DONE and "waiver" in item}
+    states = {state for node, own in report["nodes"].items() for state in own.values() if state != "unknown" or node not in waived}
     interrupted = [entry["action"] for entry in report["out_of_service"].values() if entry["state"] == "interrupted"]
     holder, blocking = report["cluster"]["lock"], _blocking(report, "migration")
     if run and run["outcome"] in ("failed", "stopped"):
         return _resuming(report)
     if run and run["outcome"] == "incomplete":
         return "Mend the nodes that were left, then run:", command(name)
+    if report["nodes"] and not report["has_inventory"]:
+        return _FOR_A_MIGRATION, Invocation(**report["invocation"]).with_inventory("inventory").command("assess")
     if blocking == ["cluster.locked"] or (name == "assess" and interrupted and holder and not blocking):
         resumed = interrupted[0] if name == "assess" and interrupted else name
         return f"{holder} holds the lock. Only if that run has died, take over:", command(resumed, refit_take_over=holder)
