@@ -1,9 +1,12 @@
 ---
 # migrate and rollback differ only in _refit_command.
 - name: Assess, plan and stage
-  hosts: all
+  # Without an inventory, localhost stands in and says so. Under --limit it would be skipped.
+  hosts: "{{ 'all' if groups['all'] else undef(hint='the inventory has no hosts') if ansible_limit | default('') else 'localhost' }}"
   gather_facts: false
   become: true
+  vars:
+    _refit_without_hosts: "{{ not groups['all'] }}"
   tasks:
     - name: Assess and prepare
       ansible.builtin.import_role:

@@ -26,6 +26,7 @@ findings:
     fix: Give the host its Node's name for good, with `hostnamectl set-hostname`. Waive this if something else names it at boot.
   reboot.not_checked:
     severity: warning
+    at_risk: data
     fix: Check this yourself, or judge by a canary. refit compares it after the reboot.
   reboot.resolver_lost:
     severity: blocker

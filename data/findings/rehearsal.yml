@@ -9,4 +9,5 @@ findings:
       Waive this if the policy refuses only the dry run, as one that exempts the DaemonSet controller does.
   rehearsal.skipped:
     severity: warning
+    at_risk: roll
     fix: To see what the API would refuse, use the credentials that migrate will have. rbac/migrate.yaml has their role.

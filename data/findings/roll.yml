@@ -7,8 +7,8 @@ findings:
       Check the API server and the kubeconfig. With a waiver, rollback restores the nodes that you name without a lock or a drain;
       run it again once the API is back.
   cluster.credentials_end:
-    severity: warning
-    fix: Use credentials that last, such as those from kubectl -n kube-system create token refit-migrate --duration=24h. This is a blocker where they leave time for no node.
+    severity: blocker
+    fix: Use credentials that last, such as those from kubectl -n kube-system create token refit-migrate --duration=24h. It is only a warning where they leave time for some nodes.
   cluster.locked:
     severity: blocker
     fix: Wait for that run to end. The lock of a dead run also runs out by itself.
@@ -31,6 +31,7 @@ findings:
   drain.budget_closed:
     link: https://kubernetes.io/docs/tasks/administer-cluster/safely-drain-node/
     severity: warning
+    at_risk: roll
     fix: >-
       refit waits for the budget before the cordon, until refit_drain_timeout. Repair the workload, or waive this if only a drain opens the budget.
   drain.budget_never_opens:
@@ -55,14 +56,17 @@ findings:
   drain.no_room:
     link: https://kubernetes.io/docs/tasks/administer-cluster/safely-drain-node/
     severity: warning
+    at_risk: workload
     fix: Add nodes or lower refit_batch_size. Evicted Pods stay Pending until their node is back.
   drain.pinned:
     link: https://kubernetes.io/docs/tasks/administer-cluster/safely-drain-node/
     severity: warning
+    at_risk: workload
     fix: The Pod can run nowhere else, so it is down until its node is back in service. Plan for that, or move its data first.
   drain.running_job:
     link: https://kubernetes.io/docs/tasks/administer-cluster/safely-drain-node/
     severity: warning
+    at_risk: workload
     fix: 'Let it end first, or have each drain wait for Jobs with refit_drain_wait, for example {jobs: 1800}.'
   drain.runs_controller:
     link: https://kubernetes.io/docs/tasks/administer-cluster/safely-drain-node/
@@ -76,6 +80,7 @@ findings:
   drain.single_replica:
     link: https://kubernetes.io/docs/tasks/administer-cluster/safely-drain-node/
     severity: warning
+    at_risk: workload
     fix: The workload is down from its eviction until its next Pod is ready. Add a replica if that matters.
   etcd.member_unwell:
     link: https://kubernetes.io/docs/tasks/administer-cluster/configure-upgrade-etcd/
@@ -115,6 +120,7 @@ findings:
     fix: One of the two was edited during the migration, and finalize would lose that. Make the same edit in the other.
   finalize.needs_waiver:
     severity: warning
+    at_risk: roll
     fix: >-
       Bring each into the inventory and migrate it before finalize. For one that will never be migrated, add `finalize.node_not_done:NAME`
       to refit_waivers.
@@ -148,6 +154,7 @@ findings:
       all the same.
   node.interrupted:
     severity: warning
+    at_risk: node
     fix: Run refit.k8s.migrate or refit.k8s.rollback to finish this node.
   node.interrupted_otherwise:
     severity: blocker
@@ -155,6 +162,7 @@ findings:
   node.may_be_replaced:
     link: https://cluster-api.sigs.k8s.io/tasks/automated-machine-management/healthchecking
     severity: warning
+    at_risk: data
     fix: >-
       A health check may delete or fence the node while it restarts, and a successor comes from the old image without this node's data.
       Pause the check for the roll, and change the image too.
@@ -184,9 +192,11 @@ findings:
     fix: Bring these Nodes back or raise refit_batch_size; or waive this to go on one node at a time.
   plan.held_to_approval:
     severity: warning
+    at_risk: roll
     fix: The cluster remembers this approval, so migrate keeps to it. To withdraw it, run kubectl -n kube-system delete configmap refit-approval.
   plan.left_out:
     severity: warning
+    at_risk: roll
     fix: Mend the node, or have a plan approved that includes it. Then run the same command again.
   plan.limit_unused:
     severity: warning

@@ -12,9 +12,11 @@ findings:
       or change Longhorn's node-drain-policy, and waive this.
   storage.recovering:
     severity: warning
+    at_risk: roll
     fix: No node is cordoned until it is healthy again. If it will not be, waive this for it.
   storage.unhealthy:
     severity: warning
+    at_risk: data
     fix: Repair it first. The roll waits only for new faults, and a drain may take its last good replica.
   storage.unreadable:
     severity: blocker

@@ -17,6 +17,7 @@ properties:
       properties:
         title: {type: string}
         severity: {enum: [blocker, warning, info]}
+        at_risk: {enum: [data, node, roll, workload, result]}
         waivable: {type: boolean}
         needs_subject: {type: boolean}
         only_in_a_roll: {type: boolean}

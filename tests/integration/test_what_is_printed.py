@@ -4,12 +4,18 @@ import os
 import re
 import shlex
 import signal
+from datetime import datetime
 
 import ansible_runner
+import pytest
 
 from lab.process import wait_until
-from plugins.plugin_utils.api import progress
-from tests.playbooks import hooks, waiting_for
+from plugins.plugin_utils.api import history, progress
+from plugins.plugin_utils.migrations.registry import MIGRATIONS
+from plugins.plugin_utils.roll import closing
+from plugins.plugin_utils.roll.run import Run as Playing
+from tests.playbooks import Run, hooks, waiting_for
+from tests.snapshots import settings_of
 
 
 def failed_in_the_recap(run):
@@ -62,3 +68,30 @@ def test_awx_shows_the_whole_summary_though_it_cuts_each_event(site, on_site, tm
     assert re.search(r"Hooks: after_verify.yml.*Fingerprint: \S+-1.*Next: ", shown) and variables["report_dir"].rstrip("/") in shown
     shown = page("refit.k8s.migrate", migrations="containerd", hooks_dir=str(tmp_path / "hooks"))
     assert re.search(r"The migrate run has failed\..*it is unwell.*It was restored.*Next: ", shown)
+
+
+@pytest.mark.parametrize(("name", "arguments"), [("migrate", []), ("migrate", ["--limit", "one"]), ("stage", []), ("finalize", [])])
+def test_a_run_with_no_inventory_fails_and_says_why(name, arguments, kubeconfig):
+    assert "the inventory has no hosts" in Run(f"refit.k8s.{name}", *arguments, kubeconfig=kubeconfig).fails().output
+
+
+def test_the_role_for_assess_is_enough_to_sign_off(site, on_site, control_plane_dir):
+    on_site("refit.k8s.migrate", migrations="static_pods").succeeds()
+    report = on_site("refit.k8s.assess", migrations="static_pods", kubeconfig=str(control_plane_dir / "assess.conf")).succeeds().report
+    assert (report["nodes"], report["verdict"]["migration"]) == ({"one": {"static_pods": "done"}}, "done")
+    assert "static_pods.rotation_unknown" in [item["id"] for item in report["findings"]]
+
+
+def test_the_record_has_the_whole_time_of_a_finalize(site, monkeypatch):
+    def slowly(_migration, api, *_arguments):
+        started = api.now
+        wait_until("the server's clock", lambda: api.get("/version") and (api.now - started).total_seconds() >= 3)
+        return ""
+
+    site.roll(migrations="static_pods").completes()
+    monkeypatch.setattr(type(MIGRATIONS["static_pods"]), "finalize_cluster", slowly)
+    settings = settings_of(**site.variables, migrations="static_pods")
+    site.folder.joinpath("run").mkdir()
+    closing.finalize_cluster(Playing(site.folder / "run", "id", "holder", "finalize", settings, [], 5))
+    turn = history.read(site.cluster.node("one")).last
+    assert (turn.action, (datetime.fromisoformat(turn.end) - datetime.fromisoformat(turn.start)).total_seconds() >= 3) == ("finalize", True)

@@ -71,8 +71,9 @@ def test_the_screen_has_the_table_the_blockers_and_the_next_command(reports):
     ]
     assert ["a,", "b", "ready", "ready", "ready", "ready"] in [line.split() for line in lines]
     assert "BLOCKS THE UPGRADE: upgrade.cgroup_v1 on a, b" in lines
-    assert "Plan: 2 batches, 2 drains, 2 reboots; about 30 min, from assumed times; 1 change window of 4 h" in lines
-    assert lines[-1] == f"Next: ansible-playbook refit.k8s.migrate -e refit_approved_plan={reports['assess']['plan']['fingerprint']}"
+    (plan,) = [line for line in lines if line.startswith("Plan: ")]
+    assert plan.startswith("Plan: 2 batches, 2 drains, 2 reboots; about 30 min, from assumed times; 1 change window of 4 h")
+    assert lines[-1] == "Next: ansible-playbook refit.k8s.migrate --check --diff"
 
 
 def test_a_large_fleet_still_fits_one_screen(snapshot):

@@ -127,7 +127,7 @@ def test_a_manifest_that_is_overwritten_with_its_references_gets_a_new_revision(
 
 def test_where_a_source_is_gone_or_forbidden_the_copies_stay(node):
     node.forbidden = ["Secret/default/s"]
-    assert (node.state(), list(node.findings()), node.plan().edits()) == ("unknown", ["rotation_unknown"], [])
+    assert (node.state(), list(node.findings()), node.plan().edits()) == ("done", ["rotation_unknown"], [])
     node.forbidden, node.objects = [], node.objects[1:]
     assert (node.state(), list(node.findings()), node.plan().edits()) == ("done", ["not_tracked"], [])
     assert "which does not exist" in node.plan().warnings[0]

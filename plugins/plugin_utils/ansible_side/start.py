@@ -31,6 +31,8 @@ def start(action: Any, command: str, given_batch: bool, only: str | None, withou
     _refuse_differences(play, [everyone[0], *hosts])
     settings = _settings(given_variables(action), command, given_batch, only)
     settings = replace(settings, invocation=command_line.invocation(play, given_batch))
+    if without_hosts and command != "assess":
+        raise RefitError(f"the inventory has no hosts, so {command} has nothing to work on. Name one with -i")
     if without_hosts and not settings.snapshot:
         command_line.refuse_missing_inventories(play)
         hosts = []

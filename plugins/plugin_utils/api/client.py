@@ -42,6 +42,11 @@ class Api:
         """By the API server's clock, which two controllers agree on."""
         return self._server_time or datetime.now(timezone.utc)
 
+    @property
+    def seconds_left(self) -> float:
+        """Until the credentials end for good, by the clock that judges them."""
+        return self.connection.end - self.now.timestamp()
+
     def get(self, path: str, **query: Any) -> Json:
         return self.request("GET", path, query=query)
 

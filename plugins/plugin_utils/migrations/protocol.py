@@ -120,6 +120,10 @@ class ClusterPart(Protocol):
         """Clears up in the cluster after a rollback has completed."""
         return None
 
+    def finalize_seconds(self, cluster: Json, changes: list[Change], batch_size: int) -> int:
+        """Returns how long finalize is assumed to take in the cluster, once these changes are made."""
+        return 0
+
     def finalize_cluster(self, api: Api, settings: Settings, check_mode: bool) -> str:
         """Brings the cluster's shared objects up to date, and returns the diff. Here the batch size is a number, never a percentage."""
         return ""

@@ -2,6 +2,7 @@
 
 A blocker of the scope `migration` stops a run before any drain; one of the scope `upgrade` stands in the way of a newer Kubernetes.
 One with `waivable` gives way to an entry in refit_waivers, which has to name a subject if it `needs_subject`.
+A warning's `at_risk` says what it can cost, and reports put the costliest first.
 One with `only_in_a_roll` can fail a node, and no assessment has it.
 One with `is_drift` says that a migration has come undone. It stops no run, and fails an assessment under refit_fail_on_blockers.
 """
@@ -22,6 +23,7 @@ CATALOGUE: dict[str, Json] = {
     for name, entry in file["findings"].items()
 }
 SEVERITIES = ("blocker", "warning", "info")
+_AT_RISK = ("data", "node", "roll", "workload", "result", None)
 
 
 @dataclass(frozen=True)
@@ -47,6 +49,17 @@ class Finding:
 def finding(finding_id: str, subject: str, evidence: str, workload: str | None = None) -> Finding:
     entry = CATALOGUE[finding_id]
     return Finding(finding_id, entry["severity"], subject, evidence, entry["fix"], workload=workload)
+
+
+def can_be_waived(finding_id: str) -> bool:
+    return CATALOGUE[finding_id]["severity"] != "blocker" or bool(CATALOGUE[finding_id].get("waivable"))
+
+
+def rank_of_risk(finding_id: str) -> int:
+    """The costliest is 0. A blocker that is shown as a warning can still stop a later run."""
+    entry = CATALOGUE.get(finding_id, {})
+    is_a_blocker = (entry.get("severity"), entry.get("scope")) == ("blocker", "migration")
+    return _AT_RISK.index("roll" if is_a_blocker else entry.get("at_risk"))
 
 
 def explained(error: RefitError) -> str:

@@ -103,7 +103,7 @@ class History:
 
     def continuing(self, turn: Turn, now: str) -> Turn:
         """Returns that run's turn as it is stored, or starts it."""
-        return self.last if self.last and self.last.run == turn.run else replace(turn, start=now)
+        return self.last if self.last and self.last.run == turn.run else replace(turn, start=turn.start or now)
 
     def with_turn(self, turn: Turn) -> "History":
         """The first turn always stays, since it says what the node ran before refit."""

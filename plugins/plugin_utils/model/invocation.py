@@ -26,7 +26,7 @@ class Invocation:
         """An inventory that the operator has named stays."""
         return self if "-i" in self.options else replace(self, options=["-i", source, *self.options])
 
-    def command(self, name: str, **changed: Any) -> str:
+    def command(self, name: str, *flags: str, **changed: Any) -> str:
         """Returns the command that runs one of refit's playbooks. `changed` has the `limit`, or variables; None leaves one out."""
         limit = changed.pop("limit", self.limit)
         words = ["ansible-playbook", *(self.playbooks if name == "migrate" and self.playbooks else [f"refit.k8s.{name}"]), *self.options]
@@ -35,7 +35,7 @@ class Invocation:
         for variable, value in {**self.variables, **changed}.items():
             if value is not None:
                 words += ["-e", _assignment(variable, value)]
-        return shlex.join(words)
+        return shlex.join([*words, *flags])
 
 
 def _assignment(name: str, value: Any) -> str:

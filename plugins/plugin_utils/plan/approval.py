@@ -52,6 +52,7 @@ def assess(snapshot: Snapshot, request: Request, kept: Kept, is_bound: bool) -> 
     result = assessment.assess(snapshot, held)
     own = records.of(result, settings, size)
     result.fingerprint = own.fingerprint
+    result.is_staged = bool(kept.staged and records.covers(kept.staged, own))
     if not wanted or not result.work:
         return Judged(result, own)
 
@@ -82,10 +83,11 @@ def assess(snapshot: Snapshot, request: Request, kept: Kept, is_bound: bool) -> 
             return _finishing(snapshot, held, Judged(_noting(result, notes), own), refusal, approved or kept.standing)
         return Judged(_noting(result, [*notes, refusal if is_bound or not remembered else replace(refusal, severity="warning")]), own)
     if not is_bound:
+        result.is_approved = own.fingerprint == wanted
         return Judged(_noting(result, [*notes, *(finding("plan.left_out", name, cause) for name, cause in joined.items())]), own)
     if joined:
         result = assessment.assess(snapshot, replace(held, kept_out=joined))
-    result.fingerprint = wanted
+    result.fingerprint, result.is_approved = wanted, True
     return Judged(_noting(result, notes), own, approved)
 
 

@@ -70,6 +70,10 @@ class Assessment:
     finished_files: dict[str, list[Json]] = field(default_factory=dict)
     edits: Digests = field(default_factory=dict)
     fingerprint: str | None = None
+    # Whether the cluster has this plan from `stage`, and whether it is within the approval.
+    is_staged: bool = False
+    is_approved: bool = False
+    finalize_seconds: int = 0
 
     @property
     def batches(self) -> list[list[str]]:
@@ -124,6 +128,9 @@ def assess(snapshot: Snapshot, request: Request) -> Assessment:
         findings += _of_the_unreached(cluster, request, result, of_nodes)
     if any(work.evicts for _target, work in jobs):
         findings += storage.of_cluster(cluster, around.recovering)
+    if request.action != "rollback":
+        for name in CLUSTER_PARTS.keys() & settings.migrations:
+            result.finalize_seconds += CLUSTER_PARTS[name].finalize_seconds(cluster, _changes_of(name, result), result.schedule.size)
     findings += [*found, *_cluster_findings(cluster, request, decisions, result)]
     result.findings = in_order(of_nodes + apply_waivers(findings, settings.waivers, by_node))
     return result
@@ -137,6 +144,10 @@ def _of_the_unreached(cluster: Json, request: Request, result: Assessment, of_no
     yield from replacement.of_the_uninspected(nodes, inspected)
     if result.work or any(nodes[name]["progress"] for name in inspected):
         yield from finalizing.foreseen(result.nodes, nodes, inspected, of_nodes, request.settings.waivers)
+
+
+def _changes_of(migration: str, result: Assessment) -> list[Change]:
+    return [change for work in result.work.values() for change in work.changes if change.migration == migration]
 
 
 def _diffs(target: Target, change: Change) -> list[str]:
@@ -308,8 +319,7 @@ def _cluster_findings(cluster: Json, request: Request, decisions: dict[str, Any]
     if not cluster["verifies_tls"]:
         yield finding("cluster.tls_unverified", "cluster", "the API server's certificate is not checked")
     for name in [name for name in settings.migrations if name in CLUSTER_PARTS]:
-        changes = [change for work in result.work.values() for change in work.changes if change.migration == name]
-        yield from CLUSTER_PARTS[name].cluster_findings(cluster, settings, decisions[name], request.action, changes)
+        yield from CLUSTER_PARTS[name].cluster_findings(cluster, settings, decisions[name], request.action, _changes_of(name, result))
     for name, cause in result.left_out.items():
         yield finding("plan.left_out", name, cause)
     if request.action == "finalize":

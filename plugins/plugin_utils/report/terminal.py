@@ -10,6 +10,7 @@ from . import verdict, views
 _WIDTH = 120
 _MOST_NODE_ROWS = 6
 _MOST_BLOCKERS = 5
+_MOST_WARNINGS = 3
 
 
 def render(report: Json, folder: str) -> str:
@@ -29,9 +30,12 @@ def render(report: Json, folder: str) -> str:
         lines.append(f"{group.badge.upper()}: {group.id} on {some(group.subjects)}")
         # Either may hold a command, which would not survive being cut or wrapped.
         lines += [f"  {case.evidence} ({case.notes})" if case.notes else f"  {case.evidence}", f"  Fix: {group.fix}"]
+    warnings = [group for group in groups if group.severity == "warning"]
+    for group in warnings[:_MOST_WARNINGS]:
+        lines += [f"{group.badge.upper()}: {group.id} on {some(group.subjects)}", f"  {group.cases[0].evidence}"]
     for heading, listed in (
         ("More blockers", blocking[_MOST_BLOCKERS:]),
-        ("Warnings", [group for group in groups if group.severity == "warning"]),
+        ("More warnings", warnings[_MOST_WARNINGS:]),
         ("Waived", [group for group in groups if group.severity == "waived"]),
     ):
         lines += _wrapped(f"{heading}: {some([group.id for group in listed], 7)}") if listed else []
@@ -41,11 +45,13 @@ def render(report: Json, folder: str) -> str:
         if snapshot := run["etcd_snapshot"]:
             lines.append(f"etcd snapshot, which holds every Secret: {snapshot['path']} on {snapshot['host']}")
     elif report["plan"]["batches"]:
-        lines.append(f"Plan: {views.plan_summary(report)}")
+        lines += _wrapped(f"Plan: {views.plan_summary(report)}")
         if hooks := report["plan"]["hooks"]:
             lines += _wrapped(f"Hooks: {some(list(dict.fromkeys(item['file'] for item in hooks)), 10)}")
         if report["plan"]["fingerprint"]:
             lines.append(f"Fingerprint: {report['plan']['fingerprint']}")
+    elif report["plan"]["finalize_seconds"]:
+        lines.append(f"Plan: about {duration(report['plan']['finalize_seconds'])} for finalize")
     lines += [f"From a snapshot taken at {report['snapshot_taken']}"] * bool(report["snapshot_taken"])
     lines += [f"Report: {folder}/report.html", *next_lines(*views.next_step(report))]
     return "\n".join(map(printable, lines))

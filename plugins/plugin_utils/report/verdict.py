@@ -2,6 +2,7 @@
 
 from collections import Counter
 
+from ..model.findings import can_be_waived
 from ..model.hosts import NOT_DONE
 from ..model.invocation import Invocation
 from ..model.masking import masked
@@ -114,9 +115,11 @@ def _next_step(report: Json, migration: str) -> tuple[str, str | None]:
         resumed = interrupted[0] if name == "assess" and interrupted else name
         return f"{holder} holds the lock. Only if that run has died, take over:", command(resumed, refit_take_over=holder)
     if migration == "blocked":
-        return "Settle or waive what stops the migration, then run:", command("assess")
+        return f"{_settling(blocking)} what stops the migration, then run:", command("assess")
     if not run and name != "assess":
         return f"The {name} run goes on.", None
+    if "ready" in states and not interrupted and not drift(report) and (step := _before_the_roll(report)):
+        return step
     if run and run["check_mode"]:
         return "Make these changes, without --check:", command(name)
     if interrupted:
@@ -135,8 +138,29 @@ def _next_step(report: Json, migration: str) -> tuple[str, str | None]:
     if name == "migrate" or any(item["id"] == "kube_proxy.split" for item in report["findings"]):
         return "Every node is done. End the work:", command("finalize", limit=None)
     if report["verdict"]["upgrade"] != "ready":
-        return "Settle or waive what stops the upgrade or was not checked, then run:", command("assess")
+        return f"{_settling(_blocking(report, 'upgrade'))} what stops the upgrade or was not checked, then run:", command("assess")
     return "Upgrade Kubernetes, one minor version at a time." if report["path"] else "Nothing is left to do.", None
+
+
+def _settling(blocking: list[str]) -> str:
+    """Offers a waiver only where every blocker takes one."""
+    return "Settle or waive" if all(can_be_waived(name) for name in blocking) else "Settle"
+
+
+def _before_the_roll(report: Json) -> tuple[str, str] | None:
+    """Returns the runbook's next step up to the canaries. None once they are done, and for a run that is no step towards them."""
+    name, plan, invocation = report["command"], report["plan"], Invocation(**report["invocation"])
+    is_preview = name == "migrate" and dig(report, "run", "check_mode")
+    if not plan["canaries"] or invocation.playbooks or not (is_preview or name in ("assess", "stage")):
+        return None
+    if plan["is_approved"] or (plan["is_staged"] and name != "stage"):
+        advice = "Migrate the canaries:" if plan["is_approved"] else "Have the report of assess signed. Then migrate the canaries:"
+        return advice, invocation.command("migrate", refit_approved_plan=plan["fingerprint"], refit_stop_after_canaries=True)
+    if name == "assess":
+        return "See every edit, with nothing changed:", invocation.command("migrate", "--check", "--diff")
+    if is_preview or dig(report, "run", "check_mode"):
+        return "Stage the nodes, which changes nothing that is in use:", invocation.command("stage")
+    return "Assess again, for the report that is to be signed:", invocation.command("assess")
 
 
 def _resuming(report: Json) -> tuple[str, str]:

@@ -4,7 +4,7 @@ from collections import defaultdict
 from dataclasses import dataclass, field
 
 from ..migrations.registry import MIGRATIONS
-from ..model.findings import CATALOGUE
+from ..model.findings import CATALOGUE, rank_of_risk
 from ..model.nested import Json, dig
 from ..model.wording import counted, duration
 from . import out_of_service
@@ -58,7 +58,7 @@ def hop_state(hop: Json) -> str:
 
 
 def finding_groups(report: Json) -> list[Group]:
-    """The gravest first, and among those what stops the migration."""
+    """The gravest first. Among those comes first what concerns the migration, and then the warning that can cost the most."""
     firsts: dict[tuple[str, str], Json] = {}
     cases: dict[tuple[str, str], dict[tuple[object, ...], Case]] = defaultdict(dict)
     for item in report["findings"]:
@@ -71,7 +71,8 @@ def finding_groups(report: Json) -> list[Group]:
         Group(key[1], key[0], item["scope"], dig(CATALOGUE, key[1], "title"), item["fix"], item["link"], list(cases[key].values()))
         for key, item in firsts.items()
     ]
-    return sorted(groups, key=lambda group: (("blocker", "warning", "waived", "info").index(group.severity), group.scope, group.id))
+    severities = ("blocker", "warning", "waived", "info")
+    return sorted(groups, key=lambda group: (severities.index(group.severity), group.scope, rank_of_risk(group.id), group.id))
 
 
 def alike_nodes(report: Json) -> list[tuple[list[str], list[str]]]:
@@ -142,7 +143,8 @@ def plan_summary(report: Json) -> str:
     plan = report["plan"]
     counts = [counted(len(plan["batches"]), "batch"), counted(plan["drains"], "drain"), counted(plan["reboots"], "reboot")]
     windows = f"{counted(plan['change_windows']['count'], 'change window')} of {duration(plan['change_windows']['seconds'])}"
-    return f"{', '.join(counts)}; about {duration(sum(plan['seconds']))}, {basis(plan['timed_nodes'])}; {windows}"
+    text = f"{', '.join(counts)}; about {duration(sum(plan['seconds']))}, {basis(plan['timed_nodes'])}; {windows}"
+    return f"{text}; then about {duration(plan['finalize_seconds'])} for finalize" if plan["finalize_seconds"] else text
 
 
 def basis(timed_nodes: int) -> str:

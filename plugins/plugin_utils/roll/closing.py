@@ -27,9 +27,9 @@ def finalize_cluster(run: Run) -> Json:
             lock.renew(api, run.holder)
         size = batches.size_for(run.settings.batch_size, len(nodes.own_availability(api)))
         settings = replace(run.settings, batch_size=str(size))
+        turn = Turn(run.id, run.holder, "finalize", migrations=settings.migrations, start=api.now.isoformat(timespec="seconds"))
         for part in reversed(cluster_parts(settings.migrations)):
             diff += part.finalize_cluster(api, settings, run.check_mode)
-        turn = Turn(run.id, run.holder, "finalize", migrations=settings.migrations)
         if len(run.settings.migrations) == len(MIGRATIONS):
             for name in [name for name, node in nodes.describe_all(api).items() if node["progress"]]:
                 diff += f"Node {name} loses the annotation {progress.ANNOTATION}\n"

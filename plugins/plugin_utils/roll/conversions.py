@@ -14,7 +14,7 @@ from ..api import probe
 from ..formats import yaml_reader
 from ..migrations.registry import MIGRATIONS
 from ..model import storage
-from ..model.findings import CATALOGUE
+from ..model.findings import CATALOGUE, can_be_waived
 from ..model.nested import Json
 from ..model.releases import CONTAINERD
 from ..upgrade import upstream
@@ -153,7 +153,7 @@ def waivers(value: Any) -> dict[str, str]:
         finding = _name(written)
         if finding not in CATALOGUE:
             raise ValueError(f"names the unknown finding {finding}{nearest(finding, CATALOGUE)}")
-        if CATALOGUE[finding]["severity"] == "blocker" and not CATALOGUE[finding].get("waivable"):
+        if not can_be_waived(finding):
             raise ValueError(f"names {finding}, which cannot be waived")
         if CATALOGUE[finding].get("needs_subject") and not subject:
             raise ValueError(f"names {finding}, which is waived only by name, as in {finding}:NAME")

@@ -1,6 +1,5 @@
 """Keeps a roll within credentials that cannot be renewed. Without the API, a node could be neither uncordoned nor restored in full."""
 
-import math
 from collections.abc import Iterator
 from dataclasses import replace
 
@@ -16,30 +15,24 @@ _CLOSING_SECONDS = 60
 def obstacle(api: Api, node_seconds: float) -> str | None:
     """Says why a node that may take this long must not start. A restore would take as long again."""
     needed = 2 * node_seconds + _CLOSING_SECONDS
-    if node_seconds > 0 and (left := _seconds_left(api)) < needed:
+    if node_seconds > 0 and (left := api.seconds_left) < needed:
         return f"{_ending(left)}, and the next node may need {duration(needed)}"
     return None
 
 
 def end_the_drain(api: Api, node_seconds: float) -> None:
     """Gives up a slow drain while the node can still be uncordoned."""
-    if (left := _seconds_left(api)) < node_seconds + _CLOSING_SECONDS:
+    if (left := api.seconds_left) < node_seconds + _CLOSING_SECONDS:
         raise OutsideFault(f"{_ending(left)}, which the drain has left too short for the rest")
 
 
 def findings(api: Api, first_seconds: float, plan_seconds: float) -> Iterator[Finding]:
     """`first_seconds` is what the first new node may take, or 0 where the run has other work before it."""
     if first := obstacle(api, first_seconds):
-        yield replace(finding("cluster.credentials_end", "cluster", first), severity="blocker")
-    elif (left := _seconds_left(api)) < plan_seconds + first_seconds + _CLOSING_SECONDS:
+        yield finding("cluster.credentials_end", "cluster", first)
+    elif (left := api.seconds_left) < plan_seconds + first_seconds + _CLOSING_SECONDS:
         evidence = f"{_ending(left)}. The plan takes about {duration(plan_seconds)}, so a run will stop before its end"
-        yield finding("cluster.credentials_end", "cluster", evidence)
-
-
-def _seconds_left(api: Api) -> float:
-    """By the clock of the API server, which is the one that judges them."""
-    end = api.connection.end
-    return end if math.isinf(end) else end - api.now.timestamp()
+        yield replace(finding("cluster.credentials_end", "cluster", evidence), severity="warning")
 
 
 def _ending(seconds: float) -> str:

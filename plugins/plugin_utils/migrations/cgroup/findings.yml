@@ -6,10 +6,12 @@ findings:
     fix: Put the kernel's cgroup arguments, as plain words, in /etc/default/grub or in a drop-in that only appends.
   cgroup.back_on_v1:
     severity: warning
+    at_risk: result
     is_drift: true
     fix: Run refit.k8s.migrate, and correct whatever has changed that file.
   cgroup.boot_files_differ:
     severity: warning
+    at_risk: node
     fix: Any reboot brings these changes, and a rollback keeps them. Make the default boot entry agree with the running boot if they are unwanted.
   cgroup.bootloader_unsupported:
     severity: blocker
@@ -22,6 +24,7 @@ findings:
     fix: Start the kubelet with --config and without --cgroup-driver, set its present driver as cgroupDriver in that file, and restart it.
   cgroup.driver_reverted:
     severity: warning
+    at_risk: node
     is_drift: true
     fix: Pods fail when the kubelet and containerd use different drivers. Run refit.k8s.migrate, and correct whatever has changed that file.
   cgroup.entry_incomplete:
@@ -29,6 +32,7 @@ findings:
     fix: The node may not find its root at the next boot, by refit or not. Give the default boot entry those arguments from /proc/cmdline.
   cgroup.gpu_reload:
     severity: warning
+    at_risk: workload
     link: https://github.com/NVIDIA/nvidia-container-toolkit/issues/48
     fix: >-
       On the systemd driver, a `systemctl daemon-reload` can take GPUs from running containers. Inject them through CDI, or run
@@ -49,13 +53,16 @@ findings:
     fix: None. refit sets the checkpoint aside before the reboot, and the kubelet writes a new one.
   cgroup.new_kernel:
     severity: warning
+    at_risk: node
     fix: Reboot into the new kernel first, to change one thing at a time. A rollback stays on it.
   cgroup.next_boot_v1:
     severity: warning
+    at_risk: result
     is_drift: true
     fix: Run refit.k8s.migrate, which makes the boot entry ask for v2.
   cgroup.no_trial_boot:
     severity: warning
+    at_risk: node
     fix: Have the console at hand. If the node does not boot, give it this command line there.
   cgroup.no_way_back:
     severity: blocker
@@ -63,6 +70,7 @@ findings:
     fix: After the next boot, by refit or not, this node cannot return to cgroup v1. Waive this to go on with no rollback.
   cgroup.not_checked:
     severity: warning
+    at_risk: node
     fix: Remove the cause and assess again, or check this yourself.
   cgroup.not_started_at_boot:
     severity: blocker
@@ -76,16 +84,19 @@ findings:
       With -Xmx, or where the version cannot be told, this is only a warning.
   cgroup.jvm_on_new_kernel:
     severity: warning
+    at_risk: workload
     link: https://bugs.openjdk.org/browse/JDK-8349988
     fix: It may size its heap by the node's memory. Use OpenJDK 25 or an update with the fix for JDK-8349988, or set -Xmx.
   cgroup.old_runtime_image:
     severity: warning
+    at_risk: workload
     fix: It may size itself by the node's memory. Use Node.js 18.18 or 20.3, .NET 6, cAdvisor 0.43 or later. A tag is only a hint.
   cgroup.oom_setting_unknown:
     severity: blocker
     fix: Upgrade the kubelet to 1.32 or later first, or leave refit_single_process_oom_kill off.
   cgroup.pod_mounts_cgroups:
     severity: warning
+    at_risk: workload
     fix: The files there have other names and places on v2. Check that this version of the program reads them.
   cgroup.realtime_process:
     severity: blocker
@@ -115,7 +126,9 @@ findings:
     fix: Replace the operating system; it cannot run Kubernetes on cgroup v2.
   cgroup.system_untested:
     severity: warning
+    at_risk: node
     fix: The edits for it were tested only on files. Watch the canary, and have its console at hand.
   cgroup.v1_path:
     severity: warning
+    at_risk: node
     fix: On v2 that path is gone, and creating it makes a stray group. Remove the line, or use the unit's own resource settings.

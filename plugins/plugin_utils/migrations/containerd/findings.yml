@@ -20,9 +20,11 @@ findings:
     fix: Create the file, or remove it from `imports`. containerd does not start without it.
   containerd.config_managed:
     severity: warning
+    at_risk: result
     fix: Its next run undoes the migration. Set the new version, the driver and the registries there too.
   containerd.config_undone:
     severity: warning
+    at_risk: result
     is_drift: true
     fix: Run refit.k8s.migrate, and correct whatever wrote the file. Where a blocker names the same file, mend that by hand first.
   containerd.config_version:
@@ -51,6 +53,7 @@ findings:
     fix: Upgrade k3s or RKE2 itself; from 1.31.6 and 1.32.2 on it has containerd 2. Leave the node out with --limit.
   containerd.kubespray_logins:
     severity: warning
+    at_risk: result
     link: https://github.com/kubernetes-sigs/kubespray/issues/12296
     fix: >-
       refit keeps them, but from 2.28 on Kubespray ignores containerd_registry_auth for containerd 2. Before its next run, put them in
@@ -63,6 +66,7 @@ findings:
     fix: Free 100 MiB there. containerd 2 rewrites its database when it first starts.
   containerd.not_checked:
     severity: warning
+    at_risk: node
     fix: Remove the cause and assess again, or check this yourself.
   containerd.not_serving:
     severity: blocker
@@ -80,6 +84,7 @@ findings:
     fix: It gets no more fixes. refit leaves a node on 2.x as it is, so upgrade it to 2.3, the long-term line, by other means.
   containerd.program_undone:
     severity: warning
+    at_risk: result
     is_drift: true
     fix: Run refit.k8s.migrate, which installs containerd 2 again, and correct whatever changed the file.
   containerd.registry_key_dead:
@@ -144,12 +149,14 @@ findings:
     fix: The setting has had no effect so far, and every image would have to be unpacked again. Remove it, or waive this.
   containerd.third_party_shim:
     severity: warning
+    at_risk: workload
     fix: refit leaves these handlers as they are, and cannot start a Pod with them. Do that in the after_verify hook.
   containerd.unit_unsupported:
     severity: blocker
     fix: Have containerd.service start containerd directly. Where a file overrules its PATH, put /usr/local/bin first there.
   containerd.unproven:
     severity: warning
+    at_risk: roll
     fix: Run refit.k8s.stage to prove that no setting is lost. refit.k8s.migrate also does, before its first drain.
   containerd.unsupported_upgrade:
     severity: blocker

@@ -8,9 +8,11 @@ findings:
       not touch.
   kube_proxy.calico_needs_proxy:
     severity: warning
+    at_risk: node
     fix: Felix has no API while its node has no kube-proxy. Give it the server's address in the ConfigMap kubernetes-services-endpoint.
   kube_proxy.cni_unknown:
     severity: warning
+    at_risk: node
     fix: Check in the CNI's manual that it works beside nftables mode, or set refit_kube_proxy_mode=iptables.
   kube_proxy.cni_unsupported:
     severity: blocker
@@ -43,12 +45,15 @@ findings:
     fix: Change the mode where kube-proxy is configured, on one drained node at a time, and leave kube_proxy out of refit_migrations.
   kube_proxy.installer_resets:
     severity: warning
+    at_risk: result
     fix: Its next upgrade or restart of the node would put the old mode back. Change that setting once the roll has ended.
   kube_proxy.ipvs_left_over:
     severity: warning
+    at_risk: node
     fix: Its stale addresses and virtual servers can misdirect traffic. Drain the node and reboot it.
   kube_proxy.load_balancer:
     severity: warning
+    at_risk: workload
     fix: Keep ipvs.strictARP for a rollback. Its arp_ignore and arp_announce sysctls end at the next boot; persist them if anything needs them.
   kube_proxy.managed_elsewhere:
     severity: blocker
@@ -75,15 +80,19 @@ findings:
     fix: Add a default route, or one to the Service range. Only ipvs mode works without.
   kube_proxy.node_joined:
     severity: warning
+    at_risk: roll
     fix: Add it to the inventory and run refit.k8s.migrate. finalize waits for it.
   kube_proxy.node_local_dns:
     severity: warning
+    at_risk: workload
     fix: Leave it in its ipvs layout until finalize. The other layout binds the DNS Service's address, which ipvs mode has too.
   kube_proxy.not_checked:
     severity: warning
+    at_risk: workload
     fix: Without this list refit cannot tell whether the new mode affects it. Repair the API, or apply this release's rbac/, and assess again.
   kube_proxy.policy_engine:
     severity: warning
+    at_risk: workload
     fix: It sees Service traffic on another path after the switch. Test an allowed and a denied connection in the after_verify hook.
   kube_proxy.portmap_chain:
     severity: blocker
@@ -97,6 +106,7 @@ findings:
     fix: The other modes pick endpoints at random. Waive this if nothing relies on the scheduler.
   kube_proxy.split:
     severity: warning
+    at_risk: result
     fix: Hold kubeadm and Kubespray upgrades until refit.k8s.finalize has run, since they overwrite the DaemonSet.
   kube_proxy.split_damaged:
     severity: blocker
@@ -106,5 +116,6 @@ findings:
     fix: Switched nodes run two proxies. Run the kube_proxy_mode module for one of them, which splits the DaemonSet again.
   kube_proxy.undone:
     severity: warning
+    at_risk: result
     is_drift: true
     fix: Set the new mode in whatever put the old one back, and run refit.k8s.migrate. A DaemonSet then needs finalize again.

@@ -20,6 +20,8 @@ _NODES = "/api/v1/nodes"
 _NO_POD = "none"
 # A DaemonSet that has made no Pod after this many seconds is being refused, and its node should not wait for the whole timeout.
 _CREATION_TIMEOUT = 60
+# What one batch is assumed to take.
+BATCH_SECONDS = 60
 
 
 @dataclass(frozen=True)
@@ -46,6 +48,9 @@ class Handover:
     def run(self, names: list[str]) -> None:
         """Passes over a Node that is gone, or is not Ready and so could not confirm that its Pod has ended."""
         for start in range(0, len(names), self.batch_size):
+            # Time for the batch, for its way back, and for the end of the run.
+            if self.api.seconds_left < 3 * BATCH_SECONDS:
+                raise RefitError("the credentials are about to end, so no more nodes are handed over. Renew them, and run finalize again")
             batch = [name for name in names[start : start + self.batch_size] if objects.is_ready(self._node(name))]
             self._hand_over(batch)
 

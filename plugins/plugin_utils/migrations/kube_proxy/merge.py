@@ -1,5 +1,6 @@
 """Back to one DaemonSet and one ConfigMap, under their own names. It can be interrupted and run again."""
 
+import math
 from collections.abc import Collection
 from dataclasses import replace
 
@@ -16,7 +17,12 @@ from ...model.hosts import NOT_DONE
 from ...model.nested import Json, dig
 from . import choice, config, daemon_sets, first_sync, flags
 from .daemon_sets import CONFIG_MAPS, DAEMON_SETS, HANDOVER_LABEL, ORIGINAL, PODS, Installation
-from .handover import Handover
+from .handover import BATCH_SECONDS, Handover
+
+
+def assumed_seconds(nodes: int, batch_size: int) -> int:
+    """Each node's kube-proxy is restarted twice."""
+    return 2 * math.ceil(nodes / batch_size) * BATCH_SECONDS
 
 
 def merge(api: Api, timeout: int, check_mode: bool, batch_size: int = 1, waivers: dict[str, str] | None = None) -> bool:

@@ -11,6 +11,7 @@ from ....module_utils.errors import Refusal
 from ...api.client import Api
 from ...api.objects import PROXY_LABEL
 from ...api.reads import Reads
+from ...model import foreign
 from ...model.edits import Edit
 from ...model.facts import HostFacts, NodeFacts
 from ...model.findings import Finding
@@ -106,6 +107,10 @@ class KubeProxy(Migration, ClusterPart, ReportPart):
 
     def after_rollback(self, api: Api, settings: Settings) -> None:
         merge.undo_unused_split(api, settings.verify_timeout)
+
+    def finalize_seconds(self, cluster: Json, changes: list[Change], batch_size: int) -> int:
+        is_split = dig(cluster, "kube_proxy", "kind") == "daemon_set" and (changes or dig(cluster, "kube_proxy", "split"))
+        return merge.assumed_seconds(len(foreign.own(cluster["nodes"])), batch_size) if is_split else 0
 
     def finalize_cluster(self, api: Api, settings: Settings, check_mode: bool) -> str:
         if not merge.merge(api, settings.verify_timeout, check_mode, int(settings.batch_size), settings.waivers):

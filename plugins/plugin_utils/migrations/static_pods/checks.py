@@ -24,7 +24,7 @@ def state(target: Target) -> State:
         return "pending"
     if any(is_due(target, pod) for pod in facts["static_pods"]):
         return "pending"
-    if not facts["kubelet"]["has_unit"] or any(_forbidden(target, pod) for pod in facts["static_pods"]):
+    if not facts["kubelet"]["has_unit"]:
         return "unknown"
     if facts["unread_manifests"] or has_unseen_url(target):
         return "unknown"

@@ -6,6 +6,7 @@ findings:
     fix: They may hold a Secret's values. Remove both, unless a Pod of another name mounts the folder.
   static_pods.copy_image:
     severity: warning
+    at_risk: roll
     fix: The node has to have this image, or be able to pull it. refit_static_pod_copy_image names another; any image with cp will do.
   static_pods.duplicate:
     severity: blocker
@@ -21,6 +22,7 @@ findings:
     fix: The kubelet runs no Pod from this, and refit leaves it. Repair the file or move it away.
   static_pods.file_unreadable:
     severity: warning
+    at_risk: result
     fix: The kubelet may run a Pod from this, and refit cannot see its references. The node is unknown until you repair the file or move it away.
   static_pods.gate_flag:
     severity: blocker
@@ -42,6 +44,7 @@ findings:
     fix: The Pod will run, but kubectl may not show it. refit then verifies that its containers run, and cannot see whether they are ready.
   static_pods.not_tracked:
     severity: warning
+    at_risk: result
     fix: The Pod keeps the copies that it has, and follows no rotation until this is put right.
   static_pods.pull_secret:
     severity: blocker
@@ -67,9 +70,11 @@ findings:
     fix: The kubelet has been upgraded since the conversion. Leave static_pods out of refit_migrations, or waive this to lose the Pod.
   static_pods.rollback_stops_pod:
     severity: warning
+    at_risk: workload
     fix: Leave static_pods out of refit_migrations if the Pod has to keep running.
   static_pods.rotation_unknown:
     severity: warning
+    at_risk: result
     fix: Use credentials that may get this object, to learn whether the copies still match it. Until then, or until you waive this, refit_fail_on_blockers fails.
   static_pods.selinux:
     severity: blocker
@@ -92,18 +97,22 @@ findings:
     fix: Create the object or the key, or mark the reference optional.
   static_pods.stale:
     severity: warning
+    at_risk: workload
     is_drift: true
     fix: migrate refreshes the copies, and restarts the Pod if they differ.
   static_pods.undone:
     severity: warning
+    at_risk: result
     is_drift: true
     fix: Find what has put the file back, and change it there. migrate converts it again.
   static_pods.url:
     severity: warning
+    at_risk: result
     fix: refit sees only manifests on the node's disk. Check those at staticPodURL yourself and waive this; until then the node is unknown.
   static_pods.will_restart:
     severity: info
     fix: The node is not drained for this. If the new Pod does not run, the old manifest is put back.
   static_pods.will_start:
     severity: warning
+    at_risk: workload
     fix: Remove the manifest if the Pod should not run.
