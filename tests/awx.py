@@ -43,6 +43,9 @@ class Project:
         sync = ["ansible-galaxy", "collection", "install", "--offline", "--requirements-file", "collections/requirements.yml"]
         subprocess.run(sync, cwd=self.checkout, env={**os.environ, **self._environment}, stdin=subprocess.DEVNULL, check=True)
 
+    def use_token_of(self, kubeconfig):
+        self.token = self._environment["K8S_AUTH_API_KEY"] = yaml.safe_load(kubeconfig.read_text())["users"][0]["user"]["token"]
+
     def launch(self, name, variables):
         """`variables` win over the survey's defaults, and those over the template's own."""
         template = DEFINITIONS["awx_job_templates"][name]

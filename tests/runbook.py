@@ -23,7 +23,36 @@ def commands():
     return {"tarball": tarball, "git": git}, rest
 
 
-def follow(home, way):
+class Shell:
+    def __init__(self, folder, environment):
+        self.folder, self._environment = folder, environment
+
+    def start(self, typed):
+        print(f"$ {typed}")
+        # In the background it would ignore Ctrl-C.
+        command = [
+            "env",
+            "--default-signal=INT",
+            "sh",
+            "-c",
+            f"exec 2>&1; {'exec ' if typed.startswith('ansible-playbook') else ''}{typed}",
+        ]
+        return subprocess.Popen(
+            command, cwd=self.folder, env=self._environment, stdin=subprocess.DEVNULL, stdout=subprocess.PIPE, text=True
+        )
+
+    def end(self, process, succeeds):
+        output = process.communicate()[0]
+        print(output)
+        assert (process.returncode == 0) == succeeds
+        return output
+
+    def type(self, typed, succeeds=True):
+        return self.end(self.start(typed), succeeds)
+
+
+def follow(home, way, before_each=lambda _shell, _line: None):
+    """Returns the shell, for what comes after the runbook."""
     checkout, folder = home / "checkout", home / "work"
     shutil.copytree(ROOT, checkout)
     for arguments in (["init"], ["add", "."], ["-c", "user.name=lab", "-c", "user.email=lab@lab.example", "commit", "--message=All"]):
@@ -36,19 +65,16 @@ def follow(home, way):
     environment.update(HOME=str(home), PIP_NO_INDEX="1", ANSIBLE_SSH_CONTROL_PATH_DIR=os.environ["ANSIBLE_SSH_CONTROL_PATH_DIR"])
 
     installs, rest = commands()
-    output, outcomes = "", []
+    shell, output, outcomes = Shell(folder, environment), "", []
     for line in [installs[way], *rest]:
         fingerprint = "".join(re.findall(r"Fingerprint: (\S+)", output)[-1:])
         typed = line.replace("/PATH/TO/CHECKOUT", str(checkout)).replace("FINGERPRINT", fingerprint)
-        done = subprocess.run(
-            ["sh", "-c", f"exec 2>&1; {typed}"], cwd=folder, env=environment, input="", stdout=subprocess.PIPE, text=True, check=False
-        )
-        output = done.stdout
-        print(f"$ {typed}\n{output}")
-        assert done.returncode == 0
+        before_each(shell, typed)
+        output = shell.type(typed)
         if "refit.k8s.migrate" in line:
             outcomes.append([observe(machine) == nodes.migrated() for machine in MACHINES])
     assert outcomes == [[False, False], [True, False], [True, True]]
     assert "Migration of 2 nodes: 2 done." in output
     assert len(cluster.get("daemonsets", "--namespace=kube-system")["items"]) == 1
     assert all(cluster.call_web(machine) for machine in MACHINES)
+    return shell

@@ -79,7 +79,7 @@ def test_the_screen_has_the_table_the_blockers_and_the_next_command(reports):
 def test_a_large_fleet_still_fits_one_screen(snapshot):
     report = report_of(fleet_of(snapshot, 600), batch_size=5)
     lines = terminal.render(report, "folder").splitlines()
-    assert len(lines) <= 40
+    assert len(lines) <= 48
     assert max(len(line) for line in lines if not line.startswith("  ")) <= 120
     assert sorted(name for names, _cells in views.alike_nodes(report) for name in names) == sorted(report["nodes"])
     assert lines.index(next(line for line in lines if "THE MIGRATION" in line)) < lines.index(

@@ -109,6 +109,8 @@ def _plan(report: Json) -> Iterator[str]:
     yield from ("## Plan", f"{views.plan_summary(report)}." + f" Fingerprint: `{fingerprint}`" * bool(fingerprint))
     rows = ([str(number), ", ".join(nodes), estimate, reason] for number, nodes, estimate, reason in batches)
     yield _table(["Batch", "Nodes", "Estimate", "Why it ends here"], rows)
+    if summary := views.finalize_summary(report):
+        yield summary
     if hooks := report["plan"]["hooks"]:
         rows = ([item["hook"], item["file"], item["sha256"], some(item["nodes"])] for item in hooks)
         yield from ("### Hooks", _table(["Hook", "File", "SHA-256", "On"], rows))

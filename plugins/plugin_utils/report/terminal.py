@@ -45,13 +45,13 @@ def render(report: Json, folder: str) -> str:
         if snapshot := run["etcd_snapshot"]:
             lines.append(f"etcd snapshot, which holds every Secret: {snapshot['path']} on {snapshot['host']}")
     elif report["plan"]["batches"]:
-        lines += _wrapped(f"Plan: {views.plan_summary(report)}")
+        lines += [f"Plan: {views.plan_summary(report)}", *_wrapped(views.finalize_summary(report))]
         if hooks := report["plan"]["hooks"]:
             lines += _wrapped(f"Hooks: {some(list(dict.fromkeys(item['file'] for item in hooks)), 10)}")
         if report["plan"]["fingerprint"]:
             lines.append(f"Fingerprint: {report['plan']['fingerprint']}")
-    elif report["plan"]["finalize_seconds"]:
-        lines.append(f"Plan: about {duration(report['plan']['finalize_seconds'])} for finalize")
+    else:
+        lines += _wrapped(views.finalize_summary(report))
     lines += [f"From a snapshot taken at {report['snapshot_taken']}"] * bool(report["snapshot_taken"])
     lines += [f"Report: {folder}/report.html", *next_lines(*views.next_step(report))]
     return "\n".join(map(printable, lines))

@@ -143,8 +143,12 @@ def plan_summary(report: Json) -> str:
     plan = report["plan"]
     counts = [counted(len(plan["batches"]), "batch"), counted(plan["drains"], "drain"), counted(plan["reboots"], "reboot")]
     windows = f"{counted(plan['change_windows']['count'], 'change window')} of {duration(plan['change_windows']['seconds'])}"
-    text = f"{', '.join(counts)}; about {duration(sum(plan['seconds']))}, {basis(plan['timed_nodes'])}; {windows}"
-    return f"{text}; then about {duration(plan['finalize_seconds'])} for finalize" if plan["finalize_seconds"] else text
+    return f"{', '.join(counts)}; about {duration(sum(plan['seconds']))}, {basis(plan['timed_nodes'])}; {windows}"
+
+
+def finalize_summary(report: Json) -> str:
+    seconds = report["plan"]["finalize_seconds"]
+    return f"finalize takes about {duration(seconds)}, {basis(0)}." if seconds else ""
 
 
 def basis(timed_nodes: int) -> str:
