@@ -1,4 +1,4 @@
-"""containerd as the kubelet sees it. The numbers are fields of the CRI's runtime.v1 messages, or of containerd's own."""
+"""The runtime as the kubelet sees it. The numbers are fields of the CRI's runtime.v1 messages, or of containerd's own."""
 
 import json
 import re
@@ -51,16 +51,25 @@ class Network(NamedTuple):
 
 
 class Runtime:
-    def __init__(self, socket: str) -> None:
+    def __init__(self, socket: str, name: str = "containerd") -> None:
         self.socket = socket
+        self.name = name
 
     def version(self) -> Optional[str]:
-        """None where no containerd serves CRI."""
+        """None where no runtime of this name serves CRI."""
         try:
             answer = self._call("Version")
         except RefitError:
             return None
-        return versions.plain(answer.text(3)) if answer.text(2) == "containerd" else None
+        return versions.plain(answer.text(3)) if answer.text(2) == self.name else None
+
+    def cgroup_driver(self) -> Optional[str]:
+        """None where the runtime is too old to say."""
+        try:
+            linux = self._call("RuntimeConfig").messages(1)
+        except RefitError:
+            return None
+        return ("cgroupfs" if linux[0].number(1) else "systemd") if linux else None
 
     def configuration(self) -> Dict[str, Any]:
         """What the running daemon made of its files. Holds registry passwords."""
@@ -100,13 +109,12 @@ class Runtime:
         processes = (self._process_of(sandbox) for sandbox in self._ready_sandboxes() if sandbox.text(7) in ("", "runc"))
         return next(filter(None, processes), None)
 
-    def process_of_pod(self, uid: str) -> int:
-        """Returns the process that holds the Pod's namespaces."""
-        for sandbox in self._ready_sandboxes():
-            process = self._process_of(sandbox) if sandbox.message(2).text(2) == uid else None
-            if process:
-                return process
-        raise RefitError(f"the runtime has no running sandbox of the Pod {uid}")
+    def process_of_pod(self, uid: str) -> Optional[int]:
+        """Returns the process that holds the Pod's namespaces. CRI-O often has none, and cri-dockerd names none."""
+        sandboxes = [sandbox for sandbox in self._ready_sandboxes() if sandbox.message(2).text(2) == uid]
+        if not sandboxes:
+            raise RefitError(f"the runtime has no running sandbox of the Pod {uid}")
+        return next(filter(None, map(self._process_of, sandboxes)), None)
 
     def running_containers(self) -> List[Dict[str, Any]]:
         listed = [item for item in self._call("ListContainers").messages(1) if item.number(6) == _CONTAINER_RUNNING]

@@ -12,6 +12,7 @@ from typing import Any, Dict, Iterator, List, NamedTuple, Optional
 from urllib.parse import urlsplit
 
 from . import etcd_members, grpc, journal, path_state
+from .distributions import distributions
 from .errors import RefitError
 from .host import Host
 from .waiting import wait_until_clear
@@ -83,6 +84,9 @@ class Etcd:
         for url in voter.urls:
             with contextlib.suppress(RefitError):
                 status = self._status(url)
+                # k0s's members all give a loopback address, where this node's own answers.
+                if status.member != voter.id:
+                    continue
                 return bool(status.leader) and status.applied_index >= own.applied_index - _MAX_LAG
         return False
 
@@ -139,8 +143,7 @@ def probe(host: Host) -> Optional[Dict[str, Any]]:
             return member.health()
     except RefitError as error:
         return {"errors": [str(error)]}
-    configured = any(map(host.exists, ("/etc/kubernetes/manifests/etcd.yaml", "/etc/systemd/system/multi-user.target.wants/etcd.service")))
-    return {"errors": ["the member on this node is not running"]} if configured else None
+    return {"errors": ["the member on this node is not running"]} if distributions.detect(host).has_etcd() else None
 
 
 def take_snapshot(host: Host, options: Dict[str, Any], check_mode: bool) -> Dict[str, Any]:

@@ -3,12 +3,13 @@
 import contextlib
 import os
 import re
-from typing import Dict, List, NamedTuple, Optional
+from typing import Callable, Dict, List, NamedTuple, Optional
 
 from . import stop_order
-from .containerd import daemon
+from .distributions import distributions
 from .errors import RefitError
 from .host import Host
+from .runtimes import runtimes
 from .texts import readable
 from .units import flag
 
@@ -26,6 +27,11 @@ class Member(NamedTuple):
 
 def on_this_node(host: Host) -> Optional[Member]:
     """Chooses among the running processes, since a second member may hold only Events. Without an API server here, the usual port decides."""
+    config = distributions.detect(host).etcd_config()
+    if config:
+        if not host.exists(config):
+            raise RefitError(f"the member's config, {config}, is missing")
+        return _member(_in_file(host.text(config)), host.locate)
     members = []
     for process in _of_the_node(host, "etcd"):
         try:
@@ -55,8 +61,12 @@ def of_process(host: Host, process: str) -> Member:
             settings = _in_file(readable(stream.read()))
     else:
         settings = {name: setting(name) or "" for name in _SETTINGS}
+    return _member(settings, as_it_sees)
+
+
+def _member(settings: Dict[str, str], located: Callable[[str], str]) -> Member:
     endpoint = (settings["advertise-client-urls"] or f"http://127.0.0.1:{_USUAL_PORT}").split(",")[0].strip()
-    return Member(endpoint, *[as_it_sees(settings[name]) if settings[name] else None for name in _CERTIFICATES])
+    return Member(endpoint, *[located(settings[name]) if settings[name] else None for name in _CERTIFICATES])
 
 
 def _in_file(text: str) -> Dict[str, str]:
@@ -94,7 +104,7 @@ def _is_evicted(host: Host, process: str) -> bool:
     with contextlib.suppress(OSError, RefitError):
         group = re.search(r"pod[0-9a-f]{8}[-_][0-9a-f_-]{27}\b.*?([0-9a-f]{64})", host.text(f"{process}/cgroup"))
         if group:
-            runtime = daemon.runtime(host)
+            runtime = runtimes.client(host)
             own = {container.sandbox for container in runtime.containers() if container.id == group.group(1)}
             return not any(stop_order.outlasts_a_drain(sandbox) for sandbox in runtime.sandboxes() if sandbox.id in own)
     return False

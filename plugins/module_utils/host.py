@@ -73,6 +73,10 @@ class Host:
     def text(self, path: str) -> str:
         return readable(self.read(path))
 
+    def names(self, folder: str) -> List[str]:
+        """Of all that is in a folder, broken links too."""
+        return os.listdir(self.locate(folder)) if self.is_folder(folder) else []
+
     def listing(self, folder: str, suffix: str = "") -> List[str]:
         """Sorted paths of a folder's files, without those whose name starts with a dot."""
         if not self.is_folder(folder):

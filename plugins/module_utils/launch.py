@@ -21,15 +21,16 @@ CHOSEN_FLAGS = {
     "kubelet": (
         "--config --config-dir --root-dir --feature-gates --cgroup-driver --container-runtime-endpoint --pod-manifest-path "
         "--fail-swap-on --fail-cgroupv1 --cpu-manager-policy --memory-manager-policy --kube-reserved-cgroup --system-reserved-cgroup "
-        "--cgroup-root --enforce-node-allocatable"
+        "--cgroup-root --enforce-node-allocatable --image-service-endpoint"
     ).split(),
     "containerd": ["--config", "-c"],
 }
 _PATH_FLAGS = ("--config", "-c", "--config-dir", "--root-dir", "--pod-manifest-path")
 # A script often has the kubelet's name, and the program another, such as kubelet.real.
 _PROCESS_NAMES = {"kubelet": "kubelet*", "containerd": "containerd"}
-# It passes no flag of its own, and refit writes it while containerd runs.
-OWN_DROP_IN = "/etc/systemd/system/containerd.service.d/zz-refit.conf"
+# refit's own files pass no flag, and it writes them while containerd runs.
+OWN_DROP_IN = "zz-refit.conf"
+OWN_ENVIRONMENT = "zz-refit.env"
 # The kernel gives the time of the boot in whole seconds.
 _CLOCK_SLACK_SECONDS = 2
 
@@ -88,7 +89,7 @@ def _start_files(host: Host, service: Service) -> List[str]:
     """The unit's files, and the scripts that its command names."""
     paths = re.findall(r"/[\w./@+-]+", " ".join(service.command()))
     scripts = [path for path in paths if host.is_script(path) or (path.endswith(".sh") and host.exists(path))]
-    return [path for path in service.files() + scripts if path != OWN_DROP_IN]
+    return [path for path in service.files() + scripts if not path.endswith((OWN_DROP_IN, OWN_ENVIRONMENT))]
 
 
 def _running(host: Host, name: str) -> List[Tuple[List[str], float]]:

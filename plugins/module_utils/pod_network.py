@@ -1,14 +1,15 @@
 """What a Pod on this node can reach. The host's own view misses a broken CNI, since its packets take another way."""
 
+import contextlib
 import os
 from concurrent.futures import ThreadPoolExecutor
 from typing import Any, Dict, List
 
 from . import baselines, shapes
 from .connections import PROBES, Probe, seconds_to_answer
-from .containerd import daemon
 from .errors import RefitError
 from .host import Host
+from .runtimes import runtimes
 
 _NAME = "pod-network"
 _RECORD = shapes.record({"probes": PROBES, "bridge_filters": shapes.list_of(shapes.TEXT)})
@@ -52,7 +53,7 @@ def _bridge_filters(host: Host) -> List[str]:
 def _answering(host: Host, pod: str, probes: List[Probe]) -> List[Probe]:
     if not probes:
         return []
-    namespace = os.open(f"/proc/{daemon.runtime(host).process_of_pod(pod)}/ns/net", os.O_RDONLY)
+    namespace = os.open(f"{_process_of(host, pod)}/ns/net", os.O_RDONLY)
 
     def answers(probe: Probe) -> bool:
         _enter(namespace)
@@ -63,6 +64,20 @@ def _answering(host: Host, pod: str, probes: List[Probe]) -> List[Probe]:
             return [probe for probe, has_answered in zip(probes, pool.map(answers, probes)) if has_answered]
     finally:
         os.close(namespace)
+
+
+def _process_of(host: Host, pod: str) -> str:
+    """Where the runtime names none, any process in the Pod's cgroup will do that has left the node's network."""
+    named = runtimes.client(host).process_of_pod(pod)
+    if named:
+        return f"/proc/{named}"
+    own = os.readlink(host.locate("/proc/self/ns/net", follow=False))
+    for process in host.processes("*"):
+        with contextlib.suppress(OSError):
+            is_of_the_pod = f"pod{pod}" in host.text(f"{process}/cgroup").replace("_", "-")
+            if is_of_the_pod and os.readlink(host.locate(f"{process}/ns/net", follow=False)) != own:
+                return process
+    raise RefitError(f"no process of the Pod {pod} runs in a network of its own")
 
 
 def _enter(namespace: int) -> None:

@@ -12,7 +12,8 @@ import time
 from typing import Any, Dict, List, Optional, Tuple
 from urllib.parse import SplitResult, quote, urljoin, urlsplit
 
-from . import cri, launch
+from . import cri
+from .distributions import distributions
 from .errors import RefitError
 from .host import Host
 from .units import flag
@@ -78,7 +79,7 @@ def _address(host: Host, runtime: cri.Runtime, container: cri.Container) -> str:
 
 def _node_address(host: Host) -> str:
     """Returns the one that the kubelet was given, or else that of the default route."""
-    given = (flag(launch.find(host, "kubelet").words, "--node-ip") or "").partition(",")[0]
+    given = (flag(distributions.detect(host).kubelet().words, "--node-ip") or "").partition(",")[0]
     if given not in ("", "0.0.0.0", "::"):
         return given
     # These are reserved for examples, so they take the default route. Nothing is sent.

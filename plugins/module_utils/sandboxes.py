@@ -3,6 +3,7 @@
 from typing import Any, Dict, List, Optional, Union
 
 from . import grpc
+from .distributions import distributions
 from .errors import RefitError
 from .host import Host
 from .probes import kubelet
@@ -60,7 +61,7 @@ def wait_until_running(host: Host, node: str, pods: List[Dict[str, Any]], timeou
         except RefitError as error:
             return str(error)
         reasons = [reason for reason in (not_running(pod, node, found) for pod in pods) if reason]
-        return "; ".join(reasons + ["see `journalctl -u kubelet`"]) if reasons else None
+        return "; ".join(reasons + [f"see `journalctl -u {distributions.detect(host).unit}`"]) if reasons else None
 
     wait_until_clear(obstacle, timeout)
     return {}

@@ -1,20 +1,23 @@
-"""Stopping and starting the kubelet and containerd around an edit."""
+"""Stopping and starting the kubelet and the runtime around an edit."""
 
 import contextlib
 import io
 import os
 import signal
-from typing import Any, Dict, Optional
+from typing import Any, Dict, Iterator, List, Optional
 
 from . import journal, launch, path_state, shutdown, versions
-from .containerd import daemon
+from .distributions import distributions
 from .errors import RefitError
-from .host import Host
+from .host import SEARCH_PATH, Host
 from .probes import kubelet, system
+from .runtimes import runtimes
 from .waiting import wait_until_clear
 
 COMMAND_LINES = journal.FOLDER + "/kernel-command-lines"
 _SHIM_EXIT_SECONDS = 30
+_LONE_RUNTIME = "refit-runtime"
+_LONE_RUNTIME_SECONDS = 120
 
 
 def stop(
@@ -31,23 +34,56 @@ def stop(
         log.undoing = {"boot_id": host.boot_id(), "goal": goal} if undoing else None
         log.save()
         keep_command_line(host)
-    launch.remember(host)
-    host.run("systemctl", "stop", "kubelet")
-    runtime = daemon.runtime(host)
+    stop_kubelet(host)
+    runtime = runtimes.client(host)
     removal = shutdown.Removal(host, runtime, pods)
-    try:
-        removal.remove_all()
-    except RefitError:
-        # The daemon may be what an undo has to repair. A reboot then removes what it could not.
-        if runtime.version() and not undoing:
-            raise
-    else:
-        _end_leaked_shims(host)
+    with runtime_alone(host):
+        try:
+            removal.remove_all()
+        except RefitError:
+            # The daemon may be what an undo has to repair. A reboot then removes what it could not.
+            if runtime.version() and not undoing:
+                raise
+            if not undoing and distributions.detect(host).containerd() and _shims(host):
+                raise RefitError(f"{runtime.name} does not serve CRI, so the Pods cannot be stopped gracefully") from None
+        else:
+            _end_leaked_shims(host)
     # Asking the mounts means that a resumed run never reboots twice.
     reboot_required = reboot or goal.get("cgroup") not in (None, system.cgroup_mode(host)) or not _shims_have_ended(host)
     if reboot_required:
         set_checkpoints_aside(host)
     return {"changed": True, "reboot_required": reboot_required, "notes": removal.notes()}
+
+
+def stop_kubelet(host: Host) -> None:
+    launch.remember(host)
+    host.run("systemctl", "stop", distributions.detect(host).unit)
+
+
+@contextlib.contextmanager
+def runtime_alone(host: Host) -> Iterator[None]:
+    """Runs a containerd that has ended with the kubelet's unit for the block, so that the Pods which outlive both can be stopped.
+
+    RKE2 does the same to remove its own static Pods. If this process dies, the next start of the unit ends the daemon.
+    """
+    distribution = distributions.detect(host)
+    bundled = distribution.containerd()
+    if not bundled or not bundled.command or not _shims(host):
+        yield
+        return
+    unit = f"{distribution.unit}.service"
+    properties = [f"--property={setting}" for setting in ("KillMode=process", f"Conflicts={unit}", f"After={unit}")]
+    path = ":".join([*bundled.folders, SEARCH_PATH])
+    host.output("systemctl", "stop", _LONE_RUNTIME)
+    host.output("systemctl", "reset-failed", _LONE_RUNTIME)
+    try:
+        # The block finds out whether it serves, and knows whether it can do without.
+        with contextlib.suppress(RefitError):
+            host.run("systemd-run", f"--unit={_LONE_RUNTIME}", *properties, f"--setenv=PATH={path}", *bundled.command)
+            _wait_for_cri(host, _LONE_RUNTIME, _LONE_RUNTIME_SECONDS)
+        yield
+    finally:
+        host.output("systemctl", "stop", _LONE_RUNTIME)
 
 
 def keep_command_line(host: Host) -> None:
@@ -73,10 +109,11 @@ def set_checkpoints_aside(host: Host) -> None:
 def restart_runtime(host: Host, timeout: int, at_least: str = "1") -> Dict[str, Any]:
     host.run("systemctl", "daemon-reload")
     # A daemon that kept failing has used up its start limit.
-    host.output("systemctl", "reset-failed", "containerd", "kubelet")
-    host.run("systemctl", "restart", "containerd")
-    runtime = daemon.runtime(host)
-    wait_until_clear(lambda: None if runtime.version() else "containerd does not serve CRI; see `journalctl -u containerd`", timeout)
+    host.output("systemctl", "reset-failed", *runtimes.needed_units(host))
+    units, runtime = runtimes.detect(host).units(), runtimes.client(host)
+    for unit in units:
+        host.run("systemctl", "restart", unit)
+    _wait_for_cri(host, units[-1], timeout)
     if versions.older(runtime.version(), at_least):
         raise RefitError(f"CRI is served by {runtime.version()}, not by {at_least}")
     return {"changed": True}
@@ -84,7 +121,7 @@ def restart_runtime(host: Host, timeout: int, at_least: str = "1") -> Dict[str, 
 
 def start(host: Host, timeout: int) -> Dict[str, Any]:
     restart_runtime(host, timeout)
-    host.run("systemctl", "start", "kubelet")
+    host.run("systemctl", "start", distributions.detect(host).unit)
     with journal.writing(host) as log:
         log.undoing = None
         log.save()
@@ -92,22 +129,32 @@ def start(host: Host, timeout: int) -> Dict[str, Any]:
 
 
 def restart_kubelet(host: Host) -> Dict[str, Any]:
-    """Restarts the kubelet alone. Pods keep running through it."""
+    """Restarts the kubelet's unit alone. Pods keep running through it."""
     launch.remember(host)
     host.run("systemctl", "daemon-reload")
-    host.output("systemctl", "reset-failed", "kubelet")
-    host.run("systemctl", "restart", "kubelet")
+    unit = distributions.detect(host).unit
+    host.output("systemctl", "reset-failed", unit)
+    host.run("systemctl", "restart", unit)
     return {"changed": True}
+
+
+def _wait_for_cri(host: Host, unit: str, timeout: int) -> None:
+    runtime = runtimes.client(host)
+    wait_until_clear(lambda: None if runtime.version() else f"{runtime.name} does not serve CRI; see `journalctl -u {unit}`", timeout)
+
+
+def _shims(host: Host) -> List[str]:
+    return runtimes.detect(host).shims()
 
 
 def _end_leaked_shims(host: Host) -> None:
     """With every sandbox removed they serve nothing, and would cost a reboot that nobody has planned for."""
-    for process in [] if _shims_have_ended(host) else daemon.shims(host):
+    for process in [] if _shims_have_ended(host) else _shims(host):
         with contextlib.suppress(ProcessLookupError):
             os.kill(int(os.path.basename(process)), signal.SIGKILL)
 
 
 def _shims_have_ended(host: Host) -> bool:
     with contextlib.suppress(RefitError):
-        wait_until_clear(lambda: "a shim runs" if daemon.shims(host) else None, _SHIM_EXIT_SECONDS)
-    return not daemon.shims(host)
+        wait_until_clear(lambda: "a shim runs" if _shims(host) else None, _SHIM_EXIT_SECONDS)
+    return not _shims(host)

@@ -19,9 +19,10 @@ _UNIT_FOLDERS = (
 
 class Service:
     def __init__(self, host: Host, name: str, without: Optional[str] = None) -> None:
+        """`without` leaves out the drop-ins whose path ends with it."""
         self.host = host
         self.name = name
-        self.drop_ins = [path for path in self._find_drop_ins() if path != without]
+        self.drop_ins = [path for path in self._find_drop_ins() if not (without and path.endswith(without))]
         units = [f"{folder}/{name}.service" for folder in _UNIT_FOLDERS if host.exists(f"{folder}/{name}.service")]
         self._unit_files = units[:1] + self.drop_ins
         self._settings = [setting for path in self._unit_files for setting in _assignments(host.text(path))]
@@ -74,6 +75,20 @@ class Service:
             return shlex.split(text)
         except ValueError:
             raise RefitError(f"{self.name}.service has a command or a variable with an unclosed quote") from None
+
+
+def services(host: Host) -> List[str]:
+    return sorted({name[: -len(".service")] for folder in _UNIT_FOLDERS for name in host.names(folder) if name.endswith(".service")})
+
+
+def is_enabled(host: Host, name: str) -> bool:
+    folders = [f"{_UNIT_FOLDERS[0]}/{folder}" for folder in host.names(_UNIT_FOLDERS[0]) if folder.endswith(".wants")]
+    return any(f"{name}.service" in host.names(folder) for folder in folders)
+
+
+def is_running(host: Host, name: str) -> bool:
+    """systemd keeps this link for as long as it runs the unit."""
+    return f"invocation:{name}.service" in host.names("/run/systemd/units")
 
 
 def read_environment_file(host: Host, path: str) -> Dict[str, str]:

@@ -1,47 +1,37 @@
 """The containerd that the kubelet uses: its processes, and what it gives to containers."""
 
-import contextlib
 import posixpath
 import re
 from typing import Any, Dict, List, Optional
 
-from .. import cri, launch, versions
+from .. import cri, versions
 from ..host import SEARCH_PATH, Host
-from ..probes import kubelet
-from ..units import Service, flag
-
-_USUAL_CONFIG = "/etc/containerd/config.toml"
-
-
-def runtime(host: Host) -> cri.Runtime:
-    return cri.Runtime(kubelet.runtime_socket(host, kubelet.probe(host)))
+from ..runtimes.containerd import UNIT, Containerd
+from ..units import Service
 
 
 def config_path(host: Host) -> str:
-    return flag(launch.find(host, "containerd").words, "--config", "-c") or _USUAL_CONFIG
+    return Containerd(host).config_path()
 
 
 def program(host: Host) -> str:
     """The file of the running daemon, which may have been replaced on disk."""
-    return "/proc/{}/exe".format(host.run("systemctl", "show", "--property=MainPID", "containerd").strip().partition("=")[2])
+    return "/proc/{}/exe".format(host.run("systemctl", "show", "--property=MainPID", UNIT).strip().partition("=")[2])
 
 
 def search_path(host: Host) -> List[str]:
-    return Service(host, "containerd").environment().get("PATH", SEARCH_PATH).split(":")
+    return path_of(Service(host, UNIT)).split(":")
+
+
+def path_of(service: Service) -> str:
+    """Returns the PATH that the unit sets, or else the one that systemd gives to all."""
+    own = service.environment().get("PATH") or ":".join(service.values("ExecSearchPath"))
+    return own or "".join(re.findall(r"(?m)^PATH=(/.*)", service.host.output("systemctl", "show-environment"))) or SEARCH_PATH
 
 
 def version_of(host: Host, path: str) -> str:
     """Empty where the program does not run."""
     return "".join(re.findall(r" v?(\d+\.\d+\.\d+)", host.output(path, "--version"))[:1])
-
-
-def shims(host: Host) -> List[str]:
-    """Those of the kubelet's Pods."""
-    found = []
-    for process in host.processes("containerd-shim"):
-        with contextlib.suppress(OSError):
-            found += [process] * ("k8s.io" in host.text(f"{process}/cmdline").split("\0"))
-    return found
 
 
 def open_files(host: Host, runtime: cri.Runtime) -> Optional[str]:

@@ -6,6 +6,8 @@ from typing import Any, Dict, List
 
 from ..errors import RefitError
 from ..host import Host
+from ..runtimes import runtimes
+from ..runtimes.containerd import UNIT
 from . import daemon, release, staging
 
 
@@ -32,11 +34,11 @@ def take(host: Host, version: str, source: str, files: List[str], image: str) ->
 
 
 def _have_image(host: Host, image: str) -> bool:
-    runtime = daemon.runtime(host)
+    runtime = runtimes.client(host)
     if runtime.has_image(image):
         return False
     try:
         runtime.pull(image)
     except RefitError:
-        raise RefitError(f"the pause image {image} is not on the node and cannot be pulled; see `journalctl -u containerd`") from None
+        raise RefitError(f"the pause image {image} is not on the node and cannot be pulled; see `journalctl -u {UNIT}`") from None
     return True

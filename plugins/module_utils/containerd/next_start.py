@@ -7,6 +7,7 @@ from typing import Any, Dict, Optional
 
 from .. import journal, launch, path_state, versions
 from ..host import SEARCH_PATH, Host
+from ..runtimes.containerd import UNIT
 from ..units import Service
 from . import daemon, unit
 
@@ -16,12 +17,12 @@ _FORMAT = 1
 
 def program(host: Host) -> Optional[Dict[str, Any]]:
     """Its `version` is empty where it does not run. None where no unit says which it is."""
-    path = "".join(launch.find(host, "containerd").words[:1])
+    path = "".join(launch.find(host, UNIT).words[:1])
     if not path:
         return None
     if "/" not in path:
         path = next((f"{folder}/{path}" for folder in SEARCH_PATH.split(":") if host.exists(f"{folder}/{path}")), path)
-    naming = [name for name in Service(host, "containerd").files() if "ExecStart=" in host.text(name)]
+    naming = [name for name in Service(host, UNIT).files() if "ExecStart=" in host.text(name)]
     return {
         "path": path,
         "version": daemon.version_of(host, path),

@@ -13,8 +13,9 @@ from .. import baselines, cri, shapes
 from ..errors import RefitError
 from ..host import Host
 from ..probes import kubelet
+from ..runtimes import runtimes
+from ..runtimes.containerd import UNIT
 from ..waiting import wait_until_clear
-from . import daemon
 
 _NAME = "pull"
 _RECORD = shapes.record({"images": shapes.list_of(shapes.TEXT)})
@@ -32,7 +33,7 @@ def take(host: Host) -> Dict[str, Any]:
     by_registry: Dict[str, List[str]] = {}
     # An undo may start from a daemon that serves nothing.
     with contextlib.suppress(RefitError):
-        for image in daemon.runtime(host).pulled_images():
+        for image in runtimes.image_client(host).pulled_images():
             by_registry.setdefault(image.partition("/")[0], []).append(image)
     with ThreadPoolExecutor(_MOST_REGISTRIES) as pool:
         found = pool.map(partial(_first_that_pulls, host), list(by_registry.values())[:_MOST_REGISTRIES])
@@ -49,7 +50,7 @@ def compare(host: Host, timeout: int, is_restore: bool, waived: List[str]) -> Di
 
     def obstacle() -> Optional[str]:
         left[:] = [image for image in left if not _pulls(host, image, _PULL_SECONDS)]
-        return f"containerd cannot pull {', '.join(left)}, which it could before; see `journalctl -u containerd`" if left else None
+        return f"containerd cannot pull {', '.join(left)}, which it could before; see `journalctl -u {UNIT}`" if left else None
 
     if is_restore:
         return {"notes": [_STILL_FAILING] if obstacle() else []}
@@ -67,7 +68,7 @@ def _first_that_pulls(host: Host, images: List[str]) -> Optional[str]:
 
 def _pulls(host: Host, image: str, timeout: int) -> bool:
     try:
-        daemon.runtime(host).pull(image, _kubelets_login(host, image), timeout)
+        runtimes.image_client(host).pull(image, _kubelets_login(host, image), timeout)
     except RefitError:
         return False
     return True

@@ -8,6 +8,8 @@ from .. import changes, path_state, versions
 from ..errors import RefitError
 from ..host import Host
 from ..probes import system
+from ..runtimes import runtimes
+from ..runtimes.containerd import UNIT
 from ..units import Service
 from . import daemon, next_start, packages, staging, unit
 
@@ -31,9 +33,9 @@ def staged_name(version: str, source: str) -> str:
 
 def _ensure_containerd(host: Host, options: Dict[str, Any], check_mode: bool) -> Dict[str, Any]:
     version, from_tarball, name = options["version"], options["source"] == "tarball", staged_name(options["version"], options["source"])
-    runtime = daemon.runtime(host)
+    runtime = runtimes.client(host)
     running, hashes = runtime.version(), staging.hashes(host, name)
-    installed = daemon.version_of(host, "".join(Service(host, "containerd").command()[:1]))
+    installed = daemon.version_of(host, "".join(Service(host, UNIT).command()[:1]))
     is_installed = installed == version
     if versions.older(version, running or "") or (is_installed and running == version and not hashes):
         return dict(_NOTHING_TO_DO)
@@ -53,7 +55,8 @@ def _ensure_containerd(host: Host, options: Dict[str, Any], check_mode: bool) ->
         drop_in = unit.drop_in(host, measured or staging.note(host, staging.OPEN_FILES) or unit.own_limit(host), from_tarball)
         # A package's own programs stay in /usr/bin, so its updates cannot mix versions.
         planned = [_program(f"{unit.INSTALL_FOLDER}/{program}", name, hashes) for program in staging.PROGRAMS * from_tarball]
-        planned.append(changes.file_change(unit.DROP_IN, drop_in.encode()))
+        files = {unit.DROP_IN: drop_in, **(unit.path_files(host) if from_tarball else {})}
+        planned += [changes.file_change(path, text.encode()) for path, text in files.items()]
         if versions.older(running, "2") and hashes and not check_mode:
             next_start.note_defaults(host, runtime.configuration())
         # Undoing a repair starts what the node would have started.

@@ -2,16 +2,20 @@
 
 import posixpath
 import re
-from typing import List, Optional
+from typing import Dict, List, Optional
 
 from ..errors import Refusal
-from ..host import SEARCH_PATH, Host
-from ..launch import OWN_DROP_IN
+from ..host import Host
+from ..launch import OWN_DROP_IN, OWN_ENVIRONMENT
+from ..runtimes.containerd import UNIT
 from ..units import Service
 from . import daemon
 
 INSTALL_FOLDER = "/usr/local/bin"
-DROP_IN = OWN_DROP_IN
+_FOLDER = f"/etc/systemd/system/{UNIT}.service.d"
+DROP_IN = f"{_FOLDER}/{OWN_DROP_IN}"
+_ENVIRONMENT = f"{_FOLDER}/{OWN_ENVIRONMENT}"
+_HEADER = "# Written by refit.k8s."
 SHIM = "containerd-shim-runc-v2"
 _DAEMON = INSTALL_FOLDER + "/containerd"
 
@@ -19,12 +23,12 @@ _DAEMON = INSTALL_FOLDER + "/containerd"
 def drop_in(host: Host, open_files: Optional[str], from_tarball: bool) -> str:
     """The unit of 2.x sets no limit, and a package update brings that unit at any time."""
     lines = [f"LimitNOFILE={open_files}"] * bool(open_files) + (_start_lines(host) if from_tarball else [])
-    return "\n".join(["# Written by refit.k8s.", "[Service]", *lines, ""]) if lines else ""
+    return "\n".join([_HEADER, "[Service]", *lines, ""]) if lines else ""
 
 
 def own_limit(host: Host) -> str:
     """For a node with no Pod to ask."""
-    shown = dict(line.partition("=")[::2] for line in host.run("systemctl", "show", "containerd").splitlines())
+    shown = dict(line.partition("=")[::2] for line in host.run("systemctl", "show", UNIT).splitlines())
     return "{}:{}".format(shown.get("LimitNOFILESoft", shown["LimitNOFILE"]), shown["LimitNOFILE"])
 
 
@@ -32,34 +36,53 @@ def package_version(host: Host) -> Optional[str]:
     """Of the program that the unit would start without the drop-in. None where that is no other program, and empty where it does not run."""
     if not host.is_live or "ExecStart" not in host.text(DROP_IN):
         return None
-    program = "".join(Service(host, "containerd", without=DROP_IN).command()[:1])
+    program = "".join(_without_own_files(host).command()[:1])
     # A bare name is looked up in a PATH where the new program comes first.
     return None if program == "containerd" else program and daemon.version_of(host, program)
 
 
 def _start_lines(host: Host) -> List[str]:
-    service = Service(host, "containerd", without=DROP_IN)
+    service = _without_own_files(host)
     program, _space, arguments = service.exec_start().partition(" ")
     if not re.fullmatch(r"(/\S*/)?containerd", program):
-        raise Refusal("containerd.unit_unsupported", f"containerd.service starts {program or 'nothing'}, not containerd itself")
-    lines = _path_lines(host, service)
+        raise Refusal("containerd.unit_unsupported", f"{UNIT}.service starts {program or 'nothing'}, not containerd itself")
+    wanted = _new_path(service)
+    lines = [f'Environment="PATH={wanted}"'] if wanted else []
+    if path_files(host):
+        lines = [f"EnvironmentFile={_ENVIRONMENT}"]
     if program == _DAEMON:
         return lines
-    for path in service.drop_ins:
-        if posixpath.basename(path) >= posixpath.basename(DROP_IN) and "ExecStart" in host.text(path):
+    for path in _later_drop_ins(service):
+        if "ExecStart" in host.text(path):
             raise Refusal("containerd.unit_unsupported", f"{path} would override the ExecStart in {DROP_IN}")
     return [*lines, "ExecStart=", f"ExecStart={_DAEMON} {arguments}".rstrip()]
 
 
-def _path_lines(host: Host, service: Service) -> List[str]:
-    """Puts the new shim first where the unit has a PATH of its own, since the daemon looks it up there."""
-    own = service.environment().get("PATH", SEARCH_PATH)
-    first = next((folder for folder in own.split(":") if folder == INSTALL_FOLDER or host.exists(f"{folder}/{SHIM}")), INSTALL_FOLDER)
-    if first == INSTALL_FOLDER:
-        return []
-    later = [path for path in service.drop_ins if posixpath.basename(path) >= posixpath.basename(DROP_IN)]
-    # An environment file overrules every Environment line.
-    for path in later + service.environment_files():
-        if re.search(r"(?m)^[^#\n]*\bPATH\s*=", host.text(path)):
-            raise Refusal("containerd.unit_unsupported", f"the PATH in {path} finds the old shim in {first} first, and overrules {DROP_IN}")
-    return [f'Environment="PATH={INSTALL_FOLDER}:{own}"']
+def path_files(host: Host) -> Dict[str, str]:
+    """Returns the further files that put the new shim first, where an Environment line in the drop-in would be overruled.
+
+    An environment file beats every Environment line, and the last file beats the others.
+    """
+    service = _without_own_files(host)
+    path, later = _new_path(service), _later_drop_ins(service)
+    if not path or not any(re.search(r"(?m)^[^#\n]*\bPATH\s*=", host.text(name)) for name in later + service.environment_files()):
+        return {}
+    files = {_ENVIRONMENT: f'{_HEADER}\nPATH="{path}"\n'}
+    if later:
+        files[f"{_FOLDER}/{posixpath.basename(later[-1])}-{OWN_DROP_IN}"] = f"{_HEADER}\n[Service]\nEnvironmentFile={_ENVIRONMENT}\n"
+    return files
+
+
+def _new_path(service: Service) -> Optional[str]:
+    """Puts the new shim first where the unit's PATH finds another, since the daemon looks it up there."""
+    own = daemon.path_of(service)
+    folders = [folder for folder in own.split(":") if folder == INSTALL_FOLDER or service.host.exists(f"{folder}/{SHIM}")]
+    return f"{INSTALL_FOLDER}:{own}" if folders and folders[0] != INSTALL_FOLDER else None
+
+
+def _later_drop_ins(service: Service) -> List[str]:
+    return [path for path in service.drop_ins if posixpath.basename(path) >= OWN_DROP_IN]
+
+
+def _without_own_files(host: Host) -> Service:
+    return Service(host, UNIT, without=OWN_DROP_IN)

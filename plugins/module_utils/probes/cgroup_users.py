@@ -5,9 +5,9 @@ import os
 import re
 from typing import Any, Dict, List, Optional, Set
 
-from ..containerd import daemon
 from ..errors import RefitError
 from ..host import Host
+from ..runtimes import runtimes
 from ..texts import readable
 from ..units import Service
 
@@ -45,7 +45,7 @@ def java_release(root: str, library: str) -> Dict[str, str]:
 
 def _v1_paths(host: Host) -> List[str]:
     paths = [path for pattern in _STARTED_AT_BOOT for path in host.glob(pattern)]
-    for name in ("kubelet", "containerd"):
+    for name in runtimes.needed_units(host):
         paths += _files_of_the_start(host, Service(host, name))
     found = [f"{path} names /sys/fs/cgroup/{name}" for path in dict.fromkeys(paths) for name in sorted(_v1_folders(_code(host, path)))]
     return found + ["/etc/cgconfig.conf defines groups"] * bool(re.search(r"(?m)^\s*(group|mount)\b", host.text("/etc/cgconfig.conf")))
@@ -91,7 +91,7 @@ def _realtime_processes(host: Host) -> List[str]:
 def _containers(host: Host) -> Optional[List[Dict[str, Any]]]:
     """None where the runtime does not list them."""
     try:
-        containers = daemon.runtime(host).running_containers()
+        containers = runtimes.client(host).running_containers()
     except RefitError:
         return None
     for container in containers:

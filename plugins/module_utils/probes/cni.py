@@ -4,9 +4,9 @@ import contextlib
 import json
 from typing import Any, Dict, Iterator, List, Optional
 
-from ..containerd import daemon
 from ..errors import RefitError
 from ..host import Host
+from ..runtimes import runtimes
 
 _USUAL_FOLDER = "/etc/cni/net.d"
 
@@ -23,7 +23,7 @@ def _folder(host: Host) -> str:
     config = None
     if host.is_live:
         with contextlib.suppress(RefitError, OSError):
-            config = daemon.runtime(host).configuration()
+            config = runtimes.client(host).configuration()
     return str(((config or {}).get("cni") or {}).get("confDir") or _USUAL_FOLDER)
 
 

@@ -10,13 +10,15 @@ from .. import launch, versions
 from ..containerd import daemon, next_start, package_managers, staging, unit
 from ..errors import RefitError, Refusal
 from ..host import Host
+from ..runtimes import runtimes
+from ..runtimes.containerd import UNIT, Containerd
 
 _DEFAULT_HOSTS_FOLDERS = ("/etc/containerd/certs.d", "/etc/docker/certs.d")
 _STRING = r""""(?:[^"\\]|\\.)*"|'[^']*'"""
 
 
 def probe(host: Host, other_configs: List[str]) -> Dict[str, Any]:
-    running = _running(host) if host.is_live else None
+    running = _running(host) if host.is_live and isinstance(runtimes.detect(host), Containerd) else None
     limit = _kept_limit(host, running)
     drop_ins, unit_obstacle = {"package": unit.drop_in(host, limit, from_tarball=False)}, None
     try:
@@ -29,11 +31,12 @@ def probe(host: Host, other_configs: List[str]) -> Dict[str, Any]:
     runs_2x = bool(running and not versions.older(running["version"], "2"))
     return {
         "config_path": mains[0],
-        "flags_unknown": launch.find(host, "containerd").obstacle,
+        "flags_unknown": launch.find(host, UNIT).obstacle if Containerd(host).units() == [UNIT] else None,
         "imports": imports(host, mains),
         "hosts_folders": {folder: host.glob(f"{folder}/*/*") for folder in (*beside, *_DEFAULT_HOSTS_FOLDERS)},
         "unit_obstacle": unit_obstacle,
         "drop_ins": drop_ins,
+        "path_files": unit.path_files(host),
         "staged": staging.releases(host),
         "package_version": unit.package_version(host),
         "proven": staging.note(host, staging.PROOF),
@@ -83,7 +86,7 @@ def _kept_limit(host: Host, running: Optional[Dict[str, Any]]) -> Optional[str]:
 
 
 def _running(host: Host) -> Optional[Dict[str, Any]]:
-    runtime = daemon.runtime(host)
+    runtime = runtimes.client(host)
     version = runtime.version()
     try:
         config = runtime.configuration() if version else None

@@ -4,10 +4,12 @@ import re
 import shlex
 from typing import Any, Dict, List
 
-from .. import cri, launch, versions
+from .. import cri, launch
+from ..distributions import distributions
+from ..distributions.distribution import Distribution
 from ..errors import RefitError
 from ..host import Host
-from ..units import Service, flag, flag_values, read_environment_file
+from ..units import flag, flag_values, read_environment_file
 
 _USUAL_ROOT = "/var/lib/kubelet"
 _USUAL_CONFIG = _USUAL_ROOT + "/config.yaml"
@@ -17,40 +19,46 @@ _USUAL_FLAG_FILES = (_KUBEADM_FLAGS, "/etc/default/kubelet", "/etc/sysconfig/kub
 
 def probe(host: Host) -> Dict[str, Any]:
     """Describes how the kubelet starts next. With `flags_unknown` set, the rest tells nothing."""
-    start = launch.find(host, "kubelet")
-    command = _command(host, start)
+    distribution = distributions.detect(host)
+    start = distribution.kubelet()
+    given = _given(host, start)
+    command = distribution.kubelet_defaults() + given
     has_unit = bool(start.words or start.wrapper)
-    main, folder = flag(command, "--config"), flag(command, "--config-dir")
     # Only these leave the node, since others can hold credentials.
     flags = {name[2:]: flag(command, name) for name in launch.CHOSEN_FLAGS["kubelet"]}
     if start.wrapper:
         # What a script makes of a file cannot be told, so none is edited.
         flag_files = []
     elif has_unit:
-        flag_files = Service(host, "kubelet").files()
+        flag_files = distribution.service().files()
     else:
         flag_files = [path for path in _USUAL_FLAG_FILES if host.exists(path)]
     return {
         "has_unit": has_unit,
         "wrapper": start.wrapper,
         "flags_unknown": start.obstacle,
-        "config_files": ([main] if main else []) + (host.walk(folder, ".conf") if folder else []),
+        "config_files": distribution.kubelet_configs(command),
+        "argument_files": distribution.kubelet_argument_files(),
         "flag_files": flag_files,
-        "flag_names": launch.flag_names(command),
+        "flag_names": launch.flag_names(given),
         "kubeadms_flag_names": _only_kubeadms(host, flag_files, command),
         "gate_flags": flag_values(command, "--feature-gates"),
         "flags": {name: value for name, value in flags.items() if value is not None},
     }
 
 
+def settings_files(kubelet: Dict[str, Any]) -> List[str]:
+    return [*kubelet["config_files"], *kubelet["flag_files"], *kubelet["argument_files"]]
+
+
 def version(host: Host) -> str:
     """Empty where the program is not known."""
-    words = launch.find(host, "kubelet").words
-    return versions.plain(host.output(words[0], "--version")) if words else ""
+    words = distributions.detect(host).kubelet().words
+    return "".join(re.findall(r"\d+\.\d+\.\d+", host.output(words[0], "--version"))[:1]) if words else ""
 
 
 def root_folder(host: Host) -> str:
-    return (flag(_command(host, launch.find(host, "kubelet")), "--root-dir") or _USUAL_ROOT).rstrip("/")
+    return (flag(_command(distributions.detect(host)), "--root-dir") or _USUAL_ROOT).rstrip("/")
 
 
 def likely_manifest_paths(host: Host, kubelet: Dict[str, Any]) -> List[str]:
@@ -63,11 +71,16 @@ def runtime_socket(host: Host, kubelet: Dict[str, Any]) -> str:
     return re.sub("^unix://", "", endpoints[-1]) if endpoints else cri.SOCKET
 
 
+def image_socket(host: Host) -> str:
+    """Empty where the runtime serves the images too."""
+    return re.sub("^unix://", "", "".join(_likely_values(host, probe(host), "imageServiceEndpoint", "image-service-endpoint")[-1:]))
+
+
 def may_protect_kernel_defaults(host: Host) -> bool:
     """The flag counts with any value, since a process does not give that."""
     kubelet = probe(host)
     values = [value.lower() for value in _likely_values(host, kubelet, "protectKernelDefaults", "protect-kernel-defaults")]
-    return "protect-kernel-defaults" in kubelet["flag_names"] or bool({"true", "yes", "on"} & set(values))
+    return "protect-kernel-defaults" in launch.flag_names(_command(distributions.detect(host))) or bool({"true", "yes", "on"} & set(values))
 
 
 def fails_on_swap(host: Host) -> bool:
@@ -77,13 +90,13 @@ def fails_on_swap(host: Host) -> bool:
 
 def kubeconfig(host: Host) -> str:
     """The usual one where a process does not give the flag's value."""
-    path = flag(_command(host, launch.find(host, "kubelet")), "--kubeconfig") or ""
+    path = flag(_command(distributions.detect(host)), "--kubeconfig") or ""
     return path if path.startswith("/") else "/etc/kubernetes/kubelet.conf"
 
 
 def resolver_file(host: Host) -> str:
     """Empty where the kubelet is told to use none, and where a process has the flag but does not give its value."""
-    by_flag = flag(_command(host, launch.find(host, "kubelet")), "--resolv-conf")
+    by_flag = flag(_command(distributions.detect(host)), "--resolv-conf")
     if by_flag is not None:
         return by_flag if by_flag.startswith("/") else ""
     texts = "\n".join(host.text(path) for path in probe(host)["config_files"])
@@ -94,7 +107,7 @@ def resolver_file(host: Host) -> str:
 def credential_files(host: Host) -> List[str]:
     """Where the kubelet looks for registry credentials, in order. It reads only the first that exists."""
     root = root_folder(host)
-    home = Service(host, "kubelet").environment().get("HOME", "/root").rstrip("/")
+    home = distributions.detect(host).service().environment().get("HOME", "/root").rstrip("/")
     current = [f"{folder}/config.json" for folder in (root, "", f"{home}/.docker", "/.docker")]
     return current + [f"{folder}/.dockercfg" for folder in (root, home, "")]
 
@@ -117,7 +130,11 @@ def _likely_values(host: Host, kubelet: Dict[str, Any], key: str, flag_name: str
     return values + [value for value in [kubelet["flags"].get(flag_name)] if value]
 
 
-def _command(host: Host, start: launch.Launch) -> List[str]:
+def _command(distribution: Distribution) -> List[str]:
+    return distribution.kubelet_defaults() + _given(distribution.host, distribution.kubelet())
+
+
+def _given(host: Host, start: launch.Launch) -> List[str]:
     """An image may have kubeadm's files and no unit yet."""
     if start.words or start.wrapper:
         return start.words

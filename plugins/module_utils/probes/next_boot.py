@@ -6,6 +6,7 @@ import re
 from typing import List, Set
 
 from ..host import Host
+from ..runtimes import runtimes
 from ..units import Service
 
 _OWN_UNITS = "/etc/systemd/system"
@@ -32,7 +33,9 @@ class NextBoot:
             self.commands[path] = self._with_scripts("\n".join(re.findall(r"(?m)^\s*@reboot(.*)", host.text(path))))
         # Those that an administrator or a package has enabled, and all that they pull in.
         self.units: Set[str] = set()
-        waiting = {"kubelet.service", "containerd.service", *_linked(host, _OWN_UNITS)}
+        # The kubelet's comes first.
+        self.needed = [f"{name}.service" for name in runtimes.needed_units(host)]
+        waiting = {*self.needed, *_linked(host, _OWN_UNITS)}
         while waiting:
             name = waiting.pop()
             if name not in self.units and not self._is_masked(name):
@@ -71,7 +74,7 @@ class NextBoot:
 def swap(boot: NextBoot) -> List[str]:
     """Names what turns swap on, unless the boot turns it off again for the kubelet."""
     host = boot.host
-    if _TURNS_SWAP_OFF.search(boot.commands.get("kubelet.service", "")):
+    if _TURNS_SWAP_OFF.search(boot.commands.get(boot.needed[0], "")):
         return []
     by_commands = sorted(
         name for name, text in boot.commands.items() if name.partition(".")[0] in _SWAP_SERVICES or _TURNS_SWAP_ON.search(text)

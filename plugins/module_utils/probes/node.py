@@ -4,10 +4,10 @@ import base64
 from typing import Any, Dict, List, Optional, Sequence
 
 from .. import etcd, labels
-from ..containerd import daemon
-from ..errors import RefitError
+from ..distributions import distributions
 from ..host import Host
 from ..journal import Journal
+from ..runtimes import runtimes
 from . import agents, cgroup_users, containerd, kubelet, proxy, static_pods, system
 
 SUBJECTS = ("system", "kubelet", "containerd", "manifests", "proxy", "etcd", "cgroup_users", "agents")
@@ -22,9 +22,10 @@ def read(host: Host, subjects: List[str], paths: List[str], files: Sequence[str]
     facts: Dict[str, Any] = {subject: probes[subject](host) for subject in subjects if subject in probes}
     if "containerd" in subjects:
         facts["containerd"] = containerd.probe(host, [] if "manifests" in subjects else paths)
-        facts["containerd"]["pause_images"] = _pause_images(host) if facts["containerd"]["running"] else []
+        facts["runtime"] = runtimes.probe(host)
     if "cgroup_users" in subjects:
         facts.update(cgroup_users.probe(host, facts["system"]["cgroup_mode"]))
+    facts["distribution"] = distributions.probe(host)
     facts["journal"] = Journal(host).summary()
     facts["selinux"] = labels.has_selinux(host)
     if "kubelet" in facts and {"cgroup", "containerd"} & set(facts["journal"]["origins"]):
@@ -43,19 +44,11 @@ def read(host: Host, subjects: List[str], paths: List[str], files: Sequence[str]
     if "system" in facts:
         wanted += system.files(facts["system"])
     if "kubelet" in facts:
-        wanted += facts["kubelet"]["config_files"] + facts["kubelet"]["flag_files"]
+        wanted += kubelet.settings_files(facts["kubelet"])
     if "containerd" in facts:
-        wanted += containerd.files(facts["containerd"])
+        wanted += containerd.files(facts["containerd"]) + runtimes.detect(host).sources()
     wanted += files
     return {"facts": facts, "listings": listings, "files": {path: _encode(host.read(path)) for path in wanted}, "is_live": host.is_live}
-
-
-def _pause_images(host: Host) -> List[str]:
-    """Empty where the runtime does not say."""
-    try:
-        return daemon.runtime(host).pause_images()
-    except RefitError:
-        return []
 
 
 def _encode(content: Optional[bytes]) -> Optional[str]:

@@ -42,7 +42,7 @@ def probe(host: Host, manifests: List[str]) -> Dict[str, Any]:
 
 def files(facts: Dict[str, Any]) -> List[str]:
     own = facts["own_installation"]
-    return [*own["command_files"], *own["config_files"]] if own else []
+    return [*own["command_files"], *own["config_files"], *filter(None, [own.get("drop_in")])] if own else []
 
 
 def _is_enabled(host: Host, unit: str) -> bool:

@@ -22,7 +22,7 @@ def probe(host: Host, kubelet_facts: Dict[str, Any], listed: List[str]) -> Dict[
     oversized = [path for path in listed if host.exists(path) and os.path.getsize(host.locate(path)) > MAX_FILE_BYTES]
     images = _images_with_secret_variables(host, [path for path in listed if path not in oversized]) if host.is_live else []
     credentials = kubelet.credential_files(host)
-    settings = [host.resolve(path) for path in kubelet_facts["config_files"] + kubelet_facts["flag_files"]]
+    settings = [host.resolve(path) for path in kubelet.settings_files(kubelet_facts)]
     return {
         "sandboxes": _sandboxes(socket_path) if host.is_live and listed else None,
         "shells": {image: image_shell.has_shell(socket_path, image) for image in images},

@@ -7,10 +7,10 @@ from typing import Any, Dict, List
 from .. import shutdown
 from ..boot import entry_files, loaders, trial
 from ..boot import facts as boot_facts
-from ..containerd import daemon
 from ..errors import RefitError
 from ..host import Host
 from ..reboot import table
+from ..runtimes import runtimes
 from ..units import read_environment_file
 from . import next_boot
 
@@ -72,6 +72,6 @@ def cgroup_mode(host: Host) -> str:
 def _stop_seconds(host: Host) -> int:
     """0 where no runtime answers, since no Pod is then waited for."""
     try:
-        return shutdown.longest_seconds(daemon.runtime(host))
+        return shutdown.longest_seconds(runtimes.client(host))
     except (RefitError, OSError):
         return 0

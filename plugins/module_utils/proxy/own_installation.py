@@ -1,20 +1,24 @@
-"""A kube-proxy that the node itself starts, as a systemd unit or a static Pod."""
+"""A kube-proxy that the node itself starts, as a systemd unit, as a static Pod or as a part of its distribution."""
 
 import posixpath
 import re
 from typing import Any, Dict, List, Optional
 
-from .. import launch, shutdown
-from ..containerd import daemon
+from .. import launch, services, shutdown
+from ..distributions import distributions, plain
 from ..errors import RefitError
 from ..host import Host
+from ..runtimes import runtimes
 from ..units import Service, flag
 from . import cleanup, status
 
 
 def find(host: Host, manifests: List[str]) -> Optional[Dict[str, Any]]:
     """`files` may hold the mode. The controller parses them."""
-    service = Service(host, "kube-proxy")
+    bundled = distributions.detect(host).proxy()
+    if bundled:
+        return _of_the_distribution(host, bundled)
+    service = Service(host, plain.PROXY_UNIT)
     if service.command():
         config = flag(service.command(), "--config")
         return {
@@ -40,9 +44,9 @@ def stop(host: Host, kind: str, mode: str, metrics_port: int, node_ports: List[i
         return {"changed": False}
     launch.remember(host)
     # The kubelet would start a static Pod again at once.
-    host.run("systemctl", "stop", _unit(kind))
+    host.run("systemctl", "stop", _unit(host, kind))
     try:
-        notes = _remove_static_pod(host) if kind == "static_pod" else []
+        notes = _remove_static_pod(host) if kind != "unit" else []
         return {**cleanup.clean_up(host, node_ports, timeout), "notes": notes}
     except (RefitError, OSError):
         start(host, kind)
@@ -51,13 +55,29 @@ def stop(host: Host, kind: str, mode: str, metrics_port: int, node_ports: List[i
 
 def start(host: Host, kind: str) -> Dict[str, Any]:
     host.run("systemctl", "daemon-reload")
-    host.output("systemctl", "reset-failed", _unit(kind))
-    host.run("systemctl", "start", _unit(kind))
+    host.output("systemctl", "reset-failed", _unit(host, kind))
+    host.run("systemctl", "start", _unit(host, kind))
     return {"changed": True}
 
 
-def _unit(kind: str) -> str:
-    return "kube-proxy" if kind == "unit" else "kubelet"
+def _of_the_distribution(host: Host, bundled: Dict[str, Any]) -> Optional[Dict[str, Any]]:
+    flags, config = _flags(bundled["flags"]), flag(bundled["flags"], "--config")
+    # A server can turn it off for all nodes, and no file of theirs then says so.
+    if bundled.get("is_running") and not flags and not config and not status.mode(status.USUAL_PORT):
+        return None
+    return {
+        "kind": "distribution",
+        "command_files": bundled.get("command_files", []),
+        "config_files": [config] if config else [],
+        "flags": flags,
+        "drop_in": bundled.get("drop_in"),
+        "flags_without_drop_in": _flags(bundled.get("flags_without_drop_in", [])),
+        "unsupported": bundled.get("unsupported"),
+    }
+
+
+def _unit(host: Host, kind: str) -> str:
+    return plain.PROXY_UNIT if kind == "unit" else distributions.detect(host).unit
 
 
 def _remove_static_pod(host: Host) -> List[str]:
@@ -65,8 +85,9 @@ def _remove_static_pod(host: Host) -> List[str]:
     containers = _container_ids(host)
     if not containers:
         return []
-    removal = shutdown.Removal(host, daemon.runtime(host), {})
-    removal.remove_pods_of(containers)
+    removal = shutdown.Removal(host, runtimes.client(host), {})
+    with services.runtime_alone(host):
+        removal.remove_pods_of(containers)
     return removal.notes()
 
 
@@ -78,6 +99,7 @@ def _flags(command: List[str]) -> List[str]:
     """Only these leave the node."""
     names = (
         "--proxy-mode --ipvs-scheduler --ipvs-exclude-cidrs --nodeport-addresses --metrics-bind-address "
+        "--ipvs-sync-period --ipvs-min-sync-period "
         "--iptables-masquerade-bit --ipvs-tcp-timeout --ipvs-udp-timeout --conntrack-tcp-timeout-established --conntrack-udp-timeout-stream"
     ).split()
     return [f"{name}={flag(command, name)}" for name in names if flag(command, name) is not None]

@@ -4,14 +4,15 @@ import contextlib
 import re
 from typing import Dict, Iterator, List, NamedTuple, Optional
 
-from ..containerd import daemon
+from ..distributions import distributions
 from ..host import Host
 from ..probes import kubelet
 from ..probes.next_boot import NextBoot, mount_table, unit_of_mount
+from ..runtimes import runtimes
 from ..units import flag
 from .row import Difference, Values
 
-# The defaults of containerd, of kubeadm's etcd, and of the provisioners of local volumes.
+# The defaults of kubeadm's etcd, and of the provisioners of local volumes.
 _USUAL_DATA = (
     "/var/lib/etcd",
     "/mnt/disks",
@@ -21,10 +22,10 @@ _USUAL_DATA = (
     "/var/lib/longhorn",
     "/var/lib/rook",
 )
-_CONTAINERD_DATA = "/var/lib/containerd"
 # Those of the kernel, of sessions, of snaps, and of Pods and their volumes.
 _CHANGING_ANYWAY = re.compile(
-    r"/(sys|proc|dev|snap|var/lib/snapd)(/.*)?|/run/(containerd|netns|user|credentials|docker|calico|cilium|snapd)/.*|"
+    r"/(sys|proc|dev|snap|var/lib/snapd)(/.*)?|/run/(containerd|containers|crio|(net|ipc|uts|pid)ns|user|credentials|docker|calico|cilium|snapd)/.*|"
+    r".*/(io\.containerd\.runtime\.[^/]+|storage/overlay(-containers)?|rootfs/overlayfs)/.*|"
     r".*/(pods/[^/]+/volume[^/]*|plugins/kubernetes\.io|snapshots|tmpmounts|overlay2)/.*|.*/(sandboxes|containers)/[0-9a-f]{64}/.*"
 )
 _LOCAL_VOLUME = re.compile(r"/volumes/kubernetes\.io~local-volume/|/volume-subpaths/")
@@ -84,8 +85,7 @@ def _lasting(host: Host) -> Dict[str, _Mount]:
 
 
 def _data_folders(host: Host) -> List[str]:
-    top_level = re.split(r"(?m)^\s*\[", host.text(daemon.config_path(host)))[0]
-    folders = re.findall(r"""(?m)^\s*root\s*=\s*["'](/[^"']+)""", top_level) or [_CONTAINERD_DATA]
+    folders = runtimes.detect(host).data_folders() + list(filter(host.is_folder, distributions.detect(host).data_folders()))
     folders += [kubelet.root_folder(host), *_of_etcd(host), *filter(host.is_folder, _USUAL_DATA)]
     return [host.resolve(folder) for folder in folders]
 

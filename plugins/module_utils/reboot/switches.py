@@ -6,11 +6,11 @@ from typing import Iterator, List, Optional
 from ..host import Host
 from ..probes import kubelet, next_boot
 from ..probes.next_boot import NextBoot
+from ..runtimes import runtimes
 from ..units import read_environment_file
 from .row import Difference, Values
 
 _FIREWALLS = ("firewalld", "ufw", "nftables", "iptables", "ip6tables", "netfilter-persistent")
-_NEEDED_UNITS = ("kubelet.service", "containerd.service")
 # Those of sessions and consoles, transient ones, and those that start on demand or in a machine's first boot.
 _CHANGING_ANYWAY = re.compile(
     r"(user|user-runtime-dir|getty|serial-getty|sshd?|systemd-coredump|systemd-fsck)@.*|run-.*|"
@@ -97,7 +97,7 @@ def units(host: Host) -> Optional[Values]:
 
 
 def needed_units(host: Host, values: Values) -> List[str]:
-    return [name for name in _NEEDED_UNITS if name in values]
+    return [f"{name}.service" for name in runtimes.needed_units(host) if f"{name}.service" in values]
 
 
 def started(before: str, after: Optional[str]) -> bool:
@@ -110,10 +110,11 @@ def has_stopped(before: str, after: Optional[str]) -> bool:
 
 
 def units_at_boot(boot: NextBoot) -> Iterator[Difference]:
-    shown = boot.host.output("systemctl", "show", "--property=Id,WantedBy,RequiredBy", *_NEEDED_UNITS)
+    shown = boot.host.output("systemctl", "show", "--property=Id,WantedBy,RequiredBy", *boot.needed)
     unwanted = [name for unit in shown.split("\n\n") if not re.search(r"By=\S", unit) for name in re.findall(r"Id=(\S+)", unit)]
+    unwanted = [name for name in unwanted if not boot.starts(name.replace(".service", ".socket"))]
     if not shown:
-        yield Difference("systemd did not say whether the kubelet and containerd start at boot", is_unknown=True)
+        yield Difference("systemd did not say whether the kubelet and the runtime start at boot", is_unknown=True)
     elif unwanted:
         yield Difference(f"nothing starts {' or '.join(unwanted)} after a reboot")
 
