@@ -3,7 +3,7 @@
 import shutil
 
 from plugins.module_utils.probes import node
-from plugins.plugin_utils.migrations.containerd.conversion import Conversion
+from plugins.plugin_utils.formats.containerd.conversion import Conversion
 from plugins.plugin_utils.model.reading import Reading
 from tests.images import CASES
 

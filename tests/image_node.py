@@ -14,12 +14,15 @@ from pathlib import Path
 from plugins.module_utils import changes, journal, operations, services
 from plugins.module_utils.boot import arguments, debian, grubenv, trial
 from plugins.module_utils.containerd import pulls, staging
+from plugins.module_utils.distributions import distributions
 from plugins.module_utils.errors import RefitError, failure
 from plugins.module_utils.probes.system import REBOOT_FILE
+from plugins.module_utils.units import flag
 from plugins.module_utils.waiting import wait_until_clear
 from plugins.plugin_utils.api import objects, workloads
 from plugins.plugin_utils.api.errors import ApiError
 from plugins.plugin_utils.model.node import Node
+from tests.distributions import rancher
 from tests.images import Image
 from tests.integration.cluster import READY, path_of
 
@@ -28,7 +31,6 @@ LEASES = "/apis/coordination.k8s.io/v1/namespaces/kube-node-lease/leases"
 _RESIDENTS = "/api/v1/namespaces/kube-system/pods"
 _PROGRAM = "/usr/local/bin/containerd"
 _STAGED = f"{staging.FOLDER}/staged"
-_MANIFEST = "/etc/kubernetes/manifests/agent.yaml"
 _MENU = """set default="${{next_entry}}"
 set default="0"
 menuentry 'Debian' $menuentry_id_option 'simple' {{
@@ -40,6 +42,9 @@ source $prefix/custom.cfg
 
 class ImageNode(Node):
     """Its running state is a file beside the image, so that each task of a playbook finds it."""
+
+    MANIFEST = "/etc/kubernetes/manifests/agent.yaml"
+    CONFIG = "/etc/containerd/config.toml"
 
     def __init__(self, root, name, api):
         self.image, self.name, self.api = Image(root), name, api
@@ -160,7 +165,7 @@ class ImageNode(Node):
         )
         result = operations.perform(self.image.host, request)
         if not request["check_mode"]:
-            assert not self.running["kubelet"] or "/etc/containerd/config.toml" not in result.get("paths", [])
+            assert not self.running["kubelet"] or self.CONFIG not in result.get("paths", [])
             if arguments.get("loader") or name == "restore":
                 self._update_grub()
         return result
@@ -221,7 +226,7 @@ class ImageNode(Node):
         self._set(kubelet_restarts=self.running.get("kubelet_restarts", 0) + 1)
 
     def _do_static_pods_wait(self, node, pods, timeout):
-        assert f'refit.k8s/revision: "{pods[0]["revision"]}"' in self.image.host.text(_MANIFEST)
+        assert f'refit.k8s/revision: "{pods[0]["revision"]}"' in self.image.host.text(self.MANIFEST)
         self.sync()
 
     def _do_pull_baseline(self):
@@ -261,7 +266,7 @@ class ImageNode(Node):
     def _start(self):
         host = self.image.host
         version = host.text(_PROGRAM) or OLD_CONTAINERD
-        driver = "systemd" if "SystemdCgroup = true" in host.text("/etc/containerd/config.toml") else "cgroupfs"
+        driver = "systemd" if "SystemdCgroup = true" in host.text(self.CONFIG) else "cgroupfs"
         self._set(kubelet=True, containerd=version, driver=driver)
         info = {"bootID": host.boot_id(), "containerRuntimeVersion": f"containerd://{version}"}
         self._report(nodeInfo=info, conditions=READY)
@@ -282,10 +287,31 @@ class ImageNode(Node):
         return None
 
     def _has_references(self):
-        return "secretName" in self.image.host.text(_MANIFEST)
+        return "secretName" in self.image.host.text(self.MANIFEST)
 
     def _set(self, **state):
         # The kubelet may be a thread, which must never see half a file.
         partial = self._file.with_suffix(".new")
         partial.write_text(json.dumps({**self.running, **state}))
         partial.replace(self._file)
+
+
+class Rke2Node(ImageNode):
+    """Its kube-proxy takes the mode that its config files come to."""
+
+    MANIFEST = "/var/lib/rancher/rke2/agent/pod-manifests/agent.yaml"
+    CONFIG = "/var/lib/rancher/rke2/agent/etc/containerd/config.toml"
+
+    @classmethod
+    def in_place_of(cls, other):
+        rancher(other.image.root, "rke2")
+        node = cls(other.image.root, other.name, other.api)
+        node._start()
+        return node
+
+    def _start(self):
+        super()._start()
+        self._do_proxy_start("distribution")
+
+    def _do_proxy_start(self, kind):
+        self._set(own_proxy=flag(distributions.detect(self.image.host).proxy()["flags"], "--proxy-mode"))

@@ -6,3 +6,9 @@ findings:
     fix: >-
       Behind a shell or a script, only the running process shows the flags. Restart the service and assess again, or have its unit start the
       program directly.
+  node.distribution_untried:
+    severity: warning
+    fix: Watch the canary, and have its console at hand.
+  node.runtime_not_serving:
+    severity: blocker
+    fix: Repair the runtime first.

@@ -124,7 +124,7 @@ findings:
     fix: Repair the host or its connection, or leave it out with --limit.
   node.distribution_unsupported:
     severity: blocker
-    fix: refit needs a kubelet.service that uses containerd.service. Upgrade a distribution that brings its own by its own means.
+    fix: refit needs a kubelet.service and a runtime with its own unit, or k3s, RKE2, k0s or MicroK8s under systemd. Upgrade any other by its own means.
   node.interrupted:
     severity: warning
     fix: Run refit.k8s.migrate or refit.k8s.rollback to finish this node.

@@ -4,9 +4,8 @@ import pytest
 
 from plugins.module_utils.boot import arguments, debian, facts, grubenv
 from plugins.module_utils.boot.loader import GRUB_DEFAULTS
+from plugins.plugin_utils.migrations import runtime_driver
 from plugins.plugin_utils.migrations.cgroup import boot, kubelet_edits, switch
-from plugins.plugin_utils.migrations.containerd import driver
-from plugins.plugin_utils.migrations.containerd.conversion import Conversion
 from plugins.plugin_utils.model.findings import CATALOGUE
 from tests.images import CASES, Image
 from tests.snapshots import INTERRUPTED, ids, of_two_nodes, put, run
@@ -24,7 +23,7 @@ ON_V2 = {
 
 
 def set_drivers(image):
-    image.apply(kubelet_edits.for_v2(image.read()) + driver.edits(Conversion(image.read()), "systemd"))
+    image.apply(kubelet_edits.for_v2(image.read()) + runtime_driver.to_systemd(image.read()))
 
 
 @pytest.fixture

@@ -8,8 +8,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from plugins.module_utils.errors import Refusal
+from plugins.plugin_utils.formats.containerd import hosts_files
 from plugins.plugin_utils.formats.toml_text import Document, leaves
-from plugins.plugin_utils.migrations.containerd import hosts_files
 from tests.containerd_configs import CRI, PATH, RUNC, WAYS_OF_SAVING, convert, load, plan, put_case
 from tests.images import CASES, Image
 

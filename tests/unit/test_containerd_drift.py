@@ -29,7 +29,7 @@ class Machine:
         (image / staging.FOLDER).mkdir(parents=True)
         (image / unit.INSTALL_FOLDER).mkdir(exist_ok=True)
         runtime = mock.Mock(version=lambda: self.version, configuration=lambda: {"sandboxImage": "site/pause:1"})
-        monkeypatch.setattr(daemon, "runtime", lambda host: runtime)
+        monkeypatch.setattr(release.runtimes, "client", lambda host: runtime)
         monkeypatch.setattr(daemon, "version_of", lambda host, path: host.text(path))
         monkeypatch.setattr(daemon, "open_files", lambda host, runtime: "1024:4096")
 

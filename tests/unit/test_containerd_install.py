@@ -54,7 +54,7 @@ def test_the_unit_keeps_its_arguments(lab_node):
 
 
 @pytest.mark.parametrize(
-    ("name", "setting"), [("10", "ExecStart=\nExecStart=/bin/sh -c containerd"), ("zzz", "Environment=PATH=/usr/bin:/usr/local/bin")]
+    ("name", "setting"), [("10", "ExecStart=\nExecStart=/bin/sh -c containerd"), ("zzz", "ExecStart=\nExecStart=/usr/bin/containerd")]
 )
 def test_a_unit_that_would_mix_versions_is_refused(lab_node, name, setting):
     lab_node.write("/usr/bin/containerd-shim-runc-v2", "")

@@ -111,7 +111,7 @@ def test_a_job_that_the_drain_would_fail_for_good_blocks(snapshot, retries, drai
 )
 def test_the_probe_pod_of_a_repair_has_an_image_that_the_node_has(snapshot, in_use, configured, present, expected):
     put(snapshot, {**MIGRATED, "host.system.cgroup_mode": "hybrid", "host.containerd.running.sandbox_image": in_use})
-    put(snapshot, {"host.containerd.config.sandbox_image": configured, "host.containerd.pause_images": present})
+    put(snapshot, {"host.containerd.config.sandbox_image": configured, "host.runtime.pause_images": present})
     assert snapshots.run(snapshot).work["host-a"].probe_image == expected
 
 

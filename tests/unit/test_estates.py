@@ -183,10 +183,6 @@ def test_a_units_own_path_gets_the_new_shim_first(case):
     assert 'Environment="PATH=/usr/local/bin:/srv/cluster/runtime:/usr/bin:/usr/sbin"\n' in text
     image.write(unit.DROP_IN, text)
     assert unit.drop_in(image.host, None, from_tarball=True) == text
-    image.write("/etc/systemd/system/containerd.service.d/env.conf", "[Service]\nEnvironmentFile=/etc/runtime.env\n")
-    image.write("/etc/runtime.env", "PATH=/srv/cluster/runtime\n")
-    with pytest.raises(Refusal, match=r"the PATH in /etc/runtime\.env"):
-        unit.drop_in(image.host, None, from_tarball=True)
 
 
 def test_for_2_4_the_cni_folder_becomes_a_list(lab_node):

@@ -95,7 +95,7 @@ def test_the_cni_config_in_use_decides(lab_node, configs, mode):
 def test_the_runtime_names_the_folder_and_no_token_leaves_it(image, monkeypatch):
     image.write("/srv/cni/a.conf", '{"type": "calico", "policy": {"k8s_auth_token": "hunter2"}}')
     monkeypatch.setattr(image.host, "is_live", True)
-    with mock.patch.object(cni.daemon, "runtime") as runtime:
+    with mock.patch.object(cni.runtimes, "client") as runtime:
         runtime.return_value.configuration.return_value = {"cni": {"confDir": "/srv/cni"}}
         assert cni.probe(image.host) == [{"path": "/srv/cni/a.conf", "plugins": ["calico"], "mark_chains": []}]
 

@@ -6,7 +6,7 @@ from pathlib import Path
 
 import pytest
 
-from plugins.plugin_utils.migrations.containerd import secrets
+from plugins.plugin_utils.formats.containerd import secrets
 from plugins.plugin_utils.model.findings import CATALOGUE
 from plugins.plugin_utils.model.masking import MASK, masked
 

@@ -26,7 +26,7 @@ class Runtime:
 @pytest.fixture
 def runtime(lab_node, monkeypatch):
     runtime = Runtime()
-    monkeypatch.setattr(pulls.daemon, "runtime", lambda _host: runtime)
+    monkeypatch.setattr(pulls.runtimes, "client", lambda _host: runtime)
     lab_node.write("/var/lib/kubelet/config.json", json.dumps({"auths": {"https://harbor.example:5000/v1/": {"auth": "c2VjcmV0"}}}))
     pulls.take(lab_node.host)
     return runtime

@@ -28,8 +28,7 @@ CRITICAL = 2000001000
 def runtime(image, monkeypatch, tmp_path_factory):
     path = tmp_path_factory.mktemp("cri") / "s"
     monkeypatch.setattr(image.host, "run", mock.Mock(return_value=""))
-    monkeypatch.setattr(services.daemon, "runtime", lambda _host: cri.Runtime(str(path)))
-    monkeypatch.setattr(services.daemon, "shims", lambda _host: [])
+    monkeypatch.setattr(services.runtimes, "client", lambda _host: cri.Runtime(str(path)))
     with fake_cri.Server(path) as server:
         yield server
         server.shutdown()

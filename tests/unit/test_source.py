@@ -35,3 +35,11 @@ def test_the_catalogue_has_exactly_the_findings_that_the_code_raises():
     text = "".join(path.read_text() for path in sources("plugin_utils", "module_utils", "action"))
     constants = "UNWELL|UNUSED|FAILED|SPLIT_DAMAGED|CLOSED|NEVER_OPENS|RECOVERING|LAST_REPLICA|NOT_RECOVERED|_FINDING"
     assert set(re.findall(rf'(?:(?:finding|Refusal|Row)\(\s*|\n(?:{constants}) = )"([a-z_]+\.\w+)"', text)) == set(CATALOGUE)
+
+
+def test_only_the_back_ends_name_a_unit_of_the_kubelet_or_the_runtime():
+    named = re.compile(
+        r'(journalctl -u|"systemctl", .*"|Service\(\w+, "|launch\.find\(\w+, ") ?(kubelet|containerd|crio|docker)\b|"(kubelet|containerd)\.service'
+    )
+    paths = [path for path in sources("plugin_utils", "module_utils") if path.parent.name not in ("runtimes", "distributions")]
+    assert [path.name for path in paths if named.search(path.read_text())] == []

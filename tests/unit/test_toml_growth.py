@@ -9,8 +9,8 @@ import pytest
 
 from plugins.module_utils.errors import Refusal
 from plugins.module_utils.probes import node
+from plugins.plugin_utils.formats.containerd.conversion import Conversion
 from plugins.plugin_utils.formats.toml_text import Document
-from plugins.plugin_utils.migrations.containerd.conversion import Conversion
 from plugins.plugin_utils.model.reading import Reading
 from tests.images import Image
 from tests.toml_loads import LOADS, each

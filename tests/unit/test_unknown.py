@@ -204,7 +204,7 @@ def test_a_probe_that_fails_gives_none(image, monkeypatch):
 
     monkeypatch.setattr(image.host, "is_live", True)
     monkeypatch.setattr(image.host, "run", fail)
-    monkeypatch.setattr(cgroup_users.daemon, "runtime", fail)
+    monkeypatch.setattr(cgroup_users.runtimes, "client", fail)
     assert [item["is_unknown"] for item in system.probe(image.host)["reboot_differences"]] == [True]
     assert cgroup_users._containers(image.host) is None
 
@@ -220,7 +220,7 @@ def test_a_daemon_that_shows_no_config_has_no_known_driver(image, monkeypatch):
         def sandbox_process(self):
             return None
 
-    monkeypatch.setattr(containerd.daemon, "runtime", lambda host: Runtime())
+    monkeypatch.setattr(containerd.runtimes, "client", lambda host: Runtime())
     assert containerd._running(image.host)["cgroup_driver"] is None
 
 

@@ -3,6 +3,7 @@
 import posixpath
 from typing import Any
 
+from ...module_utils.distributions import distributions
 from ...module_utils.errors import Refusal
 from ...module_utils.texts import decode
 from ..model.nested import Json
@@ -47,7 +48,8 @@ def settings(reading: Reading) -> Json:
         pair.partition("=") for text in reading.facts["kubelet"]["gate_flags"] for pair in text.split(",") if pair
     ):
         gates[name.strip()] = _is_true(value)
-    has_url = bool(merged.get("staticPodURL")) or "manifest-url" in reading.facts["kubelet"]["flag_names"]
+    is_theirs = distributions.BY_NAME[reading.facts["distribution"]["name"]].OWNS_STATIC_POD_URL
+    has_url = bool(merged.get("staticPodURL") and not is_theirs) or "manifest-url" in reading.facts["kubelet"]["flag_names"]
     found: Json = {"feature_gates": gates, "has_static_pod_url": has_url}
     for name, (key, flag, default) in _SETTINGS.items():
         value = flags.get(flag, merged.get(key))

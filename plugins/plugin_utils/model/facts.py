@@ -1,6 +1,6 @@
 """The shape of a snapshot. These are plain dictionaries, so that snapshot.json is the facts as they are."""
 
-from typing import TypedDict
+from typing import TypedDict, cast
 
 from .nested import Json
 
@@ -18,6 +18,36 @@ class JournalFacts(TypedDict):
     finalized: list[str]
 
 
+class DistributionFacts(TypedDict):
+    """What differs between nodes of one distribution. Its class in module_utils/distributions/ has the rest."""
+
+    name: str
+    # The one that runs the kubelet.
+    unit: str
+    # Whether that runs the control plane too.
+    is_server: bool
+    # Sentences about the operator's files that stand in the way of its release with containerd 2.
+    stale_files: list[str]
+
+
+class DaemonFacts(TypedDict):
+    # Its `version`, `cgroup_driver` and `sandbox_image`. None where it does not serve CRI.
+    running: Json | None
+    # The `cgroup_driver` of its next start, and where that is set. None where its files cannot be read.
+    config: Json | None
+    config_path: str | None
+
+
+class RuntimeFacts(DaemonFacts):
+    # As CRI and the Node name it.
+    name: str
+    units: list[str]
+    # Whether the distribution brings it.
+    is_bundled: bool
+    # Those that it has.
+    pause_images: list[str]
+
+
 class HostFacts(TypedDict):
     """What a visit tells of a host, without a secret. module_utils/probes/ has the sections' fields."""
 
@@ -25,6 +55,8 @@ class HostFacts(TypedDict):
     system: Json
     selinux: bool
     journal: JournalFacts
+    distribution: DistributionFacts
+    runtime: RuntimeFacts
     kubelet: Json | None
     containerd: Json
     manifests: Json
@@ -42,6 +74,11 @@ class HostFacts(TypedDict):
     # By migration, what its edits would be, and why they cannot be made.
     diffs: dict[str, list[str]]
     refusals: dict[str, list[dict[str, str]]]
+
+
+def daemon_of(facts: HostFacts) -> DaemonFacts:
+    """containerd has a section of its own, with these fields and more."""
+    return cast(DaemonFacts, facts["containerd"]) if facts["runtime"]["name"] == "containerd" else facts["runtime"]
 
 
 class NodeFacts(TypedDict):

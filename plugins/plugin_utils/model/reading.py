@@ -26,6 +26,9 @@ class Reading:
         files = {path: None if content is None else base64.b64decode(content) for path, content in result["files"].items()}
         return cls(result["facts"], files, result["listings"], result["is_live"])
 
+    def as_host(self) -> Host:
+        return _FilesAsHost(self.files)
+
     def after(self, edits: Iterable[Edit]) -> "Reading":
         """Returns the reading as it will be once these edits are made, so that the next edit starts from their result.
 
@@ -65,9 +68,11 @@ class _FilesAsHost(Host):
     def read(self, path: str) -> bytes | None:
         return self._files.get(posixpath.normpath(path))
 
+    def names(self, folder: str) -> list[str]:
+        return [posixpath.basename(path) for path in self._files if posixpath.dirname(path) == posixpath.normpath(folder)]
+
     def listing(self, folder: str, suffix: str = "") -> list[str]:
-        names = [posixpath.basename(path) for path in self._files if posixpath.dirname(path) == posixpath.normpath(folder)]
-        return [posixpath.join(folder, name) for name in sorted(names) if name.endswith(suffix) and not name.startswith(".")]
+        return [posixpath.join(folder, name) for name in sorted(self.names(folder)) if name.endswith(suffix) and not name.startswith(".")]
 
     def walk(self, folder: str, suffix: str) -> list[str]:
         top = posixpath.normpath(folder)

@@ -6,6 +6,8 @@ from functools import cached_property
 from typing import Any
 
 from ...module_utils import versions
+from ...module_utils.distributions import distributions
+from ...module_utils.distributions.distribution import Distribution
 from .facts import HostFacts, NodeFacts
 from .findings import Finding, finding
 from .history import History
@@ -45,6 +47,10 @@ class Target:
         if self.interrupted and migration in self.interrupted.migrations:
             return self.interrupted.origin.get(migration)
         return self.facts["journal"]["origins"].get(migration)
+
+    @property
+    def distribution(self) -> type[Distribution]:
+        return distributions.BY_NAME[self.facts["distribution"]["name"]]
 
     @property
     def runs_containerd(self) -> bool:

@@ -3,10 +3,11 @@
 import hashlib
 import json
 import re
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 
 from ..migrations.registry import MIGRATIONS
 from ..model.facts import NodeFacts
+from ..model.findings import Finding
 from ..model.nested import dig
 from ..model.target import Target
 from ..model.work import NodeWork
@@ -22,9 +23,20 @@ def of(target: Target, is_control_plane: bool) -> str:
         f"runtime config {dig(target.facts, 'containerd', 'config', 'digest')}",
         *sorted(target.node["extended_resources"]),
     ]
+    # A plain node with containerd keeps the kind under which earlier releases have recorded its proofs.
+    traits += [
+        name for name in (target.facts["distribution"]["name"], target.facts["runtime"]["name"]) if name not in ("plain", "containerd")
+    ]
     if is_control_plane:
         traits.append("control plane")
     return ", ".join(str(trait) for trait in traits if trait)
+
+
+def untried(target: Target) -> Iterator[Finding]:
+    if stand_in := target.distribution.TRIED_ON:
+        yield target.finding(
+            "node.distribution_untried", f"it runs {target.distribution.LABEL}, and refit has been tried only on {stand_in}"
+        )
 
 
 def release(name: str) -> str:

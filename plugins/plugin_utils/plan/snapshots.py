@@ -6,7 +6,9 @@ from dataclasses import replace
 from pathlib import Path
 from typing import cast
 
+from ...module_utils.distributions import plain
 from ...module_utils.errors import RefitError
+from ...module_utils.runtimes import containerd
 from ..api import objects, storage
 from ..formats import limits
 from ..migrations.registry import MIGRATIONS
@@ -56,7 +58,12 @@ def _upgrade_host(facts: Json) -> None:
     facts.setdefault("owned_files", [])
     facts["journal"] = {"pruned": [], "floors": {}, "finalized": [], **facts["journal"]}
     facts["proxy"] = {"cni": None, "mode_files": [], "forwarding_undone_by": None, **facts["proxy"]}
-    facts["containerd"].setdefault("pause_images", [])
+    if "runtime" not in facts:
+        # No other node could be read before.
+        facts["distribution"] = {"name": plain.Plain.NAME, "unit": plain.UNIT, "is_server": False, "stale_files": []}
+        facts["runtime"] = {"name": containerd.Containerd.NAME, "units": [containerd.UNIT], "is_bundled": False}
+        facts["runtime"].update(running=None, config=None, config_path=None, pause_images=facts["containerd"].pop("pause_images", []))
+        facts["containerd"]["path_files"] = {}
     entry = {"files": [], "lacks": [], "is_foreign": False}
     facts["system"] = {"hook_wants_reboot": False, "stop_seconds": 0, "defaults_to_v1": False, "default_entry": entry, **facts["system"]}
     if "reboot_differences" not in facts["system"]:

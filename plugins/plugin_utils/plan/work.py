@@ -8,6 +8,7 @@ from dataclasses import replace
 from ...module_utils import versions
 from ..migrations.protocol import Migration
 from ..migrations.registry import MIGRATIONS
+from ..model.facts import daemon_of
 from ..model.findings import waiver_for
 from ..model.masking import masked
 from ..model.nested import dig
@@ -29,6 +30,9 @@ def describe(target: Target, action: Action, pending: list[str], run: str, holde
     drains = any(MIGRATIONS[name].disruption >= Disruption.DRAIN for name in names)
     hook_wants_reboot = drains and action == "migrate" and phase in ("drain", "apply") and target.facts["system"]["hook_wants_reboot"]
     may_restart = _restarts(names) or hook_wants_reboot or (drains and action == "migrate" and "after_drain" in target.settings.hooks)
+    # Where one unit runs all of a server, even the restart of the kubelet or of kube-proxy takes the member along.
+    is_server = target.facts["distribution"]["is_server"]
+    may_restart = may_restart or is_server
     # An interrupted run may have stopped the member already, and starting it again can only help.
     stops_etcd = bool(etcd and may_restart and (phase == "drain" or (phase == "apply" and "voters" in etcd)))
     work = NodeWork(
@@ -43,7 +47,7 @@ def describe(target: Target, action: Action, pending: list[str], run: str, holde
         has_etcd=bool(etcd),
         asks_etcd=bool(etcd) and not (dig(etcd, "errors") and waiver_for("etcd.member_unwell", target.name, target.settings.waivers)),
         is_online=True,
-        is_control_plane=target.node["control_plane"] or bool(etcd) or any(pod.get("control_plane") for pod in target.facts["static_pods"]),
+        is_control_plane=is_server or bool(etcd) or _runs_the_control_plane(target),
         is_resumed=bool(record),
         is_ready=target.node["ready"],
         stops_etcd=stops_etcd,
@@ -97,6 +101,10 @@ def _first_phase(record: Progress | None, is_same_work: bool, pending: list[str]
     return "verify" if record.phase == "verify" and not _restarts(pending) else "apply"
 
 
+def _runs_the_control_plane(target: Target) -> bool:
+    return target.node["control_plane"] or any(pod.get("control_plane") for pod in target.facts["static_pods"])
+
+
 def _restarts(names: Iterable[str]) -> bool:
     return any(MIGRATIONS[name].disruption >= Disruption.RESTART for name in names)
 
@@ -106,9 +114,9 @@ def _pause_image(target: Target) -> str:
 
     containerd 2 does not say which one it uses, and its files may have changed since it started. So its list of images decides.
     """
-    containerd, by_line = target.facts["containerd"], CONTAINERD["pause_images"]
-    if in_use := dig(containerd, "running", "sandbox_image"):
+    daemon, by_line = daemon_of(target.facts), CONTAINERD["pause_images"]
+    if in_use := dig(daemon, "running", "sandbox_image"):
         return str(in_use)
-    expected = dig(containerd, "config", "sandbox_image") or by_line.get(versions.line(target.runtime_version), by_line["newer"])
-    present = containerd["pause_images"]
+    expected = dig(daemon, "config", "sandbox_image") or by_line.get(versions.line(target.runtime_version), by_line["newer"])
+    present = target.facts["runtime"]["pause_images"]
     return str(present[0] if present and expected not in present else expected)

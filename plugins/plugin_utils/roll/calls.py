@@ -293,7 +293,8 @@ def start_health_check(attempt: Attempt) -> None:
         **parts.health,
     )
     attempt.state.boot_id = expected.boot_id
-    attempt.health = attempt.cleanup.enter_context(HealthCheck(attempt.api, expected))
+    unit = dig(attempt.state.facts, "distribution", "unit")
+    attempt.health = attempt.cleanup.enter_context(HealthCheck(attempt.api, expected, unit))
 
 
 @_step("Wait until the node is healthy, and stays so")

@@ -3,12 +3,13 @@
 from collections.abc import Iterator
 
 from ....module_utils import versions
+from ...model.facts import daemon_of
 from ...model.findings import Finding
 from ...model.nested import Json, dig
 from ...model.releases import CGROUP
 from ...model.target import Target
 from ...model.work import State
-from ..containerd import runtime_checks
+from .. import runtime_checks
 from . import boot, drift, reboot_checks, workloads
 
 NEEDED_CONTROLLERS = {"memory", "cpu", "cpuset", "pids"}
@@ -20,8 +21,10 @@ def state(target: Target) -> State:
     if facts["system"]["cgroup_mode"] == "unknown":
         return "unknown"
     drivers = {dig(facts, "kubelet", "cgroup_driver")}
-    if target.runs_containerd:
-        of_runtime = {dig(facts, "containerd", source, "cgroup_driver") for source in ("running", "config")}
+    if target.distribution.KEEPS_CGROUPFS:
+        drivers = set()
+    elif runtime_checks.is_known(target):
+        of_runtime = {dig(daemon_of(facts), source, "cgroup_driver") for source in ("running", "config")}
         # The daemon or its file is witness enough. None stands for a driver that is unknown.
         drivers |= (of_runtime - {None}) or {None}
     # An interrupted run makes its own trial boot last, with no further restart.
@@ -39,7 +42,7 @@ def findings(target: Target, is_pending: bool) -> Iterator[Finding]:
         yield from target.refusals("cgroup")
     if not is_pending:
         return
-    if not target.runs_containerd:
+    if not runtime_checks.is_known(target) or (target.distribution.KEEPS_CGROUPFS and not target.facts["runtime"]["is_bundled"]):
         yield target.finding("cgroup.runtime_unsupported", f"the runtime is {target.node['runtime']}")
         return
     yield from drift.findings(target)
@@ -47,12 +50,14 @@ def findings(target: Target, is_pending: bool) -> Iterator[Finding]:
     yield from runtime_checks.restart_findings(target)
     yield from runtime_checks.config_findings(target, "driver_findings")
     system, kubelet = target.facts["system"], target.facts["kubelet"] or {}
+    yield from _about_the_distribution(target)
+    changes_driver = not target.distribution.SETS_DRIVER and kubelet.get("cgroup_driver") != "systemd"
     for key in ("kube_reserved_cgroup", "system_reserved_cgroup"):
-        if kubelet.get(key) and kubelet["cgroup_driver"] != "systemd" and not (name := kubelet[key].rstrip("/")).endswith(".slice"):
+        if kubelet.get(key) and changes_driver and not (name := kubelet[key].rstrip("/")).endswith(".slice"):
             yield target.finding("cgroup.reserved_cgroup", f"the systemd driver would take {name} for {name.rpartition('/')[2]}.slice")
     yield from _about_the_groups(target, system, kubelet)
     gpus = [name for name in target.node["extended_resources"] if name.startswith("nvidia.com/")]
-    if gpus and kubelet.get("cgroup_driver") != "systemd":
+    if gpus and changes_driver:
         yield target.finding("cgroup.gpu_reload", f"the node has {', '.join(gpus)}, and moves to the systemd driver")
     if target.settings.single_process_oom_kill and versions.older(target.node["kubelet"], CGROUP["kubelet_with_single_process_oom_kill"]):
         yield target.finding("cgroup.oom_setting_unknown", f"kubelet {target.node['kubelet']} has no singleProcessOOMKill")
@@ -60,6 +65,23 @@ def findings(target: Target, is_pending: bool) -> Iterator[Finding]:
         yield from _about_the_system(target, system)
         yield from reboot_checks.findings(target, system, kubelet)
         yield from workloads.findings(target)
+
+
+def _about_the_distribution(target: Target) -> Iterator[Finding]:
+    yield from _about_the_quorum(target)
+    if not target.distribution.SETS_DRIVER or target.distribution.KEEPS_CGROUPFS or not target.facts["kubelet"]:
+        return
+    if target.facts["kubelet"]["cgroup_driver"] != "systemd":
+        files = " and ".join(target.facts["kubelet"]["driver_files"])
+        yield target.finding("cgroup.driver_overridden", f"the kubelet takes the cgroupfs driver from {files}")
+    daemon = daemon_of(target.facts)
+    if target.facts["runtime"]["is_bundled"] and dig(daemon, "config", "cgroup_driver") in ("cgroupfs", "mixed"):
+        yield target.finding("cgroup.driver_overridden", f"{daemon['config_path']} is generated with the cgroupfs driver")
+
+
+def _about_the_quorum(target: Target) -> Iterator[Finding]:
+    if target.facts["distribution"]["is_server"] and (store := target.distribution.UNKNOWN_STORE):
+        yield target.finding("cgroup.quorum_unknown", f"this {target.distribution.LABEL} node may be a voter of {store}")
 
 
 def _about_the_groups(target: Target, system: Json, kubelet: Json) -> Iterator[Finding]:
@@ -100,6 +122,7 @@ def _about_the_system(target: Target, system: Json) -> Iterator[Finding]:
 
 def rollback_findings(target: Target, goal: str | None) -> Iterator[Finding]:
     yield from runtime_checks.lone_rollback_findings(target, "containerd")
+    yield from _about_the_quorum(target)
     if goal in ("v2", None):
         return
     systemd, kubelet = target.facts["system"]["systemd"], target.node["kubelet"]

@@ -20,6 +20,11 @@ findings:
   cgroup.driver_flag:
     severity: blocker
     fix: Start the kubelet with --config and without --cgroup-driver, set its present driver as cgroupDriver in that file, and restart it.
+  cgroup.driver_overridden:
+    severity: blocker
+    fix: >-
+      k3s and RKE2 choose the systemd driver themselves. Take the override out of kubelet-arg, the kubelet's config or containerd's template,
+      then drain and reboot the node.
   cgroup.driver_reverted:
     severity: warning
     is_drift: true
@@ -101,7 +106,7 @@ findings:
     fix: The systemd driver takes a reserved cgroup for a slice. Name a slice that exists, such as /system.slice.
   cgroup.runtime_unsupported:
     severity: blocker
-    fix: This release sets the cgroup driver only for containerd. Leave the node out with --limit, or cgroup out of refit_migrations.
+    fix: refit knows containerd, CRI-O and cri-dockerd at their usual sockets. Leave the node out with --limit, or cgroup out of refit_migrations.
   cgroup.swap_returns:
     severity: blocker
     waivable: true
@@ -119,3 +124,10 @@ findings:
   cgroup.v1_path:
     severity: warning
     fix: On v2 that path is gone, and creating it makes a stray group. Remove the line, or use the unit's own resource settings.
+  cgroup.oom_setting_theirs:
+    severity: blocker
+    fix: Set singleProcessOOMKill to true where the distribution takes the kubelet's settings from, or turn refit_single_process_oom_kill off.
+  cgroup.quorum_unknown:
+    severity: blocker
+    waivable: true
+    fix: refit cannot ask that store for its quorum. Take a backup, check that it can spare this node, and waive this for the node.

@@ -2,6 +2,7 @@
 
 import re
 
+from ....module_utils.distributions import distributions
 from ....module_utils.errors import Refusal
 from ....module_utils.texts import decode, encode
 from ...api.client import Api
@@ -19,6 +20,13 @@ _FLAG_AND_SPACE = re.compile(rf"(?m)^[ \t]*[#;].*|(?<=\S) {_FLAG}|{_FLAG} ?")
 
 def for_v2(reading: Reading, single_process_oom_kill: bool = False) -> list[Edit]:
     layers = kubelet.documents(reading)
+    if (distribution := distributions.BY_NAME[reading.facts["distribution"]["name"]]).SETS_DRIVER:
+        given = [document.data["singleProcessOOMKill"] for document in layers if "singleProcessOOMKill" in document.data]
+        if single_process_oom_kill and given[-1:] != [True]:
+            raise Refusal(
+                "cgroup.oom_setting_theirs", f"{distribution.LABEL} writes the kubelet's config, which lacks singleProcessOOMKill"
+            )
+        return []
     if kubelet.settings(reading)["cgroup_driver"] != "systemd":
         _set(layers, "cgroupDriver", "systemd")
     if single_process_oom_kill:
@@ -31,9 +39,11 @@ def driver_files(reading: Reading) -> list[str]:
     facts = reading.facts["kubelet"]
     if "cgroup-driver" in facts["flags"]:
         files = [path for path in facts["flag_files"] if re.search("--cgroup[-_]driver", decode(reading.files[path]))]
+        if given := [path for path in facts["argument_files"] if "cgroup-driver" in decode(reading.files[path])]:
+            return given
         return [facts["wrapper"]] if facts["wrapper"] else files
     setting = [document.name for document in kubelet.documents(reading) if "cgroupDriver" in document.data]
-    return setting[-1:] or list(facts["config_files"][:1])
+    return setting[-1:] or list(facts["config_files"][:1]) or list(filter(None, [facts["wrapper"]]))
 
 
 def without_fail_cgroup_v1(reading: Reading) -> list[Edit]:

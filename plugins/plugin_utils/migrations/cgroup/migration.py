@@ -1,4 +1,4 @@
-"""cgroup v1 to v2, with the kubelet and containerd on the systemd driver."""
+"""cgroup v1 to v2, with the kubelet and the runtime on the systemd driver."""
 
 import re
 from collections.abc import Iterator
@@ -6,9 +6,11 @@ from dataclasses import replace
 from functools import partial
 
 from ....module_utils.boot import entry_files
+from ....module_utils.distributions import distributions, plain
 from ....module_utils.errors import RefitError
+from ....module_utils.runtimes import runtimes
 from ...api.client import Api
-from ...model.facts import HostFacts
+from ...model.facts import HostFacts, daemon_of
 from ...model.nested import Json, dig
 from ...model.node import Node, Operation, summary, writing
 from ...model.reading import Reading
@@ -16,8 +18,7 @@ from ...model.rehearsal import Rehearsal
 from ...model.settings import Settings
 from ...model.target import Target
 from ...model.work import Action, Change, Disruption
-from ..containerd import driver
-from ..containerd.conversion import Conversion
+from .. import runtime_driver
 from ..parts import Call, Job, Parts, Session, after
 from ..protocol import ClusterPart, Course, Migration, Remedy, ReportPart
 from . import boot, checks, kubelet_edits, reboot_checks, switch
@@ -44,7 +45,8 @@ class Cgroup(Migration, ClusterPart, ReportPart):
             with rehearsal.step(self.name) as edits:
                 edits += kubelet_edits.for_v2(reading, settings.single_process_oom_kill)
             with rehearsal.step(self.name) as edits:
-                edits += driver.edits(Conversion(reading), "systemd")
+                facts["runtime"] = {**facts["runtime"], **runtime_driver.describe(reading)}
+                edits += runtime_driver.to_systemd(reading)
 
     def course(self, target: Target) -> Course:
         return replace(super().course(target), current=boot.way_back(target.facts), goal="v2")
@@ -60,9 +62,10 @@ class Cgroup(Migration, ClusterPart, ReportPart):
     def parts(self, job: Job, reading: Reading) -> Parts:
         parts = Parts(running=[Call("Check the cgroup hierarchy", _check_hierarchy)] if job.goal == "v2" else [])
         if job.is_undo:
-            return replace(parts, edits=driver.after_undo_of_one(job))
+            return replace(parts, edits=runtime_driver.after_undo_of_one(job))
         settings, run = job.settings, job.work.run
-        edits = job.writing("Put containerd on the systemd driver", driver.edits(Conversion(reading), "systemd"))
+        label = runtimes.BY_NAME[reading.facts["runtime"]["name"]].LABEL
+        edits = job.writing(f"Put {label} on the systemd driver", runtime_driver.to_systemd(reading))
         step, wants_trial = "Put the kubelet on the systemd driver, and boot cgroup v2", settings.trial_boot and not job.is_preview
         edits += switch.plan(step, run, after(reading, edits), wants_trial, settings.single_process_oom_kill).operations
         lasting = Call(_PERMANENT, partial(_make_permanent, run, settings.single_process_oom_kill))
@@ -74,20 +77,27 @@ class Cgroup(Migration, ClusterPart, ReportPart):
             yield f"the node has booted with the {system['cgroup_mode']} hierarchy, not {job.goal}"
         if job.is_undo:
             return
-        in_use, controllers = dig(facts, "containerd", "running", "cgroup_driver"), system["cgroup_controllers"]
-        if in_use != "systemd" or not checks.NEEDED_CONTROLLERS.issubset(controllers):
-            yield f"containerd uses the {in_use} driver, and the controllers are {' '.join(controllers)}"
+        if not checks.NEEDED_CONTROLLERS.issubset(controllers := system["cgroup_controllers"]):
+            yield f"the controllers are {' '.join(controllers)}"
+        if distributions.BY_NAME[facts["distribution"]["name"]].KEEPS_CGROUPFS:
+            return
+        daemon, name = daemon_of(facts), facts["runtime"]["name"]
+        in_use, configured = (dig(daemon, source, "cgroup_driver") for source in ("running", "config"))
+        # An older CRI-O or cri-dockerd does not say. The probe Pod starts only if its driver is the kubelet's.
+        if in_use != "systemd" and (in_use or not daemon["running"] or name == "containerd"):
+            yield f"{name} uses the {in_use} driver"
         # Whatever starts them may write their configs anew.
-        if (configured := dig(facts, "kubelet", "cgroup_driver", default="unknown")) != "systemd":
-            yield f"the kubelet is set to the {configured} driver"
-        if (configured := dig(facts, "containerd", "config", "cgroup_driver")) not in (None, "systemd"):
-            yield f"{facts['containerd']['config_path']} sets the {configured} driver"
+        if (of_kubelet := dig(facts, "kubelet", "cgroup_driver", default="unknown")) != "systemd":
+            yield f"the kubelet is set to the {of_kubelet} driver"
+        if configured not in (None, "systemd"):
+            yield f"{daemon['config_path']} sets the {configured} driver"
 
     def finalize_cluster(self, api: Api, settings: Settings, check_mode: bool) -> str:
         return kubelet_edits.update_kubeadm(api, check_mode, settings.single_process_oom_kill)
 
     def finalize_node(self, node: Node, facts: HostFacts, run: str) -> list[Operation]:
-        if dig(facts, "kubelet", "fail_cgroup_v1") is not False:
+        # What a distribution writes at each start is not refit's to edit.
+        if dig(facts, "kubelet", "fail_cgroup_v1") is not False or facts["distribution"]["name"] != plain.Plain.NAME:
             return []
         edits = kubelet_edits.without_fail_cgroup_v1(node.read(["kubelet"]))
         return writing("Remove the kubelet's permission to start on cgroup v1", run, self.name, edits)

@@ -6,12 +6,14 @@ from datetime import date
 from ....module_utils import versions
 from ....module_utils.containerd import release
 from ....module_utils.errors import Refusal
+from ....module_utils.runtimes.containerd import UNIT
 from ...model.findings import Finding, finding
 from ...model.nested import Json, dig
 from ...model.releases import CONTAINERD, RUNC
 from ...model.target import Target
 from ...model.work import State
-from . import artifacts, drift, hops, runtime_checks, work
+from .. import runtime_checks
+from . import artifacts, drift, hops, work
 
 # For the first start of 2.x, which rewrites its database.
 _NEEDED_BYTES = 100 << 20
@@ -22,6 +24,8 @@ def state(target: Target) -> State:
         return "unknown"
     if not target.runs_containerd:
         return "not_applicable"
+    if target.facts["runtime"]["is_bundled"]:
+        return "done" if drift.runs_2x(target) else "not_applicable"
     if not drift.runs_2x(target) or any(drift.findings(target)):
         return "pending"
     return "unknown" if target.facts["containerd"].get("flags_unknown") else "done"
@@ -43,6 +47,9 @@ def findings(target: Target, is_pending: bool) -> Iterator[Finding]:
     if not target.runs_containerd:
         yield target.finding("containerd.other_runtime", f"the runtime is {target.node['runtime']}")
         return
+    if target.facts["runtime"]["is_bundled"]:
+        yield from _about_the_bundled(target)
+        return
     if drift.runs_2x(target):
         yield from _about_the_running_2x(target, is_pending, date.today())
     # Halfway through a run, the files and the daemon differ on purpose.
@@ -60,6 +67,16 @@ def findings(target: Target, is_pending: bool) -> Iterator[Finding]:
             yield from _about_the_release(target, current, wanted)
             yield from _about_the_host(target, containerd, wanted)
             yield from _about_the_daemon(target, containerd["running"], wanted)
+
+
+def _about_the_bundled(target: Target) -> Iterator[Finding]:
+    label, firsts = target.distribution.LABEL, target.distribution.CONTAINERD_2
+    if not drift.runs_2x(target):
+        release = versions.first_with(target.node["kubelet"], firsts) or firsts[-1]
+        yield target.finding(
+            "containerd.bundled", f"{label} brings containerd {target.runtime_version}, and 2.x from its release {release} on"
+        )
+    yield from (target.finding("containerd.stale_template", text) for text in target.facts["distribution"]["stale_files"])
 
 
 def _about_the_running_2x(target: Target, is_pending: bool, today: date) -> Iterator[Finding]:
@@ -141,7 +158,7 @@ def _about_the_daemon(target: Target, running: Json, wanted: str) -> Iterator[Fi
 def rollback_findings(target: Target, goal: str | None) -> Iterator[Finding]:
     yield from runtime_checks.lone_rollback_findings(target, "cgroup")
     if target.facts["containerd"]["package_version"] == "":
-        yield target.finding("rollback.containerd_missing", "the program that containerd.service started before is gone, or does not run")
+        yield target.finding("rollback.containerd_missing", f"the program that {UNIT}.service started before is gone, or does not run")
     if versions.older(goal, "2") and versions.parse(target.node["kubelet"]) >= versions.parse(CONTAINERD["kubelet_without_1x"]):
         yield target.finding("rollback.containerd_1_rejected", f"kubelet {target.node['kubelet']} is expected to refuse containerd {goal}")
 

@@ -28,7 +28,8 @@ def of_programs_and_unit(target: Target, change: Change) -> list[str]:
         diffs.append(_shown(title, artifacts.runc_name(machine), _staged(target, "runc"), target))
     if (drop_in := target.facts["containerd"]["drop_ins"].get(source)) is None:
         return [*diffs, f"+++ {unit.DROP_IN} (content not known)\n"]
-    return [*diffs, Edit(unit.DROP_IN, None, drop_in.encode()).diff()]
+    files = {unit.DROP_IN: drop_in, **(target.facts["containerd"]["path_files"] if source == "tarball" else {})}
+    return [*diffs, *(Edit(path, None, text.encode()).diff() for path, text in files.items())]
 
 
 def _tarball(target: Target, version: str, what: str) -> str:

@@ -4,10 +4,11 @@ from collections.abc import Iterator
 
 from ....module_utils import versions
 from ....module_utils.containerd import unit
+from ....module_utils.runtimes.containerd import UNIT
 from ...model.findings import Finding
 from ...model.nested import Json, dig
 from ...model.target import Target
-from . import runtime_checks
+from .. import runtime_checks
 
 
 def findings(target: Target) -> Iterator[Finding]:
@@ -27,7 +28,7 @@ def of_program(containerd: Json) -> str | None:
     if not program or (program["version"] and not versions.older(program["version"], "2")):
         return None
     what = f"is {program['version']}" if program["version"] else "is gone or does not run"
-    problem = f"{program['named_in'] or 'containerd.service'} starts {program['path']}, which {what}"
+    problem = f"{program['named_in'] or UNIT + '.service'} starts {program['path']}, which {what}"
     if containerd.get("upgrade") and not program["has_drop_in"]:
         problem += f"; {unit.DROP_IN} is gone"
     return problem

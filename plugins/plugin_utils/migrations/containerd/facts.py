@@ -2,22 +2,22 @@
 
 from ....module_utils import cri, versions
 from ....module_utils.errors import Refusal
+from ...formats.containerd.conversion import Conversion
+from ...formats.containerd.keys import CRI
 from ...model.nested import Json, dig
 from ...model.reading import Reading
 from ...model.rehearsal import Rehearsal
 from ...model.releases import CONTAINERD
 from ...model.settings import Settings
 from . import drift
-from .conversion import Conversion
-from .keys import CRI
 
 
 def describe_config(reading: Reading, facts: Json, rehearsal: Rehearsal, settings: Settings) -> None:
     containerd = facts["containerd"] = {**facts["containerd"], "config": None, "config_drift": None}
-    if not facts["kubelet"]:
+    if not facts["kubelet"] or facts["runtime"]["name"] != "containerd":
         return
     running = dig(containerd, "running", "version", default="1")
-    if versions.line(running) in CONTAINERD["target_lines"] and not containerd["flags_unknown"]:
+    if versions.line(running) in CONTAINERD["target_lines"] and not containerd["flags_unknown"] and not facts["runtime"]["is_bundled"]:
         containerd["config_drift"] = _drift(reading, running, facts["kubelet"]["cgroup_driver"])
     with rehearsal.step("containerd"):
         today = Conversion(reading)
@@ -32,7 +32,7 @@ def describe_config(reading: Reading, facts: Json, rehearsal: Rehearsal, setting
             "driver_findings": [item.as_json() for item in today.findings],
             "is_proven": False,
         }
-    if not containerd["config"]:
+    if not containerd["config"] or facts["runtime"]["is_bundled"]:
         return
     runs_1x = versions.older(running, "2")
     version = settings.containerd_version if runs_1x else running

@@ -48,7 +48,7 @@ findings:
       this if the toolkit has RUNTIME_CONFIG_SOURCE=file.
   containerd.embedded:
     severity: blocker
-    fix: Upgrade k3s or RKE2 itself; from 1.31.6 and 1.32.2 on it has containerd 2. Leave the node out with --limit.
+    fix: refit migrates k3s and RKE2 only where a systemd unit starts them. Leave the node out with --limit.
   containerd.kubespray_logins:
     severity: warning
     link: https://github.com/kubernetes-sigs/kubespray/issues/12296
@@ -66,7 +66,7 @@ findings:
     fix: Remove the cause and assess again, or check this yourself.
   containerd.not_serving:
     severity: blocker
-    fix: Repair containerd first; see `journalctl -u containerd`.
+    fix: Repair containerd first.
   containerd.other_runtime:
     severity: info
     fix: None for this migration. For CRI-O, keep its minor version in step with the kubelet's.
@@ -147,7 +147,7 @@ findings:
     fix: refit leaves these handlers as they are, and cannot start a Pod with them. Do that in the after_verify hook.
   containerd.unit_unsupported:
     severity: blocker
-    fix: Have containerd.service start containerd directly. Where a file overrules its PATH, put /usr/local/bin first there.
+    fix: Have containerd.service start containerd directly. No drop-in that comes after refit's may set ExecStart.
   containerd.unproven:
     severity: warning
     fix: Run refit.k8s.stage to prove that no setting is lost. refit.k8s.migrate also does, before its first drain.
@@ -157,3 +157,10 @@ findings:
     fix: >-
       Put the releases of the supported path in refit_artifact_dir, choose another refit_containerd_version, or waive this. A package is
       always one hop.
+  containerd.bundled:
+    severity: warning
+    fix: Upgrade the distribution to that release or a later one. refit does not replace a containerd that a distribution brings.
+  containerd.stale_template:
+    severity: warning
+    fix: >-
+      Before you upgrade the distribution, have the template extend the base one, or write the drop-in in config version 3.

@@ -17,9 +17,10 @@ from ...model.releases import CONTAINERD
 from ...model.settings import Settings
 from ...model.target import Target
 from ...model.work import Action, Change, Disruption
+from .. import runtime_driver
 from ..parts import Job, Parts, Preparation
 from ..protocol import ClusterPart, Course, Migration, Remedy, ReportPart
-from . import artifacts, checks, diffs, drift, driver, parts, work
+from . import artifacts, checks, diffs, drift, parts, work
 from .facts import describe_config
 
 # Up to 2.27 Kubespray adds the algorithm itself, and from 2.28 on its own table has it.
@@ -69,7 +70,7 @@ class Containerd(Migration, ClusterPart, ReportPart):
         return parts.preparation(job)
 
     def parts(self, job: Job, reading: Reading) -> Parts:
-        edits = driver.after_undo_of_one(job) if job.is_undo else parts.editing(job, reading)
+        edits = runtime_driver.after_undo_of_one(job) if job.is_undo else parts.editing(job, reading)
         return Parts(drained=parts.lock_waits(job), edits=edits, checks=parts.verifying(job), health={"runtime_version": job.goal})
 
     def verify(self, job: Job, facts: HostFacts) -> Iterator[str]:
@@ -97,6 +98,7 @@ class Containerd(Migration, ClusterPart, ReportPart):
         if drop_in := reading.facts["containerd"]["drop_ins"].get(settings.containerd_source):
             edits.append(Edit(unit.DROP_IN, None, drop_in.encode()))
         if settings.containerd_source == "tarball":
+            edits += [Edit(path, None, text.encode()) for path, text in reading.facts["containerd"]["path_files"].items()]
             edits.append(Edit(f"{unit.INSTALL_FOLDER}/containerd", after=b"", is_secret=True))
         return [(None, edit) for edit in edits]
 

@@ -8,13 +8,13 @@ from ....module_utils.containerd import pulls
 from ....module_utils.errors import Refusal
 from ....module_utils.texts import decode
 from ...formats import kubelet
+from ...formats.containerd.conversion import Conversion
 from ...model.nested import Json, dig
 from ...model.node import Operation, reading, summary
 from ...model.reading import Reading
 from ...model.settings import Settings
 from ..parts import Call, Job, Part, Preparation, Session
 from . import facts, install, proof
-from .conversion import Conversion
 from .work import Details
 
 _STAGE = "Stage containerd"

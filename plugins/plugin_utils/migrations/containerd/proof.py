@@ -5,13 +5,13 @@ from collections.abc import Iterator
 from typing import Any
 
 from ....module_utils.errors import RefitError
+from ...formats.containerd import keys, secrets
+from ...formats.containerd.conversion import Conversion
+from ...formats.containerd.keys import CRI
 from ...formats.toml_statements import Path, inline, parse
 from ...formats.toml_text import leaves
 from ...model.nested import Json, dig
 from ...model.releases import CONTAINERD_KEYS
-from . import keys, secrets
-from .conversion import Conversion
-from .keys import CRI
 
 # These have to stay even where they are a default.
 _ALWAYS = [

@@ -1,4 +1,4 @@
-"""The files of a kube-proxy that runs as a systemd unit or a static Pod."""
+"""The files of a kube-proxy that runs as a systemd unit, as a static Pod or as a part of its distribution."""
 
 import contextlib
 import posixpath
@@ -11,7 +11,7 @@ from ...formats.yaml_text import Document
 from ...model.edits import Edit, text_edit
 from ...model.nested import Json, dig
 from ...model.reading import Reading
-from . import config, flags
+from . import bundled, config, flags
 
 _MODE_FLAG = re.compile(
     r"""(?m)^(?![ \t]*[#;])(?P<before>.*?)(?P<quote>["']?)--proxy-mode[= ](?P<mode>\w+)(?P<closing>["']?)(?P<after>.*)"""
@@ -22,18 +22,29 @@ def describe(reading: Reading) -> Json | None:
     """As `daemon_sets.describe` does for a DaemonSet."""
     if not (own := reading.facts["proxy"]["own_installation"]):
         return None
+    found = {"kind": own["kind"], "unsupported": None, "mode": None}
+    if own["kind"] == "distribution":
+        found["distribution"] = reading.facts["distribution"]["name"]
     try:
-        settings = _settings(reading)
+        described = config.describe(_settings(reading))
+        # The mode of one that is the distribution's own is still known.
+        if own["kind"] == "distribution":
+            found.update(described)
         edits(reading, "nftables", liberal_tcp=True)
     except Refusal as refusal:
-        return {"kind": own["kind"], "unsupported": refusal.evidence, "mode": None}
-    return {"kind": own["kind"], "unsupported": None, **config.describe(settings)}
+        return {**found, "unsupported": refusal.evidence}
+    return {**found, **described}
 
 
 def edits(reading: Reading, mode: str, liberal_tcp: bool) -> list[Edit]:
+    is_bundled = reading.facts["proxy"]["own_installation"]["kind"] == "distribution"
+    if is_bundled:
+        bundled.refuse_if_theirs(reading)
     # With --config, kube-proxy discards its other flags.
     if path := _config_path(reading):
         return text_edit(path, reading.files[path], config.to_mode(decode(reading.files[path]), mode, liberal_tcp))
+    if is_bundled:
+        return bundled.edits(reading, mode, liberal_tcp)
     words = _command(reading)
     if (old := config.mode_of(flags.settings(words))) == mode:
         return []
@@ -75,7 +86,7 @@ def _command(reading: Reading) -> list[str]:
 
 def _config_path(reading: Reading) -> str | None:
     own = reading.facts["proxy"]["own_installation"]
-    if own["kind"] == "unit":
+    if own["kind"] != "static_pod":
         return next(iter(own["config_files"]), None)
     command, mounts = _container_command(reading)
     if not (inside := flag(command, "--config")):
@@ -90,7 +101,7 @@ def _config_path(reading: Reading) -> str | None:
 def _container_command(reading: Reading) -> tuple[list[str], dict[str, str]]:
     """With the host's path for each mount."""
     own = reading.facts["proxy"]["own_installation"]
-    if own["kind"] == "unit":
+    if own["kind"] != "static_pod":
         return [], {}
     path = own["command_files"][0]
     pod = dig(Document(path, decode(reading.files[path])).data, "spec", default={})

@@ -23,7 +23,7 @@ from ...model.target import Target
 from ...model.work import Action, Change, Disruption
 from ..parts import Job, Parts, Preparation
 from ..protocol import ClusterPart, Course, Migration, Remedy, ReportPart
-from . import calico, checks, choice, config, daemon_sets, flags, host_files, merge, origins, parts, surroundings, switch
+from . import bundled, calico, checks, choice, config, daemon_sets, flags, host_files, merge, origins, parts, surroundings, switch
 
 _FOR_KUBESPRAY = {
     "nftables": [
@@ -47,7 +47,6 @@ class KubeProxy(Migration, ClusterPart, ReportPart):
     needs_api = True
     decide = staticmethod(choice.choose)
     state = staticmethod(checks.state)
-    findings = staticmethod(checks.findings)
     dry_runs = staticmethod(switch.dry_runs)
 
     def describe(self, reading: Reading, facts: Json, rehearsal: Rehearsal, settings: Settings) -> None:
@@ -61,6 +60,11 @@ class KubeProxy(Migration, ClusterPart, ReportPart):
 
     def renew_cluster(self, reads: Reads, earlier: Json, hosts: dict[str, Json]) -> Json:
         return {"kube_proxy": daemon_sets.describe(reads.api)}
+
+    def findings(self, target: Target, is_pending: bool) -> Iterable[Finding]:
+        if is_pending and (reason := bundled.theirs(target.facts["distribution"]["name"])):
+            return [target.finding("kube_proxy.installation_unsupported", f"{reason} to {checks.goal(target)}")]
+        return checks.findings(target, is_pending)
 
     def rollback_findings(self, target: Target, goal: str | None) -> Iterable[Finding]:
         return checks.switch_findings(target, goal) if checks.installation(target).get("mode") else ()

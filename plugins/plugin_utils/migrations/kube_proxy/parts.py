@@ -28,7 +28,7 @@ _COMPARE = "Wait until Services answer as before"
 
 @dataclass(frozen=True)
 class Details:
-    # daemon_set, unit or static_pod
+    # daemon_set, unit, static_pod or distribution
     kind: str | None
     metrics_port: int | None
     # The mode that the journal has yet to note as the end of a rollback.

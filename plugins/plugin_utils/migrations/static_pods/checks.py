@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from ....module_utils import sandboxes, versions
+from ....module_utils import etcd, sandboxes, versions
 from ....module_utils.errors import Refusal
 from ....module_utils.probes.static_pods import FOLDER
 from ...model.findings import Finding, waiver_for
@@ -10,6 +10,7 @@ from ...model.nested import Json, dig
 from ...model.releases import STATIC_PODS
 from ...model.target import Target
 from ...model.work import State
+from .. import runtime_checks
 from . import conversion, node_plan, records, resident, sources
 from . import pod as pods
 from .environment import Surroundings
@@ -62,7 +63,12 @@ def findings(target: Target, is_pending: bool) -> Iterator[Finding]:
         override = f", so its override of {GATE} stays" if GATE in dig(target.facts, "kubelet", "feature_gates") else ""
         yield target.finding("static_pods.url", f"the kubelet also fetches manifests from a URL{override}")
     if not dig(target.facts, "kubelet", "has_unit"):
-        yield target.finding("node.distribution_unsupported", "there is no kubelet.service")
+        yield runtime_checks.no_unit(target)
+    if is_pending and not target.distribution.CONVERTS_STATIC_PODS:
+        yield from _only_reported(target)
+        return
+    if is_pending:
+        yield from _about_the_quorum(target)
     for pod in target.facts["static_pods"]:
         if not is_due(target, pod):
             yield from _about_copies(target, pod)
@@ -80,7 +86,27 @@ def findings(target: Target, is_pending: bool) -> Iterator[Finding]:
                 yield target.finding("static_pods.undone", f"{path} sets {GATE} again")
 
 
+def _only_reported(target: Target) -> Iterator[Finding]:
+    for pod in target.facts["static_pods"]:
+        if pod["references"]:
+            yield target.finding("static_pods.by_hand", f"{pod['path']} has: {', '.join(pod['references'])}")
+    if GATE in dig(target.facts, "kubelet", "feature_gates", default={}):
+        yield target.finding("static_pods.by_hand", f"the kubelet sets {GATE}")
+    if not any(pod["references"] for pod in target.facts["static_pods"]):
+        yield target.finding(
+            "static_pods.by_hand", f"refit edits no static Pod and no setting of the kubelet on {target.distribution.LABEL}"
+        )
+
+
+def _about_the_quorum(target: Target) -> Iterator[Finding]:
+    """On a distribution's server, a restart of the kubelet is one of the etcd member too."""
+    member = target.facts["etcd"]
+    if target.facts["distribution"]["is_server"] and member and "voters" in member and (risk := etcd.quorum_risk(member)):
+        yield target.finding("etcd.quorum_at_risk", risk)
+
+
 def rollback_findings(target: Target) -> Iterator[Finding]:
+    yield from _about_the_quorum(target)
     version, brings_override = target.node["kubelet"], target.facts["manifests"]["removed_override"]
     if brings_override and not versions.older(version, STATIC_PODS["reference_gate_removed"]):
         yield target.finding("static_pods.rollback_gate_unknown", f"a rollback would set {GATE} again, and the kubelet is {version}")

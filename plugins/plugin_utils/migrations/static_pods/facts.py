@@ -28,12 +28,14 @@ def describe_pods(reading: Reading, facts: Json, rehearsal: Rehearsal, settings:
 
 
 def _describe_pod(item: Manifest, reading: Reading, rehearsal: Rehearsal) -> Json:
+    # RKE2 gives kube-proxy the control plane's label on every node.
+    labels = {name: dig(item.pod, "metadata", "labels", name) for name in ("tier", "component")}
     described: Json = {
         "path": item.path,
         **resident.expectation(item.pod),
         "references": [str(reference) for reference in item.references],
         "converted": bool(pods.revision(item.pod)) or item.path in reading.facts["manifests"]["rewritten"],
-        "control_plane": dig(item.pod, "metadata", "labels", "tier") == "control-plane",
+        "control_plane": labels.get("tier") == "control-plane" and labels.get("component") != "kube-proxy",
         "images": [str(dig(container, "image")) for container in pods.containers(item.pod["spec"])],
         "sources": [],
     }

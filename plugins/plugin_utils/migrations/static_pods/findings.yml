@@ -107,3 +107,8 @@ findings:
   static_pods.will_start:
     severity: warning
     fix: Remove the manifest if the Pod should not run.
+  static_pods.by_hand:
+    severity: blocker
+    fix: >-
+      On k0s and MicroK8s refit only reports. Put what the Pod needs into host files or make it a DaemonSet, or leave static_pods out of
+      refit_migrations.

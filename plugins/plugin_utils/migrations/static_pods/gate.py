@@ -2,13 +2,14 @@
 
 import re
 
+from ....module_utils.distributions.rancher import KUBELET_KEY
 from ....module_utils.errors import Refusal
 from ....module_utils.texts import decode, encode
 from ...api.client import Api
 from ...formats import kubelet
 from ...formats.yaml_text import Document
 from ...model.edits import Edit
-from ...model.nested import dig
+from ...model.nested import dig, strings
 from ...model.reading import Reading
 from ...model.releases import STATIC_PODS
 from .. import kubeadm
@@ -31,7 +32,10 @@ def edits(reading: Reading) -> list[Edit]:
     if GATE not in settings["feature_gates"] or settings["has_static_pod_url"]:
         return []
     texts = {document.name: document.result() for document in kubelet.documents(reading) if _remove(document)}
-    if any(GATE in flag for flag in reading.facts["kubelet"]["gate_flags"]):
+    has_flag = any(GATE in flag for flag in reading.facts["kubelet"]["gate_flags"])
+    if has_flag and (in_lists := _without_arguments(reading)):
+        texts.update(in_lists)
+    elif has_flag:
         if wrapper := reading.facts["kubelet"]["wrapper"]:
             raise Refusal("static_pods.gate_flag", f"the kubelet gets {GATE} as a flag through {wrapper}, where refit cannot edit it")
         before = {path: decode(reading.files[path]) for path in reading.facts["kubelet"]["flag_files"]}
@@ -54,6 +58,19 @@ def _remove(document: Document) -> bool:
         document.remove(("featureGates", GATE) if len(gates) > 1 else ("featureGates",))
         return True
     return False
+
+
+def _without_arguments(reading: Reading) -> dict[str, str]:
+    """For the config files of k3s and RKE2. An emptied list stays, since it may be what replaces an earlier file's."""
+    texts = {}
+    for path in reading.facts["kubelet"]["argument_files"]:
+        document = Document(path, decode(reading.files[path]))
+        for key in (KUBELET_KEY, f"{KUBELET_KEY}+"):
+            if any(GATE in item for item in strings(dig(document.data, key))):
+                items = (_without_flag(f"--{item.lstrip('-')}") if GATE in item else item for item in strings(document.data[key]))
+                document.set((key,), [item for item in items if item])
+                texts[path] = document.result()
+    return texts
 
 
 def _without_flag(text: str) -> str:

@@ -7,6 +7,7 @@ from typing import Any
 
 from ....module_utils import sandboxes
 from ....module_utils.errors import Refusal
+from ....module_utils.probes.kubelet import settings_files
 from ....module_utils.probes.static_pods import FOLDER, RECORDS
 from ...api.client import Api
 from ...api.reads import Reads
@@ -131,7 +132,7 @@ def _conversion(job: Job, reading: Reading) -> list[Part]:
 def _owes_restart(job: Job, reading: Reading) -> bool:
     """Whether the kubelet's own files are edited. An interrupted run may have done that, and never have restarted it."""
     facts = reading.facts
-    own_files = {*facts["kubelet"]["config_files"], *facts["kubelet"]["flag_files"], facts["manifests"]["credentials"]["target"]}
+    own_files = {*settings_files(facts["kubelet"]), facts["manifests"]["credentials"]["target"]}
     return bool(own_files & reading.edited) or (job.work.is_resumed and not job.work.restarts)
 
 

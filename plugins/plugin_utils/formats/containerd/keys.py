@@ -1,7 +1,7 @@
 """Where each setting lives in each version of containerd's config."""
 
-from ...formats.toml_statements import Path, dotted
 from ...model.releases import CONTAINERD_KEYS
+from ..toml_statements import Path, dotted
 
 CRI = ("plugins", "io.containerd.grpc.v1.cri")
 RUNTIME = ("plugins", "io.containerd.cri.v1.runtime")

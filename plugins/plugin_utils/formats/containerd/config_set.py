@@ -8,10 +8,10 @@ from typing import Any
 
 from ....module_utils.errors import Refusal
 from ....module_utils.texts import BOM, decode
-from ...formats.toml_statements import Path
-from ...formats.toml_text import Document, Register, leaves
 from ...model.edits import Edit
 from ...model.nested import Json, dig, strings
+from ..toml_statements import Path
+from ..toml_text import Document, Register, leaves
 from . import keys, secrets
 
 _VERSIONS = (1, 2, 3, 4)

@@ -3,8 +3,8 @@
 import re
 from typing import Any
 
-from ...formats.toml_statements import Path
 from ...model.masking import MASK, masked
+from ..toml_statements import Path
 
 _SECRET_KEY = re.compile(r"auths?|headers?|password|identitytoken|env", re.IGNORECASE)
 _COMMENT = re.compile(r"#[^\r\n]*")

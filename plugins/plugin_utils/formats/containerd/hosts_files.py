@@ -3,8 +3,8 @@
 from urllib.parse import urlsplit
 
 from ....module_utils.errors import Refusal
-from ...formats.toml_statements import Path, inline
 from ...model.nested import Json, dig, strings
+from ..toml_statements import Path, inline
 
 _ANY = "*"
 _REAL_HOSTS = {"docker.io": "registry-1.docker.io"}

@@ -5,13 +5,13 @@ from collections.abc import Iterable
 
 from ....module_utils import versions
 from ....module_utils.errors import Refusal
-from ...formats.toml_statements import Path
-from ...formats.toml_text import Document, leaves
 from ...model.edits import Edit, text_edit
 from ...model.findings import Finding, finding
 from ...model.nested import Json, dig
 from ...model.reading import Reading
 from ...model.releases import CONTAINERD, CONTAINERD_KEYS
+from ..toml_statements import Path
+from ..toml_text import Document, leaves
 from . import formats, handlers, hosts_files, keys
 from .config_set import ConfigSet
 from .keys import CRI

@@ -3,10 +3,10 @@
 from collections.abc import Iterator
 
 from ....module_utils.errors import Refusal
-from ...formats.toml_statements import Path
-from ...formats.toml_text import Document, leaves
 from ...model.nested import Json, dig
 from ...model.releases import CONTAINERD_KEYS
+from ..toml_statements import Path
+from ..toml_text import Document, leaves
 from .config_set import ConfigSet
 from .keys import CRI
 

@@ -3,9 +3,9 @@
 from collections.abc import Iterator
 
 from ....module_utils import versions
-from ...formats.toml_statements import Path
-from ...formats.toml_text import Document, leaves
 from ...model.nested import strings
+from ..toml_statements import Path
+from ..toml_text import Document, leaves
 from . import keys
 from .config_set import ConfigSet
 
