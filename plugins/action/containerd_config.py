@@ -1,6 +1,6 @@
 from ..plugin_utils.ansible_side.action import RefitAction
+from ..plugin_utils.formats.containerd.conversion import Conversion
 from ..plugin_utils.migrations.containerd import artifacts
-from ..plugin_utils.migrations.containerd.conversion import Conversion
 from ..plugin_utils.model.nested import Json, dig
 from ..plugin_utils.model.node import summary, writing
 

@@ -39,7 +39,8 @@ class Expected:
 class HealthCheck(contextlib.AbstractContextManager["HealthCheck"]):
     """Making one notes the kubelet's Lease and asks for the probe Pod, so that the caller can wait for other things meanwhile."""
 
-    def __init__(self, api: Api, expected: Expected) -> None:
+    def __init__(self, api: Api, expected: Expected, kubelet_unit: str | None = None) -> None:
+        self._log = f"`journalctl -u {kubelet_unit}`" if kubelet_unit else "the kubelet's log"
         self._api, self._expected, self._name = api, expected, expected.node
         self._watched: list[Json] = []
         self._noted_renewal = self._renewal()
@@ -73,7 +74,7 @@ class HealthCheck(contextlib.AbstractContextManager["HealthCheck"]):
         node = self._api.get(f"/api/v1/nodes/{self._name}")
         info = dig(node, "status", "nodeInfo", default={})
         if self._expected.boot_id not in (None, info.get("bootID")):
-            return "the kubelet has not reported since the reboot; see `journalctl -u kubelet`"
+            return f"the kubelet has not reported since the reboot; see {self._log}"
         if not objects.is_ready(node):
             messages = [entry.get("message", "") for entry in node["status"].get("conditions", []) if entry["type"] == "Ready"]
             return f"the Node is not Ready: {''.join(messages)}"
@@ -100,7 +101,7 @@ class HealthCheck(contextlib.AbstractContextManager["HealthCheck"]):
         for missing in sorted(wanted - {objects.resident_id(pod) for pod in self._watched}):
             kind, namespace, name = missing.split("/")
             if kind == "static" or self._api.find(f"/apis/apps/v1/namespaces/{namespace}/daemonsets/{name}"):
-                return f"{missing} has not appeared; see `journalctl -u kubelet`"
+                return f"{missing} has not appeared; see {self._log}"
         for pod in self._watched:
             if not objects.is_ready(pod):
                 return f"Pod {objects.full_name(pod)} is not ready{objects.waiting_reason(pod)}"
@@ -138,9 +139,12 @@ def _check_memory_max(pod: Json, node: Node) -> None:
     limit = int(objects.quantity(dig(container, "resources", "limits", "memory", default=0)))
     statuses = {status["name"]: status for status in dig(pod, "status", "containerStatuses", default=[])}
     container_id = dig(statuses, probe.CONTAINER, "containerID", default="").rpartition("/")[2]
-    pattern = shlex.quote(f"*pod{pod['metadata']['uid'].replace('-', '_')}.slice/*{container_id}.scope/memory.max")
+    uid = pod["metadata"]["uid"]
+    # The systemd driver's group, and that of cgroupfs. CRI-O names conmon's group after the container too.
+    paths = (f"*pod{uid.replace('-', '_')}.slice/*{container_id}.scope/memory.max", f"*pod{uid}/{container_id}/memory.max")
+    tests = "\\( -path {} -o -path {} \\) ! -path '*-conmon-*'".format(*map(shlex.quote, paths))
     # Other Pods' cgroups may vanish during the search, so its exit code says nothing.
-    found = node.command(f"find /sys/fs/cgroup -maxdepth 7 -path {pattern} -exec cat {{}} + 2>/dev/null || true")
+    found = node.command(f"find /sys/fs/cgroup -maxdepth 7 {tests} -exec cat {{}} + 2>/dev/null || true")
     # The kernel rounds a limit down to whole pages.
     if not (found.isdigit() and 0 <= limit - int(found) < _LARGEST_PAGE) and (limit, found) != (0, "max"):
         raise RefitError(f"a Pod's memory limit of {limit} bytes does not show in its memory.max, which reads {found or 'nothing'}")

@@ -16,7 +16,7 @@ from ..model.settings import Settings
 from ..model.storage import Faults
 from ..model.target import Target
 from ..model.work import Action, Change, Disruption, NodeWork
-from . import eviction, fingerprint, owners, reboot, replacement, storage, watch
+from . import eviction, fingerprint, kinds, owners, reboot, replacement, storage, watch
 from .batches import Batch
 from .schedule import Schedule, schedule
 from .work import describe, describe_offline
@@ -174,7 +174,7 @@ def _assess_node(target: Target, request: Request, around: _Surroundings) -> tup
     if damage := target.node["progress_damage"]:
         shared.append(target.finding("node.progress_damaged", damage))
     of_the_reboot = _reboot_findings(target, work) if work else []
-    findings = shared + of_the_reboot
+    findings = [*shared, *of_the_reboot, *kinds.untried(target)]
     for migration in migrations:
         is_pending, is_interrupted = states[migration.name] == "pending", bool(record and migration.name in record.migrations)
         # Halfway through, a node shows faults that finishing cures. Its checks passed before it was touched.

@@ -99,7 +99,7 @@ def findings(target: Target, is_pending: bool) -> Iterator[Finding]:
     elif not is_pending and mode(target) is not None:
         if target.facts["proxy"]["ipvs_interface"] and mode(target) in ("nftables", "iptables"):
             yield target.finding("kube_proxy.ipvs_left_over", f"kube-proxy is in {mode(target)} mode, and kube-ipvs0 is still there")
-    elif embedding := re.search(r"k3s|rke2", target.node["kubelet"] or ""):
+    elif proxy.get("kind") != "distribution" and (embedding := re.search(r"k3s|rke2", target.node["kubelet"] or "")):
         setting = f"set `kube-proxy-arg: [proxy-mode={goal(target)}]` in /etc/rancher/{embedding.group()}/config.yaml"
         yield target.finding("kube_proxy.installation_unsupported", f"{embedding.group()} starts kube-proxy; {setting}")
     elif proxy.get("split_damage"):

@@ -12,7 +12,7 @@ from ...model.history import History
 from ...model.nested import Json, dig
 from ...model.releases import NFTABLES
 from ...model.settings import Settings
-from . import calico, config, neighbours
+from . import bundled, calico, config, neighbours
 from .daemon_sets import is_split_in_use
 
 NEW_MODES = ("nftables", "iptables")
@@ -60,6 +60,7 @@ def _mode_and_reason(snapshot: Snapshot, settings: Settings, waivers_by_node: di
     doubts = [item for item in found if item.id == "kube_proxy.cni_unknown"]
     obstacles = blockers(apply_waivers(found, settings.waivers, waivers_by_node))
     reasons = list(dict.fromkeys(f"{item.subject}: {item.evidence}" for item in obstacles + doubts))
+    reasons += bundled.doubts_about_nftables(list(proxies.values()))
     if excluded := sorted({text for item in installations for text in dig(item, "excluded_ranges", default=[])}):
         reasons.append(f"ipvs.excludeCIDRs protects others' virtual servers in {', '.join(excluded)}")
     if reasons:
@@ -103,6 +104,7 @@ def _against_nftables_in(cluster: Json) -> Iterator[Finding]:
 
 
 def against_nftables_on(name: str, proxy: Json, cluster: Json) -> Iterator[Finding]:
+    yield from bundled.against_nftables_on(name, proxy, cluster)
     if not versions.parse(NFTABLES["nft"]) <= versions.parse(proxy["nft"]) < versions.parse(NFTABLES["nft_too_new"]):
         yield finding("kube_proxy.host_nft", name, f"the host's nft is {proxy['nft'] or 'missing'}")
     if foreign := [server for server in proxy["other_virtual_servers"] if not ipvs.is_node_port(server, cluster["node_ports"])]:
