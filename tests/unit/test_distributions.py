@@ -9,7 +9,7 @@ import tomllib
 import yaml
 
 from plugins.module_utils import cri, etcd, etcd_members, grpc, pod_network, restore, services
-from plugins.module_utils.containerd import pulls, unit
+from plugins.module_utils.containerd import daemon, next_start, pulls, unit
 from plugins.module_utils.distributions import distributions, rancher_config
 from plugins.module_utils.errors import RefitError, Refusal
 from plugins.module_utils.probes import kubelet
@@ -591,6 +591,17 @@ def test_the_new_shim_comes_first_wherever_the_unit_gets_its_path(lab_node, monk
     started = Service(lab_node.host, "containerd")
     assert started.environment()["PATH"] == f"/usr/local/bin:{KUBEASZ}:/bin:/usr/bin"
     assert (started.command(), planned()) == (["/usr/local/bin/containerd", "--log-level", "warn"], first)
+
+
+def test_a_path_that_env_sets_is_overruled_there(lab_node):
+    service(lab_node, "containerd", f"/usr/bin/env GOGC=50 PATH={KUBEASZ}:/bin {KUBEASZ}/containerd --log-level warn")
+    lab_node.write(f"{KUBEASZ}/{unit.SHIM}", "")
+    lab_node.write(unit.DROP_IN, text := unit.drop_in(lab_node.host, None, from_tarball=True))
+    command = Service(lab_node.host, "containerd").command()
+    assert (command[:2], command[-3:]) == (["/usr/bin/env", "GOGC=50"], ["/usr/local/bin/containerd", "--log-level", "warn"])
+    assert daemon.search_path(lab_node.host) == ["/usr/local/bin", KUBEASZ, "/bin"]
+    assert next_start.program(lab_node.host)["path"] == "/usr/local/bin/containerd"
+    assert unit.drop_in(lab_node.host, None, from_tarball=True) == text
 
 
 def test_on_sealos_pulls_are_proven_through_the_shim_that_the_kubelet_uses(lab_node, monkeypatch):

@@ -1,8 +1,9 @@
 """The containerd that the kubelet uses: its processes, and what it gives to containers."""
 
+import itertools
 import posixpath
 import re
-from typing import Any, Dict, List, Optional
+from typing import Any, Dict, List, Optional, Tuple
 
 from .. import cri, versions
 from ..host import SEARCH_PATH, Host
@@ -25,8 +26,27 @@ def search_path(host: Host) -> List[str]:
 
 def path_of(service: Service) -> str:
     """Returns the PATH that the unit sets, or else the one that systemd gives to all."""
-    own = service.environment().get("PATH") or ":".join(service.values("ExecSearchPath"))
+    by_env = [word[len("PATH=") :] for word in _env_words(service) if word.startswith("PATH=")]
+    own = "".join(by_env[-1:]) or service.environment().get("PATH") or ":".join(service.values("ExecSearchPath"))
     return own or "".join(re.findall(r"(?m)^PATH=(/.*)", service.host.output("systemctl", "show-environment"))) or SEARCH_PATH
+
+
+def split_env(exec_start: str) -> Tuple[str, str]:
+    """Parts a command into a leading `env NAME=VALUE ...` and the rest."""
+    found = re.match(r"""(?:/\S*/)?env +(?:(?:"\w+=[^"]*"|'\w+=[^']*'|\w+=\S*) +)*""", exec_start)
+    return (found.group(), exec_start[found.end() :]) if found else ("", exec_start)
+
+
+def started_by(service: Service) -> str:
+    """Returns the program that the unit starts, also through env."""
+    return "".join(service.command()[len(_env_words(service)) :][:1])
+
+
+def _env_words(service: Service) -> List[str]:
+    command = service.command()
+    if not command or posixpath.basename(command[0]) != "env":
+        return []
+    return command[:1] + list(itertools.takewhile(lambda word: re.match(r"\w+=", word), command[1:]))
 
 
 def version_of(host: Host, path: str) -> str:

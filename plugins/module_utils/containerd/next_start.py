@@ -17,12 +17,14 @@ _FORMAT = 1
 
 def program(host: Host) -> Optional[Dict[str, Any]]:
     """Its `version` is empty where it does not run. None where no unit says which it is."""
-    path = "".join(launch.find(host, UNIT).words[:1])
+    service = Service(host, UNIT)
+    is_by_env = daemon.split_env(service.exec_start())[0]
+    path = daemon.started_by(service) if is_by_env else "".join(launch.find(host, UNIT).words[:1])
     if not path:
         return None
     if "/" not in path:
         path = next((f"{folder}/{path}" for folder in SEARCH_PATH.split(":") if host.exists(f"{folder}/{path}")), path)
-    naming = [name for name in Service(host, UNIT).files() if "ExecStart=" in host.text(name)]
+    naming = [name for name in service.files() if "ExecStart=" in host.text(name)]
     return {
         "path": path,
         "version": daemon.version_of(host, path),

@@ -35,7 +35,7 @@ def _ensure_containerd(host: Host, options: Dict[str, Any], check_mode: bool) ->
     version, from_tarball, name = options["version"], options["source"] == "tarball", staged_name(options["version"], options["source"])
     runtime = runtimes.client(host)
     running, hashes = runtime.version(), staging.hashes(host, name)
-    installed = daemon.version_of(host, "".join(Service(host, UNIT).command()[:1]))
+    installed = daemon.version_of(host, daemon.started_by(Service(host, UNIT)))
     is_installed = installed == version
     if versions.older(version, running or "") or (is_installed and running == version and not hashes):
         return dict(_NOTHING_TO_DO)

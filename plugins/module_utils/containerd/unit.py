@@ -36,26 +36,30 @@ def package_version(host: Host) -> Optional[str]:
     """Of the program that the unit would start without the drop-in. None where that is no other program, and empty where it does not run."""
     if not host.is_live or "ExecStart" not in host.text(DROP_IN):
         return None
-    program = "".join(_without_own_files(host).command()[:1])
+    program = daemon.started_by(_without_own_files(host))
     # A bare name is looked up in a PATH where the new program comes first.
     return None if program == "containerd" else program and daemon.version_of(host, program)
 
 
 def _start_lines(host: Host) -> List[str]:
     service = _without_own_files(host)
-    program, _space, arguments = service.exec_start().partition(" ")
+    by_env, rest = daemon.split_env(service.exec_start())
+    program, _space, arguments = rest.partition(" ")
     if not re.fullmatch(r"(/\S*/)?containerd", program):
         raise Refusal("containerd.unit_unsupported", f"{UNIT}.service starts {program or 'nothing'}, not containerd itself")
     wanted = _new_path(service)
     lines = [f'Environment="PATH={wanted}"'] if wanted else []
     if path_files(host):
         lines = [f"EnvironmentFile={_ENVIRONMENT}"]
-    if program == _DAEMON:
+    if by_env and wanted:
+        # What env sets beats all that the unit does.
+        by_env += f'"PATH={wanted}" '
+    elif program == _DAEMON:
         return lines
     for path in _later_drop_ins(service):
         if "ExecStart" in host.text(path):
             raise Refusal("containerd.unit_unsupported", f"{path} would override the ExecStart in {DROP_IN}")
-    return [*lines, "ExecStart=", f"ExecStart={_DAEMON} {arguments}".rstrip()]
+    return [*lines, "ExecStart=", f"ExecStart={by_env}{_DAEMON} {arguments}".rstrip()]
 
 
 def path_files(host: Host) -> Dict[str, str]:
