@@ -12,3 +12,6 @@ findings:
   node.runtime_not_serving:
     severity: blocker
     fix: Repair the runtime first.
+  node.unit_ambiguous:
+    severity: blocker
+    fix: Enable the unit that runs the kubelet, and disable the other.

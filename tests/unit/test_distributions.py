@@ -53,6 +53,28 @@ def cgroup_edits(image):
     return runtime_driver.to_systemd(reading) + kubelet_edits.for_v2(reading) + boot.edits(reading)
 
 
+def is_running(image, name):
+    image.write(f"/run/systemd/units/invocation:{name}.service", "")
+
+
+@pytest.mark.parametrize("enabled", [["rke2-server"], ["rke2-server", "rke2-agent"], []])
+def test_a_server_that_could_be_started_again_as_an_agent_is_blocked(node, enabled):
+    image = node("rke2", role="server")
+    wants = image / "/etc/systemd/system/multi-user.target.wants"
+    (wants / "rke2-server.service").unlink()
+    for name in enabled:
+        (wants / f"{name}.service").symlink_to(f"/usr/local/lib/systemd/system/{name}.service")
+    is_running(image, "rke2-server")
+    assert ("node.unit_ambiguous" in ids(assess(image, "kube_proxy"))) is (enabled != ["rke2-server"])
+
+
+def test_a_leftover_unit_of_k3s_does_not_hide_a_running_kubelet(lab_node):
+    service(lab_node, "k3s-agent", "/usr/local/bin/k3s agent")
+    is_running(lab_node, "kubelet")
+    result = run(of_two_nodes(lab_node), migrations="containerd")
+    assert (result.nodes["a"], ids(result)) == ({"containerd": "blocked"}, ["node.unit_ambiguous"])
+
+
 def undo(image, migration):
     restore.restore(image.host, [migration], None, check_mode=False)
 

@@ -28,6 +28,8 @@ class DistributionFacts(TypedDict):
     is_server: bool
     # Sentences about the operator's files that stand in the way of its release with containerd 2.
     stale_files: list[str]
+    # Those that a boot would start too, or that would pass for the node's own once that is stopped.
+    other_units: list[str]
 
 
 class DaemonFacts(TypedDict):

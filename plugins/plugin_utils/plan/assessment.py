@@ -219,6 +219,9 @@ def _shared_findings(target: Target, work: NodeWork, around: _Surroundings) -> I
     if work.action != "finalize":
         yield from _disruption_findings(target, work, around)
     yield from replacement.instead_of(work, target.node)
+    if work.action != "finalize" and (others := target.facts["distribution"]["other_units"]):
+        evidence = f"the kubelet runs under {target.facts['distribution']['unit']}, and {' or '.join(others)} could be started in its place"
+        yield target.finding("node.unit_ambiguous", evidence)
     yield from _forbidden(target.cluster, *_LISTS_FOR_A_CHANGE)
     if target.interrupted and (missing := [name for name in target.interrupted.migrations if name not in target.settings.migrations]):
         yield target.finding("node.interrupted_otherwise", f"the interrupted run also changed {', '.join(missing)}")

@@ -61,7 +61,7 @@ def _upgrade_host(facts: Json) -> None:
     facts["proxy"] = {"cni": None, "mode_files": [], "forwarding_undone_by": None, **facts["proxy"]}
     if "runtime" not in facts:
         # No other node could be read before.
-        facts["distribution"] = {"name": plain.Plain.NAME, "unit": plain.UNIT, "is_server": False, "stale_files": []}
+        facts["distribution"] = {"name": plain.Plain.NAME, "unit": plain.UNIT, "is_server": False, "stale_files": [], "other_units": []}
         facts["runtime"] = {"name": containerd.Containerd.NAME, "units": [containerd.UNIT], "is_bundled": False}
         facts["runtime"].update(running=None, config=None, config_path=None, pause_images=facts["containerd"].pop("pause_images", []))
         facts["containerd"]["path_files"] = {}
