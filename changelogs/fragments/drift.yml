@@ -8,9 +8,8 @@ minor_changes:
 breaking_changes:
   - A file that a migration edits and that a configuration agent manages, or may manage, is the blocker ``file.owned`` or ``file.may_be_owned``.
     Change the file in the agent's source, and waive the finding.
-  - With ``refit_fail_on_blockers``, ``assess`` also fails for drift, such as ``static_pods.stale``. Run ``migrate``, or waive the finding.
-  - With ``refit_fail_on_blockers``, ``assess`` also fails for ``static_pods.rotation_unknown``. Let the credentials get that object,
-    or waive the finding.
+  - With ``refit_fail_on_blockers``, ``assess`` also fails for drift, such as ``static_pods.stale``, and for ``static_pods.rotation_unknown``.
+    Run ``migrate`` for the first, and let the credentials get the object for the second, or waive the finding.
   - A running Job that an eviction would fail for good is the blocker ``drain.job_fails``. Let it end, set ``jobs`` in ``refit_drain_wait``,
     or waive the finding.
   - A rollback that would stop a static Pod, because the kubelet has reached 1.34 since the conversion, has the blocker

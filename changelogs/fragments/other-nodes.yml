@@ -6,7 +6,8 @@ minor_changes:
 breaking_changes:
   - A node of a managed or image-based pool, or one that is a Machine, has the blocker ``node.in_pool``. Replace it, or waive that to
     migrate it in place.
-bugfixes:
   - More owners of kube-proxy are recognised, among them k0s, Gardener, Fleet, Argo CD with only its instance label, and any controller
-    that applies it on the server's side.
+    that applies it on the server's side. They get the blocker ``kube_proxy.managed_elsewhere``. Change the mode in that owner,
+    and leave ``kube_proxy`` out of ``refit_migrations``.
+bugfixes:
   - The static Pod of sealos rules nftables mode out also where its node is not in the run.

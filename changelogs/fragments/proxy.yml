@@ -4,14 +4,10 @@ minor_changes:
     Cilium and Kube-OVN now get the warning ``kube_proxy.policy_engine``.
   - The drift finding ``kube_proxy.undone`` names the file or object that would start a migrated kube-proxy in its old mode.
 breaking_changes:
-  - The finding ``kube_proxy.firewall`` is a blocker for nftables mode, and makes ``auto`` choose iptables.
-    For nftables, or to finish a roll that has begun with it, allow forwarding for the Pod range and waive it.
-  - The finding ``kube_proxy.flush_at_boot`` is a blocker for nftables mode, and makes ``auto`` choose iptables.
-    For nftables, take ``flush ruleset`` out of the file, or waive it.
-  - The finding ``kube_proxy.masquerade_bit_lost`` is a blocker for nftables mode, and makes ``auto`` choose iptables.
-    For nftables, give kube-proxy a config file, or waive it.
-  - A portmap plugin that jumps to a chain of kube-proxy's is the blocker ``kube_proxy.portmap_chain`` for nftables mode, and makes
-    ``auto`` choose iptables. For nftables, remove ``externalSetMarkChain``, or waive it.
+  - Four findings are blockers for nftables mode, and make ``auto`` choose iptables. For nftables, or to finish a roll that has begun with it,
+    settle or waive each. For ``kube_proxy.firewall``, allow forwarding for the Pod range and waive it. For ``kube_proxy.flush_at_boot``,
+    take ``flush ruleset`` out of the file. For ``kube_proxy.masquerade_bit_lost``, give kube-proxy a config file.
+    For ``kube_proxy.portmap_chain``, remove ``externalSetMarkChain`` from the portmap plugin.
   - With a CNI that is not known to work beside nftables mode, such as Antrea, Kube-OVN, kube-router or Weave Net, ``auto`` chooses iptables.
     Set ``refit_kube_proxy_mode=nftables`` to go there all the same, with the warning ``kube_proxy.cni_unknown``.
 bugfixes:

@@ -6,15 +6,14 @@ minor_changes:
   - The report says how many of a workload's Pods are affected at a time, and a failed drain names the Pods that it has evicted.
   - The warning ``node.may_be_replaced`` names a Machine or a NodeHealthCheck that may replace a node while it restarts.
 breaking_changes:
-  - Where Longhorn, Rook or CloudNativePG is installed, the credentials have to list its objects. Run ``kubectl apply -f rbac/`` again,
-    or waive ``storage.unreadable``.
   - A budget that can never open is the blocker ``drain.budget_never_opens``. Waive it where an operator that refit does not know opens it.
   - The node with a Longhorn volume's only healthy replica has the blocker ``storage.last_replica``. Add a replica, or waive it.
   - Nodes that hold Pods of one StatefulSet or one operator's object go one at a time unless a budget guards those Pods.
     Add a PodDisruptionBudget to keep larger batches.
+  - A roll waits for the Pods of every operator, and no longer only for ReplicaSets and StatefulSets.
+    Waive ``workload.not_recovered`` for a workload that is scaled down or deleted on purpose meanwhile.
 bugfixes:
   - An application's etcd on the node's network is no longer taken for the cluster's, which failed its node after the drain.
   - DaemonSet and static Pods get their preStop hooks and their own grace periods, and stop in order of priority.
     They used to be killed after 30 seconds.
-  - A roll waits for the Pods of every operator, and no longer only for ReplicaSets and StatefulSets.
   - A drain leaves a stateful workload without a budget its majority, also in the module ``node_drain``.
