@@ -8,6 +8,6 @@ breaking_changes:
     migrate it in place.
   - More owners of kube-proxy are recognised, among them k0s, Gardener, Fleet, Argo CD with only its instance label, and any controller
     that applies it on the server's side. They get the blocker ``kube_proxy.managed_elsewhere``. Change the mode in that owner,
-    and leave ``kube_proxy`` out of ``refit_migrations``.
+    or pause it until ``finalize`` and waive the finding.
 bugfixes:
   - The static Pod of sealos rules nftables mode out also where its node is not in the run.
