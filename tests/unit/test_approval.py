@@ -210,6 +210,12 @@ class TestHooks:
             ("block: [{ansible.builtin.import_tasks: {file: parts/more.yml}}]", "parts/more.yml"),
             ('include_tasks: "os-{{ ansible_os_family }}.yml"', "os-Debian.yml"),
             ('script: "{{ refit_hooks_dir }}/patch.sh --now"', "patch.sh"),
+            ('script: "{{ playbook_dir }}/hooks/patch.sh {{ refit_report_dir }}"', "patch.sh"),
+            ("copy: {src: conf.d/, dest: /etc/}", "files/conf.d/a/one.conf"),
+            ("{script: '', args: {cmd: patch.sh}}", "patch.sh"),
+            ("action: script patch.sh", "patch.sh"),
+            ("{include_tasks: '{{ item }}', loop: [one.yml]}", "one.yml"),
+            ("shell: \"{{ lookup('file', 'patch.sh') }}\"", "files/patch.sh"),
             ("script: {cmd: patch.sh}", "files/patch.sh"),
             ("template: src=unit.j2 dest=/etc/unit", "templates/unit.j2"),
             ("copy: {src: ../agent.conf, dest: /etc/}", "../agent.conf"),
@@ -257,6 +263,24 @@ class TestAnUnfinishedNode:
         judged = judge(snapshot, kept=Kept(plan), hooks_dir=folder(tmp_path, after_verify=ROOT_TASK))
         assert (judged.result.batches, judged.withheld_hooks) == ([["a"]], {"host-a": ["after_verify"]})
         assert "after_verify" in judged.refusal
+
+    @pytest.mark.parametrize(("phase", "blockers"), [("apply", []), ("drain", ["plan.not_approved"])])
+    def test_a_run_that_lacks_its_approved_hooks_fails_and_changes_no_node_that_is_still_unchanged(
+        self, snapshot, tmp_path, phase, blockers
+    ):
+        plan = judge(snapshot, hooks_dir=folder(tmp_path, after_uncordon="[]")).own
+        del put(snapshot, {**INTERRUPTED, "node.progress.edits": plan.edits["a"], "node.progress.phase": phase})["hosts"]["host-b"]
+        judged = judge(snapshot, kept=Kept(plan))
+        assert (ids(judged.result), "after_uncordon" in (judged.refusal or refusal(judged))) == (blockers, True)
+
+    def test_its_history_names_no_approval_that_was_refused(self, snapshot):
+        assert run(put(snapshot, INTERRUPTED), approved_plan=VOID).work["host-a"].turn.approved_plan is None
+
+
+def test_an_assessment_of_a_part_gives_the_fingerprint_that_is_in_force(snapshot):
+    plan = judge(snapshot).own
+    del snapshot["hosts"]["host-a"]
+    assert judge(snapshot, kept=Kept(plan), is_bound=False).result.fingerprint == plan.fingerprint
 
 
 def test_a_kept_plan_comes_back_whole(snapshot, tmp_path):

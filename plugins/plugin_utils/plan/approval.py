@@ -79,11 +79,12 @@ def assess(snapshot: Snapshot, request: Request, kept: Kept, is_bound: bool) -> 
                 f". The cluster remembers the approval {wanted}. Add the variables that it was made with, or withdraw it: {WITHDRAW}"
             )
         refusal = finding("plan.not_approved", "cluster", evidence)
-        if is_bound and any(work.is_continued for work in result.work.values()):
-            return _finishing(snapshot, held, Judged(_noting(result, notes), own), refusal, approved or kept.standing)
+        if is_bound and (finishing := _finishing(snapshot, held, Judged(result, own), refusal, approved or kept.standing)):
+            return finishing
         return Judged(_noting(result, [*notes, refusal if is_bound or not remembered else replace(refusal, severity="warning")]), own)
     if not is_bound:
-        result.is_approved = own.fingerprint == wanted
+        if not joined and allowed == size:
+            result.fingerprint, result.is_approved = wanted, True
         return Judged(_noting(result, [*notes, *(finding("plan.left_out", name, cause) for name, cause in joined.items())]), own)
     if joined:
         result = assessment.assess(snapshot, replace(held, kept_out=joined))
@@ -128,21 +129,28 @@ def _finished(node: NodeFacts) -> set[str]:
     return set(dig(node, "progress", "proven", default={}))
 
 
-def _finishing(snapshot: Snapshot, request: Request, whole: Judged, refusal: Finding, approved: PlanRecord | None) -> Judged:
-    """Plans only what a roll has left unfinished. Such a node may be out of service, so it never waits for an approval."""
-    unfinished = {host: work.node for host, work in whole.result.work.items() if work.is_continued}
-    others = dict.fromkeys(set(whole.result.hosts.values()) - set(unfinished.values()), "the plan is not approved")
-    settings = replace(request.settings, leave_out=True)
+def _finishing(snapshot: Snapshot, request: Request, whole: Judged, refusal: Finding, approved: PlanRecord | None) -> Judged | None:
+    """Plans only what a roll has left unfinished, if anything. Such a node may be out of service, so it never waits for an approval."""
+    settings, terms = replace(request.settings, leave_out=True, approved_plan=None), approved.terms if approved else {}
+    unfinished, withheld, skipped = set(), {}, set()
+    for host, work in whole.result.work.items():
+        # With no plan to compare with, a node keeps its hooks, since it may need them to get back in service.
+        unapproved = records.unapproved_hooks(settings.of(host), terms[work.node]) if work.node in terms else []
+        lacking = unapproved + records.missing_hooks(settings.of(host), terms.get(work.node, {}))
+        # One that is still unchanged is not changed without its hooks.
+        if work.is_continued and not (lacking and work.starts_with_the_drain):
+            unfinished.add(work.node)
+            withheld[host] = unapproved
+            skipped.update(lacking)
+    if not unfinished:
+        return None
+    others = dict.fromkeys(set(whole.result.hosts.values()) - unfinished, "the plan is not approved")
     result = assessment.assess(snapshot, replace(request, settings=settings, kept_out=others, only_finishes=True))
     result = replace(_noting(result, [replace(refusal, severity="warning")]), fingerprint=whole.result.fingerprint)
-    # With no plan to compare with, a node keeps its hooks, since it may need them to get back in service.
-    terms = approved.terms if approved else {}
-    withheld = {host: records.unapproved_hooks(settings.of(host), terms[node]) for host, node in unfinished.items() if node in terms}
-    skipped = sorted({hook for hooks in withheld.values() for hook in hooks})
     if not skipped and _migrations(result) == _migrations(whole.result):
         return Judged(result, whole.own)
     text = f"plan.not_approved: {refusal.evidence}. So the run has only taken what was unfinished"
-    return Judged(result, whole.own, None, f"{text}, without the hook {', '.join(skipped)}." if skipped else f"{text}.", withheld)
+    return Judged(result, whole.own, None, f"{text}, without the hook {', '.join(sorted(skipped))}." if skipped else f"{text}.", withheld)
 
 
 def _migrations(result: Assessment) -> dict[str, list[str]]:

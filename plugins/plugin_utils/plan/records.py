@@ -54,7 +54,13 @@ def differences(own: PlanRecord, approved: PlanRecord, jobs: list[NodeWork]) -> 
 
 
 def unapproved_hooks(settings: Settings, approved_terms: Mapping[str, str]) -> list[str]:
+    """Returns those that are new or have changed."""
     return [hook for hook in settings.hook_digests if not _terms_of_hook(settings, hook).items() <= approved_terms.items()]
+
+
+def missing_hooks(settings: Settings, approved_terms: Mapping[str, str]) -> list[str]:
+    approved = [name.removeprefix("the hook ") for name in approved_terms if name.startswith("the hook ")]
+    return [hook for hook in approved if hook not in settings.hook_digests]
 
 
 def _terms(settings: Settings) -> dict[str, str]:

@@ -195,7 +195,7 @@ def drain(attempt: Attempt) -> Json:
 
     def check() -> None:
         # Only an unchanged node can simply be uncordoned.
-        if record and record.phase == "drain" and not attempt.work.is_resumed:
+        if record and record.phase == "drain":
             credentials.end_the_drain(attempt.api, node_seconds)
 
     try:

@@ -6,10 +6,16 @@ from dataclasses import replace
 from ..api.client import Api
 from ..model.findings import Finding, finding
 from ..model.wording import duration
-from ..model.work import OutsideFault
+from ..model.work import NodeWork, OutsideFault
+from ..plan.estimate import Times
 
 # For the last look at the nodes, and the lock.
 _CLOSING_SECONDS = 60
+
+
+def seconds_for(jobs: list[NodeWork], times: Times) -> float:
+    """Returns what these nodes may take. One that is partly changed is finished whatever is left, so none is counted beside it."""
+    return times.at_worst([work.cost for work in jobs]) if all(work.starts_with_the_drain for work in jobs) else 0
 
 
 def obstacle(api: Api, node_seconds: float) -> str | None:

@@ -10,7 +10,7 @@ _LEFT_AS = {
     "apply": "cordoned and partly changed, and the kubelet may be stopped",
     "verify": "cordoned and changed, but not yet verified",
     "restore": "cordoned and partly restored, and the kubelet may be stopped",
-    "settle": "in service, but not yet recorded as done",
+    "settle": "in service, but not finished",
 }
 
 
@@ -19,7 +19,8 @@ def lines(scratch: Path) -> list[str]:
     found = []
     for run in [Run.load(path.parent) for path in sorted(scratch.glob("refit-*/locked"))]:
         states = {name: run.state_of(host) for host, name in run.node_of.items()}
-        phases = {name: state.record.phase for name, state in states.items() if state.record and state.work}
+        records = {name: state.record for name, state in states.items() if state.record and state.work and state.record.phase != "done"}
+        phases = {name: record.phase if record.drain else "settle" for name, record in records.items()}
         found.append(f"The {run.command} run has been cut short.")
         for phase, text in _LEFT_AS.items():
             if names := [name for name in phases if phases[name] == phase]:

@@ -148,7 +148,7 @@ def _about_the_credentials(run: Run, cluster: Json, result: Assessment) -> list[
     jobs = {work.node: work for work in result.work.values()}
     times = Times.of_cluster(cluster["nodes"], run.settings.soak_time, longest_stop(cluster, jobs))
     costs = [[jobs[name].cost for name in batch] for batch in result.batches]
-    first = 0 if any(work.is_resumed for work in jobs.values()) else times.at_worst(costs[0])
+    first = credentials.seconds_for([jobs[name] for name in result.batches[0]], times)
     with run.api(patience=10) as api:
         found = list(credentials.findings(api, first, sum(map(times.of_batch, costs))))
     return found if run.is_rolling else [replace(item, severity="warning") for item in found]

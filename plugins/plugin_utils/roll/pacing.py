@@ -62,7 +62,7 @@ def obstacle_to_the_cordon(run: Run, api: Api, state: HostState, look: Look) -> 
     node = look.as_it_is(state.candidate, work)
     obstacle = (
         gate.reason_to_stop(api, run.settings, seconds - spent)
-        or credentials.obstacle(api, seconds)
+        or credentials.obstacle(api, credentials.seconds_for([work], ledger.times))
         or gate.room(api, [work], ledger, run.batch_size, run.settings)[1]
         or batches.shared_with(node, ledger.out.values())
         or look.unhealthy_storage([work], ledger)
@@ -190,7 +190,9 @@ class _Turn:
         # An unfinished node is better finished late than left as it is.
         costs = [work.cost for work in self._jobs if not work.is_resumed]
         seconds = ledger.times.at_worst(costs) if costs else 0
-        return gate.reason_to_stop(self._api, self._settings, seconds) or credentials.obstacle(self._api, seconds)
+        return gate.reason_to_stop(self._api, self._settings, seconds) or credentials.obstacle(
+            self._api, credentials.seconds_for(self._jobs, ledger.times)
+        )
 
     def _wait_for_a_change(self, seen: Ledger, obstacle: str) -> None:
         until = time.monotonic() + _LOOK_AGAIN
