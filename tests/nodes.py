@@ -114,7 +114,7 @@ def web_pods():
 
 def let_leaving_web_pods_serve_for(seconds):
     """For a scenario with a client. The usual 10 s keep drains short, but a busy node's kube-proxy can lag by more."""
-    grace, count = seconds + 15, len(web_pods())
+    grace, count = seconds + 15, cluster.get("deployment", "web")["spec"]["replicas"]
     pod = {
         "terminationGracePeriodSeconds": grace,
         "containers": [{"name": "web", "lifecycle": {"preStop": {"sleep": {"seconds": seconds}}}}],
