@@ -7,6 +7,13 @@ findings:
     only_in_a_roll: true
     fix: >-
       Repair the workload, or raise refit_verify_timeout if it is slow to start. If it was scaled down or deleted on purpose, waive this for it.
+  node.unwell:
+    severity: blocker
+    waivable: true
+    only_in_a_roll: true
+    fix: >-
+      Repair the node, or roll it back. The next run watches it again before it starts another. If the migration is not the cause, waive this
+      for the node.
   workload.unwell:
     severity: blocker
     waivable: true

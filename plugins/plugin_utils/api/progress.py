@@ -70,6 +70,7 @@ def begin(api: Api, work: NodeWork, known: Progress | None, faults: Faults | Non
             before=work.before,
             goal=work.goal,
             proofs=work.proofs,
+            watch={},
             pods=[pod for pod in record.pods if pod not in leaving],
             workloads={**evicted, **record.workloads},
         )
@@ -93,8 +94,13 @@ def cordon_again(api: Api, work: NodeWork, known: Progress | None) -> Progress |
     return _of(node) if node else None
 
 
-def advance(api: Api, work: NodeWork, known: Progress | None, phase: Phase, seconds: float | None = None) -> Progress | None:
-    """Records the node's phase. From `settle` on the node is back in service. `seconds` is how long a finished node's turn took."""
+def advance(
+    api: Api, work: NodeWork, known: Progress | None, phase: Phase, seconds: float | None = None, watch: Json | None = None
+) -> Progress | None:
+    """Records the node's phase. From `settle` on the node is back in service.
+
+    `seconds` is how long a finished node's turn took, and `watch` is the one that it still has to pass.
+    """
 
     def step(node: Json) -> Json | None:
         earlier = _of_work(node, work, known)
@@ -103,7 +109,7 @@ def advance(api: Api, work: NodeWork, known: Progress | None, phase: Phase, seco
         was_out = earlier.drain and earlier.phase not in ("settle", "done")
         # A node that ends without having settled is not migrated.
         is_abandoned = phase == "done" and was_out
-        record = replace(earlier, phase=phase, well=None if is_abandoned else earlier.well)
+        record = replace(earlier, phase=phase, well=None if is_abandoned else earlier.well, watch=watch or earlier.watch)
         if phase == "done" and earlier.phase == "settle":
             record = replace(record, proven={**record.proven, **record.proofs}, workloads={})
         if seconds is not None:
@@ -120,6 +126,14 @@ def advance(api: Api, work: NodeWork, known: Progress | None, phase: Phase, seco
 
     node = api.modify(f"/api/v1/nodes/{work.node}", step)
     return _of(node) if node else None
+
+
+def end_watch(api: Api, name: str, watch: Json) -> None:
+    def patch(node: Json) -> Json | None:
+        record = _of(node)
+        return _patch(replace(record, watch={})) if record.watch == watch else None
+
+    api.modify(f"/api/v1/nodes/{name}", patch)
 
 
 def forget(api: Api, name: str, finalize: Turn) -> None:

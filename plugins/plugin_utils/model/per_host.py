@@ -7,9 +7,9 @@ from .nested import Json
 from .settings import VARIABLES, Settings
 
 NAMES = [name for name, variable in VARIABLES.items() if variable.scope == "host"]
-_FIELDS = (*NAMES, "hooks", "hook_digests")
-# Another controller has the same hooks in another folder.
-_PATHS = ("hooks_dir", "hooks")
+_FIELDS = (*NAMES, "hooks", "hook_digests", "is_soak_set")
+# Another controller has the same hooks in another folder, and where a node soaks is no part of a plan.
+_NOT_PORTABLE = ("hooks_dir", "hooks", "is_soak_set")
 
 
 def combined(shared: Settings, of_hosts: Mapping[str, Settings]) -> Settings:
@@ -33,4 +33,4 @@ def combined(shared: Settings, of_hosts: Mapping[str, Settings]) -> Settings:
 
 def portable(settings: Settings, host: str) -> Json:
     """Returns the host's values of the fields on which the hosts differ, without the controller's paths."""
-    return {name: value for name, value in settings.by_host.get(host, {}).items() if name not in _PATHS}
+    return {name: value for name, value in settings.by_host.get(host, {}).items() if name not in _NOT_PORTABLE}

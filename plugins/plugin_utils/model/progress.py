@@ -9,8 +9,8 @@ from .nested import Json
 
 FORMAT = 1
 Phase = Literal["drain", "apply", "verify", "restore", "settle", "done"]
-_KEPT_WHEN_DONE = ("phase", "edits", "proven", "took", "well", "workloads", "faults", "returned")
-_LEFT_OUT_WHEN_EMPTY = ("proven", "took", "proofs", "returned")
+_KEPT_WHEN_DONE = ("phase", "edits", "proven", "took", "well", "workloads", "faults", "returned", "watch")
+_LEFT_OUT_WHEN_EMPTY = ("proven", "took", "proofs", "returned", "watch")
 
 
 @dataclass(frozen=True)
@@ -43,6 +43,8 @@ class Progress:
     # In a cluster with storage to wait for: the faults that no drain had caused, and when the node was put back in service.
     faults: dict[str, list[str]] | None = None
     returned: str = ""
+    # Until a finished node has passed its watch in service: the `run`, its `action`, the `seconds`, and the `pods` and `resources` to keep.
+    watch: Json = field(default_factory=dict)
 
     # Whether refit cordoned the node, and the earlier values of the labels and annotations that it set.
     cordoned: bool = False
@@ -80,6 +82,7 @@ def _is_time(value: object) -> bool:
 TIME = shapes.satisfying("a time", _is_time)
 _TEXTS, _TEXT_OR_NULL = shapes.list_of(shapes.TEXT), shapes.or_null(shapes.TEXT)
 _NUMBER = shapes.satisfying("a whole number", lambda value: isinstance(value, int))
+_PODS = shapes.list_of(shapes.matching("a Pod's ID", "[^/]+/[^/]+/[^/]+"))
 _ANY_PHASE = shapes.record(
     {"format": shapes.format_number(FORMAT), "phase": shapes.one_of(get_args(Phase))},
     {
@@ -89,11 +92,14 @@ _ANY_PHASE = shapes.record(
         "took": shapes.record({"cost": shapes.TEXT, "seconds": _NUMBER}),
         "boot_id": _TEXT_OR_NULL,
         "migrations": _TEXTS,
-        "pods": shapes.list_of(shapes.matching("a Pod's ID", "[^/]+/[^/]+/[^/]+")),
+        "pods": _PODS,
         "workloads": shapes.mapping_of(shapes.matching("a workload", "[^/]+/[^/]+/[^/]+"), _NUMBER),
         "well": shapes.or_null(_mapping(shapes.BOOLEAN)),
         "faults": _mapping(_TEXTS),
         "returned": TIME,
+        "watch": shapes.record(
+            {"run": shapes.TEXT, "action": shapes.TEXT, "seconds": _NUMBER, "pods": _PODS, "resources": _mapping(shapes.TEXT)}
+        ),
         "marks": _mapping(_mapping(_TEXT_OR_NULL)),
     },
 )

@@ -114,7 +114,8 @@ class Settings:
     verify_timeout: Annotated[int, Variable("seconds", 1, scope="host", roles=_MIGRATING)] = 600
     """The time for each wait on health, of the node, its workloads, etcd or the API."""
     soak_time: Annotated[int, Variable("seconds", 0, scope="host")] = 60
-    """The time for which a changed node has to stay healthy before it is uncordoned."""
+    """The time for which a changed node has to stay healthy. If this is set, every node spends it cordoned. Otherwise only canaries and
+    control-plane nodes do, and the others are watched in service."""
     probe_namespace: Annotated[str, Variable("namespace", roles=_MIGRATING)] = "kube-system"
     """The namespace of the Pod that refit starts on each node, before its drain and after its change."""
     probe_patch: Annotated[Json, Variable("probe_patch", roles=_MIGRATING)] = field(default_factory=dict)
@@ -126,6 +127,8 @@ class Settings:
     hooks: dict[str, str] = field(default_factory=dict)
     hook_digests: dict[str, dict[str, str]] = field(default_factory=dict)
     artifacts: list[str] | None = None
+    # Whether the operator has chosen soak_time.
+    is_soak_set: bool = False
     # By migration, the goals in the approved plan. A part of the fleet would otherwise choose by its own hosts.
     approved_goals: dict[str, set[str]] = field(default_factory=dict)
     invocation: Invocation = field(default_factory=Invocation)

@@ -8,7 +8,7 @@ from functools import partial
 
 from ...module_utils.errors import RefitError
 from ...module_utils.waiting import wait_until_clear
-from ..api import events, lock, nodes, objects, progress, recovery, workloads
+from ..api import events, health, lock, nodes, objects, progress, recovery, workloads
 from ..api.errors import ApiFault, ApiUnreachable, BadCredentials
 from ..api.health import Expected, HealthCheck
 from ..migrations.parts import Call, Direction, Part, Session
@@ -18,9 +18,9 @@ from ..model.progress import Phase
 from ..model.settings import Settings
 from ..model.wording import duration, some
 from ..model.work import NodeWork
-from ..plan import batches, eviction, node_facts
+from ..plan import batches, eviction, node_facts, watch
 from ..report import outcome, timeline
-from . import collecting, credentials, execution, gate, narration, pacing, pod_network, reboot
+from . import collecting, credentials, execution, gate, narration, pacing, pod_network, reboot, watching
 from .drain import Drain
 from .execution import named
 from .redundancy import Look
@@ -168,6 +168,8 @@ def compute_edits(attempt: Attempt) -> None:
 def cordon(attempt: Attempt) -> None:
     """One node at a time looks for room and takes it, since a hook and the baselines have passed since it was admitted."""
     run, api, work, state = attempt.run, attempt.api, attempt.work, attempt.state
+    if not work.is_resumed:
+        watching.look(run, api)
     with run.alone("cordon"):
         lock.renew(api, run.holder)
         look = Look(run, api)
@@ -244,14 +246,14 @@ def _drain_of(attempt: Attempt) -> Drain:
     return Drain(api, attempt.work.node, attempt.settings.waivers, dig(attempt.work.identity, "uid"), attempt.state.staying)
 
 
-def enter(attempt: Attempt, phase: Phase, seconds: float | None = None) -> Json:
+def enter(attempt: Attempt, phase: Phase, seconds: float | None = None, to_watch: Json | None = None) -> Json:
     """Checks the lock, and records the phase. `settle` and `done` also put the node back in service."""
     api, work, state = attempt.api, attempt.work, attempt.state
     if phase != "done":
         timeline.record(attempt.run.timeline, work.node, phase, time.time())
     if work.is_online:
         lock.renew(api, attempt.run.holder)
-        state.record = progress.advance(api, work, state.record, phase, seconds)
+        state.record = progress.advance(api, work, state.record, phase, seconds, to_watch)
         if state.record and phase in ("settle", "done"):
             with attempt.run.editing_ledger() as ledger:
                 ledger.note(work.node, state.record)
@@ -264,11 +266,20 @@ def enter(attempt: Attempt, phase: Phase, seconds: float | None = None) -> Json:
 @_step("Reboot or start the node", is_quiet=True)
 def reboot_or_start(attempt: Attempt) -> None:
     """This needs no API, which may run on this very node."""
+    if attempt.work.is_online and not _soaks_cordoned(attempt):
+        with contextlib.suppress(ApiFault):
+            attempt.state.last_renewal = health.renewal(attempt.api.with_patience(0), attempt.work.node)
     if not attempt.results["stop"]["reboot_required"]:
         attempt.execute([Operation("Start containerd and the kubelet", "start", {"timeout": attempt.settings.verify_timeout})])
         return
     with named("Reboot"):
         attempt.state.boot_id = attempt.node.reboot(attempt.settings.reboot_timeout)
+
+
+def _soaks_cordoned(attempt: Attempt) -> bool:
+    """A node that has failed is no longer like the others of its kind."""
+    is_on_trial = attempt.direction == "restore" or attempt.state.is_canary
+    return is_on_trial or watch.soaks_cordoned(attempt.work, attempt.settings, attempt.run.ledger.proven)
 
 
 @_step("Check that the lock and the Node are still this run's", is_quiet=True)
@@ -288,6 +299,7 @@ def start_health_check(attempt: Attempt) -> None:
     work, settings, baseline, parts = attempt.work, attempt.settings, attempt.state.record, attempt.state.parts
     if not baseline:
         return
+    attempt.state.has_soaked = _soaks_cordoned(attempt)
     expected = Expected(
         node=work.node,
         timeout=settings.verify_timeout,
@@ -297,12 +309,15 @@ def start_health_check(attempt: Attempt) -> None:
         probe_image=work.probe_image if work.drains else None,
         probe_namespace=settings.probe_namespace,
         probe_patch=settings.probe_patch,
-        soak=settings.soak_time,
+        soak=settings.soak_time if attempt.state.has_soaked else 0,
         **parts.health,
     )
     attempt.state.boot_id = expected.boot_id
     unit = dig(attempt.state.facts, "distribution", "unit")
-    attempt.health = attempt.cleanup.enter_context(HealthCheck(attempt.api, expected, unit))
+    # The probe Pod shows that the new kubelet still lives, and the watch that it goes on renewing its Lease.
+    last_renewal = attempt.state.last_renewal if expected.probe_image and not attempt.state.has_soaked else None
+    attempt.state.last_renewal = None
+    attempt.health = attempt.cleanup.enter_context(HealthCheck(attempt.api, expected, unit, last_renewal))
 
 
 @_step("Wait until the node is healthy, and stays so")
@@ -405,11 +420,19 @@ def in_service(attempt: Attempt) -> None:
 
 @_step("Record that the node is done", is_quiet=True)
 def finish(attempt: Attempt) -> None:
-    state = attempt.state
+    """The same write says that a watch is owed, so that no kill loses it."""
+    state, work, watched = attempt.state, attempt.work, None
+    if state.record and work.is_online and attempt.settings.soak_time and not state.has_soaked:
+        pods = state.record.pods + state.parts.new_pods
+        watched = watching.begin(attempt.api, work, attempt.settings.soak_time, pods, state.record.resources)
     # A resumed node has had only a part of its attempt.
     seconds = None if attempt.work.is_resumed or state.started is None else time.monotonic() - state.started
-    enter(attempt, "done", seconds)
+    enter(attempt, "done", seconds, watched.record if watched else None)
     with attempt.run.editing_ledger() as ledger:
         ledger.finish(attempt.work, seconds)
+        if watched:
+            ledger.lookout.watches[work.node] = watched
     state.is_finished = True
     narration.say("Done" if seconds is None else f"Done in {duration(seconds)}")
+    if watched:
+        narration.say(f"It is watched in service for {duration(attempt.settings.soak_time)}")

@@ -1,5 +1,6 @@
 """The end of a run: finalizing the cluster, releasing the lock, and the last report."""
 
+import contextlib
 import shutil
 import time
 from collections.abc import Callable
@@ -15,7 +16,7 @@ from ..model.nested import Json
 from ..model.wording import some
 from ..plan import assessment, batches
 from ..report import details, files, model, outcome, summary, terminal, timeline
-from . import gate, marks, play, sealed, survey
+from . import gate, marks, play, sealed, survey, watching
 from .run import Run, cause_of
 
 
@@ -49,11 +50,15 @@ def finalize_cluster(run: Run) -> Json:
 def finish(run: Run, say: Callable[[str], None]) -> Json:
     """Releases the lock, and then reports how the run has ended."""
     phases = timeline.read(run.timeline, time.time())
+    _end_watches(run)
     ledger, endings, measured, outside_a_roll = run.ledger, {}, {}, {}
     errors = [ledger.error] if ledger.error else []
+    unwell = dict(ledger.unwell)
     for host in run.hosts:
         state = run.state_of(host)
         if state.work:
+            if cause := unwell.pop(state.work.node, None):
+                state.failure = state.failure or watching.failure(cause)
             is_tolerated = ledger.failures.get(host) == "left_out" or (ledger.failures.get(host) == "restored" and not run.has_failed)
             endings[host] = outcome.Ending(
                 state.work,
@@ -69,6 +74,10 @@ def finish(run: Run, say: Callable[[str], None]) -> Json:
         elif state.failure:
             outside_a_roll[host] = outcome.of_failure(run.command, host, None, state.failure, run.settings.invocation)
     errors += outside_a_roll.values()
+    # An earlier run, or an earlier batch of a role, has finished these.
+    errors += [
+        outcome.of_failure(run.command, name, None, watching.failure(cause), run.settings.invocation) for name, cause in unwell.items()
+    ]
     if run.needs_lock:
         has_moved_pods = any(ending.is_finished and ending.work.drains for ending in endings.values())
         if run.command == "migrate" and not run.has_failed and has_moved_pods:
@@ -137,6 +146,22 @@ def _closing_snapshot(run: Run, earlier: play.Play | None) -> Snapshot:
     known: Snapshot = sealed.read(run.opening_snapshot)
     known["hosts"] = earlier.snapshot["hosts"] if earlier else {}
     return survey.take_snapshot(run, RefitError, known, only=None if run.is_last_batch else list(run.node_of.values()))
+
+
+def _end_watches(run: Run) -> None:
+    """A role's batch leaves the open ones to the next, if one is to come."""
+    if not run.needs_lock or not run.ledger.lookout.watches:
+        return
+    # An error is kept for the report, and the lock is released all the same.
+    patience = 30 if run.has_failed else run.settings.verify_timeout
+    with contextlib.suppress(Exception), run.recording_errors(), run.api(patience) as api, run.keeping_lock(api):
+        status = lock.status(api)
+        # A run that has taken over has the watches too.
+        if status["holder"] != run.holder and run.has_failed:
+            return
+        watching.look(run, api)
+        if run.is_last_batch or run.has_failed or _stop_reason(run) or status["stop_request"] is not None:
+            watching.wait_for_all(run, api)
 
 
 def _watch_workloads(run: Run) -> list[str]:

@@ -22,10 +22,12 @@ class Ledger:
     finished: list[str] = field(default_factory=list)
     # Those that wait for their turn in a window, each with the nodes that were out when it last found no room.
     waiting: dict[str, list[str] | None] = field(default_factory=dict)
-    # What the finished ones have proven.
+    # What finished nodes have proven, in this run or an earlier one.
     proven: set[str] = field(default_factory=set)
     # By inventory name.
     failures: dict[str, Verdict] = field(default_factory=dict)
+    # By Node name, why it has failed its watch in service.
+    unwell: dict[str, str] = field(default_factory=dict)
 
     # The storage's faults that no drain has caused, and when a drained node last came back, by the API server's clock.
     old_faults: Faults = field(default_factory=dict)
@@ -42,7 +44,11 @@ class Ledger:
 
     def has_failed(self, max_restored: int) -> bool:
         verdicts = list(self.failures.values())
-        return bool(self.error) or "fatal" in verdicts or verdicts.count("recovering") + verdicts.count("restored") > max_restored
+        return (
+            bool(self.error or self.unwell)
+            or "fatal" in verdicts
+            or verdicts.count("recovering") + verdicts.count("restored") > max_restored
+        )
 
     def has_yet_to_look(self, names: list[str]) -> bool:
         """Says whether one of these nodes waits, and has not asked for room since a node came or went."""

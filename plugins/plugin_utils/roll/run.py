@@ -59,6 +59,9 @@ class HostState:
     evicted: set[str] = field(default_factory=set)
     # Of the boot that refit has caused or checked.
     boot_id: str | None = None
+    # The Lease's last renewal by the kubelet that refit has stopped, and whether the node has had its soak before the uncordon.
+    last_renewal: str | None = None
+    has_soaked: bool = False
     # What its checks could not prove.
     notes: list[str] = field(default_factory=list)
     # What its reboot has changed, besides what it needs.

@@ -30,7 +30,9 @@ def parse(variables: Mapping[str, Any]) -> Settings:
     values = _converted(variables, VARIABLES, _unknown(variables))
     artifacts = sorted(os.listdir(values["artifact_dir"])) if values["artifact_dir"] else None
     _choose_containerd(values, variables, artifacts)
-    return Settings(**values, **hooks.in_folder(values["hooks_dir"], values["pacing"]), artifacts=artifacts)
+    return Settings(
+        **values, **hooks.in_folder(values["hooks_dir"], values["pacing"]), artifacts=artifacts, is_soak_set=_is_soak_set(variables)
+    )
 
 
 def of_host(shared: Settings, variables: Mapping[str, Any]) -> Settings:
@@ -39,12 +41,16 @@ def of_host(shared: Settings, variables: Mapping[str, Any]) -> Settings:
     _choose_containerd(values, variables, shared.artifacts)
     if values["hooks_dir"] != shared.hooks_dir:
         values.update(hooks.in_folder(values["hooks_dir"], shared.pacing))
-    return replace(shared, **values)
+    return replace(shared, **values, is_soak_set=_is_soak_set(variables))
 
 
 def for_status(variables: Mapping[str, Any]) -> Settings:
     """Converts only what `status` uses, so that a settings file works on a controller that lacks the roll's folders."""
     return Settings(**_converted(variables, ("kubeconfig", "context", "report_dir"), _unknown(variables)))
+
+
+def _is_soak_set(variables: Mapping[str, Any]) -> bool:
+    return PREFIX + "soak_time" in answered(variables)
 
 
 def _choose_containerd(values: Json, variables: Mapping[str, Any], artifacts: list[str] | None) -> None:
