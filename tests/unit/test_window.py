@@ -60,3 +60,11 @@ def test_a_node_gets_the_room_that_a_budget_has_again_once_the_evicted_pod_runs_
     limits = Limits(4, 5, disruptions_allowed={"db": 1})
     assert batches.obstacle(second, [first], limits)
     assert batches.obstacle(second, [batches.drained(first)], limits) is None
+
+
+def test_a_window_starts_with_a_node_that_is_down_and_leaves_for_last_those_that_can_go_together():
+    shares = {"a": "", "b": "x", "c": "xyz", "d": "y", "e": "z", "down": ""}
+    fleet = [batches.Candidate(name, budgets=dict.fromkeys(budgets, 1)) for name, budgets in shares.items()]
+    limits = batches.Limits(6, 12, disruptions_allowed=dict.fromkeys("xyz", 1), unavailable=frozenset(["down"]))
+    (stage,) = batches.stages(batches.plan(fleet, limits))
+    assert (stage[:2], set(stage[2:])) == (["down", "c"], set("abde"))

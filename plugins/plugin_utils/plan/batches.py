@@ -1,6 +1,7 @@
 """Cuts the nodes into batches. Pure and deterministic."""
 
 import dataclasses
+import heapq
 import itertools
 from collections import Counter
 from collections.abc import Collection, Iterable, Iterator, Mapping
@@ -55,6 +56,8 @@ class Batch:
     stage: str = ""
     # Whether it comes before the stop after the canaries.
     is_early: bool = False
+    # For the nodes that a window may take in another order: their budgets that have no room for the whole zone.
+    tight: Mapping[str, list[str]] = field(default_factory=dict, compare=False)
 
 
 def size_for(setting: str, node_count: int) -> int:
@@ -83,7 +86,11 @@ def plan(candidates: list[Candidate], limits: Limits) -> list[Batch]:
         batches += [Batch(_names(batch), _as_canaries(batch), f"canaries in {zone}", is_early=True) for batch, _why in _fill(nodes, limits)]
     for zone, nodes in _by_zone(node for node in workers if node.name not in first):
         last = f"the last of zone {zone}" if zone else "the last of the workers"
-        batches += [Batch(_names(batch), why or last, f"workers in {zone}") for batch, why in _fill(nodes, limits)]
+        tight = _tight_budgets(nodes, limits)
+        for batch, why in _fill(nodes, limits):
+            # A node that is down already stays first, since it takes up room until it is finished.
+            movable = {node.name: tight[node.name] for node in batch if node.name not in limits.unavailable}
+            batches.append(Batch(_names(batch), why or last, f"workers in {zone}", tight=movable))
     for node in (node for node in control_plane if not node.is_interrupted):
         # With no worker before it, the first of them is the run's canary.
         batches.append(_alone(node, _ALONE, is_early=node.name in first and not batches))
@@ -112,7 +119,31 @@ def canaries(candidates: list[Candidate], limits: Limits) -> frozenset[str]:
 
 
 def stages(batches: list[Batch]) -> list[list[str]]:
-    return [[node for batch in group for node in batch.nodes] for _stage, group in itertools.groupby(batches, lambda batch: batch.stage)]
+    """Returns the nodes of each stage, in the order in which a window offers them room."""
+    found = []
+    for _stage, group in itertools.groupby(batches, lambda batch: batch.stage):
+        nodes = [(name, batch.tight.get(name)) for batch in group for name in batch.nodes]
+        fixed = [name for name, budgets in nodes if budgets is None]
+        found.append(fixed + _most_contested_first({name: budgets for name, budgets in nodes if budgets is not None}))
+    return found
+
+
+def _most_contested_first(budgets: Mapping[str, list[str]]) -> list[str]:
+    """Takes each time the node that shares most with those that are left, so that the last ones can all go together."""
+    left = Counter(budget for of_node in budgets.values() for budget in of_node)
+
+    def rank(name: str) -> int:
+        return -sum(left[budget] - 1 for budget in budgets[name])
+
+    order, heap = [], sorted((rank(name), index, name) for index, name in enumerate(budgets))
+    while heap:
+        noted, index, name = heapq.heappop(heap)
+        if (now := rank(name)) == noted:
+            order.append(name)
+            left.subtract(budgets[name])
+        else:
+            heapq.heappush(heap, (now, index, name))
+    return order
 
 
 def conflict(batch: list[Candidate], limits: Limits) -> str | None:
@@ -167,15 +198,19 @@ def _in_order(candidates: list[Candidate], limits: Limits) -> list[Candidate]:
 
 def _rivals(candidates: list[Candidate], limits: Limits) -> dict[str, int]:
     """Returns for each node how often another of its zone shares a budget that has no room for all of them."""
-    nodes, pods = Counter[tuple[str, str]](), Counter[tuple[str, str]]()
+    tight = _tight_budgets(candidates, limits)
+    nodes = Counter((node.zone, budget) for node in candidates for budget in tight[node.name])
+    return {node.name: sum(nodes[node.zone, budget] - 1 for budget in tight[node.name]) for node in candidates}
+
+
+def _tight_budgets(candidates: list[Candidate], limits: Limits) -> dict[str, list[str]]:
+    """Returns for each node its budgets that have no room for the Pods of its whole zone."""
+    pods = Counter[tuple[str, str]]()
     for node in candidates:
         for budget, count in node.budgets.items():
-            nodes[node.zone, budget] += 1
             pods[node.zone, budget] += count
-    tight = {
-        (zone, budget): nodes[zone, budget] - 1 for zone, budget in nodes if pods[zone, budget] > limits.disruptions_allowed.get(budget, 0)
-    }
-    return {node.name: sum(tight.get((node.zone, budget), 0) for budget in node.budgets) for node in candidates}
+    allowed = limits.disruptions_allowed
+    return {node.name: [budget for budget in node.budgets if pods[node.zone, budget] > allowed.get(budget, 0)] for node in candidates}
 
 
 def _by_zone(ordered: Iterable[Candidate]) -> Iterator[tuple[str, list[Candidate]]]:

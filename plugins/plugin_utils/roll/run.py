@@ -106,6 +106,8 @@ class Run:
     is_online: bool = True
     needs_lock: bool = False
     batches: list[list[str]] = field(default_factory=list)
+    # The nodes that may start in this run, in the order in which they are offered room.
+    order: list[str] = field(default_factory=list)
     batch_size: int = 1
     # By Node name.
     costs: dict[str, str] = field(default_factory=dict)
