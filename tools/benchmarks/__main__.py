@@ -1,11 +1,11 @@
-"""Usage: python -m tools.benchmarks [scale] [kubeconfig] [hosts] [pacing] [traffic] [node] [apart] [window]
+"""Usage: python -m tools.benchmarks [scale] [kubeconfig] [hosts] [pacing] [traffic] [node] [apart]
 
-Prints each ratio beside its goal. `node` and `apart` need the lab's sandbox, and `window` one of its own with five nodes.
+Prints each ratio beside its goal. `node` and `apart` need the lab's sandbox.
 """
 
 import sys
 
-from . import apart, hosts, kubeconfig, node, pacing, scale, traffic, window
+from . import apart, hosts, kubeconfig, node, pacing, scale, traffic
 
 PARTS = {
     "scale": scale,
@@ -15,7 +15,6 @@ PARTS = {
     "traffic": traffic,
     "node": node,
     "apart": apart,
-    "window": window,
 }
 
 if not sys.argv[1:] or set(sys.argv[1:]) - set(PARTS):

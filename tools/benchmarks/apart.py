@@ -1,23 +1,35 @@
-"""One node's time out of service: all four migrations at once, beside one after another."""
+"""The time out of service of a node of a proven kind, with default settings: all four migrations at once, beside one after another."""
 
 from tests import snapshots
 
 from . import rig
-from .figures import show_ratio
+from .figures import show_median
+
+PAIRS = 3
+TOGETHER, APART = [list(snapshots.ALL)], [[migration] for migration in snapshots.ALL]
 
 
-def seconds_until_settled(migrations: list[str]) -> float:
-    """By the report's phases, because static_pods alone cordons nothing."""
-    rig.spread_web_pods()
-    phases = rig.phases_of(rig.migrate(rig.TIMED, migrations=migrations))
-    print(f"  {', '.join(migrations)}: {phases}", flush=True)
-    return sum(seconds for phase, seconds in phases.items() if phase != "settle")
+def seconds_until_settled(runs: list[list[str]]) -> float:
+    """By the reports' phases, because static_pods alone cordons nothing."""
+    rig.reset()
+    total = 0.0
+    for migrations in runs:
+        rig.spread_web_pods()
+        phases = rig.phases_of(rig.timed(migrations))
+        print(f"  {', '.join(migrations)}: {phases}", flush=True)
+        total += sum(seconds for phase, seconds in phases.items() if phase != "settle")
+    return total
+
+
+def three_times(runs: list[list[str]]) -> list[float]:
+    """Each way needs its own proofs, since a migration can change the kind that the next one meets."""
+    rig.reset()
+    for migrations in runs:
+        rig.prove(migrations)
+    return [seconds_until_settled(runs) for _pair in range(PAIRS)]
 
 
 def measure() -> None:
     rig.start()
-    rig.reset()
-    together = seconds_until_settled(list(snapshots.ALL))
-    rig.reset()
-    apart = sum(seconds_until_settled([migration]) for migration in snapshots.ALL)
-    show_ratio("all four at once, beside one after another", together, apart, 0.5)
+    ratios = [together / apart for together, apart in zip(three_times(TOGETHER), three_times(APART), strict=True)]
+    show_median("all four at once, beside one after another", ratios, 0.5)

@@ -1,4 +1,4 @@
-"""What all four migrations cost on one node: its time out of service beside a plain script, and Ansible's work."""
+"""What all four migrations cost by default on a node of a proven kind: its time out of service beside a script, and Ansible's work."""
 
 import re
 import statistics
@@ -8,7 +8,7 @@ from lab import cluster
 from lab.demo import observe
 from lab.layout import state_dir
 from lab.process import run, wait_until
-from tests import nodes
+from tests import nodes, snapshots
 
 from . import rig
 from .figures import cpu_seconds, seconds_of, show, show_median, show_ratio
@@ -37,7 +37,7 @@ def by_refit() -> tuple[float, float, dict[str, float]]:
     rig.reset()
     with rig.cordon_watch() as seconds_cordoned:
         cpu_before = cpu_seconds()
-        roll = rig.migrate(TIMED)
+        roll = rig.timed(list(snapshots.ALL))
         return seconds_cordoned(), cpu_seconds() - cpu_before, rig.phases_of(roll)
 
 
@@ -64,6 +64,7 @@ def measure() -> None:
     rig.reset()
     count_runs_and_tasks()
     idle_cpu = on_a_finished_node()
+    rig.prove(list(snapshots.ALL))
     ratios, cpus = [], []
     for number in range(1, PAIRS + 1):
         refit, cpu, phases = by_refit()
@@ -74,7 +75,7 @@ def measure() -> None:
             f"  pair {number}: refit {refit:.1f} s, script {script:.1f} s, ratio {refit / script:.2f}; {cpu:.1f} CPU-s; {phases}",
             flush=True,
         )
-    show_median("one node, cordon to uncordon, beside a plain script", ratios, 1.2)
+    show_median("a node of a proven kind, cordon to uncordon, beside a plain script", ratios, 1.1)
     cpu = statistics.median(cpus)
     show(
         "the controller's CPU seconds for a node",

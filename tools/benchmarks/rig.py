@@ -2,6 +2,7 @@
 
 import contextlib
 import functools
+import json
 import subprocess
 import time
 from collections.abc import Callable, Iterator
@@ -13,6 +14,8 @@ from lab.demo import observe
 from lab.layout import SOURCE, Machine, state_dir
 from lab.process import LabError, run, wait_until
 from lab.scenario import MACHINES
+from plugins.plugin_utils.api import progress
+from plugins.plugin_utils.model.progress import Progress
 from tests import nodes
 from tests.playbooks import Run
 
@@ -37,7 +40,7 @@ def reset() -> None:
     """Boots the timed node from the saved disk, which undoes refit and the script alike."""
     cluster.power_off(TIMED)
     cluster.kubectl("label", "node", TIMED.node, "refit.k8s/kube-proxy-")
-    cluster.kubectl("annotate", "node", TIMED.node, "refit.k8s/progress-")
+    _keep_only_proofs()
     cluster.kubectl("cordon", TIMED.node)
     cluster.kubectl("delete", "pods", "--all-namespaces", f"--field-selector=spec.nodeName={TIMED.node}", "--force")
     run("cp", "--sparse=always", state_dir() / _SAVED_DISK, cluster.disk_of(TIMED))
@@ -55,6 +58,13 @@ def reset() -> None:
     wait_until("the Service to answer through it", lambda: cluster.call_web(TIMED))
 
 
+def _keep_only_proofs() -> None:
+    """What the node has proven stands in for a canary of its kind."""
+    record = progress.read(cluster.get("node", TIMED.node)) or {}
+    proofs = Progress("done", proven=record.get("proven", {})).as_json()
+    cluster.kubectl("annotate", "node", TIMED.node, "--overwrite", f"{progress.ANNOTATION}={json.dumps(proofs)}")
+
+
 def spread_web_pods() -> None:
     """So that each measured drain evicts one Pod."""
 
@@ -69,7 +79,21 @@ def spread_web_pods() -> None:
 
 
 def migrate(machine: Machine, *arguments: str, **options: object) -> Any:
-    return Run("refit.k8s.migrate", "--limit", machine.host, *arguments, soak_time=0, **options).succeeds()
+    """With the default soak, which an empty value gives in the place of the lab's own."""
+    return Run("refit.k8s.migrate", "--limit", machine.host, *arguments, soak_time="", **options).succeeds()
+
+
+def prove(migrations: list[str]) -> None:
+    """Rolls the timed node as the canary of its kind, untimed and with no soak."""
+    Run("refit.k8s.migrate", "--limit", TIMED.host, soak_time=0, migrations=migrations).succeeds()
+
+
+def timed(migrations: list[str]) -> Any:
+    """Rolls the timed node, which has to be of a proven kind."""
+    roll = migrate(TIMED, migrations=migrations)
+    if roll.report["plan"]["canaries"]:
+        raise LabError(f"{TIMED.node} was a canary, so its time is not that of a proven kind")
+    return roll
 
 
 def phases_of(roll: Any) -> dict[str, float]:
