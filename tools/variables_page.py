@@ -33,6 +33,9 @@ def meanings() -> dict[str, str]:
 
 def default_of(name: str) -> Any:
     """Returns it as a user would write it, or None where there is none."""
+    # Writing its 60 seconds is not the same as leaving it out.
+    if name == "soak_time":
+        return None
     value = getattr(variables.DEFAULTS, name)
     if VARIABLES[name].conversion == "seconds" and value % 3600 == 0:
         return f"{value // 3600}h"
