@@ -129,5 +129,5 @@ argument_specs:
           selector.
       refit_soak_time:
         type: raw
-        default: 60
-        description: The time for which a changed node has to stay healthy before it is uncordoned.
+        description: The time for which a changed node has to stay healthy. If this is set, every node spends it cordoned. Otherwise
+          it is 60 seconds, which canaries and control-plane nodes spend cordoned, and the others in service.

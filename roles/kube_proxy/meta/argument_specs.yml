@@ -98,8 +98,8 @@ argument_specs:
         description: The time for each wait on health, of the node, its workloads, etcd or the API.
       refit_soak_time:
         type: raw
-        default: 60
-        description: The time for which a changed node has to stay healthy before it is uncordoned.
+        description: The time for which a changed node has to stay healthy. If this is set, every node spends it cordoned. Otherwise
+          it is 60 seconds, which canaries and control-plane nodes spend cordoned, and the others in service.
       refit_probe_namespace:
         type: raw
         default: kube-system
