@@ -87,6 +87,8 @@ def _of_node(seen: Seen, node: NodeFacts, turn: Turn | None, planned: str | None
         entry["state"] = "interrupted"
     elif out["state"] == "interrupted":
         entry["state"] = "settling" if out["phase"] == "settle" else "out_of_service"
+    elif watch := dig(node, "progress", "watch"):
+        entry.update(state="settling" if _is_at_work(seen, None) else "interrupted", action=watch["action"], phase="settle")
     elif planned or not turn or turn.result != "finished":
         entry["state"] = planned or "unknown"
     else:

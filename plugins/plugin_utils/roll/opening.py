@@ -14,12 +14,12 @@ from ..model.findings import Finding, apply_waivers, blockers, in_order
 from ..model.nested import Json, dig
 from ..model.progress import Progress
 from ..model.work import Action
-from ..plan import approval, batches, eviction, snapshots, storage
+from ..plan import approval, batches, eviction, kinds, snapshots, storage
 from ..plan.approval import Judged, Kept
 from ..plan.assessment import Assessment, Request
 from ..plan.batches import Batch
 from ..plan.estimate import Times, longest_stop
-from ..plan.watch import Lookout
+from ..plan.watch import Lookout, left_open
 from ..report import files, model, summary, terminal, verdict
 from . import approving, credentials, marks, play, rehearsal, sealed, status, survey
 from .run import Run
@@ -56,6 +56,8 @@ def plan(run: Run, say: Callable[[str], None]) -> Json:
     _give_work(run, snapshot, result)
     rolled, run.planned_stop = _up_to_the_stop(run, result.schedule.batches)
     run.batches = result.batches
+    groups = batches.stages(rolled) if settings.pacing == "window" else run.batches
+    run.order = [name for group in groups for name in group]
     run.done = [name for name, states in result.nodes.items() if run.command == "migrate" and verdict.state_of(states) == "done"]
     sealed.write(run.opening_report, report)
     run.save()
@@ -67,7 +69,11 @@ def plan(run: Run, say: Callable[[str], None]) -> Json:
             if node["progress"]:
                 ledger.note(name, Progress.from_json(node["progress"]))
         watched = sorted(name for name, node in nodes.items() if symptoms.is_watched(node["progress"]))
-        ledger.lookout = earlier.lookout if earlier else Lookout(watched)
+        ledger.lookout = earlier.lookout if earlier else Lookout(watched, watches=left_open(nodes, run.command, run.costs))
+        ledger.proven = set(kinds.proven(nodes))
+    if ledger.lookout.watches and run.is_rolling and run.is_online and not run.needs_lock:
+        run.needs_lock = True
+        run.save()
     if run.play_file:
         sealed.write(run.opening_snapshot, snapshot)
     return {**hooks, "order": _order(run, result, rolled)}

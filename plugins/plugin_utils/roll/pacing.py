@@ -1,6 +1,7 @@
 """Lets nodes start: as much of a batch as there is room for, or in a window each as soon as there is room for it."""
 
 import contextlib
+import itertools
 import time
 from collections.abc import Callable, Iterator
 from dataclasses import replace
@@ -15,7 +16,7 @@ from ..model.work import NodeWork
 from ..plan import batches
 from ..plan.batches import Candidate, Limits
 from ..report import terminal
-from . import credentials, gate
+from . import credentials, gate, watching
 from .ledger import Ledger
 from .redundancy import Look
 from .run import HostState, Run
@@ -90,8 +91,8 @@ class _Turn:
         self._followers = [state.candidate for state in states if state.candidate and not state.is_canary]
         self.line = ""
         self.started: list[str] = []
-        order, self._name = [name for batch in run.batches for name in batch], self._nodes[0].name
-        self._earlier = order[: order.index(self._name)]
+        self._name = self._nodes[0].name
+        self._earlier = list(itertools.takewhile(lambda name: name != self._name, run.order))
 
     @contextlib.contextmanager
     def in_line(self) -> Iterator[None]:
@@ -160,7 +161,11 @@ class _Turn:
         # All else has to be asked again after such a wait.
         if gate.wait_for_storage(run, api, self._jobs):
             return
-        # An unfinished node goes on whatever the workloads do.
+        # An unfinished node goes on whatever the watched nodes and the workloads do.
+        if not all(work.is_resumed for work in self._jobs):
+            watching.look(run, api)
+            if run.has_failed:
+                return
         if run.command == "migrate" and not all(work.is_resumed for work in self._jobs):
             gate.look_at_workloads(run, api, len(self._jobs))
         self.started = gate.wait_for_room(api, self._apart(), ledger, run.batch_size, self._settings)
