@@ -2,7 +2,7 @@
 export REFIT_CACHE ?= $(HOME)/.cache/refit-k8s
 PYTHON ?= python3
 NAME ?= default
-PARTS ?= scale kubeconfig hosts pacing traffic node apart window
+PARTS ?= scale kubeconfig hosts pacing traffic node apart
 
 # Each set of locked tools has a folder of its own, which is named for the lock's content.
 LOCKED = $(REFIT_CACHE)/$(1)-$(shell cksum < tools/locks/$(1).txt | cut -d' ' -f1)
@@ -44,11 +44,10 @@ test-all: test oldest newest browser
 	set -e; for name in $(OTHER_SCENARIOS); do $(MAKE) scenario NAME=$$name; done
 	$(LAB) run python -m lab demo
 
-# On the two nodes that the scenario `resume` states, and the window on the five of `fleet`.
+# On the two nodes that the scenario `resume` states.
 BENCH = $(if $(2),$(IN_COPY) REFIT_LAB_SCENARIO=$(1) python -m lab run python -m tools.benchmarks $(2))
 bench: collection
-	$(call BENCH,resume,$(filter-out window,$(PARTS)))
-	$(call BENCH,fleet,$(filter window,$(PARTS)))
+	$(call BENCH,resume,$(PARTS))
 
 binaries: collection
 	$(LAB) run pytest tests/binaries
