@@ -6,6 +6,7 @@ tests/releases/ holds what they wrote on the lab, with neutral paths and names i
 import functools
 import importlib
 import json
+from dataclasses import replace
 from datetime import datetime
 from pathlib import Path
 from unittest import mock
@@ -192,7 +193,8 @@ def test_the_playbooks_roles_hooks_and_groups_are_there(names):
 
 def test_every_variable_is_taken_and_has_its_default(names):
     """containerd's version alone follows upstream."""
-    assert variables.parse({**names["variables"], "refit_containerd_version": None}) == variables.parse({})
+    # Setting the soak, even to its default, has every node spend it cordoned.
+    assert variables.parse({**names["variables"], "refit_containerd_version": None}) == replace(variables.parse({}), is_soak_set=True)
 
 
 def test_every_finding_has_its_severity_and_can_still_be_waived(names):

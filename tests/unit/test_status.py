@@ -84,3 +84,11 @@ def test_a_node_that_the_first_release_left_behind_has_a_phase_and_no_time(statu
     line = "  INTERRUPTED: b is in the phase apply of its migration. It is cordoned and has no kube-proxy."
     assert line in status_screen.render(result, "folder")
     assert result["next"]["command"] == "ansible-playbook refit.k8s.migrate"
+
+
+@pytest.mark.parametrize(("silence", "state"), [(20, "settling"), (None, "interrupted")])
+def test_a_node_is_not_done_before_it_has_passed_its_watch(status_of, silence, state):
+    watched = {**DONE, "progress": {**DONE["progress"], "watch": {"action": "migrate"}}}
+    result = status_of(silence, a=DONE, b=DONE, c=watched)
+    assert states(result)["c"] == state and "finalize" not in result["next"]["command"]
+    assert "c is in the phase settle" in status_screen.render(result, "folder")

@@ -50,7 +50,7 @@ def finalize_cluster(run: Run) -> Json:
 def finish(run: Run, say: Callable[[str], None]) -> Json:
     """Releases the lock, and then reports how the run has ended."""
     phases = timeline.read(run.timeline, time.time())
-    _end_watches(run)
+    end_watches(run)
     ledger, endings, measured, outside_a_roll = run.ledger, {}, {}, {}
     errors = [ledger.error] if ledger.error else []
     unwell = dict(ledger.unwell)
@@ -148,7 +148,7 @@ def _closing_snapshot(run: Run, earlier: play.Play | None) -> Snapshot:
     return survey.take_snapshot(run, RefitError, known, only=None if run.is_last_batch else list(run.node_of.values()))
 
 
-def _end_watches(run: Run) -> None:
+def end_watches(run: Run) -> None:
     """A role's batch leaves the open ones to the next, if one is to come."""
     if not run.needs_lock or not run.ledger.lookout.watches:
         return
