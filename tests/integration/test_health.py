@@ -75,3 +75,12 @@ def test_a_restart_loop_fails_the_soak(cluster):
 
     with repeating(restart), pytest.raises(RefitError, match=r"container main of Pod \S+/cni keeps restarting"):
         verify(cluster, pods=[f"DaemonSet/{cluster.namespace}/cni"], soak=60)
+
+
+def test_a_renewal_since_the_old_kubelets_last_counts_and_that_one_does_not(cluster):
+    cluster.api.request("PATCH", f"{LEASES}/one", {"spec": {"renewTime": "2027-01-01T00:00:00.000000Z"}})
+    last, expected = health.renewal(cluster.api, "one"), health.Expected("one", timeout=1)
+    with pytest.raises(RefitError, match="does not renew its Lease"):
+        health.HealthCheck(cluster.api, expected, last_renewal=last).wait(node=None)
+    cluster.api.request("PATCH", f"{LEASES}/one", {"spec": {"renewTime": "2027-01-01T00:00:10.000000Z"}})
+    health.HealthCheck(cluster.api, expected, last_renewal=last).wait(node=None)
