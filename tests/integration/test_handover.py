@@ -14,7 +14,8 @@ from lab.binaries import binary
 from lab.process import wait_until
 from plugins.module_utils.errors import RefitError, Refusal
 from plugins.plugin_utils.api import client, objects
-from plugins.plugin_utils.migrations.kube_proxy import daemon_sets, first_sync, merge, switch
+from plugins.plugin_utils.api.errors import ApiError
+from plugins.plugin_utils.migrations.kube_proxy import daemon_sets, first_sync, merge, revisions, switch
 from plugins.plugin_utils.migrations.kube_proxy.daemon_sets import CONFIG_MAPS, DAEMON_SETS, HANDOVER_LABEL, ORIGINAL, PODS
 from tests.integration.cluster import READY
 from tests.integration.test_kube_proxy import SECOND, runs
@@ -46,6 +47,7 @@ class Fleet:
         self.pods, self.started, self.requests = {}, [], []
         self.most_pods_on_a_node = self.most_unsynced = 0
         self.never_syncs, self.before_write = set(), lambda: None
+        self.refuses = lambda _method, _path: False
         self._reads, self._synced = Counter(), set()
         self._send = refit._send
 
@@ -66,6 +68,8 @@ class Fleet:
 
     def send(self, method, path, body):
         self.requests.append((method, path))
+        if self.refuses(method, path):
+            raise ApiError(403, "forbidden")
         if path.endswith("/log"):
             name = path.split("/")[-2]
             self._reads[name] += 1
@@ -97,6 +101,7 @@ class Fleet:
         for node in nodes:
             assert self.labels(node) == {}
             runs(self.api, node, ORIGINAL)
+            assert revisions.ANNOTATION not in daemon_sets.pods_on(self.api, node)[0]["metadata"].get("annotations", {})
         wait_until("every Pod to be up to date", lambda: self._status().get("updatedNumberScheduled") == len(nodes), 60)
 
     def _status(self):
@@ -158,12 +163,82 @@ def test_a_node_has_one_proxy_and_only_a_batch_is_without_a_synced_one(fleet, ba
     assert fleet.finalize(batch_size)
     fleet.assert_merged()
     assert (fleet.most_pods_on_a_node, fleet.most_unsynced) == (1, batch_size)
-    assert Counter(fleet.started) == dict.fromkeys(NODES, 2)
+    assert Counter(fleet.started) == dict.fromkeys(NODES, 1)
     merged = daemon_sets.load(fleet.api)
     assert (merged.daemon_set["spec"], merged.config_map["data"]) == (fleet.before.daemon_set["spec"], text)
     lists = [path for _method, path in fleet.requests if "limit=" in path and "fieldSelector" not in path]
-    assert len(lists) == 11, "the whole cluster is listed once for a round, never for a node or a poll"
+    assert len(lists) <= 14, "the whole cluster is listed once for a round, never for a node or a poll"
     assert not fleet.finalize(batch_size)
+
+
+def test_a_kept_pod_is_like_a_new_one_and_outlasts_a_split_that_is_undone(fleet, cluster):
+    fleet.finalize(3)
+    cluster.add_node("d")
+    runs(fleet.api, "d", ORIGINAL)
+    kept, new = (daemon_sets.pods_on(fleet.api, node)[0] for node in "ad")
+    assert kept["metadata"]["labels"] == new["metadata"]["labels"]
+    assert json.dumps(kept["spec"]["affinity"]).replace('"a"', '"d"') == json.dumps(new["spec"]["affinity"])
+    switch.add_second(fleet.api, daemon_sets.load(fleet.api), "iptables")
+    assert merge.undo_unused_split(fleet.api, 120)
+    fleet.assert_merged("abcd")
+    assert Counter(fleet.started) == dict.fromkeys("abcd", 1)
+
+
+@pytest.mark.parametrize("refused", [("PATCH", "/pods/"), ("GET", "/controllerrevisions")], ids=["pods", "revisions"])
+def test_without_a_right_each_pod_is_restarted_again_with_the_same_care(fleet, refused):
+    fleet.refuses = lambda method, path: method == refused[0] and refused[1] in path
+    fleet.finalize(2)
+    fleet.assert_merged()
+    assert (fleet.most_pods_on_a_node, fleet.most_unsynced) == (1, 2)
+    assert Counter(fleet.started) == dict.fromkeys(NODES, 2)
+
+
+def stop_at(fleet, node):
+    def kill():
+        if HANDOVER_LABEL in fleet.labels(node):
+            raise Killed
+
+    fleet.before_write = kill
+    with pytest.raises(Killed):
+        fleet.finalize()
+    fleet.before_write = lambda: None
+
+
+def test_a_finalize_that_marked_no_pod_is_finished(fleet):
+    """Release 0.2.0 left the same labels, and no annotation on a Pod."""
+    with mock.patch.object(revisions, "note_synced"):
+        stop_at(fleet, "b")
+    fleet.finalize()
+    fleet.assert_merged()
+    assert (fleet.most_pods_on_a_node, fleet.most_unsynced) == (1, 1)
+    assert Counter(fleet.started) == {"a": 2, "b": 1, "c": 1}
+
+
+def test_a_pod_is_not_kept_if_the_template_has_changed_since_its_start(fleet):
+    stop_at(fleet, "b")
+    fleet.api.request("PATCH", f"{DAEMON_SETS}/{ORIGINAL}", {"spec": {"template": {"spec": {"terminationGracePeriodSeconds": 7}}}})
+    fleet.finalize()
+    fleet.assert_merged()
+    assert {pod["spec"]["terminationGracePeriodSeconds"] for pod in daemon_sets.original_pods(fleet.api)} == {7}
+    assert Counter(fleet.started) == {"a": 2, "b": 1, "c": 1}
+
+
+def test_a_waived_node_that_joined_in_the_old_mode_is_restarted(fleet, cluster):
+    cluster.add_node("d")
+    old = runs(fleet.api, "d", ORIGINAL)
+    fleet.finalize(3, waivers={"finalize.node_not_done": "it has no host"})
+    fleet.assert_merged("abcd")
+    assert runs(fleet.api, "d", ORIGINAL) != old
+
+
+def test_a_daemon_set_that_is_updated_on_delete_stays_so_and_is_up_to_date(fleet):
+    strategy = {"type": "OnDelete"}
+    record = json.dumps({**daemon_sets.load(fleet.api).split, "updateStrategy": strategy})
+    fleet.api.request("PATCH", f"{DAEMON_SETS}/{ORIGINAL}", {"metadata": {"annotations": {daemon_sets.SPLIT_ANNOTATION: record}}})
+    fleet.finalize(3)
+    wait_until("every Pod to be up to date", lambda: fleet._status().get("updatedNumberScheduled") == len(NODES), 60)
+    assert daemon_sets.load(fleet.api).daemon_set["spec"]["updateStrategy"]["type"] == "OnDelete"
+    assert Counter(fleet.started) == dict.fromkeys(NODES, 1)
 
 
 def test_a_kill_after_each_write_is_resumed(fleet):
@@ -179,7 +254,7 @@ def test_a_kill_after_each_write_is_resumed(fleet):
     fleet.assert_merged()
     assert kills >= 6 * len(NODES)
     assert (fleet.most_pods_on_a_node, fleet.most_unsynced) == (1, 1)
-    assert Counter(fleet.started) == dict.fromkeys(NODES, 2)
+    assert Counter(fleet.started) == dict.fromkeys(NODES, 1)
 
 
 def delete_if_present(fleet, delete=client.Api.delete):

@@ -154,6 +154,10 @@ def is_of_original(pod: Json) -> bool:
     return objects.resident_id(pod) == f"DaemonSet/kube-system/{ORIGINAL}"
 
 
+def original_pods(api: Api) -> list[Json]:
+    return [pod for pod in api.items(PODS) if is_of_original(pod)]
+
+
 def own_update_strategy(daemon_set: Json) -> Json:
     """Returns the original's strategy as its owner has set it. A split holds it at OnDelete, unless an upgrade has set it anew."""
     strategy: Json = daemon_set["spec"]["updateStrategy"]

@@ -12,7 +12,7 @@ from ...api.client import Api
 from ...api.errors import ignoring
 from ...api.objects import PROXY_LABEL
 from ...model.nested import Json, dig
-from . import daemon_sets, first_sync
+from . import daemon_sets, first_sync, revisions
 from .daemon_sets import HANDOVER_LABEL, NO_PROXY, ORIGINAL, PODS, Installation
 
 _NODES = "/api/v1/nodes"
@@ -109,6 +109,7 @@ class Handover:
             return f"DaemonSet {ORIGINAL} has no Pod there"
         if obstacle := first_sync.not_synced(self.api, pod, self.mode):
             return obstacle
+        revisions.note_synced(self.api, pod, self.mode)
         self._set_labels(name, {HANDOVER_LABEL: None})
         return None
 

@@ -15,14 +15,14 @@ from ...model.facts import NodeFacts
 from ...model.findings import waiver_for
 from ...model.hosts import NOT_DONE
 from ...model.nested import Json, dig
-from . import choice, config, daemon_sets, first_sync, flags
+from . import choice, config, daemon_sets, first_sync, flags, revisions
 from .daemon_sets import CONFIG_MAPS, DAEMON_SETS, HANDOVER_LABEL, ORIGINAL, PODS, Installation
 from .handover import BATCH_SECONDS, Handover
 
 
 def assumed_seconds(nodes: int, batch_size: int) -> int:
-    """Each node's kube-proxy is restarted twice."""
-    return 2 * math.ceil(nodes / batch_size) * BATCH_SECONDS
+    """Each node's kube-proxy is restarted once."""
+    return math.ceil(nodes / batch_size) * BATCH_SECONDS
 
 
 def merge(api: Api, timeout: int, check_mode: bool, batch_size: int = 1, waivers: dict[str, str] | None = None) -> bool:
@@ -49,8 +49,9 @@ def merge(api: Api, timeout: int, check_mode: bool, batch_size: int = 1, waivers
     handover = Handover(api, installation, mode, batch_size, timeout)
     _take_from_second(api, installation, handover, waived)
     api.modify(f"{DAEMON_SETS}/{ORIGINAL}", lambda current: _unrestriction(current, record))
+    revisions.keep_synced(api, mode, timeout)
     if dig(record, "updateStrategy", "type") == "RollingUpdate":
-        # Left to the DaemonSet controller, this restart would go on as soon as a Pod is Ready, long before it has synced.
+        # Left to the DaemonSet controller, the restart of the other Pods would go on as soon as a Pod is Ready, long before it has synced.
         handover.run([name for name in _nodes_with_outdated_pods(api, timeout) if name not in others])
     _end_split(api, installation, record, timeout, {name for name, node in waived.items() if not node["ready"]})
     return True
@@ -98,7 +99,7 @@ def _agreed_flags(api: Api, installation: Installation, mode: str) -> tuple[str,
 
 
 def _require_all_switched(api: Api, mode: str, excused: set[str]) -> None:
-    unswitched = {_node_of(pod) for pod in _original_pods(api)} - excused
+    unswitched = {_node_of(pod) for pod in daemon_sets.original_pods(api)} - excused
     unswitched.update(_nodes_with(api, f"{PROXY_LABEL}={daemon_sets.NO_PROXY}"))
     if unswitched:
         raise Refusal(NOT_DONE, f"{', '.join(sorted(unswitched))} not on kube-proxy's {mode} mode yet")
@@ -127,7 +128,7 @@ def _take_from_second(api: Api, installation: Installation, handover: Handover, 
     is_restricted = daemon_sets.is_restricted(installation.daemon_set)
     if is_restricted or _nodes_with(api, PROXY_LABEL):
         api.modify(f"{DAEMON_SETS}/{ORIGINAL}", lambda current: _requests(api, current))
-        _wait_for_controller(api, handover.timeout)
+        revisions.observed(api, handover.timeout)
         if (second := daemon_sets.find_second(api)) and not objects.is_leaving(second):
             handover = replace(handover, way_back="instead" if is_restricted else "beside")
     handover.resume()
@@ -147,33 +148,20 @@ def _nodes_with(api: Api, selector: str) -> list[str]:
     return sorted(node["metadata"]["name"] for node in api.items("/api/v1/nodes", labelSelector=selector))
 
 
-def _wait_for_controller(api: Api, timeout: int) -> None:
-    """Until the controller has seen a new template, it makes Pods from the old one."""
-
-    def unseen() -> str | None:
-        daemon_set = api.get(f"{DAEMON_SETS}/{ORIGINAL}")
-        is_seen = daemon_set["status"].get("observedGeneration") == daemon_set["metadata"]["generation"]
-        return None if is_seen else f"the controller has not seen the change to the DaemonSet {ORIGINAL}"
-
-    wait_until_clear(unseen, timeout)
-
-
 def _nodes_with_outdated_pods(api: Api, timeout: int) -> list[str]:
-    """Names the nodes whose Pods a rolling update would replace, if none is under way already."""
-    _wait_for_controller(api, timeout)
-    daemon_set = api.get(f"{DAEMON_SETS}/{ORIGINAL}")
+    """Names the nodes whose Pods are of an earlier template, if no rolling update is under way already."""
+    daemon_set = revisions.observed(api, timeout)
     if daemon_set["spec"]["updateStrategy"]["type"] != "OnDelete":
         return []
-    generation = dig(daemon_set, "metadata", "annotations", "deprecated.daemonset.template.generation")
-    outdated = [pod for pod in _original_pods(api) if dig(pod, "metadata", "labels", "pod-template-generation") != generation]
+    outdated = [pod for pod in daemon_sets.original_pods(api) if not revisions.is_of_generation(pod, daemon_set)]
     return sorted({pod["spec"]["nodeName"] for pod in outdated if pod["spec"].get("nodeName")})
 
 
 def remove_second(api: Api, mode: str, timeout: int, silent: Collection[str] = ()) -> None:
-    """Waits for its Pods to end, unless they are all on the `silent` Nodes, whose kubelets would never confirm that."""
+    """Waits for its Pods to end, unless it has none but on the `silent` Nodes, whose kubelets would never confirm that."""
     name = daemon_sets.second_name(mode)
-    is_stranded = bool(silent) and all(_node_of(pod) in silent for pod in api.items(PODS, labelSelector=f"{PROXY_LABEL}={mode}"))
-    api.delete(f"{DAEMON_SETS}/{name}", propagationPolicy="Background" if is_stranded else "Foreground")
+    has_pods_to_end = any(_node_of(pod) not in silent for pod in api.items(PODS, labelSelector=f"{PROXY_LABEL}={mode}"))
+    api.delete(f"{DAEMON_SETS}/{name}", propagationPolicy="Foreground" if has_pods_to_end else "Background")
     wait_until_clear(lambda: f"DaemonSet {name} is still there" if api.find(f"{DAEMON_SETS}/{name}") else None, timeout)
     api.delete(f"{CONFIG_MAPS}/{name}")
 
@@ -202,7 +190,3 @@ def _unrestriction(daemon_set: Json, record: Json) -> Json | None:
         of_nodes = affinity.get("nodeAffinity")
         affinity = {**affinity, "nodeAffinity": None if of_nodes is None else {daemon_sets.REQUIRED: None, **of_nodes}}
     return {"spec": {"template": {"spec": {"affinity": affinity}}}}
-
-
-def _original_pods(api: Api) -> list[Json]:
-    return [pod for pod in api.items(PODS) if daemon_sets.is_of_original(pod)]
