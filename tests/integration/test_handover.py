@@ -69,7 +69,7 @@ class Fleet:
     def send(self, method, path, body):
         self.requests.append((method, path))
         if self.refuses(method, path):
-            raise ApiError(403, "forbidden")
+            raise ApiError(f"{method} {path}", 403, {})
         if path.endswith("/log"):
             name = path.split("/")[-2]
             self._reads[name] += 1
@@ -150,7 +150,8 @@ def fleet(cluster, api, refit, kubeconfig):
     finally:
         api.delete(f"{DAEMON_SETS}/{SECOND}")
         for collection, item in ((CONFIG_MAPS, before.config_map), (DAEMON_SETS, before.daemon_set)):
-            api.request("PUT", f"{collection}/{ORIGINAL}", {**item, "metadata": {"name": ORIGINAL, "labels": item["metadata"]["labels"]}})
+            metadata = {"name": ORIGINAL, "labels": item["metadata"].get("labels")}
+            api.request("PUT", f"{collection}/{ORIGINAL}", {**item, "metadata": metadata})
         api.delete(f"{CONFIG_MAPS}/{SECOND}")
 
 

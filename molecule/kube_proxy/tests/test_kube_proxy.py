@@ -2,7 +2,6 @@
 
 import json
 import socket
-from collections import Counter
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
@@ -65,9 +64,10 @@ def held_open(machine):
 
 
 def proxy_pods_by_node():
-    """Counts, in one list, the Pods of both DaemonSets. One that has ended is replaced before its object is gone."""
+    """Names, from one list, the Pods of both DaemonSets. One that has ended is replaced before its object is gone."""
     pods = cluster.get("pods", IN_KUBE_SYSTEM, "--field-selector=status.phase!=Succeeded,status.phase!=Failed")["items"]
-    return Counter(pod["spec"].get("nodeName") for pod in pods if pod["metadata"]["name"].startswith("kube-proxy"))
+    nodes_of = {pod["metadata"]["name"]: pod["spec"].get("nodeName") for pod in pods if pod["metadata"]["name"].startswith("kube-proxy")}
+    return {machine.node: {name for name, node in nodes_of.items() if node == machine.node} for machine in MACHINES}
 
 
 def sample_until_the_end_of(run):
@@ -165,8 +165,12 @@ def test_no_request_fails_in_finalize_while_endpoints_change(switch):
             cluster.kubectl("rollout", "status", "deployment", "web", "--timeout=600s")
             restarts += 1
     run.succeeds()
-    assert {max(sample[machine.node] for sample in samples.result()) for machine in MACHINES} == {1}
+    assert {max(len(sample[machine.node]) for sample in samples.result()) for machine in MACHINES} == {1}
     assert all(sample[FIRST.node] or sample[SECOND.node] for sample in samples.result())
+    for machine in MACHINES:
+        seen = {name for sample in samples.result() for name in sample[machine.node] if not name.startswith("kube-proxy-refit-")}
+        assert seen == {proxy_pod(machine)["name"]}, "each kube-proxy is restarted once"
+    assert cluster.get("daemonset", "kube-proxy", IN_KUBE_SYSTEM)["status"]["updatedNumberScheduled"] == len(MACHINES)
     earlier, later = sorted(MACHINES, key=created)
     assert first_sync(earlier) <= created(later) <= first_sync(later)
     calls = client.calls()
