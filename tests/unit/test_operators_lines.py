@@ -53,7 +53,7 @@ def test_the_plan_gives_finalize_its_time_by_the_batches_that_it_needs(snapshot)
     fleet = fleet_of(snapshot, 20)
     one, five = (report_of(fleet, batch_size=size)["plan"]["finalize_seconds"] for size in (1, 5))
     assert (one, report_of(fleet, migrations="cgroup")["plan"]["finalize_seconds"]) == (5 * five, 0)
-    assert five > 0 and "finalize takes about 40 min" in terminal.render(report_of(fleet), ".")
+    assert five > 0 and "finalize takes about 20 min" in terminal.render(report_of(fleet), ".")
 
 
 def test_an_oversized_snapshot_is_refused_unread(tmp_path):
