@@ -2,7 +2,7 @@
 export REFIT_CACHE ?= $(HOME)/.cache/refit-k8s
 PYTHON ?= python3
 NAME ?= default
-PARTS ?= scale kubeconfig hosts pacing traffic node apart window
+PARTS ?= scale kubeconfig hosts pacing traffic interfaces page node apart finalize window
 
 # Each set of locked tools has a folder of its own, which is named for the lock's content.
 LOCKED = $(REFIT_CACHE)/$(1)-$(shell cksum < tools/locks/$(1).txt | cut -d' ' -f1)
@@ -131,9 +131,12 @@ short: collection
 sweep: collection
 	$(IN_COPY) $(ON_ALL_CORES) tests/integration/sweep --case="$$CASE"
 
-# Playwright is large, so only these two targets install it.
+# Playwright is large, so only these two targets and the benchmark `page` install it.
 PLAYWRIGHT := $(VENV)/playwright-$(shell cksum < tests/browser/requirements.txt | cut -d' ' -f1)
-browser picture: export PYTHONPATH := $(COLLECTION):$(PLAYWRIGHT)
+browser picture bench: export PYTHONPATH := $(COLLECTION):$(PLAYWRIGHT)
+ifeq ($(shell id -u),0)
+bench: $(if $(filter page,$(PARTS)),$(PLAYWRIGHT)/ready)
+endif
 
 browser: collection $(PLAYWRIGHT)/ready
 	$(IN_COPY) pytest --durations=5 tests/browser

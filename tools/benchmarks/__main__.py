@@ -1,11 +1,11 @@
-"""Usage: python -m tools.benchmarks [scale] [kubeconfig] [hosts] [pacing] [traffic] [node] [apart] [window]
+"""Usage: python -m tools.benchmarks [scale] [kubeconfig] [hosts] [pacing] [traffic] [interfaces] [page] [node] [apart] [finalize] [window]
 
-Prints each ratio beside its goal. `node` and `apart` need the lab's sandbox, and `window` one of its own with five nodes.
+Prints each ratio beside its goal. `node`, `apart` and `finalize` need the lab's sandbox, and `window` one of its own with five nodes.
 """
 
 import sys
 
-from . import apart, hosts, kubeconfig, node, pacing, scale, traffic, window
+from . import apart, finalize, hosts, interfaces, kubeconfig, node, pacing, page, scale, traffic, window
 
 PARTS = {
     "scale": scale,
@@ -13,8 +13,11 @@ PARTS = {
     "hosts": hosts,
     "pacing": pacing,
     "traffic": traffic,
+    "interfaces": interfaces,
+    "page": page,
     "node": node,
     "apart": apart,
+    "finalize": finalize,
     "window": window,
 }
 
