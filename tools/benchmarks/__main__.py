@@ -1,18 +1,18 @@
-"""Usage: python -m tools.benchmarks [scale] [kubeconfig] [hosts] [pacing] [traffic] [node] [apart] [window]
+"""Usage: python -m tools.benchmarks [scale] [kubeconfig] [hosts] [pacing] [fleet] [node] [apart] [window]
 
 Prints each ratio beside its goal. `node` and `apart` need the lab's sandbox, and `window` one of its own with five nodes.
 """
 
 import sys
 
-from . import apart, hosts, kubeconfig, node, pacing, scale, traffic, window
+from . import apart, fleet, hosts, kubeconfig, node, pacing, scale, window
 
 PARTS = {
     "scale": scale,
     "kubeconfig": kubeconfig,
     "hosts": hosts,
     "pacing": pacing,
-    "traffic": traffic,
+    "fleet": fleet,
     "node": node,
     "apart": apart,
     "window": window,

@@ -3,6 +3,9 @@ import statistics
 import time
 from collections.abc import Callable
 
+# A ratio is the median of this many.
+PAIRS = 3
+
 
 def seconds_of(work: Callable[[], object]) -> float:
     started = time.monotonic()

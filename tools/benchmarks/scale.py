@@ -10,6 +10,7 @@ from types import SimpleNamespace
 from typing import cast
 from urllib.parse import parse_qs, urlsplit
 
+from plugins.plugin_utils.ansible_side import forks
 from plugins.plugin_utils.api import client
 from plugins.plugin_utils.api.connection import Connection
 from plugins.plugin_utils.api.errors import ApiError
@@ -19,7 +20,7 @@ from plugins.plugin_utils.roll import survey
 from tests import snapshots
 from tests.images import Image
 
-from .figures import show, show_ratio
+from .figures import PAIRS, show, show_median
 
 PODS_PER_NODE = 30
 REPLICAS = 50
@@ -34,7 +35,7 @@ class SimulatedApi(client.Api):
 
     def _send(self, method: str, path: str, body: Json | None) -> str:
         self.requests += 1
-        started, address = time.monotonic(), urlsplit(path)
+        started, address = time.process_time(), urlsplit(path)
         query = {name: int(values[0]) for name, values in parse_qs(address.query).items() if name in ("limit", "continue")}
         if "limit" in query:
             count, make = self._lists.get(address.path.rpartition("/")[2], (0, self._node))
@@ -45,7 +46,7 @@ class SimulatedApi(client.Api):
         else:
             raise ApiError(path, 404, {})
         text = json.dumps(answer)
-        self.own_seconds += time.monotonic() - started
+        self.own_seconds += time.process_time() - started
         return text
 
     def _node(self, index: int) -> Json:
@@ -77,18 +78,22 @@ class SimulatedApi(client.Api):
 
 
 def assess(size: int) -> tuple[float, float, int]:
+    """Returns the CPU seconds, the GiB and the requests of a process that does what the task that plans does."""
+    forks.expect_the_whole_cluster()
     with tempfile.TemporaryDirectory() as folder:
         # Through JSON, so that the nodes share no memory.
         fleet = json.loads(json.dumps(snapshots.fleet_of(snapshots.of_two_nodes(Image.of_lab_node(Path(folder, "root"))), size)))
-        api, started = SimulatedApi(size), time.monotonic()
+        api, started = SimulatedApi(size), time.process_time()
         listed = survey.of_cluster(api)
         fleet["cluster"].update({key: listed[key] for key in ("pods", "budgets", "upgrade")})
         files.write(folder, snapshots.report_of(fleet, batch_size="10%"), fleet)
-        return time.monotonic() - started - api.own_seconds, resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / (1 << 20), api.requests
+        return time.process_time() - started - api.own_seconds, resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / (1 << 20), api.requests
 
 
 def measure() -> None:
     with ProcessPoolExecutor(1, max_tasks_per_child=1) as pool:
-        (small, _memory, few), (large, memory, many) = pool.map(assess, (500, 5000))
-    show_ratio("5,000 Nodes and 150,000 Pods, beside a tenth of them", large, small, 12)
+        pairs = [list(pool.map(assess, (500, 5000))) for _pair in range(PAIRS)]
+    (little, _memory, few), (much, memory, many) = pairs[-1]
+    work = f"CPU time for 5,000 Nodes and 150,000 Pods (last {much:.1f} s), beside a tenth of them ({little:.1f} s)"
+    show_median(work, [large[0] / small[0] for small, large in pairs], 11)
     show("GiB of memory for the 5,000", memory, 2, f"{many} API requests, and {few} for the 500")

@@ -1,4 +1,4 @@
-"""Notes the API bytes and the controller's CPU time at the start of each play, in the file that METER names.
+"""Notes the API bytes and the controller's CPU time at the start of each play and at the end, in the file that METER names.
 
 The image nodes' own work is taken off, since on a real cluster it is not the controller's.
 """
@@ -18,6 +18,11 @@ from ansible_collections.refit.k8s.plugins.plugin_utils.api.connection import Co
 def note(**entry: object) -> None:
     with open(os.environ["METER"], "a") as log:
         print(json.dumps(entry), file=log)
+
+
+def note_cpu(play: str) -> None:
+    workers = resource.getrusage(resource.RUSAGE_CHILDREN)
+    note(play=play, cpu=time.process_time() + workers.ru_utime + workers.ru_stime)
 
 
 def counting_bytes(send: Callable[..., Any]) -> Callable[..., Any]:
@@ -50,5 +55,7 @@ class CallbackModule(CallbackBase):
             setattr(AnsibleNode, name, counting_cpu(getattr(AnsibleNode, name)))
 
     def v2_playbook_on_play_start(self, play: Any) -> None:
-        workers = resource.getrusage(resource.RUSAGE_CHILDREN)
-        note(play=play.get_name(), cpu=time.process_time() + workers.ru_utime + workers.ru_stime)
+        note_cpu(play.get_name())
+
+    def v2_playbook_on_stats(self, stats: Any) -> None:
+        note_cpu("the end")
