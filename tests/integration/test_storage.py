@@ -12,6 +12,7 @@ from lab.process import wait_until
 from plugins.module_utils import waiting
 from plugins.module_utils.errors import RefitError
 from plugins.plugin_utils.api import client, lock, storage
+from plugins.plugin_utils.api.discovery import Discovery
 from tests import operators
 from tests.integration.cluster import repeating
 from tests.snapshots import found, settings_of
@@ -32,7 +33,7 @@ def roll(site):
 
 
 def faults(cluster, own=()):
-    facts = storage.describe(cluster.api, settings_of(storage_checks=list(own)).storage_checks)
+    facts = storage.describe(cluster.api, settings_of(storage_checks=list(own)).storage_checks, Discovery(cluster.api))
     assert not facts["unread"]
     return facts["faults"]
 
@@ -67,14 +68,14 @@ def test_a_longhorn_volume(cluster, place, state, robustness, is_faulty):
     volume = operators.longhorn_volume(*place, "pvc-1", ["one", "two"])
     volume.patch(status={"state": state, "robustness": robustness})
     assert list(faults(cluster)) == ([volume.name] if is_faulty else [])
-    assert storage.describe(cluster.api, [])["replicas"] == {"one": [volume.name], "two": [volume.name]}
+    assert storage.describe(cluster.api, [], Discovery(cluster.api))["replicas"] == {"one": [volume.name], "two": [volume.name]}
 
 
 def test_ceph_is_judged_by_its_health_and_each_check_and_held_by_its_osds(cluster, place):
     ceph = operators.ceph_cluster(*place)
     cluster.add_node("one")
     cluster.add_pod("osd-0", "one", labels={"app": "rook-ceph-osd"})
-    assert (faults(cluster), storage.describe(cluster.api, [])["replicas"]) == ({}, {"one": [ceph.name]})
+    assert (faults(cluster), storage.describe(cluster.api, [], Discovery(cluster.api))["replicas"]) == ({}, {"one": [ceph.name]})
     operators.report_ceph(ceph, "OSD_DOWN", "PG_DEGRADED")
     assert [fault.split()[-1] for fault in faults(cluster)[ceph.name]] == ["OSD_DOWN", "PG_DEGRADED"]
 

@@ -15,11 +15,11 @@ def of_node(node: Json) -> dict[str, str] | None:
     return None
 
 
-def health_checks(api: Api) -> list[Json]:
+def health_checks(api: Api, discovery: Discovery) -> list[Json]:
     """Returns the `name` and the `selector` of each NodeHealthCheck that is not paused. Where they cannot be read, any Node may have one."""
     reads, name = Reads(api), OPERATORS["health_check"]["resource"]
     with reads.attempt(name, is_optional=True):
-        resource = Discovery(api).find(name)
+        resource = discovery.find(name)
         return [
             {"name": check["metadata"]["name"], "selector": dig(check, "spec", "selector", default={})}
             for check in (api.items(resource["path"]) if resource else ())

@@ -84,9 +84,9 @@ class Storage:
                     yield from ((name, node, False) for name in health.names[check.name] if name.startswith(prefix))
 
 
-def describe(api: Api, own: Iterable[Check]) -> StorageFacts:
+def describe(api: Api, own: Iterable[Check], discovery: Discovery) -> StorageFacts:
     """Reads each check by itself, so that one that cannot be read hides no other."""
-    facts, reads, discovery = nothing(), Reads(api), Discovery(api)
+    facts, reads = nothing(), Reads(api)
     for check in (*storage.KNOWN, *own):
         with reads.attempt(check.name, is_optional=True):
             if not (resource := discovery.find(check.resource)):

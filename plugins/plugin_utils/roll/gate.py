@@ -61,10 +61,11 @@ def wait_for_storage(run: Run, api: Api, batch: list[NodeWork]) -> bool:
     return has_waited
 
 
-def room(api: Api, batch: list[NodeWork], ledger: Ledger, limit: int, settings: Settings) -> tuple[list[str], str | None]:
+def room(
+    api: Api, batch: list[NodeWork], ledger: Ledger, limit: int, settings: Settings, states: dict[str, nodes.Availability]
+) -> tuple[list[str], str | None]:
     """Returns the nodes of the batch that may start now, or else why none may. `limit` is how many Nodes may be out of service at once."""
     api.text("GET", "/readyz")
-    states = nodes.own_availability(api)
     if down := [name for name in ledger.finished if name in states and not states[name]["ready"]]:
         return [], f"{', '.join(down)}, from an earlier batch, is not Ready"
     unavailable = batches.unavailable(states)
@@ -84,7 +85,7 @@ def wait_for_room(api: Api, batch: list[NodeWork], ledger: Ledger, limit: int, s
     fitting: list[str] = []
 
     def obstacle() -> str | None:
-        fitting[:], found = room(api, batch, ledger, limit, settings)
+        fitting[:], found = room(api, batch, ledger, limit, settings, nodes.own_availability(api))
         return found
 
     wait_until_clear(obstacle, settings.verify_timeout, interval=5)

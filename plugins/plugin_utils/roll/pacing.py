@@ -7,7 +7,7 @@ from dataclasses import replace
 
 from ...module_utils.errors import RefitError
 from ...module_utils.waiting import wait_until_clear
-from ..api import lock, nodes
+from ..api import lock
 from ..api.client import Api
 from ..model.nested import Json
 from ..model.wording import some
@@ -15,7 +15,7 @@ from ..model.work import NodeWork
 from ..plan import batches
 from ..plan.batches import Candidate, Limits
 from ..report import terminal
-from . import credentials, gate
+from . import availability, credentials, gate
 from .ledger import Ledger
 from .redundancy import Look
 from .run import HostState, Run
@@ -63,7 +63,7 @@ def obstacle_to_the_cordon(run: Run, api: Api, state: HostState, look: Look) -> 
     obstacle = (
         gate.reason_to_stop(api, run.settings, seconds - spent)
         or credentials.obstacle(api, seconds)
-        or gate.room(api, [work], ledger, run.batch_size, run.settings)[1]
+        or gate.room(api, [work], ledger, run.batch_size, run.settings, availability.now(run, api, len(ledger.finished)))[1]
         or batches.shared_with(node, ledger.out.values())
         or look.unhealthy_storage([work], ledger)
         or look.closed_budget(work, run.waivers_of(work.node))
@@ -148,7 +148,11 @@ class _Turn:
             return None
         if obstacle := batches.obstacle(node, out, limits):
             return obstacle
-        return batches.obstacle(node, out, replace(limits, unavailable=batches.unavailable(nodes.own_availability(self._api))))
+        states = availability.recent(self._run, ledger.finished)
+        if states is not None and not batches.obstacle(node, out, replace(limits, unavailable=batches.unavailable(states))):
+            return None
+        states = availability.now(self._run, self._api, len(ledger.finished))
+        return batches.obstacle(node, out, replace(limits, unavailable=batches.unavailable(states)))
 
     def _pass_the_gate(self, ledger: Ledger) -> None:
         """Starts the nodes once the cluster is fit for that, unless the run is over by then."""
@@ -163,7 +167,7 @@ class _Turn:
         # An unfinished node goes on whatever the workloads do.
         if run.command == "migrate" and not all(work.is_resumed for work in self._jobs):
             gate.look_at_workloads(run, api, len(self._jobs))
-        self.started = gate.wait_for_room(api, self._apart(), ledger, run.batch_size, self._settings)
+        self.started = self._with_recent_room(ledger) or gate.wait_for_room(api, self._apart(), ledger, run.batch_size, self._settings)
         if reason := self._reason_to_stop(ledger):
             run.stop(reason)
         with run.editing_ledger() as latest:
@@ -171,6 +175,13 @@ class _Turn:
                 self.line = self._line(latest)
                 latest.out.update({node.name: node for node in self._nodes if node.name in self.started})
                 latest.started.update(self.started)
+
+    def _with_recent_room(self, ledger: Ledger) -> list[str]:
+        """Returns a window's node if the Nodes have just been read and leave room for it. Its cordon reads them again."""
+        run = self._run
+        if self._settings.pacing != "window" or (states := availability.recent(run, ledger.finished)) is None:
+            return []
+        return gate.room(self._api, self._jobs, ledger, run.batch_size, self._settings, states)[0]
 
     def _apart(self) -> list[NodeWork]:
         """Returns as many of a batch as hold no replicas of one thing now."""
@@ -197,10 +208,11 @@ class _Turn:
 
         def unchanged() -> str | None:
             now = self._run.ledger
-            is_same = (now.out, now.failures) == (seen.out, seen.failures) and not _is_over(self._run, now)
-            if obstacle == _BEHIND and not now.has_yet_to_look(self._earlier):
+            if _is_over(self._run, now) or time.monotonic() >= until:
                 return None
-            return f"no room yet: {obstacle}" if is_same and time.monotonic() < until else None
+            has_news = obstacle == _BEHIND or (now.out, now.failures) != (seen.out, seen.failures)
+            # Room goes to an earlier node first. Were all to ask at each change, a node's cost would grow with the window.
+            return None if has_news and not now.has_yet_to_look(self._earlier) else f"no room yet: {obstacle}"
 
         wait_until_clear(unchanged, timeout=float("inf"), interval=0.5)
 

@@ -8,6 +8,7 @@ from ...module_utils.errors import RefitError
 from ..api import lock, machines, nodes, objects, storage, summaries, symptoms, workloads
 from ..api.budgets import Budgets, disruptions_allowed, room
 from ..api.client import Api
+from ..api.discovery import Discovery
 from ..api.drain_costs import DrainCosts
 from ..api.reads import Reads
 from ..migrations.registry import CLUSTER_PARTS, cluster_parts
@@ -78,7 +79,7 @@ def of_scripts(settings: Settings) -> Json | None:
 
 def of_cluster(api: Api, hosts: dict[str, Json] | None = None, migrations: Collection[str] = (), checks: Iterable[Check] = ()) -> Json:
     """Returns the cluster's facts, in which `unread` names what these credentials may not read."""
-    reads, hosts = Reads(api), hosts or {}
+    reads, discovery, hosts = Reads(api), Discovery(api), hosts or {}
     cluster: Json = {"version": api.get("/version")["gitVersion"], "uid": None, "lock": None, "nodes": {}}
     with reads.attempt("namespaces"):
         cluster["uid"] = api.get("/api/v1/namespaces/kube-system")["metadata"]["uid"]
@@ -105,8 +106,8 @@ def of_cluster(api: Api, hosts: dict[str, Json] | None = None, migrations: Colle
         "workloads": dict(census.by_node),
         "budgets": disruptions_allowed(budgets),
         "budget_room": room(budgets),
-        "storage": storage.describe(api, checks),
-        "health_checks": machines.health_checks(api),
+        "storage": storage.describe(api, checks, discovery),
+        "health_checks": machines.health_checks(api, discovery),
         "daemon_sets": sorted(objects.full_name(daemon_set) for daemon_set in survey.daemon_sets()),
         "upgrade": survey.finish(),
         "unread": reads.unread,

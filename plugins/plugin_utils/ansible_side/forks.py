@@ -1,0 +1,16 @@
+"""Keeps Python's garbage collector from costing Ansible's workers memory and time."""
+
+import gc
+import os
+
+_OBJECTS_BETWEEN_COLLECTIONS = 100_000
+
+
+def keep_pages_shared() -> None:
+    """For Ansible's main process. A collection writes to every object that it visits, so each fork would copy what it has inherited."""
+    os.register_at_fork(after_in_child=gc.freeze)
+
+
+def expect_the_whole_cluster() -> None:
+    """For a worker. A cluster's facts have no cycles, and visiting them again and again takes longer the more there are."""
+    gc.set_threshold(_OBJECTS_BETWEEN_COLLECTIONS)
