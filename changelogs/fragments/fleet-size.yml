@@ -1,0 +1,4 @@
+---
+minor_changes:
+  - A window asks less often for the list of all Nodes, and its waiting nodes no longer all ask for room at each change. Each cordon still reads the Nodes anew.
+  - Ansible's forks share more of their memory, and the plan and the reports of a large cluster take less CPU time.
