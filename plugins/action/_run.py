@@ -1,4 +1,4 @@
-from ..plugin_utils.ansible_side import forks, screen
+from ..plugin_utils.ansible_side import garbage, screen
 from ..plugin_utils.ansible_side.action import ApiAction, plain
 from ..plugin_utils.ansible_side.start import given_variables, start
 from ..plugin_utils.model import libraries
@@ -7,7 +7,6 @@ from ..plugin_utils.roll import closing, narration, opening, pacing, status
 from ..plugin_utils.roll.run import Run
 
 libraries.preload()
-forks.keep_pages_shared()
 screen.speak_at_exit()
 
 
@@ -29,7 +28,7 @@ class ActionModule(ApiAction):
         if options["task"] == "start":
             return start(self, options["command"], options["given_batch"], options["only"], options["without_hosts"])
         if options["task"] in ("plan", "finalize", "finish", "status"):
-            forks.expect_the_whole_cluster()
+            garbage.expect_the_whole_cluster()
         if options["task"] == "status":
             return status.show(given_variables(self), screen.say)
         run, host = Run.load(self.variables["_refit"]["folder"]), str(self.variables["inventory_hostname"])

@@ -10,7 +10,7 @@ from types import SimpleNamespace
 from typing import cast
 from urllib.parse import parse_qs, urlsplit
 
-from plugins.plugin_utils.ansible_side import forks
+from plugins.plugin_utils.ansible_side import garbage
 from plugins.plugin_utils.api import client
 from plugins.plugin_utils.api.connection import Connection
 from plugins.plugin_utils.api.errors import ApiError
@@ -79,7 +79,7 @@ class SimulatedApi(client.Api):
 
 def assess(size: int) -> tuple[float, float, int]:
     """Returns the CPU seconds, the GiB and the requests of a process that does what the task that plans does."""
-    forks.expect_the_whole_cluster()
+    garbage.expect_the_whole_cluster()
     with tempfile.TemporaryDirectory() as folder:
         # Through JSON, so that the nodes share no memory.
         fleet = json.loads(json.dumps(snapshots.fleet_of(snapshots.of_two_nodes(Image.of_lab_node(Path(folder, "root"))), size)))

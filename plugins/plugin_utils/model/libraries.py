@@ -4,6 +4,7 @@ import contextlib
 import functools
 import importlib
 import re
+import ssl
 import sys
 from importlib import metadata
 from pathlib import Path
@@ -32,6 +33,8 @@ def require(module: str, library: str | None = None) -> Any:
 def preload() -> None:
     """Imports them in Ansible's main process. Each task is a fork, which would otherwise spend a CPU-second on that."""
     for module in (
+        "urllib3",
+        "kubernetes.client",
         "kubernetes.client.rest",
         "kubernetes.config",
         "kubernetes.utils",
@@ -41,3 +44,9 @@ def preload() -> None:
     ):
         with contextlib.suppress(RefitError):
             require(module)
+    # OpenSSL sets itself up at its first use, in some MiB that the forks can share. Python and cryptography each have a copy of it.
+    ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT)
+    with contextlib.suppress(RefitError):
+        fernet = require("cryptography.fernet").Fernet
+        cipher = fernet(fernet.generate_key())
+        cipher.decrypt(cipher.encrypt(b""))
