@@ -19,7 +19,7 @@ from tests.leaks import all_text, leaks
 from tests.playbooks import hooks, waiting_for
 from tests.rolls import SECRET
 
-ENDING = {"ansible.builtin.include_tasks": "{{ 'end' }}.yml"}
+ENDING = {"ansible.builtin.include_tasks": "{{ 'end.yml' }}"}
 
 
 def results(run):
