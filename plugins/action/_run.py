@@ -1,4 +1,4 @@
-from ..plugin_utils.ansible_side import screen
+from ..plugin_utils.ansible_side import garbage, screen
 from ..plugin_utils.ansible_side.action import ApiAction, plain
 from ..plugin_utils.ansible_side.start import given_variables, start
 from ..plugin_utils.model import libraries
@@ -27,6 +27,8 @@ class ActionModule(ApiAction):
     def perform(self, options: Json) -> Json:
         if options["task"] == "start":
             return start(self, options["command"], options["given_batch"], options["only"], options["without_hosts"])
+        if options["task"] in ("plan", "finalize", "finish", "status"):
+            garbage.expect_the_whole_cluster()
         if options["task"] == "status":
             return status.show(given_variables(self), screen.say)
         run, host = Run.load(self.variables["_refit"]["folder"]), str(self.variables["inventory_hostname"])

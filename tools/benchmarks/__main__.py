@@ -1,18 +1,18 @@
-"""Usage: python -m tools.benchmarks [scale] [kubeconfig] [hosts] [pacing] [traffic] [interfaces] [page] [node] [apart] [finalize] [window]
+"""Usage: python -m tools.benchmarks [scale] [kubeconfig] [hosts] [pacing] [fleet] [interfaces] [page] [node] [apart] [finalize]
 
-Prints each ratio beside its goal. `node`, `apart` and `finalize` need the lab's sandbox, and `window` one of its own with five nodes.
+Prints each ratio beside its goal. `node`, `apart` and `finalize` need the lab's sandbox.
 """
 
 import sys
 
-from . import apart, finalize, hosts, interfaces, kubeconfig, node, pacing, page, scale, traffic, window
+from . import apart, finalize, fleet, hosts, interfaces, kubeconfig, node, pacing, page, scale
 
 PARTS = {
     "scale": scale,
     "kubeconfig": kubeconfig,
     "hosts": hosts,
     "pacing": pacing,
-    "traffic": traffic,
+    "fleet": fleet,
     "interfaces": interfaces,
     "page": page,
     "node": node,

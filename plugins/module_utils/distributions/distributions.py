@@ -1,7 +1,7 @@
 """Which distribution a node runs."""
 
 import fnmatch
-from typing import Any, Dict, List, Tuple, Type
+from typing import Any, Dict, Iterable, List, Tuple, Type
 
 from .. import units
 from ..host import Host
@@ -36,7 +36,7 @@ def probe(host: Host) -> Dict[str, Any]:
 
 def _candidates(host: Host) -> List[Candidate]:
     names = units.services(host)
-    found = [(kind, name) for kind in BY_NAME.values() for name in names if any(fnmatch.fnmatch(name, item) for item in kind.UNITS)]
+    found = [(kind, name) for kind in BY_NAME.values() for name in _matching(names, kind.UNITS)]
     # A unit of the operator's, such as k3s-backup, can fit a pattern too.
     return [(kind, name) for kind, name in found if name in kind.UNITS or {"server", "agent"} & set(units.Service(host, name).command())]
 
@@ -46,3 +46,8 @@ def _by_the_files(host: Host, found: List[Candidate]) -> Candidate:
     if enabled:
         return enabled[0]
     return found[0] if found and plain.UNIT not in units.services(host) else _PLAIN
+
+
+def _matching(names: List[str], patterns: Iterable[str]) -> List[str]:
+    matches = {name for pattern in patterns for name in fnmatch.filter(names, pattern)}
+    return [name for name in names if name in matches]
