@@ -8,7 +8,9 @@ findings:
       run it again once the API is back.
   cluster.credentials_end:
     severity: blocker
-    fix: Use credentials that last, such as those from kubectl -n kube-system create token refit-migrate --duration=24h. It is only a warning where they leave time for some nodes.
+    fix: >-
+      Use credentials that last, such as those from kubectl -n kube-system create token refit-migrate --duration=24h.
+      It is only a warning where they leave time for some nodes.
   cluster.locked:
     severity: blocker
     fix: Wait for that run to end. The lock of a dead run also runs out by itself.

@@ -75,7 +75,9 @@ findings:
   static_pods.rotation_unknown:
     severity: warning
     at_risk: result
-    fix: Use credentials that may get this object, to learn whether the copies still match it. Until then, or until you waive this, refit_fail_on_blockers fails.
+    fix: >-
+      Use credentials that may get this object, to learn whether the copies still match it.
+      Until then, or until you waive this, refit_fail_on_blockers fails.
   static_pods.selinux:
     severity: blocker
     fix: Install semanage (policycoreutils-python-utils), so that the files keep their label through a relabel.
