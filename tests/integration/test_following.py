@@ -60,7 +60,7 @@ def test_a_failure_is_an_event_and_its_hook_cannot_keep_the_lock(site, on_site, 
 
 def test_credentials_that_lack_a_right_for_events_or_the_plan_roll_and_are_told_what_to_do(site, on_site):
     site.api.delete(EVENTS_ROLE)
-    rules = [rule for rule in site.api.get(PLAN_ROLE)["rules"] if rule.get("resourceNames") != ["refit-plan"]]
+    rules = [rule for rule in site.api.get(PLAN_ROLE)["rules"] if "refit-plan" not in rule.get("resourceNames", [])]
     site.api.request("PATCH", PLAN_ROLE, {"rules": rules})
     site.api.create(PLAN.rpartition("/")[0], {"metadata": {"name": "refit-plan"}})
     output = on_site("refit.k8s.migrate", migrations="static_pods").succeeds().output
@@ -80,13 +80,16 @@ def test_the_next_command_can_be_pasted_and_holds_no_inline_secret(site, on_site
     command = re.search("^Next: (.*)", run.output, re.MULTILINE).group(1)
     assert {"-f", "7", "--limit", "one", "refit_batch_size=2", f"@{settings}"} <= set(shlex.split(command))
     (elsewhere := tmp_path / "elsewhere").mkdir()
-    done = subprocess.run(
-        command, shell=True, cwd=elsewhere, env=run.environment, stdin=subprocess.DEVNULL, capture_output=True, check=False
-    )
-    assert done.returncode == 0, done.stdout
+    for step in ("--check", "refit.k8s.stage", "refit.k8s.assess", "refit_stop_after_canaries=true"):
+        assert step in shlex.split(command)
+        done = subprocess.run(
+            command, shell=True, cwd=elsewhere, env=run.environment, input="", capture_output=True, text=True, check=False
+        )
+        assert done.returncode == 0, done.stdout
+        command = re.search("^Next: (.*)", done.stdout, re.MULTILINE).group(1)
     (ran,) = run.report["record"]["runs"]
     assert (ran["waivers"], ran["approved_plan"]) == ({"drain.bare_pod": "it's fine"}, run.report["plan"]["fingerprint"])
-    assert len(os.listdir(run.report_dir / "runs")) == 2
+    assert len(os.listdir(run.report_dir / "runs")) == 5
 
 
 def test_status_needs_only_the_role_for_assess(site, on_site, control_plane_dir, tmp_path):
