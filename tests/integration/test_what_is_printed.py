@@ -33,7 +33,7 @@ def test_ctrl_c_names_the_node_its_state_the_lock_and_the_command_that_resumes(s
     run = on_site("refit.k8s.migrate", migrations="containerd", hooks_dir=folder)
     wait_until("the hook", lambda: "FAILED - RETRYING" in run.output or not run.is_running, 120)
     os.kill(run.pid, signal.SIGINT)
-    *_, node, lock, command = run.fails().output.splitlines()
+    node, lock, command = run.fails().output.splitlines()[-3:]
     assert (node.startswith("one: left cordoned"), site.lock_holder in lock) == (True, True)
     assert f"refit_take_over={site.lock_holder}" in shlex.split(command)
 

@@ -127,7 +127,9 @@ def test_kubeaszs_unit_is_switched_in_its_own_config_and_its_setting_is_named(la
     assert "# 集群的 Pod 网段\n" in image.host.text(KUBEASZ_CONFIG)
 
 
-DAEMON_SET, CONFIG_MAP = yaml.safe_load_all((CASES / "sites/proxy-owner-unseen/objects.yaml").read_text())
+DAEMON_SET, CONFIG_MAP = (
+    yaml.safe_load((CASES / f"sites/proxy-owner-unseen/{name}.yaml").read_text()) for name in ("daemon-set", "config-map")
+)
 
 
 def owners_found(snapshot, daemon_set, config_map):

@@ -24,11 +24,10 @@ PROXY = {**POD, "name": "kube-system/kube-proxy-x", "resident": "DaemonSet/kube-
 @pytest.fixture
 def ask(tmp_path):
     def ask(pages_of, others=None):
-        with (
-            kubelets.serving(tmp_path, pages_of, others or kubelets.allowing()) as (kubeconfig, ask.requests),
-            client.connect(kubeconfig, None, patience=0) as api,
-        ):
-            return kubelet_pages.ask(api, list(pages_of))
+        with kubelets.serving(tmp_path, pages_of, others or kubelets.allowing()) as (kubeconfig, requests):
+            ask.requests = requests
+            with client.connect(kubeconfig, None, patience=0) as api:
+                return kubelet_pages.ask(api, list(pages_of))
 
     return ask
 

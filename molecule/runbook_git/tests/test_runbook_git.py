@@ -37,7 +37,7 @@ def is_interrupted_and_resumed(shell, line):
     )
     process.send_signal(signal.SIGINT)
     shell.end(process, succeeds=False)
-    *_, node, lock, command = log.read_text().splitlines()
+    node, lock, command = log.read_text().splitlines()[-3:]
     assert (node.startswith(CANARY.node), "kubelet" in node, nodes.lock_holder() in lock) == (True, True, True), log.read_text()[-2000:]
     wait_until("the node to answer", lambda: nodes.host_of(CANARY).run("true").succeeded, 300)
     shell.type(command.removeprefix("Next: "))
