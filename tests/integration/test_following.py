@@ -86,7 +86,7 @@ def test_the_next_command_can_be_pasted_and_holds_no_inline_secret(site, on_site
             command, shell=True, cwd=elsewhere, env=run.environment, input="", capture_output=True, text=True, check=False
         )
         assert done.returncode == 0, done.stdout
-        command = re.search("^Next: (.*)", done.stdout, re.MULTILINE).group(1)
+        command = re.findall("^Next: (.*)", done.stdout, re.MULTILINE)[-1]
     (ran,) = run.report["record"]["runs"]
     assert (ran["waivers"], ran["approved_plan"]) == ({"drain.bare_pod": "it's fine"}, run.report["plan"]["fingerprint"])
     assert len(os.listdir(run.report_dir / "runs")) == 5
