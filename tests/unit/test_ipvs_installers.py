@@ -12,24 +12,13 @@ from plugins.module_utils.proxy import cleanup, ipvs
 from plugins.plugin_utils.api import summaries
 from plugins.plugin_utils.migrations.kube_proxy import config, daemon_sets, host_files
 from tests.images import CASES
-from tests.snapshots import ids, of_two_nodes, put, run
+from tests.proxy_plans import assess, evidence, goals
+from tests.snapshots import ids, of_two_nodes, put
 
 SEALOS_CONFIG = 'mode: "ipvs"\nmetricsBindAddress: 0.0.0.0\nipvs:\n  excludeCIDRs:\n  - 10.103.97.2/32\n'
 KUBEASZ_CONFIG = "/var/lib/kube-proxy/kube-proxy-config.yaml"
 SERVICES = [("10.96.0.1", 443), ("10.96.0.10", 53)]
 API_ADDRESS = ("10.103.97.2", 6443)
-
-
-def assess(snapshot, **variables):
-    return run(snapshot, migrations="kube_proxy", **variables)
-
-
-def goals(result):
-    return {work.goal["kube_proxy"] for work in result.work.values()}
-
-
-def evidence(result, name):
-    return [item.evidence for item in result.findings if item.id == f"kube_proxy.{name}"]
 
 
 def laid_out(image, installer):

@@ -11,23 +11,12 @@ from plugins.plugin_utils.api.reads import Reads
 from plugins.plugin_utils.migrations.kube_proxy import host_files, surroundings
 from plugins.plugin_utils.model.findings import CATALOGUE
 from tests.images import CASES, Image
-from tests.snapshots import INTERRUPTED, history_of, ids, of_two_nodes, put, run, turn_of
+from tests.proxy_plans import assess, evidence, goals
+from tests.snapshots import INTERRUPTED, history_of, ids, of_two_nodes, put, turn_of
 
 UNIT = "/etc/systemd/system/kube-proxy.service"
 MANIFEST = "/etc/kubernetes/manifests/proxy.yaml"
 PORTMAP = {"type": "portmap", "externalSetMarkChain": "KUBE-MARK-MASQ"}
-
-
-def assess(snapshot, **variables):
-    return run(snapshot, migrations="kube_proxy", **variables)
-
-
-def goals(result):
-    return {work.goal["kube_proxy"] for work in result.work.values()}
-
-
-def evidence(result, name):
-    return [item.evidence for item in result.findings if item.id == f"kube_proxy.{name}"]
 
 
 def with_daemon_set(snapshot, daemon_set):
