@@ -1,5 +1,7 @@
 """What the screen puts first, and what it tells the operator to do next."""
 
+import json
+
 import pytest
 
 from plugins.module_utils.errors import RefitError
@@ -7,6 +9,8 @@ from plugins.plugin_utils.model.findings import finding
 from plugins.plugin_utils.plan import snapshots
 from plugins.plugin_utils.plan.approval import Kept
 from plugins.plugin_utils.report import model, terminal
+from plugins.plugin_utils.roll import opening
+from plugins.plugin_utils.roll.run import Run
 from tests.snapshots import ALL, POD, fleet_of, judge, put, report_of, run, settings_of
 
 
@@ -61,3 +65,22 @@ def test_an_oversized_snapshot_is_refused_unread(tmp_path):
         file.truncate(2 << 30)
     with pytest.raises(RefitError, match=r"snapshot\.json holds more than 1 GiB"):
         snapshots.load(str(tmp_path / "snapshot.json"), ALL)
+
+
+@pytest.mark.parametrize(
+    "damage",
+    [
+        {"top.settings": "x"},
+        {"top.host_settings": {"host-a": {"no_such_setting": 1}}},
+        {"host.unread_manifests": [1]},
+        {"host.journal.pruned": 5},
+        {"cluster.nodes": [1]},
+    ],
+    ids=lambda damage: next(iter(damage)),
+)
+def test_a_damaged_snapshot_is_named_wherever_the_damage_shows(snapshot, tmp_path, damage):
+    (path := tmp_path / "damaged.json").write_text(json.dumps(put(snapshot, damage)))
+    with pytest.raises(RefitError, match=r"damaged\.json has a field of the wrong kind"):
+        given = settings_of(snapshot=str(path), report_dir=str(tmp_path / "report"))
+        settings = snapshots.with_fixed_settings(snapshots.load(str(path), ALL), given, [])
+        opening.plan(Run(tmp_path, "id", "holder", "assess", settings, [], 5), print)

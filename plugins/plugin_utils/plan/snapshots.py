@@ -138,15 +138,16 @@ def _upgrade_the_first(snapshot: Json, hosts: list[Json]) -> None:
 
 def with_fixed_settings(snapshot: Snapshot, settings: Settings, given: Collection[str]) -> Settings:
     """`given` names the variables that the user has set. The others take the snapshot's values."""
-    recorded = {name: value for name, value in dig(snapshot, "settings", default={}).items() if name in FIXED_SETTINGS}
-    by_host = snapshot["host_settings"]
-    for name, value in recorded.items():
-        if f"refit_{name}" in given and getattr(settings, name) != value and not any(name in own for own in by_host.values()):
-            raise RefitError(
-                f"refit_{name} is {getattr(settings, name)}, but the edits in refit_snapshot are for {value}. Unset it, or take a new snapshot"
-            )
-    of_hosts = {host: replace(settings, **{**recorded, **own}) for host, own in by_host.items()}
-    return per_host.combined(replace(settings, **recorded), of_hosts)
+    with naming_bad_fields(settings.snapshot):
+        recorded = {name: value for name, value in dig(snapshot, "settings", default={}).items() if name in FIXED_SETTINGS}
+        by_host = snapshot["host_settings"]
+        for name, value in recorded.items():
+            if f"refit_{name}" in given and getattr(settings, name) != value and not any(name in own for own in by_host.values()):
+                raise RefitError(
+                    f"refit_{name} is {getattr(settings, name)}, but the edits in refit_snapshot are for {value}. Unset it, or take a new snapshot"
+                )
+        of_hosts = {host: replace(settings, **{**recorded, **own}) for host, own in by_host.items()}
+        return per_host.combined(replace(settings, **recorded), of_hosts)
 
 
 @contextlib.contextmanager

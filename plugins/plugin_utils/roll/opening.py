@@ -41,10 +41,10 @@ def plan(run: Run, say: Callable[[str], None]) -> Json:
         result = judged.result
         result.findings = in_order(result.findings + _about_the_credentials(run, snapshot["cluster"], result))
         report = model.build(run.command, snapshot, result, settings, run.id)
-    files.write(settings.report_dir, model.with_earlier_batches(earlier.report, report) if earlier else report, snapshot)
-    if judged.own and result.work and not run.given_batch:
-        files.keep_plan(settings.report_dir, judged.own)
-    say(terminal.render(report, settings.report_dir))
+        files.write(settings.report_dir, model.with_earlier_batches(earlier.report, report) if earlier else report, snapshot)
+        if judged.own and result.work and not run.given_batch:
+            files.keep_plan(settings.report_dir, judged.own)
+        say(terminal.render(report, settings.report_dir))
     _refuse_if_blocked(run.command, result, snapshot["cluster"])
     approving.follow(run, judged, kept)
     hook_files = sorted({path for host in run.hosts for path in run.settings.of(host).hooks.values()})
