@@ -29,9 +29,8 @@ def begin(api: Api, work: NodeWork, seconds: int, pods: list[str], resources: di
 
 
 def look(run: Run, api: Api) -> None:
-    """Returns at once unless a watched node has a problem, which then passes or fails the run."""
-    if run.ledger.lookout.watches:
-        _Round(run, api, is_last=False).wait()
+    """Returns at once unless a watched node or a workload on it has a problem, which then passes or fails the run."""
+    _Round(run, api, is_last=False).wait()
 
 
 def wait_for_all(run: Run, api: Api) -> None:
@@ -60,36 +59,40 @@ class _Round:
         self._began = time.monotonic()
         # By Node name, what the latest look has found wrong.
         self._problems: dict[str, str | None] = {}
+        # Those of the workloads that have yet to be judged.
         self._symptoms: set[str] = set()
 
     def wait(self) -> None:
-        run = self._run
         # Each node has its own time limit.
         wait_until_clear(self._obstacle, timeout=float("inf"))
-        if run.command == "migrate" and not run.has_failed and self._symptoms - run.ledger.lookout.excused:
-            self._judge_workloads()
 
     def _judge_workloads(self) -> None:
+        run, seen = self._run, self._symptoms
+        self._symptoms = set()
+        if not seen or run.command != "migrate" or run.has_failed or seen <= run.ledger.lookout.excused:
+            return
         try:
-            excused = gate.wait_for_workloads(self._run, self._api)
+            excused = gate.wait_for_workloads(run, self._api)
         except Refusal as refusal:
-            with self._run.editing_ledger() as ledger:
+            with run.editing_ledger() as ledger:
                 ledger.error = ledger.error or f"The run could not go on: {cause_of(refusal)}"
             return
-        with self._run.editing_ledger() as ledger:
+        with run.editing_ledger() as ledger:
             ledger.lookout.excused = excused
 
     def _obstacle(self) -> str | None:
         run = self._run
-        if run.has_failed and not self._is_last:
-            return None
         with run.alone("watch"):
+            if run.has_failed and not self._is_last:
+                return None
             watches = run.ledger.lookout.watches
             # The Pods of the next drain are most likely to go to the newest.
             newest = [] if self._is_last else list(watches)[-1:]
             for name, watch in watches.items():
                 if name in newest or time.monotonic() >= watch.next_look:
                     self._keep(name, watch)
+            # The other hosts wait for the verdict, since their own looks would pass over a node that has just had one.
+            self._judge_workloads()
             left = list(run.ledger.lookout.watches)
         if problems := [f"{name} is watched in service, and {self._problems[name]}" for name in left if self._problems.get(name)]:
             return problems[0]
