@@ -29,7 +29,7 @@ items:
     metadata: {name: refit-migrate, namespace: kube-system}
     rules:
       - {apiGroups: [""], resources: [pods], verbs: [get, create, delete]}
-      # With these two, finalize labels kube-proxy's new Pods as up to date. Without them it restarts each a second time.
+      # With these two, finalize labels kube-proxy's new Pods as up to date.
       - {apiGroups: [""], resources: [pods], verbs: [patch]}
       - {apiGroups: [apps], resources: [controllerrevisions], verbs: [list]}
       - {apiGroups: [""], resources: [pods/log], verbs: [get]}

@@ -67,6 +67,9 @@ class Fleet:
             self.most_unsynced = max(self.most_unsynced, len(set(NODES) - serving))
 
     def send(self, method, path, body):
+        # Asking for a right is a POST that changes nothing.
+        if path.endswith("/selfsubjectaccessreviews"):
+            return self._send(method, path, body)
         self.requests.append((method, path))
         if self.refuses(method, path):
             raise ApiError(f"{method} {path}", 403, {})
@@ -185,9 +188,8 @@ def test_a_kept_pod_is_like_a_new_one_and_outlasts_a_split_that_is_undone(fleet,
     assert Counter(fleet.started) == dict.fromkeys("abcd", 1)
 
 
-@pytest.mark.parametrize("refused", [("PATCH", "/pods/"), ("GET", "/controllerrevisions")], ids=["pods", "revisions"])
-def test_without_a_right_each_pod_is_restarted_again_with_the_same_care(fleet, refused):
-    fleet.refuses = lambda method, path: method == refused[0] and refused[1] in path
+def test_a_pod_whose_labels_are_refused_is_restarted_again_with_the_same_care(fleet):
+    fleet.refuses = lambda method, path: method == "PATCH" and "/pods/" in path
     fleet.finalize(2)
     fleet.assert_merged()
     assert (fleet.most_pods_on_a_node, fleet.most_unsynced) == (1, 2)

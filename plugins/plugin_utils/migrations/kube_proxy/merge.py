@@ -6,7 +6,7 @@ from dataclasses import replace
 
 from ....module_utils.errors import Refusal
 from ....module_utils.waiting import wait_until_clear
-from ...api import nodes, objects
+from ...api import dry_runs, lock, nodes, objects
 from ...api.client import Api
 from ...api.objects import PROXY_LABEL
 from ...formats.yaml_text import Document
@@ -41,6 +41,9 @@ def merge(api: Api, timeout: int, check_mode: bool, batch_size: int = 1, waivers
         _require_all_switched(api, mode, others | set(waived))
         _require_kernels_for(mode, waived)
         update = _agreed_config(api, installation, mode) if installation.config_map else _agreed_flags(api, installation, mode)
+    # A preview may run with credentials that only read.
+    if not check_mode or dry_runs.is_allowed(api, "create", lock.RESOURCE, lock.NAMESPACE):
+        revisions.require_rights(api)
     if check_mode:
         return True
     if update:

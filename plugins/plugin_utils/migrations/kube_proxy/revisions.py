@@ -2,7 +2,7 @@
 
 The end of a split takes a node affinity out of the original's template, so the DaemonSet controller takes every Pod for outdated.
 But it gives each Pod a node affinity of its own, and a new Pod would differ only in the two labels that name its revision.
-So the Pods get those labels. Where the API refuses that, they stay outdated, and finalize restarts them.
+So the Pods get those labels. Where admission refuses that, they stay outdated, and finalize restarts them.
 """
 
 import contextlib
@@ -10,10 +10,11 @@ import copy
 import hashlib
 import json
 
+from ....module_utils.errors import RefitError
 from ....module_utils.waiting import wait_until_clear
-from ...api import objects
+from ...api import dry_runs, objects
 from ...api.client import Api
-from ...api.errors import ApiError, ignoring
+from ...api.errors import ADD_THE_RIGHT, ApiError
 from ...model.nested import Json, dig
 from . import daemon_sets
 from .daemon_sets import DAEMON_SETS, ORIGINAL, PODS
@@ -24,6 +25,15 @@ _REVISIONS = "/apis/apps/v1/namespaces/kube-system/controllerrevisions"
 _HASH = "controller-revision-hash"
 _GENERATION = "pod-template-generation"
 _PATH = f"{DAEMON_SETS}/{ORIGINAL}"
+_RIGHTS = (("patch", "pods"), ("list", "controllerrevisions.apps"))
+
+
+def require_rights(api: Api) -> None:
+    """Without them each Pod would restart twice, and finalize would take twice the time that the plan has stated."""
+    if missing := [f"{verb} {resource}" for verb, resource in _RIGHTS if not dry_runs.is_allowed(api, verb, resource, "kube-system")]:
+        raise RefitError(
+            f"these credentials may not {' or '.join(missing)} in kube-system, so kube-proxy is left as it is. {ADD_THE_RIGHT}"
+        )
 
 
 def note_synced(api: Api, pod: Json, mode: str) -> None:
@@ -82,9 +92,7 @@ def _generation(daemon_set: Json) -> str | None:
 
 def _newest_hash(api: Api, daemon_set: Json) -> str | None:
     """The controller gives the template that it has seen last the highest revision, also if it has had that template before."""
-    own: list[Json] = []
-    with ignoring(403):
-        own = [item for item in api.items(_REVISIONS) if objects.controller_of(item).get("uid") == daemon_set["metadata"]["uid"]]
+    own = [item for item in api.items(_REVISIONS) if objects.controller_of(item).get("uid") == daemon_set["metadata"]["uid"]]
     if not own or _generation(api.get(_PATH)) != _generation(daemon_set):
         return None
     newest: str | None = dig(max(own, key=lambda item: item["revision"]), "metadata", "labels", _HASH)
