@@ -9,14 +9,14 @@ from typing import Literal
 from ...module_utils.errors import RefitError
 from ..model.nested import dig
 from ..model.plan_record import MAX_BYTES, PlanRecord
+from . import config_maps
 from .client import Api
 
 NAME = "refit-approval"
 WITHDRAW = f"kubectl -n kube-system delete configmap {NAME}"
 Role = Literal["approved", "staged"]
 _ROLES: tuple[Role, ...] = ("approved", "staged")
-_CONFIG_MAPS = "/api/v1/namespaces/kube-system/configmaps"
-_PATH = f"{_CONFIG_MAPS}/{NAME}"
+_PATH = config_maps.path_of(NAME)
 
 
 def read(api: Api) -> dict[Role, PlanRecord]:
@@ -27,9 +27,7 @@ def read(api: Api) -> dict[Role, PlanRecord]:
 def remember(api: Api, role: Role, plan: PlanRecord) -> None:
     """Replaces the plan that had this role. The fingerprint stands beside it for people to read."""
     packed = base64.b64encode(gzip.compress(plan.as_bytes())).decode()
-    content = {"data": {role: plan.fingerprint}, "binaryData": {f"{role}.json.gz": packed}}
-    if not api.create(_CONFIG_MAPS, {"metadata": {"name": NAME}, **content}):
-        api.request("PATCH", _PATH, content)
+    config_maps.put(api, NAME, {"data": {role: plan.fingerprint}, "binaryData": {f"{role}.json.gz": packed}})
 
 
 def forget(api: Api) -> None:

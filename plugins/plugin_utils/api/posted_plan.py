@@ -7,12 +7,12 @@ from ...module_utils.errors import RefitError
 from ..model.masking import masked
 from ..model.nested import Json, dig
 from ..model.progress import TIME
+from . import config_maps
 from .client import Api
 
 FORMAT = 1
 NAME = "refit-plan"
-_CONFIG_MAPS = "/api/v1/namespaces/kube-system/configmaps"
-_PATH = f"{_CONFIG_MAPS}/{NAME}"
+_PATH = config_maps.path_of(NAME)
 _KEY = "plan.json"
 _TEXTS = shapes.list_of(shapes.TEXT)
 _SHAPE = shapes.record(
@@ -38,12 +38,8 @@ _SHAPE = shapes.record(
 
 def post(api: Api, plan: Json) -> None:
     """Replaces the plan of any earlier run."""
-    exists = api.find(_PATH)
     data = {_KEY: json.dumps({"format": FORMAT, "posted": api.now.isoformat(timespec="seconds"), **masked(plan)})}
-    if exists:
-        api.request("PATCH", _PATH, {"data": data})
-    else:
-        api.create(_CONFIG_MAPS, {"metadata": {"name": NAME}, "data": data})
+    config_maps.put(api, NAME, {"data": data})
 
 
 def read(api: Api) -> Json | None:

@@ -1,6 +1,6 @@
 """The settings that concern one node, and so may differ by group or host."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import replace
 
 from .nested import Json
@@ -29,6 +29,11 @@ def combined(shared: Settings, of_hosts: Mapping[str, Settings]) -> Settings:
         verify_timeout=max(own.verify_timeout for own in everyone),
         soak_time=max(own.soak_time for own in everyone),
     )
+
+
+def separate(settings: Settings, hosts: Iterable[str]) -> dict[str, Settings]:
+    """Returns each host's own settings, as `combined` takes them."""
+    return {host: replace(settings.of(host), by_host={}) for host in hosts}
 
 
 def portable(settings: Settings, host: str) -> Json:

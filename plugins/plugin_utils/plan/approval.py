@@ -23,6 +23,14 @@ class Kept:
     staged: PlanRecord | None = None
     on_the_controller: PlanRecord | None = None
 
+    @property
+    def plans(self) -> list[PlanRecord]:
+        return [plan for plan in (self.standing, self.staged, self.on_the_controller) if plan]
+
+    def has_staged(self, plan: PlanRecord) -> bool:
+        """Whether the plan is the staged one, or a part of it."""
+        return bool(self.staged and records.covers(self.staged, plan))
+
 
 @dataclass(frozen=True)
 class Judged:
@@ -35,61 +43,97 @@ class Judged:
     withheld_hooks: Mapping[str, list[str]] = field(default_factory=dict)
 
 
+@dataclass(frozen=True)
+class _Approval:
+    """The approval that a run is compared with."""
+
+    fingerprint: str
+    # None where no kept plan has that fingerprint.
+    plan: PlanRecord | None
+    # The same plan, if the cluster remembers it and no variable names one.
+    remembered: PlanRecord | None
+    # The batch size that the run asks for, and how much of it is approved.
+    size: int
+    allowed: int
+
+
 def assess(snapshot: Snapshot, request: Request, kept: Kept, is_bound: bool) -> Judged:
     """Assesses, and compares with the approval. A run that is not bound plans as if there were none, so that its plan can be the next."""
     settings, nodes = request.settings, snapshot["cluster"].get("nodes")
     if request.action != "migrate" or not nodes:
         return Judged(assessment.assess(snapshot, request))
-    remembered = kept.standing if kept.standing and not settings.approved_plan and _nodes_left(kept.standing, nodes, {}) else None
-    wanted = remembered.fingerprint if remembered else settings.approved_plan
     size = batches.size_for(settings.batch_size, len(foreign.own(nodes)))
-    allowed = min(size, plan_record.size_of(wanted or "") or size)
-    known, held = [plan for plan in (kept.standing, kept.staged, kept.on_the_controller) if plan], request
-    approved = _with_fingerprint(known, wanted) if wanted else None
-    if is_bound and wanted:
-        goals = approved.goals if approved else {}
-        held = replace(request, settings=replace(settings, approved_plan=wanted, batch_size=str(allowed), approved_goals=goals))
+    approval = _in_force(settings.approved_plan, kept, nodes, size)
+    held = _held_to(approval, request) if approval and is_bound else request
     result = assessment.assess(snapshot, held)
     own = records.of(result, settings, size)
-    result.fingerprint = own.fingerprint
-    result.is_staged = bool(kept.staged and records.covers(kept.staged, own))
-    if not wanted or not result.work:
+    result.fingerprint, result.is_staged = own.fingerprint, kept.has_staged(own)
+    if not approval or not result.work:
         return Judged(result, own)
+    if approval.remembered and not _nodes_left(approval.remembered, nodes, result.nodes):
+        return assess(snapshot, request, replace(kept, standing=None), is_bound)
 
-    notes = []
-    if remembered:
-        if not (left := _nodes_left(remembered, nodes, result.nodes)):
-            return assess(snapshot, request, replace(kept, standing=None), is_bound)
-        notes.append(finding("plan.held_to_approval", "cluster", f"the plan {wanted} has {counted(len(left), 'node')} left"))
-    if allowed < size:
-        notes.append(finding("plan.size_not_approved", "cluster", f"refit_batch_size is {size}, and the approval is for {allowed}"))
-    approved = approved or _with_fingerprint([own], wanted)
-    if not approved:
-        causes, joined = [_why_unknown(wanted, [*known, own], request.has_limit or bool(result.left_out))], {}
+    notes = _notes(approval, nodes, result)
+    approved = approval.plan or _with_fingerprint([own], approval.fingerprint)
+    if approved:
+        causes, joined = _compare(result, own, approved)
     else:
-        jobs = [work for work in result.work.values() if work.node in approved.edits or work.is_continued]
-        causes = records.differences(own, approved, jobs)
-        others = {work.node for work in result.work.values()} - {work.node for work in jobs}
-        joined = dict.fromkeys(sorted(others), f"it is not in the approved plan {wanted}")
-
+        causes, joined = [_why_unknown(approval.fingerprint, [*kept.plans, own], request.has_limit or bool(result.left_out))], {}
     if causes:
-        evidence = f"{'; '.join(causes)}. The plan is now {own.fingerprint}"
-        if remembered:
-            evidence += (
-                f". The cluster remembers the approval {wanted}. Add the variables that it was made with, or withdraw it: {WITHDRAW}"
-            )
-        refusal = finding("plan.not_approved", "cluster", evidence)
-        if is_bound and (finishing := _finishing(snapshot, held, Judged(result, own), refusal, approved or kept.standing)):
-            return finishing
-        return Judged(_noting(result, [*notes, refusal if is_bound or not remembered else replace(refusal, severity="warning")]), own)
+        refusal = _refusal(approval, causes, own, is_bound)
+        finishing = _finishing(snapshot, held, Judged(result, own), refusal, approved or kept.standing) if is_bound else None
+        return finishing or Judged(_noting(result, [*notes, refusal]), own)
     if not is_bound:
-        if not joined and allowed == size:
-            result.fingerprint, result.is_approved = wanted, True
+        if not joined and approval.allowed == size:
+            result.fingerprint, result.is_approved = approval.fingerprint, True
         return Judged(_noting(result, [*notes, *(finding("plan.left_out", name, cause) for name, cause in joined.items())]), own)
     if joined:
         result = assessment.assess(snapshot, replace(held, kept_out=joined))
-    result.fingerprint, result.is_approved = wanted, True
+    result.fingerprint, result.is_approved = approval.fingerprint, True
     return Judged(_noting(result, notes), own, approved)
+
+
+def _in_force(named: str | None, kept: Kept, nodes: Mapping[str, NodeFacts], size: int) -> _Approval | None:
+    """Returns the approval that the variable has `named`, or else the cluster's while that has nodes left."""
+    remembered = kept.standing if kept.standing and not named and _nodes_left(kept.standing, nodes, {}) else None
+    if not (wanted := remembered.fingerprint if remembered else named):
+        return None
+    return _Approval(wanted, _with_fingerprint(kept.plans, wanted), remembered, size, min(size, plan_record.size_of(wanted) or size))
+
+
+def _held_to(approval: _Approval, request: Request) -> Request:
+    goals = approval.plan.goals if approval.plan else {}
+    settings = replace(request.settings, approved_plan=approval.fingerprint, batch_size=str(approval.allowed), approved_goals=goals)
+    return replace(request, settings=settings)
+
+
+def _notes(approval: _Approval, nodes: Mapping[str, NodeFacts], result: Assessment) -> list[Finding]:
+    """Returns how the approval limits the run in ways that its variables do not show."""
+    notes = []
+    if approval.remembered:
+        left = counted(len(_nodes_left(approval.remembered, nodes, result.nodes)), "node")
+        notes.append(finding("plan.held_to_approval", "cluster", f"the plan {approval.fingerprint} has {left} left"))
+    if approval.allowed < approval.size:
+        evidence = f"refit_batch_size is {approval.size}, and the approval is for {approval.allowed}"
+        notes.append(finding("plan.size_not_approved", "cluster", evidence))
+    return notes
+
+
+def _compare(result: Assessment, own: PlanRecord, approved: PlanRecord) -> tuple[list[str], dict[str, str]]:
+    """Returns what the run would do otherwise than approved, and by Node name why one that has joined since may not start."""
+    jobs = [work for work in result.work.values() if work.node in approved.edits or work.is_continued]
+    others = {work.node for work in result.work.values()} - {work.node for work in jobs}
+    return records.differences(own, approved, jobs), dict.fromkeys(sorted(others), f"it is not in the approved plan {approved.fingerprint}")
+
+
+def _refusal(approval: _Approval, causes: list[str], own: PlanRecord, is_bound: bool) -> Finding:
+    """An approval that only the cluster names does not block a run that is not bound."""
+    evidence = f"{'; '.join(causes)}. The plan is now {own.fingerprint}"
+    if approval.remembered:
+        evidence += f". The cluster remembers the approval {approval.fingerprint}"
+        evidence += f". Add the variables that it was made with, or withdraw it: {WITHDRAW}"
+    refusal = finding("plan.not_approved", "cluster", evidence)
+    return refusal if is_bound or not approval.remembered else replace(refusal, severity="warning")
 
 
 def _noting(result: Assessment, findings: list[Finding]) -> Assessment:

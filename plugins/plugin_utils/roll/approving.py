@@ -5,7 +5,6 @@ from dataclasses import replace
 from ..api import approvals
 from ..api.errors import ADD_THE_RIGHT, ApiError, ApiFault
 from ..model import per_host
-from ..plan import records
 from ..plan.approval import Judged, Kept
 from ..report import files
 from . import narration
@@ -37,7 +36,7 @@ def follow(run: Run, judged: Judged, kept: Kept) -> None:
     """Gives the run what the approval means for it."""
     run.refusal = judged.refusal
     if any(judged.withheld_hooks.values()):
-        of_hosts = {host: replace(run.settings.of(host), by_host={}) for host in run.hosts}
+        of_hosts = per_host.separate(run.settings, run.hosts)
         withheld = {hook for hooks in judged.withheld_hooks.values() for hook in hooks}
         for host, own in of_hosts.items():
             skipped = judged.withheld_hooks.get(host, withheld)
@@ -47,7 +46,7 @@ def follow(run: Run, judged: Judged, kept: Kept) -> None:
         return
     if judged.followed and (not kept.standing or kept.standing.fingerprint != judged.followed.fingerprint):
         run.to_remember = ("approved", judged.followed)
-    is_a_part = run.has_limit and kept.staged and records.covers(kept.staged, judged.own)
+    is_a_part = run.has_limit and kept.has_staged(judged.own)
     if run.command == "stage" and not judged.followed and not is_a_part:
         run.to_remember = ("staged", judged.own)
 

@@ -85,7 +85,7 @@ def finish(run: Run, say: Callable[[str], None]) -> Json:
         errors += _unlock(run)
 
     earlier = play.of(run)
-    of_hosts = {**(earlier.settings if earlier else {}), **{host: replace(run.settings.of(host), by_host={}) for host in run.hosts}}
+    of_hosts = {**(earlier.settings if earlier else {}), **per_host.separate(run.settings, run.hosts)}
     if earlier:
         run.settings = per_host.combined(run.settings, of_hosts)
     snapshot = _closing_snapshot(run, earlier)
