@@ -27,7 +27,7 @@ def get(folder: Path, *arguments: str) -> Any:
     return json.loads(kubectl(folder, "get", "-o", "json", *arguments))
 
 
-def start(folder: Path, address: str) -> str:
+def start(folder: Path, address: str, etcd_program: Path | None = None) -> str:
     """Leaves a cluster with kubeadm's objects and a kube-proxy DaemonSet in IPVS mode. Returns the API's host and port."""
     api_port, etcd_port, peer_port = free_ports(3)
     config = folder / "kubeadm.yaml"
@@ -42,7 +42,8 @@ def start(folder: Path, address: str) -> str:
     pki = folder / "pki"
     etcd, peer = f"http://127.0.0.1:{etcd_port}", f"http://127.0.0.1:{peer_port}"
     process.start(
-        folder, "etcd", binary("etcd"), f"--data-dir={folder}/etcd", f"--listen-client-urls={etcd}", f"--advertise-client-urls={etcd}",
+        folder, "etcd", etcd_program or binary("etcd"), f"--data-dir={folder}/etcd",
+        f"--listen-client-urls={etcd}", f"--advertise-client-urls={etcd}",
         f"--listen-peer-urls={peer}", f"--initial-advertise-peer-urls={peer}", f"--initial-cluster=default={peer}", "--unsafe-no-fsync",
     )  # fmt: skip
     process.define(

@@ -1,4 +1,4 @@
-"""Debian's builds of containerd 1.6, 1.7 and 2.x as programs, packages and tarballs, and of a registry."""
+"""Debian's builds of containerd 1.6, 1.7 and 2.x as programs, packages and tarballs, and of a registry and etcd 3.5."""
 
 import hashlib
 import os
@@ -52,9 +52,9 @@ def with_checksum(path: Path) -> None:
 
 
 def _build(_work: Path, result: Path) -> None:
-    progress("fetching containerd's releases and a registry from Debian")
+    progress("fetching containerd's releases, a registry and etcd from Debian")
     debian.unpack(result, "bookworm", "docker-registry", "busybox-static", "containerd")
-    _pack(debian.unpack(result, "trixie", "containerd") / "usr/bin", result / "1.7")
+    _pack(debian.unpack(result, "trixie", "containerd", "etcd-server") / "usr/bin", result / "1.7")
     _pack(debian.unpack(result, "forky", "containerd") / "usr/bin", result / "2")
 
 

@@ -129,8 +129,7 @@ class ImageNode(Node):
         if not self.running["kubelet"]:
             self._report(conditions=[{"type": "Ready", "status": "Unknown"}])
             return
-        now = f"{datetime.now(timezone.utc):%Y-%m-%dT%H:%M:%S.%f}Z"
-        self.api.request("PATCH", f"{LEASES}/{self.name}", {"spec": {"renewTime": now}})
+        self.renew_lease()
         wanted = self._resident_pods()
         pods = {pod["metadata"]["name"]: pod for pod in workloads.pods_on(self.api, self.name)}
         # Another kubelet, in a playbook's task, may have been quicker.
@@ -143,6 +142,10 @@ class ImageNode(Node):
                     self.api.delete(path_of(pod), gracePeriodSeconds=0)
                 elif not objects.is_ready(pod):
                     self.api.request("PATCH", f"{path_of(pod)}/status", {"status": {"phase": "Running", "conditions": READY}})
+
+    def renew_lease(self):
+        now = f"{datetime.now(timezone.utc):%Y-%m-%dT%H:%M:%S.%f}Z"
+        self.api.request("PATCH", f"{LEASES}/{self.name}", {"spec": {"renewTime": now}})
 
     def _resident_pods(self):
         """The static Pod's mirror and the kube-proxy that the node's label asks for, with their metadata."""

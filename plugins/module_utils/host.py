@@ -2,12 +2,13 @@
 
 import contextlib
 import fnmatch
+import functools
 import glob
 import os
 import posixpath
 import re
 import subprocess
-from typing import Dict, List, Optional
+from typing import Any, Callable, Dict, Iterator, List, Optional, Tuple, TypeVar, cast
 
 from .errors import RefitError
 from .texts import readable
@@ -17,14 +18,40 @@ MAX_FILE_BYTES = 10 << 20
 _MAX_SYMLINKS = 40
 _MAX_ERROR_LENGTH = 500
 SEARCH_PATH = "/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin"
+_Probe = TypeVar("_Probe", bound=Callable[..., Any])
+
+
+def remembered(probe: _Probe) -> _Probe:
+    """Works out each answer of a function of the host once, for as long as the host is `only_read`. No caller may change the answer."""
+
+    @functools.wraps(probe)
+    def ask(host: "Host", *arguments: Any) -> Any:
+        if host.answers is None:
+            return probe(host, *arguments)
+        if (probe, arguments) not in host.answers:
+            host.answers[probe, arguments] = probe(host, *arguments)
+        return host.answers[probe, arguments]
+
+    return cast(_Probe, ask)
 
 
 class Host:
+    answers: Optional[Dict[Tuple[Any, ...], Any]] = None
+
     def __init__(self, root: str = "/") -> None:
         if not os.path.isdir(root):
             raise RefitError(f"root {root} is not a folder")
         self.root = os.path.realpath(root)
         self.is_live = self.root == "/"
+
+    @contextlib.contextmanager
+    def only_read(self) -> Iterator[None]:
+        """For a block that changes nothing and waits for nothing. Many probes ask the same, such as how the kubelet starts."""
+        self.answers = {}
+        try:
+            yield
+        finally:
+            self.answers = None
 
     def resolve(self, path: str, follow: bool = True) -> str:
         """The path without symlinks, as the node sees it. Neither a link nor `..` leads out of the root."""
@@ -32,12 +59,11 @@ class Host:
         resolved = "/"
         links = 0
         while remaining:
-            candidate = posixpath.normpath(posixpath.join(resolved, remaining.pop(0)))
-            if os.path.islink(self._outside(candidate)) and (follow or remaining):
+            candidate, target = self._step(resolved, remaining.pop(0))
+            if target and (follow or remaining):
                 links += 1
                 if links > _MAX_SYMLINKS:
                     raise RefitError(f"{path} is a symlink loop")
-                target = os.readlink(self._outside(candidate))
                 remaining = target.split("/") + remaining
                 resolved = "/" if target.startswith("/") else resolved
             else:
@@ -151,12 +177,21 @@ class Host:
             raise RefitError(f"`{shown}` exited with {done.returncode}: {_last_words(readable(done.stderr).strip())}")
         return readable(done.stdout)
 
+    @remembered
     def output(self, *command: str) -> str:
         """For probes: empty where the command is missing, fails or may not be run."""
         try:
             return self.run(*command, timeout=60)
         except RefitError:
             return ""
+
+    @remembered
+    def _step(self, folder: str, name: str) -> Tuple[str, Optional[str]]:
+        """Returns the path of a name in a resolved folder, with its target if it is a link."""
+        if name in ("", ".", ".."):
+            return posixpath.dirname(folder) if name == ".." else folder, None
+        path = f"{folder.rstrip('/')}/{name}"
+        return path, os.readlink(self._outside(path)) if os.path.islink(self._outside(path)) else None
 
     def _outside(self, resolved: str) -> str:
         return self.root.rstrip("/") + resolved

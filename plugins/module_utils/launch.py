@@ -13,7 +13,7 @@ import re
 from typing import List, NamedTuple, Optional, Tuple
 
 from . import journal, path_state
-from .host import Host
+from .host import Host, remembered
 from .units import Service, flag_values
 
 # Only these flags of a process keep their values, since others can hold credentials.
@@ -44,6 +44,7 @@ class Launch(NamedTuple):
     obstacle: Optional[str] = None
 
 
+@remembered
 def find(host: Host, name: str) -> Launch:
     service = Service(host, name)
     command = service.command()

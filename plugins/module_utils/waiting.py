@@ -6,7 +6,7 @@ from typing import Callable, Iterator, List, Optional
 
 from .errors import RefitError, Refusal
 
-_SHORTEST_PAUSE = 0.02
+_SHORTEST_PAUSE = 0.15
 # Each is told what is being waited for, and None when that wait is over.
 _listeners: List[Callable[[Optional[str]], None]] = []
 
@@ -27,7 +27,7 @@ def wait_until_clear(obstacle: Callable[[], Optional[str]], timeout: float, inte
             text = f"after {timeout:.0f} s, {remaining}"
             raise Refusal(finding, text) if finding else RefitError(text)
         tell(remaining)
-        time.sleep(min(_SHORTEST_PAUSE + waited / 10, interval))
+        time.sleep(min(_SHORTEST_PAUSE + waited / 30, interval))
 
 
 def tell(obstacle: Optional[str]) -> None:

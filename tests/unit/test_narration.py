@@ -48,10 +48,10 @@ def test_a_line_has_no_password_and_cannot_steer_the_terminal():
 
 def test_any_wait_of_a_task_is_heard(monkeypatch):
     monkeypatch.setattr(narration, "_SHORTEST_SILENCE", 0)
-    lines, threads = [], threading.active_count()
+    lines, threads = [], set(threading.enumerate())
     with narration.of("node-7", "Drain", lines.append):
         wait_until_clear(lambda: None if lines else "a budget", timeout=60)
-    assert (lines[0].endswith("): a budget"), threading.active_count()) == (True, threads)
+    assert (lines[0].endswith("): a budget"), set(threading.enumerate()) - threads) == (True, set())
 
 
 def test_a_wait_does_not_repeat_all_the_steps_of_a_long_visit():

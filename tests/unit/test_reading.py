@@ -22,7 +22,7 @@ def assert_renews(image, edits_for):
     assert {path: renewed.files.get(path) for path in fresh.files} == fresh.files
     assert renewed.listings == fresh.listings
     assert renewed.facts["containerd"] == fresh.facts["containerd"]
-    assert {**renewed.facts["kubelet"], "version": ""} == {**fresh.facts["kubelet"], "version": ""}
+    assert renewed.facts["kubelet"] == fresh.facts["kubelet"]
 
 
 def test_the_kubelets_flags_are_renewed(lab_node):

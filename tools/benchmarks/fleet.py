@@ -10,27 +10,25 @@ import os
 import re
 import statistics
 import tempfile
-import time
-from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
 
-from lab import control_plane, process
+from lab import control_plane, process, releases
 from plugins.plugin_utils.api import client
 from plugins.plugin_utils.model.nested import Json
 from tests.integration.cluster import Cluster, repeating
 from tests.playbooks import family
 from tests.rolls import Site
 
+from . import kubelets
 from .figures import PAIRS, show_median
 
 _PLUGINS = [Path(__file__).parents[2] / "tests/integration/callback_plugins", Path(__file__).with_name("callback_plugins")]
-_HEARTBEAT_SECONDS = 10
 
 
 @dataclass
 class Cost:
-    """CPU seconds and API bytes are for one node. `rolling` leaves out the first play and the last, whose fixed costs favour a large fleet."""
+    """CPU seconds and API bytes are for one node. `rolling` has only the play after the canary, since fixed costs favour a large fleet."""
 
     cpu: float
     api_bytes: float
@@ -44,7 +42,8 @@ def roll(size: int, window: int, **variables: object) -> tuple[list[Json], float
     with tempfile.TemporaryDirectory() as name:
         folder = Path(name)
         try:
-            control_plane.start(folder, "127.0.0.1")
+            # On an etcd before 3.5.13, the API server reads every Pod for the list of one Node's.
+            control_plane.start(folder, "127.0.0.1", releases.program("trixie", "etcd"))
             with client.connect(str(folder / "super-admin.conf"), None, patience=120) as api:
                 site = Site(Cluster(api), str(folder / "super-admin.conf"), folder)
                 site.variables = {name: site.variables[name] for name in ("kubeconfig", "artifact_dir")}
@@ -61,7 +60,7 @@ def roll(size: int, window: int, **variables: object) -> tuple[list[Json], float
 def _play(site: Site, window: int, variables: Json) -> float:
     environment = {"METER": str(site.folder / "meter"), "ANSIBLE_CALLBACK_PLUGINS": os.pathsep.join(map(str, _PLUGINS))}
     samples = []
-    with repeating(_kubelets(site)):
+    with kubelets.of(site):
         run = site.play("refit.k8s.migrate", f"--forks={2 * window}", env=environment, pacing="window", batch_size=window, **variables)
         try:
             with repeating(lambda: samples.append(_pss_gib(run.pid)), interval=1):
@@ -71,21 +70,6 @@ def _play(site: Site, window: int, variables: Json) -> float:
     results = [node["result"] for node in run.report["run"]["nodes"].values()]
     assert results == ["finished"] * len(site.nodes), run.output[-8000:]
     return max(samples)
-
-
-def _kubelets(site: Site) -> Callable[[], None]:
-    """Returns one round of the kubelets. Only one with something to do acts between its heartbeats, or they would fill the machine."""
-    due = {node.name: 0.0 for node in site.nodes}
-
-    def sync() -> None:
-        busy = {row["Name"] for row in site.api.rows("/api/v1/nodes", fieldSelector="spec.unschedulable=true")}
-        busy |= {pod["spec"].get("nodeName") for pod in site.api.items("/api/v1/pods", fieldSelector="status.phase=Pending")}
-        for node in site.nodes:
-            if node.name in busy or due[node.name] <= time.monotonic():
-                node.sync()
-                due[node.name] = time.monotonic() + _HEARTBEAT_SECONDS
-
-    return sync
 
 
 def _pss_gib(pid: int) -> float:
@@ -98,12 +82,12 @@ def _pss_gib(pid: int) -> float:
 
 
 def cost_of(entries: list[Json], peak_gib: float, size: int) -> Cost:
-    def spent(part: list[Json]) -> tuple[float, float]:
+    def spent(part: list[Json], nodes: int) -> tuple[float, float]:
         cpu = part[-1]["cpu"] - part[0]["cpu"] - sum(entry.get("simulated", 0) for entry in part)
-        return cpu / size, sum(entry.get("bytes", 0) for entry in part) / size
+        return cpu / nodes, sum(entry.get("bytes", 0) for entry in part) / nodes
 
     marks = [index for index, entry in enumerate(entries) if "cpu" in entry]
-    return Cost(*spent(entries[marks[0] : marks[-1] + 1]), *spent(entries[marks[1] : marks[-2] + 1]), peak_gib)
+    return Cost(*spent(entries[marks[0] : marks[-1] + 1], size), *spent(entries[marks[-3] : marks[-2] + 1], size - 1), peak_gib)
 
 
 def measure() -> None:
@@ -111,8 +95,8 @@ def measure() -> None:
     for field, what in (
         ("cpu", "CPU seconds for a node"),
         ("api_bytes", "API bytes for a node"),
-        ("rolling_cpu", "CPU seconds for a node, between the first play and the last"),
-        ("rolling_api_bytes", "API bytes for a node, between the first play and the last"),
+        ("rolling_cpu", "CPU seconds for a node, from the canary's end to the last node's"),
+        ("rolling_api_bytes", "API bytes for a node, from the canary's end to the last node's"),
     ):
         small, large = ([getattr(cost, field) for cost in costs] for costs in zip(*pairs, strict=True))
         work = f"{what}, in a roll of 300 ({statistics.median(large):,.2f}) beside one of 30 ({statistics.median(small):,.2f})"

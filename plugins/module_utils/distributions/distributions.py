@@ -4,7 +4,7 @@ import fnmatch
 from typing import Any, Dict, Iterable, List, Tuple, Type
 
 from .. import units
-from ..host import Host
+from ..host import Host, remembered
 from . import k0s, microk8s, plain, rancher
 from .distribution import Distribution
 
@@ -34,6 +34,7 @@ def probe(host: Host) -> Dict[str, Any]:
     }
 
 
+@remembered
 def _candidates(host: Host) -> List[Candidate]:
     names = units.services(host)
     found = [(kind, name) for kind in BY_NAME.values() for name in _matching(names, kind.UNITS)]

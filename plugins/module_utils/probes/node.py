@@ -11,6 +11,8 @@ from ..runtimes import runtimes
 from . import agents, cgroup_users, containerd, kubelet, proxy, static_pods, system
 
 SUBJECTS = ("system", "kubelet", "containerd", "manifests", "proxy", "etcd", "cgroup_users", "agents")
+# Slow to ask, and only a rollback without the API needs it.
+KUBELET_VERSION = "kubelet_version"
 
 
 def read(host: Host, subjects: List[str], paths: List[str], files: Sequence[str] = ()) -> Dict[str, Any]:
@@ -18,6 +20,11 @@ def read(host: Host, subjects: List[str], paths: List[str], files: Sequence[str]
 
     In the result, `files` maps a path to its content in base64, or None. They hold secrets. `listings` maps one of `paths` to its files.
     """
+    with host.only_read():
+        return _read(host, subjects, paths, files)
+
+
+def _read(host: Host, subjects: List[str], paths: List[str], files: Sequence[str]) -> Dict[str, Any]:
     probes = {"system": system.probe, "kubelet": kubelet.probe, "etcd": etcd.probe, "agents": agents.probe}
     facts: Dict[str, Any] = {subject: probes[subject](host) for subject in subjects if subject in probes}
     if "containerd" in subjects:
@@ -28,8 +35,7 @@ def read(host: Host, subjects: List[str], paths: List[str], files: Sequence[str]
     facts["distribution"] = distributions.probe(host)
     facts["journal"] = Journal(host).summary()
     facts["selinux"] = labels.has_selinux(host)
-    if "kubelet" in facts and {"cgroup", "containerd"} & set(facts["journal"]["origins"]):
-        # Only a rollback without the API needs it, and it is slow to ask.
+    if KUBELET_VERSION in subjects:
         facts["kubelet"]["version"] = kubelet.version(host)
     if "manifests" in subjects:
         paths = paths + kubelet.likely_manifest_paths(host, facts["kubelet"])

@@ -7,7 +7,7 @@ from typing import Any, Dict, List, Type
 from .. import cri
 from ..distributions import distributions
 from ..errors import RefitError
-from ..host import Host
+from ..host import Host, remembered
 from ..probes import kubelet
 from . import containerd, crio, docker
 from .runtime import Runtime
@@ -52,6 +52,7 @@ def probe(host: Host) -> Dict[str, Any]:
     return facts
 
 
+@remembered
 def _socket(host: Host) -> str:
     return kubelet.runtime_socket(host, kubelet.probe(host))
 

@@ -15,6 +15,8 @@ from .errors import ApiError
 CONTAINER = "probe"
 _MEMORY_LIMIT = 128 << 20
 _SECONDS_BETWEEN_STARTS = 10
+# The API server caches no Events, and reads all of a namespace's from etcd for each list.
+_SECONDS_BETWEEN_EVENT_LISTS = 1
 
 
 class ProbePod(contextlib.AbstractContextManager["ProbePod"]):
@@ -24,6 +26,7 @@ class ProbePod(contextlib.AbstractContextManager["ProbePod"]):
         self._api, self._node, self._image, self._namespace, self._patch = api, node, image, namespace, patch
         self._pods = f"/api/v1/namespaces/{namespace}/pods"
         self._name, self._started = "refit-probe-trial", 0.0
+        self._warning, self._warning_read = "", 0.0
         # As it was last read.
         self.pod: Json = {}
 
@@ -35,6 +38,7 @@ class ProbePod(contextlib.AbstractContextManager["ProbePod"]):
     def start(self) -> None:
         self._remove_all()
         self._name, self._started = f"refit-probe-{secrets.token_hex(4)}", time.monotonic()
+        self._warning, self._warning_read = "", self._started
         self._create(self._api)
 
     def not_running(self) -> str | None:
@@ -48,10 +52,7 @@ class ProbePod(contextlib.AbstractContextManager["ProbePod"]):
             if time.monotonic() - self._started >= _SECONDS_BETWEEN_STARTS:
                 self.start()
             return f"a new Pod does not start: {dig(self.pod, 'status', 'message', default='it was deleted or has ended')}"
-        selector = f"involvedObject.name={self._name},type=Warning"
-        warnings = list(self._api.items(f"/api/v1/namespaces/{self._namespace}/events", fieldSelector=selector))
-        last_warning = f": {warnings[-1].get('message')}" if warnings else ""
-        return f"a new Pod does not start{objects.waiting_reason(self.pod)}{last_warning}"
+        return f"a new Pod does not start{objects.waiting_reason(self.pod)}{self._last_warning()}"
 
     @property
     def found_no_room(self) -> bool:
@@ -61,6 +62,13 @@ class ProbePod(contextlib.AbstractContextManager["ProbePod"]):
     def dry_run(self) -> DryRun:
         subject = f"Pod/{self._namespace}/refit-probe"
         return DryRun(subject, f"start its probe Pod on {self._node}", self._create)
+
+    def _last_warning(self) -> str:
+        if time.monotonic() - self._warning_read >= _SECONDS_BETWEEN_EVENT_LISTS:
+            selector = f"involvedObject.name={self._name},type=Warning"
+            warnings = list(self._api.items(f"/api/v1/namespaces/{self._namespace}/events", fieldSelector=selector))
+            self._warning, self._warning_read = f": {warnings[-1].get('message')}" if warnings else "", time.monotonic()
+        return self._warning
 
     def _create(self, api: Api) -> None:
         try:

@@ -1,6 +1,6 @@
 """Turns a visit to a node into facts that hold no secret. Each edit is tried here, so that a refusal comes before any drain."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from typing import cast
 
 from ...module_utils.probes.node import SUBJECTS
@@ -18,12 +18,15 @@ from . import owners
 FORMAT = 1
 
 
-def inspect(node: Node, settings: Settings, result: Json | None = None) -> tuple[Reading, HostFacts]:
-    """Reads all of a node, unless the `result` of that is given. A wrong guess at its manifests' folder costs a second visit."""
-    read = Reading.from_result(result or node.visit([operation(None)])[0])
+def inspect(node: Node, settings: Settings, result: Json | None = None, more: Sequence[str] = ()) -> tuple[Reading, HostFacts]:
+    """Reads all of a node and any `more` subjects, unless the `result` of that is given.
+
+    A wrong guess at its manifests' folder costs a second visit.
+    """
+    read = Reading.from_result(result or node.visit([operation(None, more)])[0])
     facts = describe(read, settings)
     if (path := dig(facts, "kubelet", "static_pod_path")) and path not in read.listings:
-        read = Reading.from_result(node.visit([operation(facts)])[0])
+        read = Reading.from_result(node.visit([operation(facts, more)])[0])
         facts = describe(read, settings)
     return read, facts
 
@@ -72,7 +75,8 @@ def _last_edits(read: Reading, settings: Settings) -> dict[str, Edit]:
     return found
 
 
-def operation(earlier: HostFacts | None) -> Operation:
+def operation(earlier: HostFacts | None, more: Sequence[str] = ()) -> Operation:
     """Returns the operation that reads all of a node."""
     manifests = dig(earlier, "kubelet", "static_pod_path")
-    return reading(SUBJECTS, [manifests] if manifests else [], [path for migration in MIGRATIONS.values() for path in migration.files])
+    files = [path for migration in MIGRATIONS.values() for path in migration.files]
+    return reading([*SUBJECTS, *more], [manifests] if manifests else [], files)

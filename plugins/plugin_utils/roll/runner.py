@@ -8,6 +8,7 @@ from dataclasses import replace
 from typing import Any
 
 from ...module_utils.errors import RefitError
+from ...module_utils.probes.node import KUBELET_VERSION
 from ..api import events, history, lock, nodes
 from ..api.errors import ApiFault, ApiSilent
 from ..migrations.parts import Controller, Parts
@@ -62,7 +63,8 @@ class Runner:
         if self._run.settings.snapshot:
             return _SKIPPED
         with self._tolerating_no_answer():
-            self._state.facts = node_facts.inspect(self._node, self._settings)[1]
+            more = [KUBELET_VERSION] if self._run.command == "rollback" else []
+            self._state.facts = node_facts.inspect(self._node, self._settings, more=more)[1]
         self._save()
         return {}
 
