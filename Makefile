@@ -2,7 +2,7 @@
 export REFIT_CACHE ?= $(HOME)/.cache/refit-k8s
 PYTHON ?= python3
 NAME ?= default
-PARTS ?= scale kubeconfig hosts pacing fleet interfaces page node apart finalize
+PARTS ?= scale kubeconfig pacing page interfaces hosts fleet node apart finalize
 
 # Each set of locked tools has a folder of its own, which is named for the lock's content.
 LOCKED = $(REFIT_CACHE)/$(1)-$(shell cksum < tools/locks/$(1).txt | cut -d' ' -f1)

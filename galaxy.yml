@@ -1,7 +1,7 @@
 ---
 namespace: refit
 name: k8s
-version: 0.2.0
+version: 0.3.0
 description: Moves live Kubernetes nodes to cgroup v2, containerd 2, static Pods without API references, and kube-proxy off IPVS.
 readme: README.md
 authors: [refit.k8s maintainers]

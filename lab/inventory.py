@@ -6,6 +6,8 @@ from . import el_image, image, releases
 from .layout import state_dir
 from .scenario import MACHINES
 
+WAIVERS = {"containerd.unsupported_upgrade": "Debian has no other 2.x release to test with"}
+
 
 def write() -> None:
     folder = state_dir()
@@ -28,7 +30,7 @@ def write() -> None:
         "refit_soak_time": 5,
         "refit_artifact_dir": str(releases.tarball_2().parent),
         "refit_containerd_version": releases.version_of(releases.tarball_2()),
-        "refit_waivers": {"containerd.unsupported_upgrade": "Debian has no other 2.x release to test with"},
+        "refit_waivers": WAIVERS,
     }
     hosts: dict[str, object] = {
         machine.host: {"ansible_python_interpreter": el_image.PYTHON} if machine.kind == "el" else {} for machine in MACHINES

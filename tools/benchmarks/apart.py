@@ -1,5 +1,6 @@
 """The time out of service of a node of a proven kind, with default settings: all four migrations at once, beside one after another."""
 
+from lab import inventory
 from tests import snapshots
 
 from . import rig
@@ -7,6 +8,7 @@ from .figures import show_median
 
 PAIRS = 3
 TOGETHER, APART = [list(snapshots.ALL)], [[migration] for migration in snapshots.ALL]
+_WAIVERS = {**inventory.WAIVERS, "node.unwell": "The watch in service comes after the time that is measured"}
 
 
 def seconds_until_settled(runs: list[list[str]]) -> float:
@@ -15,7 +17,7 @@ def seconds_until_settled(runs: list[list[str]]) -> float:
     total = 0.0
     for migrations in runs:
         rig.spread_web_pods()
-        phases = rig.phases_of(rig.timed(migrations))
+        phases = rig.phases_of(rig.timed(migrations, waivers=_WAIVERS))
         print(f"  {', '.join(migrations)}: {phases}", flush=True)
         total += sum(seconds for phase, seconds in phases.items() if phase != "settle")
     return total

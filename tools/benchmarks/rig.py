@@ -88,9 +88,9 @@ def prove(migrations: list[str]) -> None:
     Run("refit.k8s.migrate", "--limit", TIMED.host, soak_time=0, migrations=migrations).succeeds()
 
 
-def timed(migrations: list[str]) -> Any:
+def timed(migrations: list[str], **options: object) -> Any:
     """Rolls the timed node, which has to be of a proven kind."""
-    roll = migrate(TIMED, migrations=migrations)
+    roll = migrate(TIMED, migrations=migrations, **options)
     if roll.report["plan"]["canaries"]:
         raise LabError(f"{TIMED.node} was a canary, so its time is not that of a proven kind")
     return roll
