@@ -145,7 +145,7 @@ picture: collection $(PLAYWRIGHT)/ready
 
 $(PLAYWRIGHT)/ready: | $(VENV)/ready
 	@command -v chromium >/dev/null || test -n "$$REFIT_BROWSER" || \
-		$(if $(filter 0,$(shell id -u)),,sudo) sh -c 'apt-get update && DEBIAN_FRONTEND=noninteractive apt-get install --yes chromium'
+		$(if $(filter 0,$(shell id -u)),,sudo) sh -c 'apt-get update && DEBIAN_FRONTEND=noninteractive apt-get install --yes --no-install-recommends chromium fonts-liberation'
 	$(VENV)/bin/pip install --quiet --upgrade --target $(PLAYWRIGHT) --requirement tests/browser/requirements.txt
 	@touch $@
 

@@ -8,6 +8,7 @@ breaking_changes:
   - A file whose name nearly is a hook's, such as ``before-drain.yaml``, is refused. Rename it, or move it out of the folder.
   - A hook that uses ``meta`` to end its host or its play is refused, since it left the node cordoned. Use ``fail``.
   - A hook that is a dangling link is refused, and no longer skipped. Repair the link, or remove it.
+  - A damaged annotation is the blocker ``node.progress_damaged`` or ``kube_proxy.split_damaged``. Run the command that the finding gives.
 security_fixes:
   - After a kill or a cancel, nothing on the controller's disk yields a borrowed admin.conf, a client key or a Secret's value.
   - Terminal escapes and newlines in a failure's cause are no longer printed raw.
@@ -20,6 +21,6 @@ bugfixes:
   - A reverted kube-proxy DaemonSet, or a node that has lost its label, fails the run.
   - No etcd member restarts before the run has a snapshot, also with ``refit_max_restored``.
   - A cancelled playbook's workers no longer go on evicting Pods or renewing the lock.
-  - A damaged annotation is the finding ``node.progress_damaged`` or ``kube_proxy.split_damaged``, and a Lease that was made by hand counts as the lock.
+  - A Lease that was made by hand counts as the lock.
   - A clock that steps back stores no negative time.
   - The status no longer advises ``finalize`` for migrations that have had it.

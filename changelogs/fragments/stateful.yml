@@ -6,6 +6,7 @@ minor_changes:
   - The report says how many of a workload's Pods are affected at a time, and a failed drain names the Pods that it has evicted.
   - The warning ``node.may_be_replaced`` names a Machine or a NodeHealthCheck that may replace a node while it restarts.
 breaking_changes:
+  - The wait for storage has no timeout. Set ``refit_deadline``, or waive ``storage.recovering`` for an object that will not recover.
   - A budget that can never open is the blocker ``drain.budget_never_opens``. Waive it where an operator that refit does not know opens it.
   - The node with a Longhorn volume's only healthy replica has the blocker ``storage.last_replica``. Add a replica, or waive it.
   - Nodes that hold Pods of one StatefulSet or one operator's object go one at a time unless a budget guards those Pods.

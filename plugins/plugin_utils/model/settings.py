@@ -115,7 +115,7 @@ class Settings:
     """The time for each wait on health, of the node, its workloads, etcd or the API."""
     soak_time: Annotated[int, Variable("seconds", 0, scope="host")] = 60
     """The time for which a changed node has to stay healthy. If this is set, every node spends it cordoned. Otherwise it is 60 seconds,
-    which canaries and control-plane nodes spend cordoned, and the others in service."""
+    which canaries, control-plane nodes and etcd members spend cordoned, and the others in service."""
     probe_namespace: Annotated[str, Variable("namespace", roles=_MIGRATING)] = "kube-system"
     """The namespace of the Pod that refit starts on each node, before its drain and after its change."""
     probe_patch: Annotated[Json, Variable("probe_patch", roles=_MIGRATING)] = field(default_factory=dict)

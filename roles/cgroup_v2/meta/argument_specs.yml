@@ -109,7 +109,7 @@ argument_specs:
       refit_soak_time:
         type: raw
         description: The time for which a changed node has to stay healthy. If this is set, every node spends it cordoned. Otherwise
-          it is 60 seconds, which canaries and control-plane nodes spend cordoned, and the others in service.
+          it is 60 seconds, which canaries, control-plane nodes and etcd members spend cordoned, and the others in service.
       refit_probe_namespace:
         type: raw
         default: kube-system
