@@ -71,6 +71,15 @@ def test_a_fault_in_the_watch_fails_the_node_and_leaves_it_in_service_until_it_i
     assert "watch" not in site.record
 
 
+@pytest.mark.parametrize(("waivers", "is_owed"), [({}, True), ({"node.unwell:one": "it is being repaired"}, False)])
+def test_a_further_change_takes_over_the_pods_of_an_open_watch(site, waivers, is_owed):
+    watch = {"run": "earlier", "action": "migrate", "seconds": 60, "pods": ["static/kube-system/lost"], "resources": {}}
+    record = json.dumps({"format": 1, "phase": "done", "watch": watch})
+    site.api.request("PATCH", "/api/v1/nodes/one", {"metadata": {"annotations": {progress.ANNOTATION: record}}})
+    node = site.roll(migrations="containerd", verify_timeout=2, on_failure="keep", waivers=waivers).report["run"]["nodes"]["one"]
+    assert (node["result"], "kube-system/lost" in (node.get("cause") or "")) == ("failed" if is_owed else "finished", is_owed)
+
+
 def test_a_node_that_reboots_in_its_watch_fails_and_can_be_rolled_back(site, proven):
     with at_the_end(site.node.ask_to_reboot):
         assert "rebooted" in site.roll().report["run"]["nodes"]["one"]["cause"]

@@ -237,6 +237,13 @@ def test_finalize_waits_for_every_node_also_outside_the_inventory(snapshot):
     ]
 
 
+def test_finalize_waits_for_a_watch_that_has_not_been_passed(snapshot):
+    watch = {"run": "run", "action": "migrate", "seconds": 60, "pods": [], "resources": {}}
+    put(snapshot, MIGRATED)["cluster"]["nodes"]["a"]["progress"] = {"format": 1, "phase": "done", "watch": watch}
+    blocked = [ids(run(snapshot, "finalize", waivers=waivers)).count("node.unwell") for waivers in ({}, {"node.unwell:a": "known"})]
+    assert blocked == [1, 0]
+
+
 @pytest.mark.parametrize(
     ("text", "value"), [("250m", 0.25), ("2", 2), ("1.5Gi", 1.5 * 2**30), ("1k", 1000), ("1e3", 1000), ("129e6", 129e6)]
 )

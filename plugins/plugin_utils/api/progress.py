@@ -34,7 +34,7 @@ def damage(node: Json) -> str | None:
     return found and f"the annotation {ANNOTATION} cannot be read, since {found}"
 
 
-def begin(api: Api, work: NodeWork, known: Progress | None, faults: Faults | None = None) -> Progress:
+def begin(api: Api, work: NodeWork, known: Progress | None, faults: Faults | None = None, is_watch_waived: bool = False) -> Progress:
     """Notes what was healthy, and cordons in the same write, so that no crash leaves a cordon that refit does not know as its own."""
     pods = workloads.pods_on(api, work.node)
     evicted = workloads.ready_replicas(api, pods) if work.drains else {}
@@ -48,6 +48,9 @@ def begin(api: Api, work: NodeWork, known: Progress | None, faults: Faults | Non
         if record.phase == "done":
             boot_id = dig(node, "status", "nodeInfo", "bootID")
             record = replace(record, boot_id=boot_id, pods=ready, resources=objects.extended_resources(node))
+            # This turn ends an open watch, so it has to show what that was to show.
+            if record.watch.get("action") == work.action and not is_watch_waived:
+                record = replace(record, pods=sorted({*ready, *record.watch["pods"]}))
             if work.drains:
                 # What an earlier turn did not wait for is still owed.
                 owed = {name: max(count, record.workloads.get(name, 0)) for name, count in evicted.items()}

@@ -3,7 +3,7 @@
 A blocker of the scope `migration` stops a run before any drain; one of the scope `upgrade` stands in the way of a newer Kubernetes.
 One with `waivable` gives way to an entry in refit_waivers, which has to name a subject if it `needs_subject`.
 A warning's `at_risk` says what it can cost, and reports put the costliest first.
-One with `only_in_a_roll` can fail a node, and no assessment has it.
+One with `only_in_a_roll` can fail a node, and no assessment before the roll has it.
 One with `is_drift` says that a migration has come undone. It stops no run, and fails an assessment under refit_fail_on_blockers.
 """
 

@@ -6,8 +6,9 @@ from dataclasses import replace
 from ..model import hosts
 from ..model.facts import NodeFacts
 from ..model.findings import Finding, apply_waivers, finding, waiver_for
+from ..model.nested import dig
 from ..model.wording import counted, some
-from . import replacement
+from . import replacement, watch
 
 # By Node name, the state of each migration.
 States = Mapping[str, Mapping[str, str]]
@@ -21,6 +22,9 @@ def obstacles(states: States, nodes: Mapping[str, NodeFacts], waivers: dict[str,
         record = nodes[name]["progress"]
         if record and record["phase"] != "done" and waiver_for(hosts.NOT_DONE, name, waivers):
             yield finding("finalize.node_interrupted", name, f"it is waived, but a {record['action']} has not finished it")
+    for name, node in nodes.items():
+        if action := dig(node, "progress", "watch", "action"):
+            yield finding(watch.NODE_UNWELL, name, f"it has not passed its watch in service, which the next {action} repeats")
 
 
 def foreseen(

@@ -14,6 +14,7 @@ from ..model.nested import Json, dig
 from ..model.settings import Settings
 from ..model.work import NodeWork
 
+NODE_UNWELL = "node.unwell"
 # How often in its time a watch is looked at, at most, so that a fast roll costs the same for each node as a slow one.
 _LOOKS = 6
 

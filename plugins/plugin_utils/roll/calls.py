@@ -179,7 +179,7 @@ def cordon(attempt: Attempt) -> None:
             with run.editing_ledger() as ledger:
                 ledger.old_faults = faults
         timeline.record(run.timeline, work.node, "drain", time.time())
-        state.record = progress.begin(api, work, state.record, faults)
+        state.record = progress.begin(api, work, state.record, faults, watching.is_waived(run, work.node))
     if work.first_phase != "settle":
         events.of_phase(api, work, "drain")
 

@@ -13,11 +13,10 @@ from ..model.findings import waiver_for
 from ..model.nested import Json, dig
 from ..model.wording import some
 from ..model.work import Failure, NodeWork
-from ..plan.watch import Watch
+from ..plan.watch import NODE_UNWELL, Watch
 from . import gate
 from .run import Run, cause_of
 
-UNWELL = "node.unwell"
 STEP = "Watch the node in service"
 
 
@@ -36,6 +35,10 @@ def look(run: Run, api: Api) -> None:
 def wait_for_all(run: Run, api: Api) -> None:
     """Returns when each watch has been passed or failed."""
     _Round(run, api, is_last=True).wait()
+
+
+def is_waived(run: Run, name: str) -> bool:
+    return bool(waiver_for(NODE_UNWELL, name, run.waivers_of(name)))
 
 
 def failure(cause: str) -> Failure:
@@ -106,7 +109,7 @@ class _Round:
         except ApiFault:
             raise
         except RefitError as error:
-            has_ended, cause = True, cause_of(Refusal(UNWELL, str(error)))
+            has_ended, cause = True, cause_of(Refusal(NODE_UNWELL, str(error)))
         with self._run.editing_ledger() as ledger:
             if has_ended:
                 del ledger.lookout.watches[name]
@@ -123,7 +126,7 @@ class _Round:
         # Another role of the same play may have changed the node since, or seen it through.
         if not node or ((record := progress.read(node)) and record.get("watch") != watch.record):
             return True
-        if waiver_for(UNWELL, name, self._run.waivers_of(name)) or self._has_passed(node, watch):
+        if is_waived(self._run, name) or self._has_passed(node, watch):
             progress.end_watch(api, name, watch.record)
             return True
         return False
