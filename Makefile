@@ -16,6 +16,8 @@ export PATH := $(VENV)/bin:$(PATH):/usr/sbin:/sbin
 export ANSIBLE_COLLECTIONS_PATH := $(WORK)
 export PYTHONPATH := $(COLLECTION)
 export PYTHONPYCACHEPREFIX := $(REFIT_CACHE)/pycache
+# With the prefix, this would have every process compile the standard library anew.
+unexport PYTHONDONTWRITEBYTECODE
 export LC_ALL := C.UTF-8
 # ansible-core imports a deprecated part of cryptography, and would say so on every start.
 export PYTHONWARNINGS := ignore:DSA is deprecated
