@@ -33,8 +33,10 @@ def test_there_are_at_most_five_private_modules():
 
 def test_the_catalogue_has_exactly_the_findings_that_the_code_raises():
     text = "".join(path.read_text() for path in sources("plugin_utils", "module_utils", "action"))
-    constants = "UNWELL|UNUSED|FAILED|SPLIT_DAMAGED|CLOSED|NEVER_OPENS|RECOVERING|LAST_REPLICA|NOT_RECOVERED|NOT_DONE|IN_POOL|_FINDING"
-    assert set(re.findall(rf'(?:(?:finding|Refusal|Row)\(\s*|\n(?:{constants}) = )"([a-z_]+\.\w+)"', text)) == set(CATALOGUE)
+    families = "|".join({name.split(".")[0] for name in CATALOGUE})
+    raised = re.findall(r'(?:finding|Refusal|Row)\(\s*"([a-z_]+\.\w+)"', text)
+    constants = re.findall(rf'\n[A-Z_]+ = "((?:{families})\.(?!json")\w+)"', text)
+    assert {*raised, *constants} == set(CATALOGUE)
 
 
 def test_only_the_back_ends_name_a_unit_of_the_kubelet_or_the_runtime():
