@@ -7,6 +7,7 @@ from ..plugin_utils.roll import closing, narration, opening, pacing, status
 from ..plugin_utils.roll.run import Run
 
 libraries.preload()
+garbage.keep_pages_shared()
 screen.speak_at_exit()
 
 
