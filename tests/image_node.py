@@ -6,6 +6,7 @@ systemd, the runtime, the reboot, update-grub, the kubelet and kube-proxy. It as
 
 import base64
 import contextlib
+import fcntl
 import json
 import re
 from datetime import datetime, timezone
@@ -126,9 +127,10 @@ class ImageNode(Node):
 
     def sync(self):
         """Does once what a running kubelet keeps doing, or what the cluster does about a silent one."""
-        if not self.running["kubelet"]:
-            self._report(conditions=[{"type": "Ready", "status": "Unknown"}])
-            return
+        with self._reporting():
+            if not self.running["kubelet"]:
+                self._report(conditions=[{"type": "Ready", "status": "Unknown"}])
+                return
         self.renew_lease()
         wanted = self._resident_pods()
         pods = {pod["metadata"]["name"]: pod for pod in workloads.pods_on(self.api, self.name)}
@@ -272,7 +274,15 @@ class ImageNode(Node):
         driver = "systemd" if "SystemdCgroup = true" in host.text(self.CONFIG) else "cgroupfs"
         self._set(kubelet=True, containerd=version, driver=driver)
         info = {"bootID": host.boot_id(), "containerRuntimeVersion": f"containerd://{version}"}
-        self._report(nodeInfo=info, conditions=READY)
+        with self._reporting():
+            self._report(nodeInfo=info, conditions=READY)
+
+    @contextlib.contextmanager
+    def _reporting(self):
+        """Keeps a report of a silent kubelet from landing after that of its start, which another process makes only once."""
+        with open(self._file.with_suffix(".lock"), "wb") as file:
+            fcntl.flock(file, fcntl.LOCK_EX)
+            yield
 
     def _report(self, **status):
         self.api.request("PATCH", f"/api/v1/nodes/{self.name}/status", {"status": status})
