@@ -258,6 +258,8 @@ releases:
         - Ansible's recap counts a node's failure against that node's host.
         - DaemonSet and static Pods get their preStop hooks and their own grace periods,
           and stop in order of priority. They used to be killed after 30 seconds.
+        - In a window, a node no longer passes an earlier one whose task is slower
+          to start.
         - No etcd member restarts before the run has a snapshot, also with ``refit_max_restored``.
         - On RHEL 8 with UEFI, refit edits the ``grubenv`` that GRUB reads, also if
           the one in ``/boot/grub2`` is no link to it.

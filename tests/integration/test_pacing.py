@@ -73,6 +73,21 @@ def test_nodes_that_wait_in_a_window_start_in_the_plans_order(site, roll, tmp_pa
     assert (len(later), later) == (3, sorted(later))
 
 
+@pytest.mark.parametrize(("ends_with", "order"), [(r"q: +waiting|Node 2 of 4", "pqr"), ("Node 3 of 4", "qrp")])
+def test_a_node_whose_task_is_slow_to_start_keeps_its_place_in_a_window_but_not_for_ever(site, roll, tmp_path, ends_with, order):
+    """Ansible works out a host's timeout in each task's fork. That of p takes until the output has `ends_with`."""
+    canary, go = tmp_path / "canary", tmp_path / "go"
+    slow = f"{{{{ lookup('pipe', 'while test -e {canary} -a ! -e {go}; do sleep 0.1; done; echo 10') }}}}"
+    mark = {"ansible.builtin.set_fact": {"marked": f"{{{{ lookup('pipe', 'touch {canary}') }}}}"}}
+    own = {"one": {"refit_hooks_dir": hooks(tmp_path / "hooks", after_verify=mark)}, "p": {"ansible_timeout": slow}}
+    run = roll(pacing="window", batch_size=1, own=own)
+    try:
+        wait_until("the other nodes", lambda: re.search(ends_with, run.output) or not run.is_running)
+    finally:
+        go.touch()
+    assert "".join(re.findall(r"Node [2-4] of 4: (\w+)", run.succeeds().output)) == order
+
+
 def test_a_failure_closes_a_window_unless_it_is_tolerated_and_a_canarys_never_is(site, roll):
     window = functools.partial(roll, pacing="window", steer_pods=True)
     run = window(max_restored=5, failing={"one": "Install containerd"}).fails()

@@ -22,6 +22,8 @@ class Ledger:
     finished: list[str] = field(default_factory=list)
     # Those that wait for their turn in a window, each with the nodes that were out when it last found no room.
     waiting: dict[str, list[str] | None] = field(default_factory=dict)
+    # Those whose task has joined that line at some time, or has been waited for in vain.
+    arrived: set[str] = field(default_factory=set)
     # What finished nodes have proven, in this run or an earlier one.
     proven: set[str] = field(default_factory=set)
     # By inventory name.

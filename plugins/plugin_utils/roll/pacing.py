@@ -23,6 +23,8 @@ from .run import HostState, Run
 
 # A node that waits asks the API again when the nodes that are out have changed, and otherwise after this many seconds.
 _LOOK_AGAIN = 20
+# An earlier node of a window keeps its place for this many seconds, if its task has not got as far as asking for room.
+_LATE = 20
 # Time for the hooks, beside a node's own timeouts.
 _HOOK_SECONDS = 3600
 _BEHIND = "an earlier node may take it"
@@ -99,11 +101,28 @@ class _Turn:
         """Makes later nodes leave room to this one if it can take it, so that a window keeps the plan's order."""
         with self._run.editing_ledger() as ledger:
             ledger.waiting[self._name] = None
+            ledger.arrived.add(self._name)
         try:
+            if self._settings.pacing == "window":
+                self._wait_for_earlier_nodes()
             yield
         finally:
             with self._run.editing_ledger() as ledger:
                 del ledger.waiting[self._name]
+
+    def _wait_for_earlier_nodes(self) -> None:
+        """Waits until they are in line. Ansible starts their tasks first, but a fork may be slow, or fail before it is here."""
+
+        def missing() -> str | None:
+            arrived = self._run.ledger.arrived
+            names = [name for name in self._earlier if name not in arrived]
+            return f"{some(names)} may go first" if names else None
+
+        try:
+            wait_until_clear(missing, _LATE)
+        except RefitError:
+            with self._run.editing_ledger() as ledger:
+                ledger.arrived.update(self._earlier)
 
     def wait(self) -> bool:
         """Returns whether the nodes have started."""
